@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: Apache-2.0
+# Libraries on the main job's path are linked statically: loading them would cost more than a small report.
+# curl, debuginfod, libedit, libdw and LLVM are not linked at all, but loaded on first use.
+
+function(trueprof_find_libraries result)
+  set(paths "")
+  foreach(name IN LISTS ARGN)
+    if(TRUEPROF_SHARED_DEPENDENCIES AND NOT name STREQUAL "iberty")
+      find_library(TRUEPROF_LIBRARY_${name} NAMES ${name} REQUIRED)
+    else()
+      find_library(TRUEPROF_LIBRARY_${name} NAMES lib${name}.a REQUIRED)
+    endif()
+    list(APPEND paths ${TRUEPROF_LIBRARY_${name}})
+  endforeach()
+  set(${result} ${paths} PARENT_SCOPE)
+endfunction()
+
+find_package(Threads REQUIRED)
+trueprof_find_libraries(TRUEPROF_SYMBOLIZER_LIBRARIES deflate zstd lzma iberty)
+list(APPEND TRUEPROF_SYMBOLIZER_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
+
+trueprof_find_libraries(TRUEPROF_PROGRAM_LIBRARIES re2 event_extra event_pthreads event_core jansson)
+# Releases of RE2 since 2023 need Abseil.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(RE2 REQUIRED re2)
+list(REMOVE_ITEM RE2_LIBRARIES re2)
+list(APPEND TRUEPROF_PROGRAM_LIBRARIES ${RE2_LIBRARIES})
+if(NOT TRUEPROF_SHARED_DEPENDENCIES AND NOT TRUEPROF_SANITIZE AND NOT RE2_LIBRARIES)
+  list(APPEND TRUEPROF_PROGRAM_LIBRARIES -static-libstdc++ -static-libgcc)
+endif()

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: Apache-2.0
+// query.h - the options that shape a report. Flags, the shell, URLs and settings all fill this struct,
+// through the table in driver/options.c. Strings are borrowed and never NULL.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef enum { TP_SORT_FLAT, TP_SORT_CUM } tp_sort_order;
+
+typedef enum {
+    TP_GRANULARITY_UNSET, // acts as functions, except where a report has its own default
+    TP_GRANULARITY_FUNCTIONS,
+    TP_GRANULARITY_FILEFUNCTIONS,
+    TP_GRANULARITY_FILES,
+    TP_GRANULARITY_LINES,
+    TP_GRANULARITY_ADDRESSES,
+} tp_granularity;
+
+typedef enum { TP_FORMAT_TEXT, TP_FORMAT_JSON, TP_FORMAT_CSV, TP_FORMAT_MARKDOWN, TP_FORMAT_SVG } tp_output_format;
+
+typedef struct {
+    const char *output;
+    tp_output_format format;
+
+    // What is measured and how it is shown.
+    const char *sample_index, *unit;
+    double divide_by;
+    bool mean, normalize, relative_percentages, compact_labels, call_tree;
+    tp_sort_order sort;
+    tp_granularity granularity;
+    bool noinlines, showcolumns, own_code;
+    const char *tagroot, *tagleaf;
+
+    // Filters.
+    const char *focus, *ignore, *hide, *show, *show_from, *prune_from;
+    const char *tagfocus, *tagignore, *tagshow, *taghide;
+    bool literal; // name patterns are exact names
+
+    // Trimming.
+    bool trim, drop_negative;
+    int64_t nodecount;
+    double nodefraction, edgefraction;
+
+    // Listings.
+    const char *source_path, *trim_path;
+    bool intel_syntax;
+
+    // Comparison.
+    const char *fail_above; // "5%"
+    const char *per;        // "OLD:NEW"
+    bool per_second;
+} tp_query;
+
+#define TP_DEFAULT_QUERY                                                                                      \
+    {                                                                                                         \
+        .output = "", .sample_index = "", .unit = "minimum", .divide_by = 1, .tagroot = "", .tagleaf = "",    \
+        .focus = "", .ignore = "", .hide = "", .show = "", .show_from = "", .prune_from = "", .tagfocus = "", \
+        .tagignore = "", .tagshow = "", .taghide = "", .trim = true, .nodecount = -1, .nodefraction = 0.005,  \
+        .edgefraction = 0.001, .source_path = "", .trim_path = "", .fail_above = "", .per = "",               \
+    }

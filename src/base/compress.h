@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+// compress.h - gzip, zlib, zstd and xz on whole buffers.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/file.h"
+
+typedef enum { TP_UNCOMPRESSED, TP_GZIP, TP_ZLIB, TP_ZSTD, TP_XZ } tp_compression;
+
+// By magic number. A bare zlib stream has none, and is never reported.
+tp_compression tp_compression_of(tp_bytes input);
+
+// Inflates gzip, zstd or xz, of any number of members, within the limit on decompressed size.
+TP_MUST_USE tp_error *tp_decompress(const tp_context *context, tp_bytes input, tp_blob *out);
+
+// Replaces the blob by its content for as long as that is compressed.
+TP_MUST_USE tp_error *tp_decompress_fully(const tp_context *context, tp_blob *blob);
+
+// Inflates zlib or zstd to exactly `size` bytes, as ELF sections state them.
+TP_MUST_USE tp_error *tp_decompress_exact(const tp_context *context, tp_compression method, tp_bytes input,
+                                          uint64_t size, tp_blob *out);
+
+// Appends one gzip member, compressed for speed.
+TP_MUST_USE tp_error *tp_gzip(tp_bytes input, tp_buffer *out);
+
+uint32_t tp_crc32(tp_bytes input);

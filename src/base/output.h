@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: Apache-2.0
+// output.h - an output file that appears whole or not at all.
+// A regular file is written without a name, and gets its name on commit, so that not even a killed
+// process leaves a part of it. Standard output, devices and pipes are written straight.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+typedef struct {
+    tp_buffer buffer; // write here
+    int fd;
+    bool owns_fd, unnamed;
+    char *path, *temporary_path;
+} tp_output;
+
+#define TP_AUTO_OUTPUT TP_CLEANUP(tp_output_close) tp_output
+
+// A NULL path means standard output. `mode` is for a new file, before the umask. *output must not move.
+TP_MUST_USE tp_error *tp_output_open(tp_output *output, const char *path, mode_t mode);
+TP_MUST_USE tp_error *tp_output_commit(tp_output *output);
+// Discards what was not committed. Safe on a zeroed output.
+void tp_output_close(tp_output *output);
+
+// Errors give the cause alone.
+TP_MUST_USE tp_error *tp_write_all(int fd, tp_bytes bytes);

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+// regexp.h - patterns in Go's syntax, matched in linear time by RE2. Any number of threads may share one.
+// libtrueprof does not link this file.
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+typedef struct tp_regexp tp_regexp;
+
+// A bad pattern gives TP_ERR_USAGE: "error parsing regexp: CAUSE: `PART`".
+TP_MUST_USE tp_error *tp_regexp_new(tp_str pattern, tp_regexp **out);
+void tp_regexp_free(tp_regexp *regexp);
+
+// Unanchored. As in Go, a byte that is not valid UTF-8 counts as one character, U+FFFD.
+TP_MUST_USE tp_error *tp_regexp_matches(const tp_regexp *regexp, tp_str text, bool *matches);
+
+// Finds the leftmost match in valid UTF-8. groups[0] is all of it; the data of a group that took no part
+// is NULL, as is that of groups[0] without a match. `count` is 1 to 16.
+TP_MUST_USE tp_error *tp_regexp_find(const tp_regexp *regexp, tp_str text, tp_str *groups, int count);
+
+static inline void tp_regexp_cleanup(tp_regexp **regexp)
+{
+    tp_regexp_free(*regexp);
+}
+#define TP_AUTO_REGEXP TP_CLEANUP(tp_regexp_cleanup) tp_regexp

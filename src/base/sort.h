@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: Apache-2.0
+// sort.h - sorting and searching.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define TP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define TP_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define TP_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+// qsort_r that accepts an empty NULL array. Not stable: make the order total.
+void tp_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *, void *), void *shared);
+
+// A stable radix sort of records that start with a uint64_t key. False without memory.
+TP_MUST_USE bool tp_sort_by_key(void *items, size_t count, size_t size);
+
+// Among records sorted by a leading uint64_t key, the number whose key is at most `key`.
+static inline size_t tp_count_keys_up_to(const void *items, size_t count, size_t size, uint64_t key)
+{
+    size_t low = 0;
+    while (count > 0) {
+        size_t half = count / 2;
+        uint64_t middle;
+        __builtin_memcpy(&middle, (const char *)items + (low + half) * size, sizeof middle);
+        low = middle <= key ? low + count - half : low;
+        count = half;
+    }
+    return low;
+}

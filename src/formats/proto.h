@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: Apache-2.0
+// proto.h - reads and writes profile.proto.
+#pragma once
+
+#include "base/buffer.h"
+#include "formats/format.h"
+
+extern const tp_format tp_format_proto;
+
+// Appends the profile, gzipped. Origins that the mappings do not imply go into private fields,
+// which other tools skip, as long as a location is unnamed.
+TP_MUST_USE tp_error *tp_proto_write(const tp_context *context, const tp_profile *profile, tp_buffer *out);

@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: Apache-2.0
+// builder.h - adds records to a profile. Start with (tp_builder){.profile = p, .context = c}.
+// It may be started on a profile that has content. Set the sample types before adding samples.
+// A record whose id is 0 gets the next free one. Adding may move the profile's arrays.
+#pragma once
+
+#include "base/context.h"
+#include "profile/profile.h"
+
+typedef struct {
+    tp_profile *profile;
+    const tp_context *context;
+    // The indexes cover the first `count` records of their kind, and catch up when they are next used.
+    tp_index functions, label_sets, samples;
+    uint64_t last_function_id;
+    TP_VEC(tp_label) sorted_labels;
+} tp_builder;
+
+#define TP_AUTO_BUILDER TP_CLEANUP(tp_builder_free) tp_builder
+void tp_builder_free(tp_builder *builder); // leaves the profile
+
+// Checks the limit on name length.
+TP_MUST_USE tp_error *tp_builder_string(tp_builder *builder, tp_str text, tp_string_id *id);
+TP_MUST_USE tp_error *tp_builder_value_type(tp_builder *builder, const char *type, const char *unit,
+                                            tp_value_type *out);
+TP_MUST_USE tp_error *tp_builder_add_sample_type(tp_builder *builder, const char *type, const char *unit);
+TP_MUST_USE tp_error *tp_builder_add_comment(tp_builder *builder, tp_str text);
+
+// These find an equal record, or else add one.
+TP_MUST_USE tp_error *tp_builder_function(tp_builder *builder, tp_function function, uint32_t *index);
+// The name is also the system name, so that it is demangled later.
+TP_MUST_USE tp_error *tp_builder_named_function(tp_builder *builder, tp_str name, tp_str file, int64_t start_line,
+                                                uint32_t *index);
+// The labels may be in any order. None gives TP_NONE.
+TP_MUST_USE tp_error *tp_builder_label_set(tp_builder *builder, const tp_label *labels, size_t count, uint32_t *index);
+
+// These always add. `index` may be NULL.
+TP_MUST_USE tp_error *tp_builder_add_mapping(tp_builder *builder, tp_mapping mapping, uint32_t *index);
+TP_MUST_USE tp_error *tp_builder_add_region(tp_builder *builder, tp_region region, uint32_t *index);
+// Sets the location's first_line and line_count. Mind that its mapping and origin.region are TP_NONE, not 0, for none.
+TP_MUST_USE tp_error *tp_builder_add_location(tp_builder *builder, tp_location location, const tp_line *lines,
+                                              size_t line_count, uint32_t *index);
+// Replaces a location's lines. Checks the limit on inline depth.
+TP_MUST_USE tp_error *tp_builder_set_lines(tp_builder *builder, uint32_t location, const tp_line *lines, size_t count);
+
+typedef struct {
+    const uint32_t *stack; // locations, leaf first
+    size_t depth;
+    uint32_t labels;       // a label set, or TP_NONE
+    const int64_t *values; // one for each sample type
+} tp_new_sample;
+
+// Both check the limit on stack depth; `index` may be NULL.
+TP_MUST_USE tp_error *tp_builder_add_sample(tp_builder *builder, tp_new_sample sample, uint32_t *index);
+// Adds the values to the sample with the same stack and labels, if there is one. Overflow is an error.
+TP_MUST_USE tp_error *tp_builder_sum_sample(tp_builder *builder, tp_new_sample sample, uint32_t *index);
+TP_MUST_USE tp_error *tp_builder_add_share(tp_builder *builder, tp_share share, const int64_t *values);
+
+// For formats whose mappings are as recorded: adds a region for each mapping, all in one space, and
+// makes each location's address its origin, keeping the origin's kind.
+TP_MUST_USE tp_error *tp_builder_regions_from_mappings(tp_builder *builder);

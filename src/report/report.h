@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: Apache-2.0
+// report.h - what every report is given, and the list of reports. driver/commands.c gives them their names.
+#pragma once
+
+#include "analysis/query.h"
+#include "base/buffer.h"
+#include "base/context.h"
+#include "profile/profile.h"
+
+typedef struct tp_binaries tp_binaries;
+
+// Which shares of the profile count; a zeroed window keeps the whole profile.
+typedef struct {
+    // If set, a row for each sample that stands in for the profile's own values, such as the sum of the
+    // shares within a range of time. Samples whose row is all zero are left out.
+    const int64_t *values;
+} tp_window;
+
+typedef struct {
+    const tp_context *context;
+    const tp_profile *profile;
+    tp_binaries *binaries;
+    const tp_query *query; // as the user set it: each report applies its own defaults and overrides to a copy
+    const char *argument;  // the pattern or address of a command that takes one, else ""
+    const char *binary;    // named on the command line, or NULL
+    const char *tools;     // -tools, or ""
+    tp_window window;
+    bool *gate_failed; // -compare sets it to end the run with status 1. May be NULL.
+} tp_report_request;
+
+// Appends to `out`, which may stream; the caller finishes it. Any number of reports may run at once.
+// A report that fails for want of a match does so before it writes.
+typedef tp_error *tp_report(const tp_report_request *request, tp_buffer *out);
+
+#define TP_PENDING __attribute__((weak))
+TP_PENDING tp_report tp_report_top, tp_report_tree, tp_report_peek, tp_report_traces, tp_report_tags;
+TP_PENDING tp_report tp_report_comments, tp_report_raw, tp_report_proto, tp_report_topproto, tp_report_folded;
+TP_PENDING tp_report tp_report_dot, tp_report_callgrind;
+TP_PENDING tp_report tp_report_svg, tp_report_png, tp_report_gif, tp_report_pdf, tp_report_ps;
+TP_PENDING tp_report tp_report_list, tp_report_disasm, tp_report_weblist;
+TP_PENDING tp_report tp_report_explain, tp_report_explain_address;
+TP_PENDING tp_report tp_report_memprof, tp_report_flamegraph, tp_report_compare;

@@ -1,0 +1,61 @@
+"""Fixtures for the tests that run the program. TRUEPROF names the build under test."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.run import ROOT, built_once, run_program
+
+PPROF_MAIN = """package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/google/pprof/driver"
+)
+
+func main() {
+	if err := driver.PProf(&driver.Options{}); err != nil {
+		fmt.Fprintln(os.Stderr, "pprof:", err)
+		os.Exit(2)
+	}
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path, monkeypatch):
+    """Runs each test in its own folder and home, with no setting that could reach the network."""
+    home = tmp_path / "home"
+    home.mkdir()
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("TZ", "UTC")
+    for name in "PPROF_BINARY_PATH PPROF_TMPDIR PPROF_TOOLS DEBUGINFOD_URLS XDG_CONFIG_HOME XDG_CACHE_HOME".split():
+        monkeypatch.delenv(name, raising=False)
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+        monkeypatch.delenv(name, raising=False)
+        monkeypatch.delenv(name.upper(), raising=False)
+
+
+@pytest.fixture(scope="session")
+def pprof_path():
+    """Google's pprof, built from Debian's source package."""
+
+    def build(folder: Path):
+        (folder / "main.go").write_text(PPROF_MAIN)
+        env = {"GO111MODULE": "off", "GOPATH": "/usr/share/gocode", "CGO_ENABLED": "0", "PATH": "/usr/bin:/bin"}
+        env["GOCACHE"] = str(ROOT / "build/test-cache/go")
+        subprocess.run(
+            [shutil.which("go", path=env["PATH"]), "build", "-o", "pprof", "main.go"], cwd=folder, env=env, check=True
+        )
+
+    return built_once("pprof", build) / "pprof"
+
+
+@pytest.fixture
+def pprof(pprof_path):
+    """Runs Google's pprof as `trueprof()` runs ours."""
+    return lambda *args, **options: run_program(pprof_path, *args, **options)
