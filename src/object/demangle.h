@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: Apache-2.0
+// demangle.h - readable names for C++ and Rust symbols. Thread-safe; needs up to 1 MiB of stack.
+#pragma once
+
+#include "base/buffer.h"
+
+typedef enum {
+    TP_DEMANGLE_NONE,
+    TP_DEMANGLE_SHORT,     // pprof's default: no parameters, template arguments or clone suffixes
+    TP_DEMANGLE_TEMPLATES, // pprof's demangle=templates
+    TP_DEMANGLE_FULL,      // pprof's demangle=full
+    TP_DEMANGLE_LLVM,      // as llvm-symbolizer prints it
+    TP_DEMANGLE_GNU,       // as addr2line -C and objdump -C print it
+} tp_demangle_mode;
+
+// Appends the name to show: demangled, or else as it is. In pprof's first two modes, a C++ name that arrives
+// already demangled is shortened alike. Lack of memory latches in the buffer, which must have no sink.
+void tp_demangle(tp_str name, tp_demangle_mode mode, tp_buffer *out);
