@@ -1,0 +1,18 @@
+// SPDX-License-Identifier: Apache-2.0
+// names.h - the shorter forms in which reports show functions and source files.
+#pragma once
+
+#include "base/buffer.h"
+
+// Without Go's import path and version, Java's package and parameters, or C++ namespaces before a class.
+void tp_put_short_name(tp_buffer *out, tp_str name);
+
+// What is left of a source file's path after -trim_path, or without that, after the last component of a
+// -source_path folder. Both are lists separated by colons.
+tp_str tp_trim_source_path(tp_str path, const char *trim_path, const char *source_path);
+
+// The shortest path that means the same, judged by its text alone, as Go's filepath.Clean gives it.
+void tp_put_clean_path(tp_buffer *out, tp_str path);
+
+// The last component, as Go's filepath.Base gives it: slashes at the end do not count, and "" gives ".".
+tp_str tp_last_component(tp_str path);

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: Apache-2.0
+// pattern.h - picks names by a pattern that the user gave, which may be a pasted name rather than a regexp.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/context.h"
+
+typedef struct {
+    const char *option; // for messages: "focus", or "argument" for the pattern of a command
+    const char *text;
+    bool literal; // -literal
+} tp_pattern;
+
+// What a pattern is tried on. Give each distinct text once: the regexp runs on every entry.
+typedef struct {
+    const tp_str *texts;
+    // The function name behind each text, empty if there is none. NULL means that the texts are the names.
+    const tp_str *names;
+    size_t count;
+} tp_candidates;
+
+// Sets selected[i] for every candidate, and *any. A valid regexp that matches some text selects what it matches.
+// Otherwise, and always if `literal`, the candidates are selected whose name or text is the whole pattern; an
+// invalid regexp that selects none is a TP_ERR_USAGE. Warns if the pattern is a name and yet selects other functions.
+TP_MUST_USE tp_error *tp_pattern_select(const tp_context *context, tp_pattern pattern, tp_candidates candidates,
+                                        bool *selected, bool *any);
+
+// Appends "; the nearest names are A, B and C" or the like, or nothing if no name is near.
+void tp_put_nearest_names(tp_buffer *out, const char *pattern, tp_candidates candidates);
+
+// A TP_ERR_NOT_FOUND: "no matches found for regexp: PATTERN", then the nearest names on a line of their own.
+TP_MUST_USE tp_error *tp_pattern_no_match(const char *pattern, tp_candidates candidates);

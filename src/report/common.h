@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: Apache-2.0
+// common.h - what reports share: opening the view, printing values, and the lines above a report.
+#pragma once
+
+#include "analysis/graph.h"
+#include "report/report.h"
+
+// `query` is the request's, or a copy with the report's overrides. Honours the request's window.
+TP_MUST_USE tp_error *tp_report_open_view(const tp_report_request *request, const tp_query *query,
+                                          tp_view_options options, tp_view *view);
+
+// How the values of a view are printed: -divide_by, then the unit.
+typedef struct {
+    const char *from, *to;
+    double ratio;
+} tp_scale;
+
+// With the default -unit, each value gets the unit that suits it, as in listings and traces.
+tp_scale tp_view_scale(const tp_view *view);
+// With the default -unit, one unit is chosen for all nodes. `whole_numbers` keeps the smallest value at 1 or more.
+tp_scale tp_graph_scale(const tp_graph *graph, bool whole_numbers);
+
+int64_t tp_scale_divide(tp_scale scale, int64_t value); // applies -divide_by alone
+
+// "1.50MB", right-aligned in `width` columns, which may be 0.
+void tp_put_scaled(tp_buffer *out, tp_scale scale, int64_t value, size_t width);
+
+// A percentage without its padding: "5.50%".
+void tp_put_share(tp_buffer *out, int64_t value, int64_t total);
+
+// The lines above a report, not yet escaped. A comment may hold line breaks. A zeroed legend is empty.
+typedef struct {
+    TP_VEC(tp_str) lines;
+    tp_arena arena;
+} tp_legend;
+
+#define TP_AUTO_LEGEND TP_CLEANUP(tp_legend_free) tp_legend
+void tp_legend_free(tp_legend *legend);
+
+// File, Build ID, comments, Type, Doc, Time and Duration.
+TP_MUST_USE tp_error *tp_legend_add_profile(tp_legend *legend, const tp_view *view, tp_scale scale);
+// "Active filters:" and a line for each, if there are any.
+TP_MUST_USE tp_error *tp_legend_add_filters(tp_legend *legend, const tp_view *view);
+// The Showing and Dropped lines. Only drawings count the dropped edges.
+TP_MUST_USE tp_error *tp_legend_add_graph(tp_legend *legend, const tp_graph *graph, tp_scale scale, bool with_edges);
+
+// Writes the lines for a terminal.
+void tp_put_legend(tp_buffer *out, const tp_legend *legend);
+// All three parts, as -top and -tree start; -compact_labels leaves out the first.
+TP_MUST_USE tp_error *tp_put_graph_legend(tp_buffer *out, const tp_graph *graph, tp_scale scale);
+
+// Like tp_put_printable, but line breaks stay.
+void tp_put_printable_lines(tp_buffer *out, tp_str text);

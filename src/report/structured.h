@@ -1,0 +1,25 @@
+// SPDX-License-Identifier: Apache-2.0
+// structured.h - the parts that the JSON and CSV forms of reports share. docs/json.md has the schemas.
+#pragma once
+
+#include "analysis/view.h"
+#include "base/json.h"
+
+// Goes up when a member is removed or changes its meaning.
+#define TP_SCHEMA_VERSION 1
+
+// Opens the top object, with the members that every report has: schema_version, report, sample_type, unit, total...
+void tp_json_begin_report(tp_json *json, const char *report, const tp_view *view);
+// Closes it and ends the line.
+void tp_json_end_report(tp_json *json);
+
+// Adds the members that describe a frame to the open object. `name` is the frame as reports print it.
+void tp_json_frame_members(tp_json *json, const tp_frame *frame, tp_str name);
+
+// Each writes a cell and the comma after it. tp_csv_end_row writes the last cell of every row, the unit.
+void tp_csv_text(tp_buffer *out, tp_str text);
+void tp_csv_int(tp_buffer *out, int64_t value);
+void tp_csv_end_row(tp_buffer *out, const tp_view *view);
+
+#define TP_CSV_FRAME_COLUMNS "name,function,file,line,column,address,"
+void tp_csv_frame(tp_buffer *out, const tp_frame *frame, tp_str name);
