@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: Apache-2.0
+// miss.h - the reasons why an address has no file or no name.
+#pragma once
+
+typedef enum {
+    TP_MISS_NONE,
+    TP_MISS_UNMAPPED,      // no entry of the memory map holds it
+    TP_MISS_ANONYMOUS,     // in memory that no file backs, such as generated code
+    TP_MISS_NO_PATH,       // the profile does not say which program it is of
+    TP_MISS_NOT_FOUND,     // the file is nowhere to be found
+    TP_MISS_UNREADABLE,    // the file is there, but cannot be read as a binary
+    TP_MISS_BUILD_ID,      // the file has another build id
+    TP_MISS_LAYOUT,        // no loader could have made the mapping from the file
+    TP_MISS_CALL_SITES,    // return addresses do not follow the file's calls
+    TP_MISS_OUTSIDE,       // in none of the file's segments
+    TP_MISS_AMBIGUOUS,     // several load biases explain the map equally well
+    TP_MISS_OFFSETS_LOST,  // a debug file alone, whose segments cannot be matched to the mapping
+    TP_MISS_KERNEL_ANCHOR, // the kernel's load address cannot be worked out
+    TP_MISS_NO_SYMBOL,     // translated, but neither debug information nor a symbol covers it
+    TP_MISS_COUNT,
+} tp_miss;
+
+const char *tp_miss_name(tp_miss miss); // for programs: "not-found", "build-id", ...
+const char *tp_miss_text(tp_miss miss); // for people: a clause without a full stop

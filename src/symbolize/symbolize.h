@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: Apache-2.0
+// symbolize.h - names the locations of a profile, after merging. Call these in their order.
+#pragma once
+
+#include "binaries/binaries.h"
+#include "object/demangle.h"
+#include "profile/profile.h"
+
+// Gives lines to each location that tp_locate_binaries placed, or else sets its placement's miss.
+// `symbols_only` is -symbolize=fastlocal. Each binary is resolved once.
+TP_MUST_USE tp_error *tp_symbolize_profile(tp_binaries *binaries, const tp_context *context, bool symbols_only,
+                                           tp_profile *profile);
+
+// After symbolz has had its turn: one warning for each file with locations that still have no name, with the cause
+// and the share of `column`. Under -strict, a main binary that is missing or does not match is an error.
+TP_MUST_USE tp_error *tp_warn_of_unnamed(tp_binaries *binaries, const tp_context *context, const tp_profile *profile,
+                                         uint32_t column);
+
+// Demangles names that are empty or equal to the system name; with `force`, all.
+TP_MUST_USE tp_error *tp_demangle_profile(const tp_context *context, tp_demangle_mode mode, bool force,
+                                          tp_profile *profile);
+
+// The part of a column, from 0 to 1, that is in samples whose leaf has a name. 1 if the column is all zero.
+double tp_named_share(const tp_profile *profile, uint32_t column);
