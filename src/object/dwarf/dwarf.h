@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: Apache-2.0
+// dwarf.h - functions, inlined calls and lines from DWARF 2 to 5, with .dwo, .dwp and dwz files.
+// Every function but tp_dwarf_free is thread-safe, and strings live as long as the tp_dwarf.
+// Damage is no error: it costs the units that it touches, and the first draws a warning.
+#pragma once
+
+#include "base/arena.h"
+#include "base/vec.h"
+#include "object/object.h"
+
+typedef struct tp_dwarf tp_dwarf;
+
+// No string is NULL: what is unknown is "" or 0.
+typedef struct {
+    const char *name;       // the linkage name, still mangled; the plain name if there is none
+    const char *short_name; // DW_AT_name: without scope or parameters
+    const char *file;       // joined with its folder and the compilation directory
+    const char *start_file; // where the function is declared; only on request
+    uint64_t start_address;
+    uint32_t line, column, discriminator; // in every frame but the first, those of the inlined call
+    uint32_t start_line;
+} tp_frame;
+
+// Where to look for .dwo, .dwp and dwz files, after their recorded paths and the binary's own folder.
+// Each is checked against its id. All is borrowed.
+typedef struct {
+    const char *const *folders; // and the .build-id tree in each; that of /usr/lib/debug is always tried
+    size_t folder_count;
+    // The last resort for a dwz file. Gives its path, from malloc, or leaves NULL. May be NULL.
+    tp_error *(*fetch)(void *fetcher, const tp_context *context, const char *build_id, char **path);
+    void *fetcher;
+} tp_dwarf_search;
+
+// Reads nothing yet. `binary` is the file that runs, which is `object` unless that is a separate debug file.
+TP_MUST_USE tp_error *tp_dwarf_new(const tp_object *object, const tp_object *binary, const tp_dwarf_search *search,
+                                   tp_dwarf **out);
+void tp_dwarf_free(tp_dwarf *dwarf); // accepts NULL
+
+typedef struct {
+    uint64_t address;
+    tp_frame *frames; // innermost first; one without a name if only the line is known
+    uint32_t frame_count;
+    bool damaged; // its unit could not be read in full
+    bool folded;  // its unit has the lines of several functions there
+} tp_dwarf_query;
+
+typedef struct {
+    bool start_files;
+    bool match_folded; // among the lines of folded functions, take those of the function that is named
+} tp_dwarf_options;
+
+// Answers queries that are sorted by address, distinct, and otherwise zeroed. Frames come from `arena`.
+TP_MUST_USE tp_error *tp_dwarf_find(const tp_context *context, tp_dwarf *dwarf, tp_dwarf_options options,
+                                    tp_dwarf_query *queries, size_t count, tp_arena *arena);
+
+// Whether the lines of functions from different places cover the address, in any unit. Reads every line table.
+TP_MUST_USE tp_error *tp_dwarf_is_folded(const tp_context *context, tp_dwarf *dwarf, uint64_t address, bool *out);
+
+// Sets `file` and `line` of the frame, if a variable starts at the address. Reads every unit.
+TP_MUST_USE tp_error *tp_dwarf_find_variable(const tp_context *context, tp_dwarf *dwarf, uint64_t address,
+                                             tp_frame *frame);
+
+typedef struct {
+    uint64_t start, end;
+} tp_address_range;
+
+typedef TP_VEC(tp_address_range) tp_address_range_vec;
+
+// Appends all ranges, cold parts too, of the function (not an inlined one) that holds the address.
+TP_MUST_USE tp_error *tp_dwarf_function_ranges(const tp_context *context, tp_dwarf *dwarf, uint64_t address,
+                                               tp_address_range_vec *out);
+
+typedef struct {
+    const char *compilation_folder; // or ""
+    const uint8_t *md5;             // 16 bytes, or NULL
+    const char *text;               // the embedded source, or NULL
+} tp_source_info;
+
+// What the unit that holds `address` says of `file`, which is a frame's file for that address.
+TP_MUST_USE tp_error *tp_dwarf_source_info(const tp_context *context, tp_dwarf *dwarf, uint64_t address,
+                                           const char *file, tp_source_info *out);
+
+// What went wrong so far, for explanations.
+typedef struct {
+    size_t damaged_units;
+    const char *first_damage;  // or NULL
+    size_t missing_files;      // .dwo and dwz files
+    const char *first_missing; // its recorded name, or NULL
+} tp_dwarf_problems;
+
+tp_dwarf_problems tp_dwarf_problems_of(tp_dwarf *dwarf);
