@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "binaries/binaries.h"
 #include "object/dwarf/dwarf.h"
 #include "object/symbols.h"
 
@@ -12,10 +13,10 @@ typedef struct tp_resolver tp_resolver;
 
 // All is borrowed, and must outlive the resolver.
 typedef struct {
-    const tp_object *object;    // may be NULL if `debug` or `kallsyms` is set
-    const tp_object *debug;     // its separate debug file, already checked; may be NULL
-    const tp_symbols *kallsyms; // names what the files do not, at the same addresses; may be NULL
-    tp_dwarf_search search;     // for .dwo, .dwp and dwz files; may be zeroed
+    const tp_object *object;        // may be NULL if `debug` or `kallsyms` is set
+    const tp_object *debug;         // its separate debug file, already checked; may be NULL
+    const tp_symbols *kallsyms;     // names what the files do not, at the same addresses; may be NULL
+    tp_dwarf_companions companions; // may be zeroed
 } tp_resolver_files;
 
 typedef enum {
@@ -39,9 +40,9 @@ typedef enum {
 
 // Strings live as long as the resolver.
 typedef struct {
-    // Innermost first: see tp_frame. The last is the function itself. DWARF may know the line of an address that
+    // Innermost first: see tp_source_frame. The last is the function itself. DWARF may know the line of an address that
     // has no name: there is then one frame, with an empty name.
-    const tp_frame *frames;
+    const tp_source_frame *frames;
     uint32_t frame_count;
     uint8_t unresolved;  // a tp_unresolved: of the last frame
     uint8_t name_source; // a tp_name_source: of the last frame's name
@@ -55,7 +56,7 @@ typedef struct {
 typedef struct {
     bool symbols_only; // read no DWARF (-symbolize=fastlocal)
     bool no_inlines;   // one frame: the outermost name, with the innermost file and line
-    bool start_files;  // also fill tp_frame.start_file, and a data object's file and line; this costs time
+    bool start_files;  // also fill tp_source_frame.start_file, and a data object's file and line; this costs time
     bool as_data;      // look for variables, whatever the section
     // Answer as llvm-symbolizer would, where reports do better: use TP_SYMBOLS_LIKE_LLVM, take every address for
     // code unless `as_data`, and let a folded function have the name of one and the lines of another.
@@ -65,6 +66,9 @@ typedef struct {
 // Reads nothing yet.
 TP_MUST_USE tp_error *tp_resolver_new(const tp_resolver_files *files, tp_resolver **out);
 void tp_resolver_free(tp_resolver *resolver); // accepts NULL
+
+// The resolver of a cached binary, with its debug files; the cache owns it.
+TP_MUST_USE tp_error *tp_binary_resolver(const tp_binary *binary, const tp_context *context, tp_resolver **out);
 
 // Fills out[0] to out[count - 1], with frames from `arena`. Addresses may repeat and come in any order.
 // One large batch is much faster than many small ones, and uses the context's threads. `options` may be NULL.

@@ -19,26 +19,23 @@ typedef struct {
     uint64_t start_address;
     uint32_t line, column, discriminator; // in every frame but the first, those of the inlined call
     uint32_t start_line;
-} tp_frame;
+} tp_source_frame;
 
-// Where to look for .dwo, .dwp and dwz files, after their recorded paths and the binary's own folder.
-// Each is checked against its id. All is borrowed.
+// The files beside the one that has the DWARF. Any member may be NULL.
 typedef struct {
-    const char *const *folders; // and the .build-id tree in each; that of /usr/lib/debug is always tried
-    size_t folder_count;
-    // The last resort for a dwz file. Gives its path, from malloc, or leaves NULL. May be NULL.
-    tp_error *(*fetch)(void *fetcher, const tp_context *context, const char *build_id, char **path);
-    void *fetcher;
-} tp_dwarf_search;
+    const tp_object *supplementary; // dwz's shared file, already checked
+    const tp_object *package;       // the .dwp
+    const char *const *folders;     // for .dwo files, after the recorded path and the binary's folder; ended by NULL
+} tp_dwarf_companions;
 
-// Reads nothing yet. `binary` is the file that runs, which is `object` unless that is a separate debug file.
-TP_MUST_USE tp_error *tp_dwarf_new(const tp_object *object, const tp_object *binary, const tp_dwarf_search *search,
-                                   tp_dwarf **out);
+// Reads nothing yet, and borrows all. `binary` is the file that runs: `object`, unless that is a separate debug file.
+TP_MUST_USE tp_error *tp_dwarf_new(const tp_object *object, const tp_object *binary,
+                                   const tp_dwarf_companions *companions, tp_dwarf **out);
 void tp_dwarf_free(tp_dwarf *dwarf); // accepts NULL
 
 typedef struct {
     uint64_t address;
-    tp_frame *frames; // innermost first; one without a name if only the line is known
+    tp_source_frame *frames; // innermost first; one without a name if only the line is known
     uint32_t frame_count;
     bool damaged; // its unit could not be read in full
     bool folded;  // its unit has the lines of several functions there
@@ -58,7 +55,7 @@ TP_MUST_USE tp_error *tp_dwarf_is_folded(const tp_context *context, tp_dwarf *dw
 
 // Sets `file` and `line` of the frame, if a variable starts at the address. Reads every unit.
 TP_MUST_USE tp_error *tp_dwarf_find_variable(const tp_context *context, tp_dwarf *dwarf, uint64_t address,
-                                             tp_frame *frame);
+                                             tp_source_frame *frame);
 
 typedef struct {
     uint64_t start, end;
