@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(trueprof VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "A fast, exact, drop-in replacement for pprof")
 
-option(TRUEPROF_SHARED_DEPENDENCIES "Link libdeflate, zstd, xz, RE2, libevent and jansson dynamically" OFF)
+option(TRUEPROF_SHARED_DEPENDENCIES "Link libdeflate, zlib, zstd, xz, libmd, RE2, libevent and jansson dynamically" OFF)
 option(TRUEPROF_TESTS "Build the unit tests" ON)
 option(TRUEPROF_WERROR "Treat warnings as errors" OFF)
 set(TRUEPROF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")

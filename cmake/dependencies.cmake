@@ -16,7 +16,7 @@ function(trueprof_find_libraries result)
 endfunction()
 
 find_package(Threads REQUIRED)
-trueprof_find_libraries(TRUEPROF_SYMBOLIZER_LIBRARIES deflate zstd lzma iberty)
+trueprof_find_libraries(TRUEPROF_SYMBOLIZER_LIBRARIES deflate z zstd lzma iberty md)
 list(APPEND TRUEPROF_SYMBOLIZER_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 
 trueprof_find_libraries(TRUEPROF_PROGRAM_LIBRARIES re2 event_extra event_pthreads event_core jansson)

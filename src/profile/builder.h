@@ -54,6 +54,10 @@ typedef struct {
 TP_MUST_USE tp_error *tp_builder_add_sample(tp_builder *builder, tp_new_sample sample, uint32_t *index);
 // Adds the values to the sample with the same stack and labels, if there is one. Overflow is an error.
 TP_MUST_USE tp_error *tp_builder_sum_sample(tp_builder *builder, tp_new_sample sample, uint32_t *index);
+// The same in two steps, for a caller that hashes ahead and prefetches from the builder's `samples`.
+uint64_t tp_sample_hash(const uint32_t *stack, size_t depth, uint32_t labels);
+TP_MUST_USE tp_error *tp_builder_sum_hashed_sample(tp_builder *builder, tp_new_sample sample, uint64_t hash,
+                                                   uint32_t *index);
 TP_MUST_USE tp_error *tp_builder_add_share(tp_builder *builder, tp_share share, const int64_t *values);
 
 // For formats whose mappings are as recorded: adds a region for each mapping, all in one space, and
