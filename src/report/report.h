@@ -14,6 +14,10 @@ typedef struct {
     // If set, a row for each sample that stands in for the profile's own values, such as the sum of the
     // shares within a range of time. Samples whose row is all zero are left out.
     const int64_t *values;
+    // If set, a row for each sample: what a base had in it, as positive numbers, already subtracted from `values`.
+    // It makes the window a comparison like -diff_base, whose total is that of these rows. A sample stays if
+    // either of its rows is not zero.
+    const int64_t *base_values;
 } tp_window;
 
 typedef struct {
