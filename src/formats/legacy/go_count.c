@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: Apache-2.0
+// go_count.c - reads Go's text profiles of counts, such as goroutine and threadcreate with debug=1.
+#include "formats/legacy/counters.h"
+#include "formats/legacy/drop_frames.h"
+
+// "NAME profile: total N"
+static tp_error *read_header(tp_legacy *reader, int64_t *total)
+{
+    tp_builder *into = reader->into;
+    tp_str name, text;
+    if (!tp_str_cut(reader->lines.line, " profile: total ", &name, &text) || !tp_eat_counter(&text, total))
+        return tp_lines_unexpected(&reader->lines, "\"NAME profile: total N\"");
+    tp_string_id id;
+    TP_TRY(tp_builder_string(into, name, &id));
+    const char *type = tp_profile_string(into->profile, id).data;
+    into->profile->period = 1;
+    TP_TRY(tp_builder_value_type(into, type, "count", &into->profile->period_type));
+    TP_TRY(tp_builder_add_sample_type(into, type, "count"));
+    return tp_set_drop_frames(into, TP_DROP_PROFILER);
+}
+
+static tp_error *read_row(tp_legacy *reader, int64_t *sum)
+{
+    tp_str text = reader->lines.line;
+    int64_t count;
+    bool valid = tp_eat_counter(&text, &count) && tp_eat_token(&text, "@");
+    if (valid)
+        TP_TRY(tp_legacy_parse_addresses(reader, text, &valid));
+    if (!valid)
+        return tp_legacy_bad_row(reader, "a row \"COUNT @ ADDRESSES\"");
+    count = tp_unwrap_counter(reader, count, 0);
+    *sum = tp_add_saturating(*sum, count);
+    return tp_lines_locate(&reader->lines, tp_legacy_add_sample(reader, TP_STACK_RETURNS, &count, TP_NONE));
+}
+
+static tp_error *read_counts(const tp_read_context *source, tp_bytes input, tp_builder *into)
+{
+    TP_AUTO_LEGACY reader = tp_legacy_at_header(source, input, into);
+    int64_t total = 0, sum = 0;
+    TP_TRY(read_header(&reader, &total));
+    while (tp_legacy_next_line(&reader) && !tp_legacy_rows_ended(&reader))
+        TP_TRY(read_row(&reader, &sum));
+    TP_TRY(tp_legacy_check_total(&reader, "stacks", sum, total));
+    return tp_legacy_finish(&reader);
+}
+
+static bool sniff_counts(tp_bytes input)
+{
+    return tp_header_of_input(input) == TP_HEADER_GO_COUNT;
+}
+
+const tp_format tp_format_go_count = {
+    .name = "Go count profile", .is_text = true, .sniff = sniff_counts, .read = read_counts};

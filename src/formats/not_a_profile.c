@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: Apache-2.0
+// not_a_profile.c - names the files that people mistake for profiles.
+#include "formats/not_a_profile.h"
+
+#include "formats/lines.h"
+
+enum { WINDOW = 64 << 10, EXCERPT_SIZE = 160, SHORT_REPLY_SIZE = 512 };
+
+#define FETCH_AGAIN "check the URL and the credentials, and fetch the profile again"
+#define NAME_A_PROFILE "name a profile after it, as in `trueprof -top BINARY PROFILE`"
+#define USE_JFR_CONVERTER "convert it to pprof or collapsed stacks, as async-profiler's `jfrconv` does"
+#define UNPACK "unpack it and name the profiles inside"
+#define SAVE_AS_UTF8                                                                                       \
+    "convert a text profile with `iconv -f UTF-16 -t UTF-8`; a binary one that went through PowerShell's " \
+    "`>` is damaged, so fetch it again with `curl -o`"
+
+typedef struct {
+    const char *what, *advice;
+    tp_str excerpt; // of the input; may be empty
+} verdict;
+
+typedef struct {
+    size_t offset;
+    const char *magic;
+    size_t size;
+    const char *what, *advice;
+} signature;
+
+#define MAGIC(literal) literal, sizeof(literal) - 1
+
+static const signature signatures[] = {
+    {0, MAGIC("\177ELF"), "an ELF binary", NAME_A_PROFILE},
+    {0, MAGIC("\xcf\xfa\xed\xfe"), "a Mach-O binary", NAME_A_PROFILE},
+    {0, MAGIC("\xce\xfa\xed\xfe"), "a Mach-O binary", NAME_A_PROFILE},
+    {0, MAGIC("\xca\xfe\xba\xbe"), "a universal Mach-O binary or a Java class", NAME_A_PROFILE},
+    {0, MAGIC("MZ\x90\0"), "a Windows (PE) binary", NAME_A_PROFILE},
+    {0, MAGIC("MZx\0"), "a Windows (PE) binary", NAME_A_PROFILE},
+    {0, MAGIC("\0asm"), "a WebAssembly binary", NAME_A_PROFILE},
+    {0, MAGIC("!<arch>\n"), "a static library or a package (ar archive)", "name a profile instead"},
+    {0, MAGIC("FLR\0"), "a Java Flight Recorder (JFR) file", USE_JFR_CONVERTER},
+    {0, MAGIC("JAVA PROFILE 1."), "a Java heap dump (HPROF)", "open it in a heap analyzer such as Eclipse MAT"},
+    {0, MAGIC("go1.7 heap dump\n"), "a Go heap dump", "write a heap profile with pprof.WriteHeapProfile instead"},
+    {0, MAGIC("PK\3\4"), "a zip archive", UNPACK},
+    {257, MAGIC("ustar"), "a tar archive", UNPACK},
+    {0, MAGIC("7z\xbc\xaf\x27\x1c"), "a 7-Zip archive", UNPACK},
+    {4, MAGIC("1AY&SY"), "bzip2 data", "decompress it with `bunzip2`"},
+    {0, MAGIC("\x04\x22\x4d\x18"), "LZ4 data", "decompress it with `unlz4`"},
+    {0, MAGIC("gmon\1\0\0\0"), "gprof data (gmon.out)", "read it with `gprof`"},
+    {0, MAGIC("\x81rforpl\xff"), "LLVM coverage counters (.profraw)", "read them with `llvm-profdata`"},
+    {0, MAGIC("\xfflprofi\x81"), "an indexed LLVM profile (.profdata)", "read it with `llvm-profdata show`"},
+    {0, MAGIC("%PDF-"), "a PDF document", "name the profile that it was made from"},
+    {0, MAGIC("\x89PNG"), "a PNG image", "name the profile that it was made from"},
+    {0, MAGIC("\xff\xfe"), "UTF-16 text", SAVE_AS_UTF8},
+    {0, MAGIC("\xfe\xff"), "UTF-16 text", SAVE_AS_UTF8},
+    {0, MAGIC("\x1f\xef\xbf\xbd"), "gzip data that was damaged by being saved as text",
+     "copy the profile again in binary mode"},
+    {0, MAGIC("H4sI"), "gzip data in base64", "decode it with `base64 -d`"},
+    {0, MAGIC("version https://git-lfs"), "a Git LFS pointer", "fetch the file with `git lfs pull`"},
+    {0, MAGIC("# callgrind format"), "callgrind output", "open it with `kcachegrind`"},
+    {0, MAGIC("digraph "), "a Graphviz graph", "name the profile that it was made from"},
+    {0, MAGIC("mode: set\n"), "a Go coverage profile", "open it with `go tool cover -html`"},
+    {0, MAGIC("mode: count\n"), "a Go coverage profile", "open it with `go tool cover -html`"},
+    {0, MAGIC("mode: atomic\n"), "a Go coverage profile", "open it with `go tool cover -html`"},
+};
+
+static verdict by_signature(tp_str text)
+{
+    for (size_t i = 0; i < TP_COUNT_OF(signatures); i++) {
+        const signature *known = &signatures[i];
+        if (tp_str_equal(tp_str_head(tp_str_skip(text, known->offset), known->size),
+                         (tp_str){known->magic, known->size}))
+            return (verdict){known->what, known->advice};
+    }
+    uint64_t release;
+    if (tp_str_eat(&text, "go 1.") && tp_str_eat_uint(&text, 10, &release) && tp_str_starts_with(text, " trace"))
+        return (verdict){"a Go execution trace", "open it with `go tool trace`, whose -pprof flag extracts a profile"};
+    return (verdict){0};
+}
+
+static tp_str first_line(tp_str text)
+{
+    tp_lines lines = tp_lines_of(tp_str_as_bytes(text));
+    tp_lines_next(&lines);
+    return lines.line;
+}
+
+static tp_str element_text(tp_str page, const char *opening_tag)
+{
+    tp_str before, after;
+    if (!tp_str_cut(page, opening_tag, &before, &after))
+        return TP_STR("");
+    return first_line(tp_str_head(after, tp_str_find_byte(after, '<')));
+}
+
+static bool starts_with_ignoring_case(tp_str text, const char *prefix)
+{
+    return tp_str_is_ignoring_case(tp_str_head(text, strlen(prefix)), prefix);
+}
+
+static verdict as_markup(tp_str text)
+{
+    static const char *const html_starts[] = {"<!doctype html", "<html", "<head>",  "<body", "<title>",
+                                              "<h1>",           "<!--",  "<a href", "<pre>", "<meta "};
+    bool is_html = false, is_xml = tp_str_starts_with(text, "<?xml");
+    for (size_t i = 0; i < TP_COUNT_OF(html_starts); i++)
+        is_html |= starts_with_ignoring_case(text, html_starts[i]);
+    if (is_html || (is_xml && tp_str_contains(text, "<html"))) {
+        tp_str title = element_text(text, "<title>");
+        return (verdict){"an HTML page", FETCH_AGAIN, title.size ? title : element_text(text, "<h1>")};
+    }
+    if (tp_str_starts_with(text, "<svg") || (is_xml && tp_str_contains(text, "<svg")))
+        return (verdict){"an SVG image", "name the profile or the folded stacks that it was made from"};
+    if (is_xml || tp_str_starts_with(text, "<Error>"))
+        return (verdict){"an XML document, such as a server's error reply", FETCH_AGAIN,
+                         element_text(text, "<Message>")};
+    return (verdict){0};
+}
+
+static verdict as_json(tp_str text)
+{
+    tp_str inside = tp_str_trim(tp_str_skip(text, 1));
+    bool is_object = text.data[0] == '{' && (tp_str_starts_with(inside, "\"") || tp_str_starts_with(inside, "}"));
+    bool is_array = text.data[0] == '[' && inside.size && strchr("{\"]", inside.data[0]);
+    if (!is_object && !is_array)
+        return (verdict){0};
+    if (tp_str_contains(text, "\"traceEvents\"") || tp_str_contains(text, "\"ph\":"))
+        return (verdict){"a JSON trace in Chrome's format", "open it in Perfetto, or record with `node --cpu-prof`"};
+    if (tp_str_contains(text, "\"node_fields\""))
+        return (verdict){"a V8 heap snapshot (JSON)", "open it in the Memory panel of Chrome's DevTools"};
+    if (tp_str_contains(text, "\"selfSize\""))
+        return (verdict){"a V8 .heapprofile (JSON)", "open it in the Memory panel of Chrome's DevTools"};
+    if (tp_str_contains(text, "speedscope.app/file-format"))
+        return (verdict){"a speedscope file (JSON)", "have the profiler write folded stacks or profile.proto instead"};
+    return (verdict){"a JSON document, such as a server's error reply", FETCH_AGAIN, text};
+}
+
+// "goroutine 1 [running]:", perhaps with more before the bracket.
+static bool starts_goroutine(tp_str line)
+{
+    uint64_t id;
+    return tp_str_eat(&line, "goroutine ") && tp_str_eat_uint(&line, 10, &id) && tp_str_contains(line, " [") &&
+           tp_str_ends_with(line, ":");
+}
+
+static verdict by_telling_line(tp_str text)
+{
+    for (tp_lines lines = tp_lines_of(tp_str_as_bytes(text)); tp_lines_next(&lines);) {
+        if (starts_goroutine(lines.line))
+            return (verdict){"a goroutine dump (the stack traces of debug=2 or of a panic)",
+                             "fetch /debug/pprof/goroutine without debug=2, or with debug=1"};
+        if (tp_str_starts_with(lines.line, "Full thread dump "))
+            return (verdict){"a Java thread dump", "fold it with stackcollapse-jstack.pl"};
+        if (tp_str_starts_with(lines.line, "Showing nodes accounting for "))
+            return (verdict){"a text report of pprof", "name the profile that it was made from"};
+        if (tp_str_starts_with(lines.line, "Memory allocation stack id = "))
+            return (verdict){"the text dump of LLVM's MemProf", "run the program again without print_text=true"};
+    }
+    return (verdict){0};
+}
+
+static verdict as_server_reply(tp_str text)
+{
+    static const char *const phrases[] = {
+        "not found",   "Not Found",   "Forbidden",        "forbidden",       "Unauthorized",     "Bad Gateway",
+        "Bad Request", "Unavailable", "Could not enable", "Unknown profile", "profile duration", "upstream",
+    };
+    if (tp_str_starts_with(text, "HTTP/1.") || tp_str_starts_with(text, "HTTP/2 "))
+        return (verdict){"an HTTP response with its headers", "fetch it again without `curl -i`", first_line(text)};
+    bool ends_in_count = text.data[text.size - 1] >= '0' && text.data[text.size - 1] <= '9';
+    for (size_t i = 0; i < TP_COUNT_OF(phrases) && text.size <= SHORT_REPLY_SIZE && !ends_in_count; i++)
+        if (tp_str_contains(text, phrases[i]))
+            return (verdict){"a server's error message", FETCH_AGAIN, first_line(text)};
+    return (verdict){0};
+}
+
+static verdict recognize(tp_bytes input)
+{
+    static verdict (*const text_tests[])(tp_str) = {as_markup, as_json, by_telling_line, as_server_reply};
+    tp_str text = tp_str_head(tp_bytes_as_str(input), WINDOW);
+    verdict found = by_signature(text);
+    tp_str_eat(&text, "\xef\xbb\xbf");
+    text = tp_str_trim(text);
+    if (tp_str_find_byte(text, '\0') < text.size)
+        return found;
+    for (size_t i = 0; i < TP_COUNT_OF(text_tests) && text.size && !found.what; i++)
+        found = text_tests[i](text);
+    return found;
+}
+
+static bool is_empty(tp_bytes input)
+{
+    tp_str text = tp_bytes_as_str(input);
+    tp_str_eat(&text, "\xef\xbb\xbf");
+    return tp_str_trim(text).size == 0;
+}
+
+bool tp_is_known_non_profile(tp_bytes input)
+{
+    return is_empty(input) || recognize(input).what;
+}
+
+tp_error *tp_explain_not_a_profile(tp_bytes input)
+{
+    if (is_empty(input))
+        return tp_error_new(TP_ERR_MALFORMED,
+                            "the file is empty (%s): a profile is written when the profiler stops, so let the program "
+                            "stop it (pprof.StopCPUProfile, ProfilerStop) or exit normally, and record again",
+                            input.size ? "only white space" : "0 bytes");
+    verdict found = recognize(input);
+    if (!found.what)
+        return NULL;
+    if (found.excerpt.size == 0)
+        return tp_error_new(TP_ERR_MALFORMED, "this is %s, not a profile: %s", found.what, found.advice);
+    // The excerpt goes on one line.
+    char excerpt[EXCERPT_SIZE + 1];
+    size_t size = 0;
+    for (tp_str word; size < EXCERPT_SIZE && tp_str_next_word(&found.excerpt, &word);) {
+        word = tp_str_head(word, EXCERPT_SIZE - size);
+        memcpy(excerpt + size, word.data, word.size);
+        size += word.size;
+        excerpt[size++] = ' ';
+    }
+    return tp_error_new(TP_ERR_MALFORMED, "this is %s, not a profile (it says: %.*s): %s", found.what,
+                        (int)(size ? size - 1 : 0), excerpt, found.advice);
+}

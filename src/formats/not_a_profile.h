@@ -1,0 +1,12 @@
+// SPDX-License-Identifier: Apache-2.0
+// not_a_profile.h - names the files that people mistake for profiles.
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+// An error that says what the (decompressed) input is and what to do next, or NULL if it is not recognized.
+TP_MUST_USE tp_error *tp_explain_not_a_profile(tp_bytes input);
+
+// Whether tp_explain_not_a_profile recognizes the input. Allocates nothing.
+bool tp_is_known_non_profile(tp_bytes input);
