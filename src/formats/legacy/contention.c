@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // contention.c - reads text contention profiles: C++ contentionz, and Go's mutex and block with debug=1.
+#include "formats/drop_frames.h"
 #include "formats/legacy/attributes.h"
 #include "formats/legacy/counters.h"
-#include "formats/legacy/drop_frames.h"
 
 static tp_error *describe(const tp_attributes *attributes, tp_builder *into)
 {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // cpu.c - reads the binary CPU profile of gperftools, early Go and the Java agent.
-#include "formats/legacy/cpu.h"
-
-#include "formats/legacy/drop_frames.h"
+#include "formats/drop_frames.h"
 #include "formats/legacy/java.h"
 #include "formats/legacy/memory_map.h"
 
@@ -135,7 +133,7 @@ static tp_error *check_trailer(const cpu_file *file)
     return NULL;
 }
 
-static tp_error *read_profile(const tp_read_context *source, tp_bytes input, tp_builder *into, size_t max_handlers)
+static tp_error *read_cpu(const tp_read_context *source, tp_bytes input, tp_builder *into)
 {
     cpu_file file = {.input = input};
     if (!tp_cpu_header_parse(input, &file.header))
@@ -145,7 +143,7 @@ static tp_error *read_profile(const tp_read_context *source, tp_bytes input, tp_
     TP_TRY(measure(&file));
     TP_TRY(check_trailer(&file));
     for (uint64_t frame = 0;
-         !file.header.is_java && file.handler_count < max_handlers && find_handler_frame(&file, &frame);)
+         !file.header.is_java && file.handler_count < MAX_HANDLER_FRAMES && find_handler_frame(&file, &frame);)
         file.handler_frames[file.handler_count++] = frame;
 
     TP_AUTO_LEGACY reader = {.source = source, .into = into, .lines = tp_lines_of(file.trailer)};
@@ -160,16 +158,6 @@ static tp_error *read_profile(const tp_read_context *source, tp_bytes input, tp_
         return tp_java_read_names(&reader);
     }
     return tp_memory_map_read(source, &reader.lines, into);
-}
-
-tp_error *tp_cpu_read_rewritten(const tp_read_context *source, tp_bytes input, tp_builder *into)
-{
-    return read_profile(source, input, into, 0);
-}
-
-static tp_error *read_cpu(const tp_read_context *source, tp_bytes input, tp_builder *into)
-{
-    return read_profile(source, input, into, MAX_HANDLER_FRAMES);
 }
 
 // A file that ends within the header is claimed too, to be refused as cut short.

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // go_count.c - reads Go's text profiles of counts, such as goroutine and threadcreate with debug=1.
+#include "formats/drop_frames.h"
 #include "formats/legacy/counters.h"
-#include "formats/legacy/drop_frames.h"
 
 // "NAME profile: total N"
 static tp_error *read_header(tp_legacy *reader, int64_t *total)

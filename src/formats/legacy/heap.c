@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // heap.c - reads the text heap, growth and fragmentation profiles of gperftools and Go.
+#include "formats/drop_frames.h"
 #include "formats/legacy/counters.h"
-#include "formats/legacy/drop_frames.h"
 
 typedef struct {
     const char *name;

@@ -2,9 +2,9 @@
 // java.c - reads the Java agent's heapz and contentionz profiles, and its table of names.
 #include "formats/legacy/java.h"
 
+#include "formats/drop_frames.h"
 #include "formats/legacy/attributes.h"
 #include "formats/legacy/counters.h"
-#include "formats/legacy/drop_frames.h"
 #include "formats/legacy/memory_map.h"
 
 enum { HEAP_SAMPLING_RATE = 512 << 10 };

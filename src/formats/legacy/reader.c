@@ -78,6 +78,16 @@ tp_error *tp_legacy_check_total(tp_legacy *reader, const char *what, int64_t sum
                            reader->source->name, sum, what, total);
 }
 
+tp_error *tp_legacy_expect_map(tp_legacy *reader)
+{
+    if (reader->lines.rest.size || reader->is_cut_short)
+        return NULL;
+    reader->is_cut_short = true;
+    return tp_warn_or_fail(reader->source->context,
+                           "%s: the profile seems cut short (truncated): it ends without a memory map",
+                           reader->source->name);
+}
+
 static tp_error *add_location(tp_legacy *reader, uint64_t address, tp_address_kind kind, uint32_t *index)
 {
     tp_location location = {.address = address, .mapping = TP_NONE, .origin = {address, TP_NONE, (uint8_t)kind}};

@@ -39,10 +39,13 @@ TP_MUST_USE tp_error *tp_legacy_bad_row(tp_legacy *reader, const char *expected)
 // Warns, once, if the rows add up to less than the header's total.
 TP_MUST_USE tp_error *tp_legacy_check_total(tp_legacy *reader, const char *what, int64_t sum, int64_t total);
 
+// After the rows of a format that always has a memory map: warns, once, if the file ends there.
+TP_MUST_USE tp_error *tp_legacy_expect_map(tp_legacy *reader);
+
 typedef enum {
     TP_STACK_RETURNS,      // all are return addresses
     TP_STACK_LEAF_RUNNING, // the leaf was running; the unwinder may have reported it again, which is dropped
-    TP_STACK_IDS,          // they are keys of a table, not addresses
+    TP_STACK_IDS,          // they are keys of a table of names, and stay as they are
 } tp_stack_kind;
 
 // Adds a sample whose stack is reader->addresses.

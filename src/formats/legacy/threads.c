@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // threads.c - reads a threadz dump: the stack of each thread.
-#include "formats/legacy/drop_frames.h"
+#include "formats/drop_frames.h"
 #include "formats/legacy/reader.h"
 
 // pprof: every hex number of a line counts as a frame, those of the thread's creator too.
@@ -52,10 +52,7 @@ static tp_error *read_threads(const tp_read_context *source, tp_bytes input, tp_
             TP_TRY(tp_refuse_second_profile(&reader.lines));
     while (tp_header_is_thread(reader.lines.line))
         TP_TRY(read_thread(&reader));
-    // With no total to go by, only the lack of a memory map shows that the dump is not whole.
-    if (reader.lines.line.size == 0 || reader.lines.unended)
-        TP_TRY(tp_warn_or_fail(source->context, "%s: the thread dump seems cut short (truncated): it has no memory map",
-                               source->name));
+    TP_TRY(tp_legacy_expect_map(&reader));
     return tp_legacy_finish(&reader);
 }
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// drop_frames.c - the frames that legacy profiles leave out by default.
-#include "formats/legacy/drop_frames.h"
+// drop_frames.c - the frames that formats without a drop_frames field leave out by default.
+#include "formats/drop_frames.h"
 
 // pprof: -proto saves these patterns, so they are spelled as pprof spells them.
 #define PROFILER "ProfileData::Add|ProfileData::prof_handler|CpuProfiler::prof_handler|__pthread_sighandler|__restore"
@@ -28,8 +28,8 @@
     "(MutexLock::)?~MutexLock.*|(SpinLock::)?Unlock.*|(SpinLock::)?SlowUnlock.*|(SpinLockHolder::)?~SpinLockHolder.*"
 
 // A match takes all that it calls with it, so only names that surely belong to jemalloc are listed: its entry
-// points, bare or with a well-known prefix, and the internal functions that remain when those make a tail call.
-#define JEMALLOC_PREFIX "(_rjem_)?(je_|jet_|jemalloc_je_|duckdb_je_|__je_)?"
+// points, bare or with a prefix such as je_, and the internal functions that remain when those make a tail call.
+#define JEMALLOC_PREFIX "((\\w*_)?(je|jet|rjem|jemalloc)_)?"
 #define JEMALLOC_ENTRIES                                                                                   \
     "malloc|calloc|realloc|reallocarray|posix_memalign|aligned_alloc|memalign|valloc|pvalloc|[mrx]allocx|" \
     "smallocx_[0-9a-f]+"
@@ -40,6 +40,11 @@
     JEMALLOC_PREFIX "(" JEMALLOC_ENTRIES "|" JEMALLOC_INSIDES ")(\\.(cold|part|isra|constprop|llvm).*)?|" \
                     "operator new(\\[\\])?|(void\\* )?(newImpl|fallback_impl|fallbackNewImpl|alignedNewImpl)(<.*)?"
 
+// The entry points of MemProf's runtime, under any of their aliases.
+#define MEMPROF                                                                                                \
+    "(_+interceptor_(trampoline_)?|__libc_)?(malloc|calloc|realloc|reallocarray|posix_memalign|aligned_alloc|" \
+    "memalign|valloc|pvalloc|_*strn?dup|wcsdup)|operator new(\\[\\])?"
+
 tp_error *tp_set_drop_frames(tp_builder *into, tp_drop_rule rule)
 {
     static const struct {
@@ -49,6 +54,7 @@ tp_error *tp_set_drop_frames(tp_builder *into, tp_drop_rule rule)
         [TP_DROP_ALLOCATOR] = {C_ALLOCATOR "|" TCMALLOC "|" MACOS_ZONES "|" GO_RUNTIME "|" OTHER_ALLOCATORS,
                                GO_CALLERS},
         [TP_DROP_JEMALLOC] = {JEMALLOC, ""},
+        [TP_DROP_MEMPROF] = {MEMPROF, ""},
         [TP_DROP_LOCKS] = {LOCKS, ""},
     };
     TP_TRY(tp_builder_string(into, tp_str_of(rules[rule].drop), &into->profile->drop_frames));

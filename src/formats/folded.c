@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: Apache-2.0
+// folded.c - reads folded stacks: lines of "ROOT;...;LEAF COUNT".
+#include "formats/legacy/header.h"
+#include "formats/not_a_profile.h"
+
+enum { SNIFFED_LINES = 16, SNIFFED_SIZE = 256, BRACKET_KINDS = 3 };
+
+typedef struct {
+    tp_str stack;
+    int64_t count;
+    bool is_rounded;
+} folded_row;
+
+typedef struct {
+    unsigned kind;
+    size_t ends_before; // how many frames had ended when it opened
+} open_bracket;
+
+typedef struct {
+    const tp_read_context *source;
+    tp_builder *into;
+    tp_lines lines;
+    TP_VEC(size_t) frame_ends;
+    TP_VEC(open_bracket) brackets;
+    tp_u32_vec stack;
+    tp_u32_vec location_of_name; // by string id, plus one
+    size_t rows, rounded_rows, two_count_rows;
+} folded_reader;
+
+static void folded_reader_free(folded_reader *reader)
+{
+    tp_vec_free(&reader->frame_ends);
+    tp_vec_free(&reader->brackets);
+    tp_vec_free(&reader->stack);
+    tp_vec_free(&reader->location_of_name);
+}
+
+static bool parse_row(tp_str line, folded_row *row)
+{
+    size_t start = line.size;
+    while (start > 0 && !tp_is_blank(line.data[start - 1]))
+        start--;
+    *row = (folded_row){.stack = tp_str_trim(tp_str_head(line, start))};
+    tp_str number = tp_str_skip(line, start);
+    bool negative = tp_str_starts_with(number, "-");
+    if (!tp_str_eat_int(&number, &row->count))
+        return false;
+    if (!tp_str_eat(&number, "."))
+        return number.size == 0;
+    for (size_t i = 0; i < number.size; i++) {
+        if (number.data[i] < '0' || number.data[i] > '9')
+            return false;
+        row->is_rounded |= number.data[i] != '0';
+    }
+    bool rounds_away = number.size && number.data[0] >= '5';
+    return !rounds_away || !__builtin_add_overflow(row->count, negative ? -1 : 1, &row->count);
+}
+
+// "#name" may be a frame, such as a private method in JavaScript.
+static bool is_comment(tp_str line)
+{
+    folded_row row;
+    return line.data[0] == '#' && (line.size == 1 || tp_is_blank(line.data[1]) || !parse_row(line, &row));
+}
+
+static bool next_line(tp_lines *lines)
+{
+    while (tp_lines_next(lines)) {
+        tp_str_eat(&lines->line, "\xef\xbb\xbf"); // that of a file that was appended
+        if (lines->line.size && !is_comment(lines->line))
+            return true;
+    }
+    return false;
+}
+
+// Closing a bracket takes back the frame ends that were seen inside it. One that never closes protects nothing.
+static void close_bracket(folded_reader *reader, unsigned kind, size_t *open_counts)
+{
+    for (bool closed = open_counts[kind] == 0; !closed;) {
+        open_bracket last = reader->brackets.items[--reader->brackets.count];
+        open_counts[last.kind]--;
+        reader->frame_ends.count = last.ends_before;
+        closed = last.kind == kind;
+    }
+}
+
+static tp_error *find_frame_ends(folded_reader *reader, tp_str stack)
+{
+    enum { SEPARATOR = 1, OPENS, CLOSES = OPENS + BRACKET_KINDS };
+    static const uint8_t roles[256] = {
+        [';'] = SEPARATOR, ['['] = OPENS,      ['('] = OPENS + 1,  ['{'] = OPENS + 2,
+        [']'] = CLOSES,    [')'] = CLOSES + 1, ['}'] = CLOSES + 2,
+    };
+    size_t open_counts[BRACKET_KINDS] = {0};
+    reader->frame_ends.count = reader->brackets.count = 0;
+    for (size_t i = 0; i < stack.size; i++) {
+        unsigned role = roles[(uint8_t)stack.data[i]];
+        if (role == 0)
+            continue;
+        if (role == SEPARATOR) {
+            TP_TRY_ALLOC(tp_vec_push(&reader->frame_ends, i));
+        } else if (role < CLOSES) {
+            TP_TRY_ALLOC(tp_vec_push(&reader->brackets, (open_bracket){role - OPENS, reader->frame_ends.count}));
+            open_counts[role - OPENS]++;
+        } else {
+            close_bracket(reader, role - CLOSES, open_counts);
+        }
+    }
+    TP_TRY_ALLOC(tp_vec_push(&reader->frame_ends, stack.size));
+    return NULL;
+}
+
+static tp_error *push_frame(folded_reader *reader, tp_str name)
+{
+    tp_u32_vec *known = &reader->location_of_name;
+    tp_string_id id;
+    TP_TRY(tp_builder_string(reader->into, name, &id));
+    if (id >= known->count)
+        TP_TRY_ALLOC(tp_vec_append(known, NULL, id + 1 - known->count));
+    if (known->items[id] == 0) {
+        // A name that is its own system name is demangled later. One that is readable stays as it was written.
+        bool is_mangled =
+            tp_str_starts_with(name, "_Z") || tp_str_starts_with(name, "_R") || tp_str_starts_with(name, "__Z");
+        tp_line line = {0};
+        TP_TRY(tp_builder_function(reader->into, (tp_function){.name = id, .system_name = is_mangled ? id : 0},
+                                   &line.function));
+        tp_location location = {.mapping = TP_NONE, .origin.region = TP_NONE};
+        TP_TRY(tp_builder_add_location(reader->into, location, &line, 1, &known->items[id]));
+        known->items[id]++;
+    }
+    TP_TRY_ALLOC(tp_vec_push(&reader->stack, known->items[id] - 1));
+    return NULL;
+}
+
+static tp_error *add_row(folded_reader *reader, const folded_row *row)
+{
+    folded_row before;
+    reader->rows++;
+    reader->rounded_rows += row->is_rounded;
+    reader->two_count_rows += parse_row(row->stack, &before) && before.stack.size;
+    TP_TRY(tp_check_cancelled(reader->source->context));
+    TP_TRY(find_frame_ends(reader, row->stack));
+    reader->stack.count = 0;
+    const size_t *ends = reader->frame_ends.items;
+    for (size_t i = reader->frame_ends.count; i-- > 0;) {
+        tp_str name = tp_str_skip(tp_str_head(row->stack, ends[i]), i ? ends[i - 1] + 1 : 0);
+        if (name.size)
+            TP_TRY(push_frame(reader, name));
+    }
+    tp_new_sample sample = {reader->stack.items, reader->stack.count, TP_NONE, &row->count};
+    return tp_builder_sum_sample(reader->into, sample, NULL);
+}
+
+static tp_error *read_line(folded_reader *reader)
+{
+    const tp_lines *lines = &reader->lines;
+    const tp_read_context *source = reader->source;
+    folded_row row;
+    bool valid = parse_row(lines->line, &row);
+    if (!valid || tp_str_find_byte(row.stack, ';') == row.stack.size)
+        TP_TRY(tp_refuse_second_profile(lines));
+    if (valid)
+        return tp_lines_locate(lines, add_row(reader, &row));
+    if (reader->rows == 0) {
+        tp_warn(source->context, "%s: line %zu is not a folded stack, and is skipped", source->name, lines->number);
+        return NULL;
+    }
+    if (!lines->unended)
+        return tp_lines_unexpected(lines, "a folded stack, \"ROOT;...;LEAF COUNT\"");
+    return tp_warn_or_fail(source->context, "%s: the profile is cut short (truncated) within line %zu", source->name,
+                           lines->number);
+}
+
+static tp_error *read_folded(const tp_read_context *source, tp_bytes input, tp_builder *into)
+{
+    TP_CLEANUP(folded_reader_free) folded_reader reader = {source, into, tp_lines_of(input)};
+    TP_TRY(tp_builder_add_sample_type(into, "samples", "count"));
+    TP_TRY(tp_builder_value_type(into, "samples", "count", &into->profile->period_type));
+    into->profile->period = 1;
+    while (next_line(&reader.lines))
+        TP_TRY(read_line(&reader));
+    if (reader.rounded_rows)
+        tp_warn(source->context, "%s: %zu fractional counts were rounded", source->name, reader.rounded_rows);
+    if (reader.rows < 2 || reader.two_count_rows < reader.rows)
+        return NULL;
+    return tp_warn_or_fail(
+        source->context,
+        "%s: every line ends in two numbers, as difffolded.pl writes them, and only the last counts; "
+        "compare the two original files with -diff_base instead",
+        source->name);
+}
+
+// There is no header, so one of the first lines must be a row of several frames, or else all of them rows.
+static bool sniff_folded(tp_bytes input)
+{
+    tp_str start = tp_str_head(tp_bytes_as_str(input), SNIFFED_SIZE);
+    if (tp_str_find_byte(start, '\0') < start.size || tp_is_known_non_profile(input))
+        return false;
+    tp_lines lines = tp_lines_of(input);
+    bool all_rows = true, has_frame = false;
+    for (size_t i = 0; i < SNIFFED_LINES && next_line(&lines); i++) {
+        folded_row row;
+        bool is_row = parse_row(lines.line, &row);
+        if (is_row && tp_str_contains(row.stack, ";"))
+            return true;
+        all_rows &= is_row;
+        has_frame |= row.stack.size > 0;
+    }
+    return all_rows && has_frame;
+}
+
+const tp_format tp_format_folded = {
+    .name = "folded stacks", .is_text = true, .sniff = sniff_folded, .read = read_folded};
