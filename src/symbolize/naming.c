@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: Apache-2.0
+// naming.c - the resolver's rules for which source names an address.
+// As in llvm-symbolizer, the binary's own symbol names the outermost frame, and debug information the inlined ones.
+#include "symbolize/naming.h"
+
+static const tp_source_frame unknown_frame = {.name = "", .short_name = "", .file = "", .start_file = ""};
+
+static tp_name_source source_of(const tp_symbols *table)
+{
+    tp_str source = tp_str_of(tp_symbols_source(table));
+    if (tp_str_is(source, ".dynsym") || tp_str_is(source, "exports"))
+        return TP_NAME_DYNSYM;
+    if (tp_str_contains(source, "MiniDebugInfo"))
+        return TP_NAME_MINIDEBUGINFO;
+    return tp_str_is(source, "kallsyms") ? TP_NAME_KALLSYMS : TP_NAME_SYMTAB;
+}
+
+static tp_found_symbol look_up(const tp_symbols *table, tp_name_source source, uint64_t address)
+{
+    tp_symbol symbol;
+    if (!tp_symbols_find(table, address, &symbol) || !*symbol.name)
+        return (tp_found_symbol){0};
+    const char *file = symbol.local ? tp_symbols_file(table, &symbol) : "";
+    return (tp_found_symbol){symbol.name, file, symbol.address, symbol.size, source, symbol.code};
+}
+
+static tp_error *look_up_exactly(const tp_naming *naming, const tp_object *object, uint64_t address,
+                                 tp_found_symbol *out)
+{
+    const tp_symbols *table;
+    TP_TRY(tp_object_symbols(naming->context, object, TP_SYMBOLS_EXACT, &table));
+    *out = look_up(table, source_of(table), address);
+    return NULL;
+}
+
+tp_error *tp_naming_find_symbol(tp_naming *naming, uint64_t address, tp_found_symbol *out)
+{
+    *out = (tp_found_symbol){0};
+    if (!naming->files->object)
+        return NULL;
+    if (!naming->symbols) {
+        tp_symbol_rule rule = naming->options.like_llvm ? TP_SYMBOLS_LIKE_LLVM : TP_SYMBOLS_EXACT;
+        TP_TRY(tp_object_symbols(naming->context, naming->files->object, rule, &naming->symbols));
+        naming->symbols_source = source_of(naming->symbols);
+    }
+    *out = look_up(naming->symbols, naming->symbols_source, address);
+    return NULL;
+}
+
+static bool is_in_plt(const tp_object *object, uint64_t address)
+{
+    const tp_section *section = object ? tp_object_section_at(object, address) : NULL;
+    return section && (tp_str_starts_with(tp_str_of(section->name), ".plt") || strcmp(section->name, ".iplt") == 0);
+}
+
+// For an address that debug information does not name.
+static tp_error *try_other_tables(const tp_naming *naming, uint64_t address, tp_found_symbol *symbol)
+{
+    const tp_resolver_files *files = naming->files;
+    // llvm-symbolizer knows no MiniDebugInfo, and takes every PLT stub for a part of _init.
+    if (naming->options.like_llvm && files->object && (!symbol->name || is_in_plt(files->object, address)))
+        TP_TRY(look_up_exactly(naming, files->object, address, symbol));
+    if (!symbol->name && files->debug)
+        TP_TRY(look_up_exactly(naming, files->debug, address, symbol));
+    if (!symbol->name && files->kallsyms)
+        *symbol = look_up(files->kallsyms, TP_NAME_KALLSYMS, address);
+    if (symbol->name && tp_str_ends_with(tp_str_of(symbol->name), "@plt"))
+        symbol->source = TP_NAME_PLT;
+    return NULL;
+}
+
+// Replaces the query's frames, if Go's table has any.
+static tp_error *try_go_table(tp_naming *naming, tp_dwarf_query *query, bool *found)
+{
+    const tp_go_table *table = NULL;
+    if (naming->files->object)
+        TP_TRY(tp_object_go_table(naming->context, naming->files->object, &table));
+    naming->go_frames.count = 0;
+    if (table)
+        TP_TRY(tp_go_table_find(naming->context, table, query->address, &naming->go_frames));
+    size_t count = naming->go_frames.count;
+    if (!(*found = count > 0))
+        return NULL;
+    TP_TRY_ALLOC(query->frames = TP_NEW(naming->arena, tp_source_frame, count));
+    query->frame_count = count;
+    for (size_t i = 0; i < count; i++) {
+        const tp_go_frame *from = &naming->go_frames.items[i];
+        query->frames[i] = (tp_source_frame){
+            .name = from->function,
+            .short_name = from->function,
+            .file = from->file,
+            .start_file = "",
+            .start_address = i + 1 == count ? from->entry : 0,
+            .line = from->line,
+            .start_line = from->start_line,
+        };
+    }
+    return NULL;
+}
+
+// Whether the symbol is the function's own: the same name, a part such as f.cold, or another of the variants that
+// C++ has of a constructor or destructor.
+static bool names_same_function(const char *symbol, const char *function)
+{
+    size_t same = 0;
+    while (function[same] && function[same] == symbol[same])
+        same++;
+    if (same && function[same] && symbol[same] && strchr("CDI", function[same - 1]) && strchr("012345", symbol[same]))
+        for (same++; function[same] && function[same] == symbol[same];)
+            same++;
+    return !function[same] && (!symbol[same] || symbol[same] == '.' || symbol[same] == '@');
+}
+
+// Whether the symbol is that of another function, which the linker folded into the one that DWARF names.
+// A mere alias (malloc, __libc_malloc) differs in having no lines of its own.
+static tp_error *check_folded(tp_naming *naming, const tp_dwarf_query *query, const tp_found_symbol *symbol,
+                              bool *folded)
+{
+    const char *function = query->frames[query->frame_count - 1].name;
+    if (symbol->name != naming->last_check.symbol || function != naming->last_check.function) {
+        naming->last_check.symbol = symbol->name;
+        naming->last_check.function = function;
+        naming->last_check.folded = false;
+        naming->aliases.count = 0;
+        if (!names_same_function(symbol->name, function))
+            TP_TRY(tp_symbols_list(naming->symbols, symbol->address, symbol->address, &naming->aliases));
+        for (size_t i = 0; i < naming->aliases.count; i++) {
+            if (!names_same_function(naming->aliases.items[i].name, function))
+                continue;
+            naming->last_check.folded = query->folded;
+            if (!query->folded)
+                TP_TRY(tp_dwarf_is_folded(naming->context, naming->dwarf, query->address, &naming->last_check.folded));
+            break;
+        }
+    }
+    *folded = naming->last_check.folded;
+    return NULL;
+}
+
+static tp_error *apply_symbol(const tp_naming *naming, tp_dwarf_query *query, const tp_found_symbol *symbol,
+                              tp_resolution *out)
+{
+    if (!query->frame_count) {
+        TP_TRY_ALLOC(query->frames = tp_arena_copy(naming->arena, &unknown_frame, 1, sizeof unknown_frame));
+        query->frame_count = 1;
+    }
+    tp_source_frame *outermost = &query->frames[query->frame_count - 1];
+    outermost->name = symbol->name;
+    outermost->start_address = symbol->address;
+    if (!*outermost->file)
+        outermost->file = symbol->file;
+    out->name_source = symbol->source;
+    out->symbol_address = symbol->address;
+    out->symbol_size = symbol->size;
+    return NULL;
+}
+
+static tp_error *explain_miss(const tp_naming *naming, const tp_dwarf_query *query, tp_resolution *out)
+{
+    const tp_go_table *go_table = NULL;
+    if (naming->files->object)
+        TP_TRY(tp_object_go_table(naming->context, naming->files->object, &go_table));
+    bool has_names = naming->dwarf || go_table || naming->files->debug || naming->files->kallsyms ||
+                     (naming->symbols && tp_symbols_are_complete(naming->symbols));
+    out->unresolved = query->damaged ? TP_UNRESOLVED_DAMAGED
+                      : has_names    ? TP_UNRESOLVED_NO_SYMBOL
+                                     : TP_UNRESOLVED_STRIPPED;
+    return NULL;
+}
+
+static void drop_inlined_frames(tp_dwarf_query *query)
+{
+    tp_source_frame *kept = &query->frames[0], *outermost = &query->frames[query->frame_count - 1];
+    kept->name = outermost->name;
+    kept->short_name = outermost->short_name;
+    kept->start_address = outermost->start_address;
+    query->frame_count = 1;
+}
+
+static bool is_named(const tp_dwarf_query *query)
+{
+    return query->frame_count && *query->frames[query->frame_count - 1].name;
+}
+
+tp_error *tp_naming_combine(tp_naming *naming, tp_dwarf_query *query, bool in_code, tp_found_symbol symbol,
+                            tp_resolution *out)
+{
+    *out = (tp_resolution){.line_source = query->frame_count ? TP_NAME_DWARF : TP_NAME_NONE};
+    if (is_named(query)) {
+        if (symbol.name && !naming->options.like_llvm)
+            TP_TRY(check_folded(naming, query, &symbol, &out->is_folded));
+    } else {
+        bool in_go = false;
+        if (in_code && !(naming->options.symbols_only && symbol.name))
+            TP_TRY(try_go_table(naming, query, &in_go));
+        if (in_go)
+            out->line_source = TP_NAME_PCLNTAB;
+        else
+            TP_TRY(try_other_tables(naming, query->address, &symbol));
+    }
+
+    if (symbol.name && !out->is_folded)
+        TP_TRY(apply_symbol(naming, query, &symbol, out));
+    else if (is_named(query))
+        out->name_source = out->line_source;
+    else
+        TP_TRY(explain_miss(naming, query, out));
+    out->is_folded |= query->folded;
+    out->is_data = symbol.name && !out->line_source && (naming->options.as_data || !symbol.code);
+    if (out->is_data && naming->dwarf && naming->options.start_files)
+        TP_TRY(tp_dwarf_find_variable(naming->context, naming->dwarf, symbol.address, query->frames));
+    if (query->frame_count > 1 && (naming->options.no_inlines || naming->options.symbols_only))
+        drop_inlined_frames(query);
+    out->frames = query->frames;
+    out->frame_count = query->frame_count;
+    return NULL;
+}
+
+void tp_naming_free(tp_naming *naming)
+{
+    tp_vec_free(&naming->go_frames);
+    tp_vec_free(&naming->aliases);
+}
