@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// demangle.h - readable names for C++ and Rust symbols. Thread-safe; needs up to 1 MiB of stack.
+// demangle.h - readable names for C++ and Rust symbols. Thread-safe; a hostile name can take 4 MiB of stack.
 #pragma once
 
 #include "base/buffer.h"

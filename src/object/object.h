@@ -38,6 +38,7 @@ typedef struct {
     bool loaded;                // takes up its addresses at run time
     bool code, writable;
     bool cut_short;            // its bytes lie past the end of the file
+    bool unknown_compression;  // and so no `stored` bytes
     uint32_t type, link, info; // ELF's sh_type, sh_link and sh_info
 } tp_section;
 

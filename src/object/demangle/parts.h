@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: Apache-2.0
+// parts.h - the parts of the demangler. libiberty does the parsing; these bound its work and reshape its output.
+#pragma once
+
+#include <setjmp.h>
+
+#include "object/demangle.h"
+
+// Longer names stay mangled. The parser recurses once for each byte at worst, and output can grow exponentially.
+enum { TP_MAX_MANGLED_SIZE = 16 << 10, TP_MAX_DEMANGLED_SIZE = 1 << 20 };
+
+// The target of libiberty's print callback. The callback has no way to refuse text, so it jumps.
+typedef struct {
+    tp_buffer *out;
+    size_t limit;
+    jmp_buf too_long;
+} tp_demangle_sink;
+
+void tp_demangle_emit(const char *text, size_t size, void *sink);
+
+// Each appends to `out` and gives true, or may leave partial text there and gives false. `name` ends in NUL.
+bool tp_demangle_cxx(tp_str name, tp_demangle_mode mode, tp_buffer *out);
+bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out);
+
+// These edit the text from `start` to the end of the buffer.
+void tp_drop_template_arguments(tp_buffer *text, size_t start);
+void tp_empty_generic_arguments(tp_buffer *text, size_t start);
+void tp_shorten_plain_name(tp_buffer *text, size_t start, tp_demangle_mode mode);
+void tp_respell_as_llvm(tp_buffer *text, size_t start);
+
+static inline bool tp_is_alphanumeric(char c)
+{
+    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}

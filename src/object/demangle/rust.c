@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: Apache-2.0
+// rust.c - Rust names, in the legacy scheme (_ZN...17h<hash>E) and in v0 (_R...).
+#include <errno.h>
+#include <libiberty/demangle.h>
+
+#include "object/demangle/parts.h"
+
+// libiberty's Rust demangler tells digits and letters by this table. Its own copy lacks the linking exception
+// that the demanglers have, and this definition keeps it out of the program.
+extern const unsigned short _sch_istable[256];
+const unsigned short _sch_istable[256] = {['0' ... '9'] = 0x04, ['a' ... 'z'] = 0x08, ['A' ... 'Z'] = 0x80};
+
+static bool print_name(const char *name, tp_buffer *out)
+{
+    tp_demangle_sink sink;
+    sink.out = out;
+    sink.limit = out->size + TP_MAX_DEMANGLED_SIZE;
+    if (setjmp(sink.too_long))
+        return false;
+    errno = 0;
+    bool printed = rust_demangle_callback(name, 0, tp_demangle_emit, &sink);
+    tp_buffer_fail(out, !printed && errno == ENOMEM ? tp_error_nomem() : NULL);
+    return printed && !out->error;
+}
+
+// libiberty counts up to a binder's number of lifetimes (FG<number>_ or DG<number>_), however large, even where it
+// prints nothing. The same letters occur in hashes and identifiers; there, any other letter parses as well as G.
+static bool has_huge_binder(tp_str name, tp_buffer *out)
+{
+    char probe[TP_MAX_MANGLED_SIZE + 1];
+    memcpy(probe, name.data, name.size + 1);
+    bool suspect = false;
+    for (size_t i = 1; i + 3 < name.size; i++) {
+        const char *at = name.data + i;
+        if (at[0] == 'G' && (at[-1] == 'F' || at[-1] == 'D') && at[1] != '_' && at[2] != '_') {
+            probe[i] = 'Z';
+            suspect = true;
+        }
+    }
+    size_t start = out->size;
+    bool is_binder = suspect && !print_name(probe, out);
+    out->size = start;
+    return is_binder;
+}
+
+bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+{
+    if (!tp_str_starts_with(name, "_R")) // to LLVM, a legacy name is C++
+        return mode != TP_DEMANGLE_LLVM && tp_str_contains(name, "17h") && print_name(name.data, out);
+    size_t start = out->size;
+    if (has_huge_binder(name, out) || !print_name(name.data, out))
+        return false;
+    if (mode == TP_DEMANGLE_SHORT)
+        tp_empty_generic_arguments(out, start);
+    tp_str suffix = tp_str_skip(name, tp_str_find_byte(name, '.'));
+    if (mode == TP_DEMANGLE_LLVM && suffix.size > 0)
+        tp_printf(out, " (%s)", suffix.data);
+    return true;
+}

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: Apache-2.0
+// section.c - a section's bytes: where they lie, and inflating and relocating them on first use.
+#include "object/elf/elf.h"
+
+void tp_section_locate(tp_object *object, tp_section *section, uint64_t file_size)
+{
+    section->stored = tp_bytes_part(object->bytes, section->offset, file_size);
+    section->cut_short = section->stored.size != file_size;
+    object->cut_short |= section->cut_short;
+}
+
+tp_error *tp_section_unwrap_zdebug(tp_object *object, tp_section *section)
+{
+    if (strncmp(section->name, ".zdebug_", strlen(".zdebug_")) != 0)
+        return NULL;
+    TP_TRY_ALLOC(section->name = tp_arena_printf(&object->state->arena, ".%.64s", section->name + 2));
+
+    tp_cursor header = tp_cursor_of(section->stored, true);
+    bool has_magic = tp_cursor_u32(&header) == 0x5a4c4942; // "ZLIB"
+    uint64_t size = tp_cursor_u64(&header);
+    if (has_magic && !header.failed) {
+        section->compression = TP_ZLIB;
+        section->size = size;
+        section->stored = tp_cursor_rest(&header);
+    }
+    return NULL;
+}
+
+static bool needs_relocation(const tp_object *object, const tp_section *section)
+{
+    if (object->format != TP_OBJECT_ELF || object->type != TP_OBJECT_RELOCATABLE)
+        return false;
+    tp_str name = tp_str_of(section->name);
+    return (tp_str_starts_with(name, ".debug_") && !tp_str_ends_with(name, ".dwo")) || tp_str_is(name, ".eh_frame") ||
+           tp_str_is(name, ".opd");
+}
+
+static tp_error *make_contents(const tp_context *context, const tp_object *object, const tp_section *section,
+                               tp_blob *out)
+{
+    TP_AUTO_BLOB contents = {.bytes = section->stored, .kind = TP_BLOB_BORROWED};
+    if (section->compression) {
+        contents = (tp_blob){0};
+        TP_TRY(tp_decompress_exact(context, section->compression, section->stored, section->size, &contents));
+        tp_object_drop_pages(object, section->stored);
+    }
+    if (needs_relocation(object, section))
+        TP_TRY(tp_elf_relocate(context, object, section, &contents));
+    *out = contents;
+    contents = (tp_blob){0};
+    return NULL;
+}
+
+tp_error *tp_object_read(const tp_context *context, const tp_object *object, const tp_section *section, tp_bytes *out)
+{
+    *out = (tp_bytes){0};
+    if (!section)
+        return NULL;
+    if (section->cut_short)
+        return tp_error_new(TP_ERR_MALFORMED, "section %s: the file is cut short", section->name);
+    if (section->unknown_compression)
+        return tp_error_new(TP_ERR_UNSUPPORTED, "section %s: compressed by neither zlib nor zstd", section->name);
+    if (section->stored.size == 0)
+        return NULL;
+
+    tp_section_contents *contents = &object->state->contents[section - object->sections];
+    pthread_mutex_lock(&contents->lock);
+    tp_error *error = contents->ready ? NULL : make_contents(context, object, section, &contents->blob);
+    contents->ready = !error;
+    *out = contents->blob.bytes;
+    pthread_mutex_unlock(&contents->lock);
+    return tp_error_wrap(error, "section %s", section->name);
+}

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: Apache-2.0
+// load.c - makes the symbol table of an object, or of a list.
+#include "object/symbols/table.h"
+
+static tp_error *fill_from_object(const tp_context *context, const tp_object *object, tp_symbols *symbols)
+{
+    switch (object->format) {
+    case TP_OBJECT_MACHO:
+        return tp_macho_load_symbols(object, symbols);
+    case TP_OBJECT_PE:
+        return tp_pe_load_symbols(object, symbols);
+    default:
+        return tp_elf_load_symbols(context, object, symbols);
+    }
+}
+
+tp_error *tp_symbols_finish(tp_symbols *symbols, tp_error *error, tp_symbols **out)
+{
+    if (error)
+        tp_symbols_free(symbols);
+    *out = error ? NULL : symbols;
+    return error;
+}
+
+tp_error *tp_object_symbols(const tp_context *context, const tp_object *object, tp_symbol_rule rule,
+                            const tp_symbols **out)
+{
+    struct tp_object_state *state = object->state;
+    tp_error *error = NULL;
+    pthread_mutex_lock(&state->symbols_lock);
+    if (!state->symbols[rule]) {
+        tp_symbols *symbols = tp_symbols_new(rule, "");
+        error = tp_symbols_finish(symbols, symbols ? fill_from_object(context, object, symbols) : tp_error_nomem(),
+                                  &state->symbols[rule]);
+    }
+    *out = state->symbols[rule];
+    pthread_mutex_unlock(&state->symbols_lock);
+    return error;
+}
+
+static tp_error *fill_from_list(const tp_symbol *items, size_t count, tp_symbols *symbols)
+{
+    symbols->complete = true;
+    TP_TRY_ALLOC(tp_vec_append(&symbols->listed, items, count));
+    for (size_t i = 0; i < count; i++) {
+        tp_symbol *symbol = &symbols->listed.items[i];
+        symbol->end = UINT64_MAX;
+        TP_TRY_ALLOC(symbol->name = tp_arena_string(&symbols->names, tp_str_of(symbol->name)));
+        tp_str module = tp_str_of(symbol->module);
+        TP_TRY_ALLOC(symbol->module = module.size ? tp_arena_string(&symbols->names, module) : "");
+    }
+    return NULL;
+}
+
+tp_error *tp_symbols_from_list(const tp_symbol *items, size_t count, tp_symbols **out)
+{
+    tp_symbols *symbols = tp_symbols_new(TP_SYMBOLS_EXACT, "list");
+    return tp_symbols_finish(symbols, symbols ? fill_from_list(items, count, symbols) : tp_error_nomem(), out);
+}

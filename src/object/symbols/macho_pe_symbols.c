@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: Apache-2.0
+// macho_pe_symbols.c - the symbols of Mach-O and PE files. Neither format gives them sizes, so each runs to the next.
+// In a stripped file that would lend an exported name to the hidden functions after it, so the file's own list
+// of functions ends a symbol too.
+#include "base/sort.h"
+#include "object/symbols/table.h"
+
+enum { MACHO_DEBUG_BITS = 0xe0, MACHO_TYPE_BITS = 0x0e, MACHO_IN_SECTION = 0x0e, MACHO_EXTERNAL = 1, MACHO_THUMB = 8 };
+enum { COFF_SYMBOL_SIZE = 18, COFF_EXTERNAL = 2, COFF_STATIC = 3, COFF_FUNCTION = 0x20 };
+
+static tp_error *add_symbol(tp_symbols *symbols, const tp_section *section, tp_symbol symbol)
+{
+    if (!section || !section->loaded || symbol.address - section->address >= section->size || !*symbol.name)
+        return NULL;
+    symbol.end = tp_range_end(section->address, section->size);
+    symbol.module = "";
+    symbol.code = section->code;
+    symbols->complete |= symbol.code && symbol.local;
+    TP_TRY_ALLOC(tp_vec_push(&symbols->listed, symbol));
+    return NULL;
+}
+
+// Gives each symbol the size that takes it to the next symbol or boundary.
+static tp_error *settle_sizes(tp_symbols *symbols, tp_u64_vec *boundaries)
+{
+    if (symbols->rule == TP_SYMBOLS_LIKE_LLVM)
+        boundaries->count = 0;
+    for (size_t i = 0; i < symbols->listed.count; i++)
+        TP_TRY_ALLOC(tp_vec_push(boundaries, symbols->listed.items[i].address));
+    TP_TRY_ALLOC(tp_sort_by_key(boundaries->items, boundaries->count, sizeof(uint64_t)));
+    for (size_t i = 0; i < symbols->listed.count; i++) {
+        tp_symbol *symbol = &symbols->listed.items[i];
+        size_t next = tp_count_keys_up_to(boundaries->items, boundaries->count, sizeof(uint64_t), symbol->address);
+        if (next < boundaries->count)
+            symbol->end = TP_MIN(symbol->end, boundaries->items[next]);
+        symbol->size = symbol->end - symbol->address;
+    }
+    return NULL;
+}
+
+tp_error *tp_macho_load_symbols(const tp_object *object, tp_symbols *symbols)
+{
+    const tp_raw_symbols *raw = &object->state->raw_symbols;
+    for (tp_cursor c = tp_object_cursor(object, raw->entries); tp_cursor_left(&c) > 0;) {
+        const char *name = tp_string_at(raw->strings, tp_cursor_u32(&c));
+        uint8_t type = tp_cursor_u8(&c), section = tp_cursor_u8(&c);
+        uint16_t flags = tp_cursor_u16(&c);
+        tp_symbol symbol = {
+            .address = tp_cursor_uint(&c, object->word_size),
+            .name = name + (name[0] == '_'),
+            .local = !(type & MACHO_EXTERNAL),
+            .is_thumb = object->machine == EM_ARM && (flags & MACHO_THUMB),
+        };
+        if (!(type & MACHO_DEBUG_BITS) && (type & MACHO_TYPE_BITS) == MACHO_IN_SECTION)
+            TP_TRY(add_symbol(symbols, tp_elf_section(object, section - 1U), symbol));
+    }
+    symbols->source = symbols->listed.count ? "symbol table" : "";
+
+    TP_AUTO_FREE tp_u64_vec starts = {0};
+    tp_cursor c = tp_object_cursor(object, object->state->function_starts);
+    for (uint64_t address = object->image_base, step; (step = tp_cursor_varint(&c)) != 0;) {
+        address += step;
+        TP_TRY_ALLOC(tp_vec_push(&starts, object->machine == EM_ARM ? address & ~(uint64_t)1 : address));
+    }
+    return settle_sizes(symbols, &starts);
+}
+
+// A name is in the entry's first 8 bytes, or if they start with zeros, among the strings.
+static const char *coff_name(const tp_object *object, tp_cursor field, tp_arena *arena)
+{
+    tp_str text = tp_bytes_as_str(tp_cursor_rest(&field));
+    if (tp_cursor_u32(&field) == 0)
+        return tp_string_at(object->state->raw_symbols.strings, tp_cursor_u32(&field));
+    return tp_arena_string(arena, tp_str_head(text, tp_str_find_byte(text, '\0')));
+}
+
+// Linkers leave many symbols that only mark a place: sections such as .text$mn, and bounds such as __data_end__.
+static bool is_coff_marker(const char *name, uint16_t type)
+{
+    tp_str text = {name, strnlen(name, 64)};
+    return type != COFF_FUNCTION &&
+           (name[0] == '.' || (tp_str_starts_with(text, "__") && tp_str_ends_with(text, "__")));
+}
+
+static tp_error *add_coff_symbols(const tp_object *object, tp_symbols *symbols)
+{
+    for (tp_cursor c = tp_object_cursor(object, object->state->raw_symbols.entries); tp_cursor_left(&c) > 0;) {
+        const char *name = coff_name(object, tp_cursor_take(&c, 8), &symbols->names);
+        TP_TRY_ALLOC(name);
+        uint32_t offset = tp_cursor_u32(&c);
+        const tp_section *section = tp_elf_section(object, tp_cursor_u16(&c) - 1U);
+        uint16_t type = tp_cursor_u16(&c);
+        uint8_t class = tp_cursor_u8(&c);
+        tp_cursor_skip(&c, (uint64_t)tp_cursor_u8(&c) * COFF_SYMBOL_SIZE); // auxiliary entries
+        if (!section || (class != COFF_EXTERNAL && class != COFF_STATIC) || is_coff_marker(name, type))
+            continue;
+        // 32-bit x86 compilers put an underscore before C names. Go's does not.
+        if (object->machine == EM_386 && name[0] == '_' && !*object->go_build_id)
+            name++;
+        tp_symbol symbol = {.address = section->address + offset, .name = name, .local = class == COFF_STATIC};
+        symbol.is_thumb = object->machine == EM_ARM && section->code;
+        TP_TRY(add_symbol(symbols, section, symbol));
+    }
+    return NULL;
+}
+
+static tp_bytes bytes_at_offset(const tp_object *object, uint32_t offset_in_image)
+{
+    return tp_object_bytes_at(object, object->image_base + offset_in_image);
+}
+
+static tp_error *add_exports(const tp_object *object, tp_symbols *symbols)
+{
+    tp_bytes directory = object->state->exports;
+    tp_cursor c = tp_cursor_at(directory, 24, false);
+    uint32_t count = tp_cursor_u32(&c);
+    tp_bytes addresses = bytes_at_offset(object, tp_cursor_u32(&c));
+    tp_cursor names = tp_object_cursor(object, bytes_at_offset(object, tp_cursor_u32(&c)));
+    tp_cursor ordinals = tp_object_cursor(object, bytes_at_offset(object, tp_cursor_u32(&c)));
+    for (uint32_t i = 0; i < count && !c.failed && !names.failed && !ordinals.failed; i++) {
+        tp_bytes text = bytes_at_offset(object, tp_cursor_u32(&names));
+        tp_cursor name = tp_object_cursor(object, (tp_bytes){text.data, TP_MIN(text.size, (size_t)4096)});
+        tp_cursor entry = tp_cursor_at(addresses, tp_cursor_u16(&ordinals) * 4U, false);
+        tp_symbol symbol = {.address = object->image_base + tp_cursor_u32(&entry),
+                            .name = tp_cursor_string(&name).data};
+        symbol.is_thumb = object->machine == EM_ARM && (symbol.address & 1);
+        symbol.address -= symbol.is_thumb;
+        // An address within the directory is the name of another library's function.
+        uintptr_t place = (uintptr_t)tp_object_bytes_at(object, symbol.address).data;
+        if (place - (uintptr_t)directory.data >= directory.size)
+            TP_TRY(add_symbol(symbols, tp_object_section_at(object, symbol.address), symbol));
+    }
+    return NULL;
+}
+
+// The exception table has every function that calls another, on all CPUs but 32-bit x86.
+static tp_error *add_unwound_functions(const tp_object *object, tp_u64_vec *starts)
+{
+    enum { CONTINUES_ANOTHER = 0x20 }; // x86-64's UNW_FLAG_CHAININFO
+    for (tp_cursor c = tp_object_cursor(object, object->state->function_starts); tp_cursor_left(&c) > 0;) {
+        uint64_t start = object->image_base + (tp_cursor_u32(&c) & (object->machine == EM_ARM ? ~1U : ~0U));
+        tp_cursor_skip(&c, 4);
+        if (object->machine == EM_X86_64) {
+            tp_cursor unwind = tp_object_cursor(object, bytes_at_offset(object, tp_cursor_u32(&c)));
+            if (tp_cursor_u8(&unwind) & CONTINUES_ANOTHER)
+                continue;
+        }
+        TP_TRY_ALLOC(tp_vec_push(starts, start));
+    }
+    return NULL;
+}
+
+tp_error *tp_pe_load_symbols(const tp_object *object, tp_symbols *symbols)
+{
+    TP_TRY(add_coff_symbols(object, symbols));
+    TP_AUTO_FREE tp_u64_vec starts = {0};
+    if (symbols->listed.count > 0) {
+        symbols->source = "symbol table";
+        symbols->complete = true;
+    } else {
+        TP_TRY(add_exports(object, symbols));
+        symbols->source = symbols->listed.count ? "exports" : "";
+    }
+    TP_TRY(add_unwound_functions(object, &starts));
+    return settle_sizes(symbols, &starts);
+}
