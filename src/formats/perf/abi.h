@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: Apache-2.0
+// abi.h - the numbers of the perf.data format. The system's headers lack perf's own, and may be older than a file.
+#pragma once
+
+// Record types: the kernel's, then from 64 those that perf adds.
+enum {
+    PERF_RECORD_MMAP = 1,
+    PERF_RECORD_LOST = 2,
+    PERF_RECORD_COMM = 3,
+    PERF_RECORD_FORK = 7,
+    PERF_RECORD_SAMPLE = 9,
+    PERF_RECORD_MMAP2 = 10,
+    PERF_RECORD_LOST_SAMPLES = 13,
+    PERF_RECORD_KSYMBOL = 17,
+    PERF_RECORD_CALLCHAIN_DEFERRED = 22,
+    PERF_RECORD_HEADER_ATTR = 64,
+    PERF_RECORD_HEADER_EVENT_TYPE = 65,
+    PERF_RECORD_HEADER_TRACING_DATA = 66,
+    PERF_RECORD_HEADER_BUILD_ID = 67,
+    PERF_RECORD_FINISHED_ROUND = 68,
+    PERF_RECORD_AUXTRACE = 71,
+    PERF_RECORD_EVENT_UPDATE = 78,
+    PERF_RECORD_HEADER_FEATURE = 80,
+    PERF_RECORD_COMPRESSED = 81,
+    PERF_RECORD_COMPRESSED2 = 83,
+};
+
+enum { PERF_RECORD_HEADER_SIZE = 8 };
+
+// The `misc` field of a record. Its high bits depend on the type.
+enum {
+    PERF_MODE_MASK = 7,
+    PERF_MODE_KERNEL = 1,
+    PERF_MODE_USER = 2,
+    PERF_MODE_HYPERVISOR = 3,
+    PERF_MODE_GUEST_KERNEL = 4,
+    PERF_MODE_GUEST_USER = 5,
+    PERF_MISC_MMAP_DATA = 1 << 13,
+    PERF_MISC_COMM_EXEC = 1 << 13,
+    PERF_MISC_FORK_EXEC = 1 << 13,
+    PERF_MISC_MMAP_BUILD_ID = 1 << 14,
+    PERF_MISC_BUILD_ID_SIZE = 1 << 15,
+    PERF_MISC_LOST_BY_FILTER = 1 << 15,
+};
+
+// The fields of a sample, up to the last that a profile needs.
+enum {
+    PERF_SAMPLE_IP = 1 << 0,
+    PERF_SAMPLE_TID = 1 << 1,
+    PERF_SAMPLE_TIME = 1 << 2,
+    PERF_SAMPLE_ADDR = 1 << 3,
+    PERF_SAMPLE_READ = 1 << 4,
+    PERF_SAMPLE_CALLCHAIN = 1 << 5,
+    PERF_SAMPLE_ID = 1 << 6,
+    PERF_SAMPLE_CPU = 1 << 7,
+    PERF_SAMPLE_PERIOD = 1 << 8,
+    PERF_SAMPLE_STREAM_ID = 1 << 9,
+    PERF_SAMPLE_RAW = 1 << 10,
+    PERF_SAMPLE_BRANCH_STACK = 1 << 11,
+    PERF_SAMPLE_REGS_USER = 1 << 12,
+    PERF_SAMPLE_STACK_USER = 1 << 13,
+    PERF_SAMPLE_IDENTIFIER = 1 << 16,
+};
+
+enum {
+    PERF_FORMAT_TOTAL_TIME_ENABLED = 1 << 0,
+    PERF_FORMAT_TOTAL_TIME_RUNNING = 1 << 1,
+    PERF_FORMAT_ID = 1 << 2,
+    PERF_FORMAT_GROUP = 1 << 3,
+    PERF_FORMAT_LOST = 1 << 4,
+};
+
+enum { PERF_BRANCH_CALL_STACK = 1 << 11, PERF_BRANCH_HW_INDEX = 1 << 17, PERF_BRANCH_COUNTERS = 1 << 19 };
+enum { PERF_BRANCH_ENTRY_SIZE = 24 };
+
+// Positions among an attribute's flags.
+enum {
+    PERF_FLAG_INHERIT = 1,
+    PERF_FLAG_EXCLUDE_USER = 4,
+    PERF_FLAG_EXCLUDE_KERNEL = 5,
+    PERF_FLAG_FREQ = 10,
+    PERF_FLAG_SAMPLE_ID_ALL = 18,
+};
+
+enum { PERF_TYPE_HARDWARE, PERF_TYPE_SOFTWARE, PERF_TYPE_TRACEPOINT, PERF_TYPE_HW_CACHE, PERF_TYPE_RAW };
+enum { PERF_SOFTWARE_DUMMY = 9 };
+
+// Markers within a call chain, as signed numbers.
+enum {
+    PERF_CONTEXT_HYPERVISOR = -32,
+    PERF_CONTEXT_KERNEL = -128,
+    PERF_CONTEXT_USER = -512,
+    PERF_CONTEXT_USER_DEFERRED = -640,
+    PERF_CONTEXT_GUEST = -2048,
+    PERF_CONTEXT_GUEST_KERNEL = -2176,
+    PERF_CONTEXT_GUEST_USER = -2560,
+    PERF_CONTEXT_LOWEST = -4095,
+};
+
+enum { PERF_REGS_ABI_32 = 1, PERF_REGS_ABI_64 = 2 };
+
+enum {
+    PERF_FEATURE_BUILD_ID = 2,
+    PERF_FEATURE_HOSTNAME = 3,
+    PERF_FEATURE_ARCH = 6,
+    PERF_FEATURE_EVENT_DESC = 12,
+    PERF_FEATURE_AUXTRACE = 18,
+    PERF_FEATURE_STAT = 19,
+    PERF_FEATURE_DIR_FORMAT = 24,
+    PERF_FEATURE_CLOCK_DATA = 29,
+    PERF_FEATURE_BITS = 256,
+};
+
+enum { PERF_EVENT_UPDATE_NAME = 2 };
+enum { PERF_BUILD_ID_SIZE = 20 };

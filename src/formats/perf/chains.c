@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: Apache-2.0
+// chains.c - puts a sample's stack together.
+#include "formats/perf/chains.h"
+
+typedef struct {
+    tp_perf_user_stacks *stacks;
+    const tp_perf_process *process;
+    tp_u32_vec *out;
+    size_t first_user_frame; // in `out`, or SIZE_MAX
+    uint64_t cookie;
+} walk;
+
+// While the kernel carries out an exec, the user's registers are still those of the old program.
+static const tp_address_map *user_map(const tp_perf_process *process, uint64_t leaf)
+{
+    return process->map_before_exec.root && !tp_address_map_find(&process->map, leaf) ? &process->map_before_exec
+                                                                                      : &process->map;
+}
+
+static const tp_address_map *map_for(walk *w, unsigned mode, uint64_t leaf)
+{
+    static const tp_address_map nothing; // the maps of guests and hypervisors are unknown
+    if (mode == PERF_MODE_KERNEL)
+        return &w->stacks->locations->tasks->kernel;
+    if (mode > PERF_MODE_USER)
+        return &nothing;
+    w->first_user_frame = w->out->count;
+    return user_map(w->process, leaf);
+}
+
+static tp_error *add_frame(walk *w, const tp_address_map *map, uint64_t address, bool is_return)
+{
+    uint32_t location;
+    TP_TRY(tp_perf_locate(w->stacks->locations, map, address, is_return, &location));
+    TP_TRY_ALLOC(tp_vec_push(w->out, location));
+    return NULL;
+}
+
+static bool is_other_marker(uint64_t entry)
+{
+    return entry == (uint64_t)PERF_CONTEXT_HYPERVISOR || entry == (uint64_t)PERF_CONTEXT_GUEST ||
+           entry == (uint64_t)PERF_CONTEXT_GUEST_KERNEL || entry == (uint64_t)PERF_CONTEXT_GUEST_USER;
+}
+
+// A marker starts the frames of each mode. The first of them was interrupted, and the rest are return addresses.
+static tp_error *add_chain(walk *w, unsigned mode, tp_cursor chain)
+{
+    TP_TRY_ALLOC(tp_vec_reserve(w->out, tp_cursor_left(&chain) / sizeof(uint64_t)));
+    const tp_address_map *map = NULL;
+    while (tp_cursor_left(&chain)) {
+        uint64_t entry = tp_cursor_u64(&chain);
+        if (entry < (uint64_t)PERF_CONTEXT_LOWEST) {
+            bool is_return = map != NULL;
+            map = map ? map : map_for(w, mode, entry);
+            TP_TRY(tp_perf_locate(w->stacks->locations, map, entry, is_return, &w->out->items[w->out->count]));
+            w->out->count++;
+        } else if (entry == (uint64_t)PERF_CONTEXT_USER_DEFERRED) {
+            w->cookie = tp_cursor_u64(&chain);
+        } else if (entry == (uint64_t)PERF_CONTEXT_KERNEL || entry == (uint64_t)PERF_CONTEXT_USER) {
+            mode = entry == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_MODE_KERNEL : PERF_MODE_USER;
+            map = NULL;
+        } else if (is_other_marker(entry)) {
+            mode = PERF_MODE_HYPERVISOR;
+            map = NULL;
+        } else { // a frame pointer led to a small negative number. perf drops the whole chain for it.
+            break;
+        }
+    }
+    return NULL;
+}
+
+// --call-graph lbr: the CPU lists the calls that have not returned, each by the address of its instruction.
+static tp_error *replace_callers_by_branches(walk *w, tp_cursor branches)
+{
+    w->out->count = w->first_user_frame + 1;
+    while (tp_cursor_left(&branches)) {
+        tp_cursor branch = tp_cursor_take(&branches, PERF_BRANCH_ENTRY_SIZE);
+        TP_TRY(add_frame(w, &w->process->map, tp_cursor_u64(&branch), false));
+    }
+    return NULL;
+}
+
+static tp_error *insert_unsaved_caller(walk *w, const tp_frame_state *frame)
+{
+    size_t at = w->first_user_frame + 1;
+    uint64_t address;
+    TP_TRY(tp_perf_unsaved_return_address(w->stacks, frame, w->out->items[at - 1], &address));
+    if (!address)
+        return NULL;
+    TP_TRY(add_frame(w, &w->process->map, address, true));
+    uint32_t *frames = w->out->items, caller = frames[--w->out->count];
+    if (at < w->out->count && frames[at] == caller)
+        return NULL;
+    memmove(frames + at + 1, frames + at, (w->out->count++ - at) * sizeof *frames);
+    frames[at] = caller;
+    return NULL;
+}
+
+tp_error *tp_perf_sample_stack(tp_perf_user_stacks *stacks, tp_perf_process *process, const tp_perf_event *event,
+                               const tp_perf_sample *sample, tp_u32_vec *out, uint64_t *cookie)
+{
+    if (sample->mode == PERF_MODE_USER)
+        process->map_before_exec = (tp_address_map){0};
+    walk w = {stacks, process, out, .first_user_frame = SIZE_MAX};
+    size_t start = out->count;
+    TP_TRY(add_chain(&w, sample->mode, sample->chain));
+    *cookie = w.cookie;
+
+    tp_frame_state frame;
+    bool has_frame = tp_perf_user_frame(stacks, event, sample, &frame);
+    bool unwinds = has_frame && frame.pc && (event->sample_type & PERF_SAMPLE_STACK_USER) && !w.cookie &&
+                   w.first_user_frame == SIZE_MAX;
+    bool is_leaf_elsewhere = sample->mode == PERF_MODE_USER && (unwinds || w.cookie);
+    if (out->count == start && sample->has_ip && !is_leaf_elsewhere)
+        TP_TRY(add_frame(&w, map_for(&w, sample->mode, sample->ip), sample->ip, false));
+    if (unwinds)
+        return tp_perf_unwind(stacks, user_map(process, frame.pc), &frame, out);
+    if (w.first_user_frame == SIZE_MAX)
+        return NULL;
+    if ((event->branch_sample_type & PERF_BRANCH_CALL_STACK) && tp_cursor_left(&sample->branches))
+        return replace_callers_by_branches(&w, sample->branches);
+    return has_frame && tp_cursor_left(&sample->chain) ? insert_unsaved_caller(&w, &frame) : NULL;
+}
+
+tp_error *tp_perf_deferred_stack(tp_perf_user_stacks *stacks, tp_perf_process *process, tp_cursor chain,
+                                 tp_u32_vec *out)
+{
+    return add_chain(&(walk){stacks, process, out}, PERF_MODE_USER, chain);
+}

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: Apache-2.0
+// events.h - the events of a recording, whose attributes give the layout of its records.
+#pragma once
+
+#include "base/arena.h"
+#include "base/cursor.h"
+#include "base/hash.h"
+#include "base/vec.h"
+#include "formats/perf/abi.h"
+
+typedef struct {
+    uint32_t type;
+    uint64_t config;
+    uint64_t period; // or the frequency
+    uint64_t sample_type, read_format, branch_sample_type, user_registers;
+    bool by_frequency, inherit, exclude_user, exclude_kernel, sample_id_all;
+    tp_str name;    // as perf shows it
+    uint32_t place; // among the events that have columns, or TP_NONE
+} tp_perf_event;
+
+// A zeroed list is empty.
+typedef struct {
+    TP_VEC(tp_perf_event) all;
+    tp_map by_id;
+    tp_arena names;
+} tp_perf_events;
+
+typedef struct {
+    uint32_t type;
+    uint16_t misc;
+    tp_cursor body;
+    uint32_t event; // whose layout it has, or TP_NONE if its id is of no event
+} tp_perf_record;
+
+// Adds an event from a perf_event_attr and its list of ids. It gets the usual name of its type.
+TP_MUST_USE tp_error *tp_perf_events_add(tp_perf_events *events, tp_cursor attribute, tp_cursor ids);
+// Ignores an event that does not exist, and an empty name.
+TP_MUST_USE tp_error *tp_perf_events_rename(tp_perf_events *events, size_t event, tp_str name);
+void tp_perf_events_free(tp_perf_events *events);
+
+// Splits off an attribute, which states its own size.
+tp_cursor tp_perf_take_attribute(tp_cursor *c);
+// Splits off a field of `size` bytes, and returns its text up to the first NUL.
+tp_str tp_perf_take_text(tp_cursor *c, uint64_t size);
+
+// Sets the event of one of the kernel's records, and returns its time, or 0 if it has none.
+uint64_t tp_perf_identify(const tp_perf_events *events, tp_perf_record *record);
+
+// The number of events between samples, or 0 if that varies.
+uint64_t tp_perf_nominal_period(const tp_perf_event *event);
+
+// A field that the event does not record is empty.
+typedef struct {
+    unsigned mode; // a PERF_MODE_*
+    bool has_ip;
+    uint64_t ip, time, period;
+    uint32_t pid, tid;
+    tp_cursor counters; // for tp_perf_next_counter
+    tp_cursor chain, branches, registers;
+    uint64_t register_abi;
+    tp_bytes stack;
+} tp_perf_sample;
+
+// False if the record is too short for its fields.
+bool tp_perf_parse_sample(const tp_perf_event *event, const tp_perf_record *record, tp_perf_sample *out);
+
+// Steps through the running totals that a sample has of each event in its group.
+bool tp_perf_next_counter(const tp_perf_event *event, tp_cursor *counters, uint64_t *id, uint64_t *total);

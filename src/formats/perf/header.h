@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: Apache-2.0
+// header.h - what a recording says about itself. A file has it in sections, a pipe among its records.
+#pragma once
+
+#include "base/strings.h"
+#include "formats/perf/events.h"
+
+// The name of the kernel's image in the table of build ids, and the start of it in a mapping.
+#define TP_PERF_KERNEL "[kernel.kallsyms]"
+
+// A zeroed header is empty.
+typedef struct {
+    bool big_endian;
+    tp_bytes records;
+    bool is_unfinished; // perf never came back to state the size of the records
+    bool is_cut_short;
+    bool has_more_files; // perf record --threads wrote the samples to data.0, data.1 and so on
+    bool has_trace;      // of a processor, such as Intel PT
+    bool is_of_perf_stat;
+    uint16_t machine;    // EM_NONE if it is unknown
+    uint64_t wall_clock; // the time of day less the time of records, in nanoseconds; 0 if it is unknown
+
+    tp_perf_events events;
+    tp_strings texts;
+    tp_map build_ids; // from path to id, both in `texts`
+} tp_perf_header;
+
+bool tp_perf_has_magic(tp_bytes input);
+
+TP_MUST_USE tp_error *tp_perf_header_read(tp_perf_header *header, tp_bytes input);
+// Takes in a record that stands for a part of the header, and ignores any other.
+TP_MUST_USE tp_error *tp_perf_header_add_record(tp_perf_header *header, const tp_perf_record *record);
+void tp_perf_header_free(tp_perf_header *header);
+
+// The bytes of a file's build id, or none.
+tp_bytes tp_perf_header_build_id(const tp_perf_header *header, tp_str path);

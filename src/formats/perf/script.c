@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: Apache-2.0
+// script.c - the reader of the text that perf script prints.
+// An address there may be an offset in a file or one in a process, so frames keep the names that perf gave them.
+#include "base/buffer.h"
+#include "formats/perf/script_samples.h"
+#include "formats/perf/tally.h"
+
+#define UNNAMED_EVENT "perf"
+
+typedef struct {
+    const tp_read_context *reader;
+    tp_builder *builder;
+    tp_perf_tally tally;
+    tp_strings events;         // an event's place is its id less one
+    tp_strings location_texts; // likewise for locations
+    tp_map mapping_by_file;
+    tp_u64_vec frames_in_mapping;
+    tp_buffer text;
+    TP_VEC(tp_line) lines;
+} script;
+
+static void script_free(script *s)
+{
+    tp_perf_tally_free(&s->tally);
+    tp_strings_free(&s->events);
+    tp_strings_free(&s->location_texts);
+    tp_map_free(&s->mapping_by_file);
+    tp_vec_free(&s->frames_in_mapping);
+    tp_buffer_free(&s->text);
+    tp_vec_free(&s->lines);
+}
+
+static tp_error *find_mapping(script *s, tp_str file, uint32_t *index)
+{
+    tp_mapping mapping = {.limit = UINT64_MAX, .has_functions = true};
+    TP_TRY(tp_builder_string(s->builder, file, &mapping.file));
+    *index = tp_map_get(&s->mapping_by_file, mapping.file);
+    if (*index != TP_NONE || file.size == 0)
+        return NULL;
+    TP_TRY(tp_builder_add_mapping(s->builder, mapping, index));
+    TP_TRY_ALLOC(tp_map_put(&s->mapping_by_file, mapping.file, *index) && tp_vec_push(&s->frames_in_mapping, 0));
+    return NULL;
+}
+
+static tp_script_frame parse_frame(const tp_script_frame_text *text)
+{
+    tp_script_frame frame = tp_script_parse_frame(text->frame);
+    if (text->source.size)
+        tp_script_parse_source(text->source, &frame);
+    return frame;
+}
+
+static tp_error *add_location(script *s, const tp_script_frame_text *texts, size_t count)
+{
+    tp_script_frame frame = {0};
+    s->lines.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        frame = parse_frame(&texts[i]);
+        tp_line line = {.line = frame.source_line};
+        if (frame.symbol.size == 0)
+            continue;
+        if (tp_perf_is_jit_map(frame.file))
+            TP_TRY(tp_perf_jit_function(s->builder, frame.symbol, &line.function));
+        else
+            TP_TRY(tp_builder_named_function(s->builder, frame.symbol, frame.source_file, 0, &line.function));
+        TP_TRY_ALLOC(tp_vec_push(&s->lines, line));
+    }
+    tp_location location = {.address = frame.address, .origin = {frame.address, TP_NONE}};
+    TP_TRY(find_mapping(s, frame.file, &location.mapping));
+    return tp_builder_add_location(s->builder, location, s->lines.items, s->lines.count, NULL);
+}
+
+static bool is_inlined(const tp_script_frame_text *text)
+{
+    return tp_str_ends_with(text->frame, " (inlined)") || tp_str_ends_with(text->source, " (inlined)");
+}
+
+// The frames that were inlined at one address, and the function that holds them, make one location.
+static size_t count_frames_of_location(const tp_script_frame_text *texts, size_t left)
+{
+    size_t count = 1;
+    while (count < left && is_inlined(&texts[count - 1]) &&
+           tp_script_parse_frame(texts[count].frame).address == tp_script_parse_frame(texts[count - 1].frame).address)
+        count++;
+    return count;
+}
+
+static tp_error *push_location(script *s, const tp_script_frame_text *texts, size_t count)
+{
+    s->text.size = 0;
+    for (size_t i = 0; i < count; i++) {
+        tp_put(&s->text, texts[i].frame);
+        tp_put_char(&s->text, '\n');
+        tp_put(&s->text, texts[i].source);
+        tp_put_char(&s->text, '\n');
+    }
+    TP_TRY(tp_buffer_finish(&s->text));
+    tp_string_id id;
+    TP_TRY(tp_strings_intern(&s->location_texts, tp_buffer_str(&s->text), &id));
+    const tp_profile *profile = s->builder->profile;
+    if (id > profile->locations.count)
+        TP_TRY(add_location(s, texts, count));
+    uint32_t mapping = profile->locations.items[id - 1].mapping;
+    if (mapping != TP_NONE)
+        s->frames_in_mapping.items[mapping]++;
+    TP_TRY_ALLOC(tp_vec_push(&s->tally.stack, id - 1));
+    return NULL;
+}
+
+static tp_str event_of(const tp_script_heading *heading)
+{
+    return heading->event.size ? heading->event : TP_STR(UNNAMED_EVENT);
+}
+
+static tp_error *add_sample(script *s, const tp_script_samples *text)
+{
+    for (size_t i = 0, count; i < text->frames.count; i += count) {
+        count = count_frames_of_location(text->frames.items + i, text->frames.count - i);
+        TP_TRY(push_location(s, text->frames.items + i, count));
+    }
+    const tp_script_heading *h = &text->heading;
+    uint32_t labels;
+    TP_TRY(
+        tp_perf_thread_labels(s->builder, h->comm, h->has_pid ? &h->pid : NULL, h->has_tid ? &h->tid : NULL, &labels));
+    TP_TRY(tp_perf_tally_count(&s->tally, tp_strings_find(&s->events, event_of(h)) - 1, h->has_period ? h->period : 1));
+    return tp_perf_tally_add(&s->tally, labels, h->time);
+}
+
+// The columns must be known before the first sample is added.
+static tp_error *find_events(script *s, tp_bytes input)
+{
+    TP_AUTO_FREE tp_script_samples text = tp_script_samples_of(input);
+    bool found, has_periods = false;
+    TP_TRY(tp_script_next_sample(&text, &found));
+    while (found) {
+        tp_string_id id;
+        TP_TRY(tp_strings_intern(&s->events, event_of(&text.heading), &id));
+        if (id > TP_PERF_MAX_EVENTS)
+            return tp_error_new(TP_ERR_UNSUPPORTED, "line %zu: more than %d events", text.first_line,
+                                TP_PERF_MAX_EVENTS);
+        has_periods |= text.heading.has_period;
+        TP_TRY(tp_check_cancelled(s->reader->context));
+        TP_TRY(tp_script_next_sample(&text, &found));
+    }
+    if (s->events.texts.count == 0)
+        return tp_error_new(TP_ERR_MALFORMED, "this output of perf script has no samples");
+    TP_TRY(tp_perf_tally_set_events(&s->tally, s->events.texts.items, s->events.texts.count));
+
+    // Each sample then counts as one event, which is no nanosecond.
+    tp_profile *profile = s->builder->profile;
+    for (size_t i = 0; !has_periods && i < profile->sample_types.count; i++)
+        profile->period_type.unit = profile->sample_types.items[i].unit = profile->sample_types.items[0].unit;
+    return NULL;
+}
+
+// A last frame that lacks the file which the one before it has may also lack the end of its name.
+static bool is_cut_short(const tp_script_samples *text, tp_bytes input)
+{
+    const tp_script_frame_text *end = text->frames.items;
+    if (text->frames.count < 2)
+        return false;
+    end += text->frames.count;
+    return end[-1].frame.data + end[-1].frame.size == (const char *)input.data + input.size &&
+           !parse_frame(&end[-1]).has_brackets && parse_frame(&end[-2]).has_brackets;
+}
+
+static tp_error *add_samples(script *s, tp_bytes input)
+{
+    const tp_context *context = s->reader->context;
+    TP_AUTO_FREE tp_script_samples text = tp_script_samples_of(input);
+    bool found;
+    TP_TRY(tp_script_next_sample(&text, &found));
+    while (found) {
+        if (is_cut_short(&text, input))
+            return tp_warn_or_fail(context, "%s: the text is cut short; left out the sample at line %zu",
+                                   s->reader->name, text.first_line);
+        tp_error *error = add_sample(s, &text);
+        if (error)
+            return tp_error_wrap(error, "line %zu", text.first_line);
+        TP_TRY(tp_check_cancelled(context));
+        TP_TRY(tp_script_next_sample(&text, &found));
+    }
+    if (text.skipped_count == 0)
+        return NULL;
+    return tp_warn_or_fail(context, "%s: skipped %zu lines that are part of no sample, from line %zu on",
+                           s->reader->name, text.skipped_count, text.first_skipped);
+}
+
+static bool is_program(tp_str path)
+{
+    tp_str name = tp_path_base(path);
+    return !tp_str_starts_with(path, "[") && !tp_str_starts_with(path, "//") && !tp_perf_is_jit_map(path) &&
+           !tp_str_contains(name, ".so") && !tp_str_contains(name, ".ko") && !tp_str_starts_with(name, "vmlinux");
+}
+
+static void choose_main_program(script *s)
+{
+    tp_profile *profile = s->builder->profile;
+    const uint64_t *frames = s->frames_in_mapping.items;
+    uint32_t best = TP_NONE;
+    for (uint32_t i = 0; i < profile->mappings.count; i++)
+        if (is_program(tp_profile_string(profile, profile->mappings.items[i].file)) &&
+            (best == TP_NONE || frames[i] > frames[best]))
+            best = i;
+    if (best != TP_NONE)
+        tp_perf_move_mapping_first(profile, best);
+}
+
+static tp_error *read_script(const tp_read_context *reader, tp_bytes input, tp_builder *into)
+{
+    TP_CLEANUP(script_free) script s = {reader, into, .tally = {into, reader->wants_shares}};
+    TP_TRY(find_events(&s, input));
+    TP_TRY(add_samples(&s, input));
+    tp_perf_tally_finish(&s.tally);
+    choose_main_program(&s);
+    return NULL;
+}
+
+const tp_format tp_format_perf_script = {
+    .name = "perf script", .is_text = true, .sniff = tp_script_has_samples, .read = read_script};

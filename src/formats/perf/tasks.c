@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: Apache-2.0
+// tasks.c - follows fork, exec, renaming and mmap.
+#include "formats/perf/tasks.h"
+
+#include <elf.h>
+#include <stdio.h>
+
+#include "base/buffer.h"
+#include "base/sort.h"
+#include "formats/perf/naming.h"
+
+static tp_error *find_process(tp_perf_tasks *tasks, uint32_t pid, uint32_t *index)
+{
+    *index = tp_map_get(&tasks->process_by_pid, pid);
+    if (*index != TP_NONE)
+        return NULL;
+    *index = (uint32_t)tasks->processes.count;
+    TP_TRY_ALLOC(tp_vec_push(&tasks->processes, (tp_perf_process){.program = TP_NONE}));
+    TP_TRY_ALLOC(tp_map_put(&tasks->process_by_pid, pid, *index));
+    return NULL;
+}
+
+static tp_error *find_thread(tp_perf_tasks *tasks, uint32_t pid, uint32_t tid, tp_perf_thread **out)
+{
+    uint32_t index = tp_map_get(&tasks->thread_by_tid, tid);
+    bool is_new = index == TP_NONE;
+    if (is_new) {
+        index = (uint32_t)tasks->threads.count;
+        TP_TRY_ALLOC(tp_vec_push(&tasks->threads, (tp_perf_thread){.tid = tid}));
+        TP_TRY_ALLOC(tp_map_put(&tasks->thread_by_tid, tid, index));
+    }
+    tp_perf_thread *thread = *out = &tasks->threads.items[index];
+    if (!is_new && thread->pid == pid)
+        return NULL;
+    thread->pid = pid;
+    thread->labels = TP_NONE;
+    return find_process(tasks, pid, &thread->process);
+}
+
+tp_error *tp_perf_tasks_find(tp_perf_tasks *tasks, uint32_t pid, uint32_t tid, const tp_perf_thread **out)
+{
+    tp_perf_thread *thread;
+    TP_TRY(find_thread(tasks, pid, tid, &thread));
+    *out = thread;
+    if (thread->labels != TP_NONE)
+        return NULL;
+    char unnamed[16];
+    snprintf(unnamed, sizeof unnamed, ":%d", (int32_t)tid);
+    tp_str name = thread->name ? tp_profile_string(tasks->builder->profile, thread->name)
+                               : tp_str_of(tid == 0 ? "swapper" : unnamed);
+    return tp_perf_thread_labels(tasks->builder, name, &(int64_t){(int32_t)pid}, &(int64_t){(int32_t)tid},
+                                 &thread->labels);
+}
+
+static tp_error *too_short(const char *type)
+{
+    return tp_error_new(TP_ERR_MALFORMED, "the %s record is too short for its fields", type);
+}
+
+static tp_error *read_comm(tp_perf_tasks *tasks, const tp_perf_record *record)
+{
+    tp_cursor c = record->body;
+    uint32_t pid = tp_cursor_u32(&c), tid = tp_cursor_u32(&c);
+    if (c.failed)
+        return too_short("COMM");
+    tp_perf_thread *thread;
+    TP_TRY(find_thread(tasks, pid, tid, &thread));
+    thread->labels = TP_NONE;
+    if (record->misc & PERF_MISC_COMM_EXEC) {
+        tp_perf_process *process = &tasks->processes.items[thread->process];
+        *process = (tp_perf_process){.map_before_exec = process->map, .program = TP_NONE, .has_execed = true};
+    }
+    return tp_builder_string(tasks->builder, tp_perf_take_text(&c, tp_cursor_left(&c)), &thread->name);
+}
+
+static tp_error *read_fork(tp_perf_tasks *tasks, const tp_perf_record *record)
+{
+    tp_cursor c = record->body;
+    uint32_t pid = tp_cursor_u32(&c), parent_pid = tp_cursor_u32(&c);
+    uint32_t tid = tp_cursor_u32(&c), parent_tid = tp_cursor_u32(&c);
+    if (c.failed)
+        return too_short("FORK");
+    tp_perf_thread *thread;
+    TP_TRY(find_thread(tasks, parent_pid, parent_tid, &thread));
+    tp_perf_thread parent = *thread;
+    TP_TRY(find_thread(tasks, pid, tid, &thread));
+    thread->name = parent.name;
+    thread->labels = TP_NONE;
+    if (pid == parent_pid)
+        return NULL;
+
+    // perf makes up a fork for each process that was already running, and then lists its mappings.
+    tp_perf_process child = {.program = TP_NONE}, *from = &tasks->processes.items[parent.process];
+    if (!(record->misc & PERF_MISC_FORK_EXEC))
+        child = (tp_perf_process){.map = tp_address_map_copy(&from->map), .program = from->program};
+    tasks->processes.items[thread->process] = child;
+    return NULL;
+}
+
+// Maps the range, and sets its value to the file's index.
+static tp_error *map_file(tp_perf_tasks *tasks, tp_address_map *map, tp_mapped_range *range, tp_perf_file_kind kind,
+                          tp_str path, tp_bytes build_id)
+{
+    TP_AUTO_BUFFER hex = {0};
+    tp_put_hex_bytes(&hex, build_id);
+    TP_TRY(tp_buffer_finish(&hex));
+    tp_perf_file file = {.kind = kind};
+    TP_TRY(tp_builder_string(tasks->builder, path, &file.path));
+    TP_TRY(tp_builder_string(tasks->builder, tp_buffer_str(&hex), &file.build_id));
+
+    uint64_t hash = tp_hash_mix(tp_hash_mix(tp_hash_mix(0, kind), file.path), file.build_id);
+    tp_probe probe = tp_index_probe(&tasks->file_index, hash);
+    while ((range->value = tp_probe_next(&probe)) != TP_NONE) {
+        const tp_perf_file *known = &tasks->files.items[range->value];
+        if (known->kind == kind && known->path == file.path && known->build_id == file.build_id)
+            break;
+    }
+    if (range->value == TP_NONE) {
+        range->value = (uint32_t)tasks->files.count;
+        file.first_range = *range;
+        TP_TRY_ALLOC(tp_vec_push(&tasks->files, file) && tp_index_add(&tasks->file_index, hash, range->value));
+    }
+    TP_TRY_ALLOC(tp_address_map_put(&tasks->pool, map, *range));
+    return NULL;
+}
+
+static tp_mapped_range range_of(uint64_t start, uint64_t size, uint64_t offset)
+{
+    return (tp_mapped_range){start, start + TP_MIN(size, UINT64_MAX - start), offset};
+}
+
+static bool is_anonymous(tp_str path)
+{
+    static const char *const prefixes[] = {
+        "//anon", "/dev/zero", "/anon_hugepage", "/memfd:", "/SYSV", "[anon", "[heap]", "[stack"};
+    for (size_t i = 0; i < TP_COUNT_OF(prefixes); i++)
+        if (tp_str_starts_with(path, prefixes[i]))
+            return true;
+    return path.size == 0;
+}
+
+typedef struct {
+    uint32_t pid;
+    tp_mapped_range range;
+    tp_str path;
+    tp_bytes build_id;
+} mapping;
+
+static tp_error *map_kernel_file(tp_perf_tasks *tasks, mapping m)
+{
+    bool is_image = tp_str_starts_with(m.path, TP_PERF_KERNEL);
+    if (!m.build_id.size)
+        m.build_id = tp_perf_header_build_id(tasks->header, is_image ? TP_STR(TP_PERF_KERNEL) : m.path);
+    if (is_image && m.range.limit == 0) // its addresses were hidden from perf
+        m.range.limit = UINT64_MAX;
+    return map_file(tasks, &tasks->kernel, &m.range, is_image ? TP_PERF_KERNEL_IMAGE : TP_PERF_BINARY, m.path,
+                    m.build_id);
+}
+
+static tp_error *map_user_file(tp_perf_tasks *tasks, mapping m, bool executable)
+{
+    uint32_t index;
+    TP_TRY(find_process(tasks, m.pid, &index));
+    tp_perf_process *process = &tasks->processes.items[index];
+    if (executable && is_anonymous(m.path)) {
+        char path[32];
+        snprintf(path, sizeof path, "/tmp/perf-%u.map", m.pid);
+        m.range.offset = m.range.start;
+        return map_file(tasks, &process->map, &m.range, TP_PERF_GENERATED, tp_str_of(path), (tp_bytes){0});
+    }
+
+    // A 64-bit kernel has a second vDSO for 32-bit programs.
+    bool is_second_vdso = tasks->header->machine == EM_X86_64 && tp_str_is(m.path, "[vdso]") && !(m.range.start >> 32);
+    if (!m.build_id.size)
+        m.build_id = tp_perf_header_build_id(tasks->header, is_second_vdso ? TP_STR("[vdso32]") : m.path);
+    tp_str_eat_suffix(&m.path, " (deleted)");
+    TP_TRY(map_file(tasks, &process->map, &m.range, executable ? TP_PERF_BINARY : TP_PERF_DATA, m.path, m.build_id));
+
+    if (executable && process->program == TP_NONE && !tp_str_starts_with(m.path, "[")) {
+        process->program = m.range.value;
+        if (process->has_execed && tasks->command == TP_NONE)
+            tasks->command = process->program;
+    }
+    return NULL;
+}
+
+static tp_error *read_mmap(tp_perf_tasks *tasks, const tp_perf_record *record)
+{
+    tp_cursor c = record->body;
+    mapping m = {.pid = tp_cursor_u32(&c)};
+    tp_cursor_u32(&c); // the thread
+    uint64_t start = tp_cursor_u64(&c), size = tp_cursor_u64(&c);
+    m.range = range_of(start, size, tp_cursor_u64(&c));
+    if (record->type == PERF_RECORD_MMAP2) {
+        size_t id_size = tp_cursor_u8(&c); // or else the device and the inode
+        tp_cursor_skip(&c, 3);
+        tp_cursor id = tp_cursor_take(&c, PERF_BUILD_ID_SIZE);
+        if (record->misc & PERF_MISC_MMAP_BUILD_ID)
+            m.build_id = (tp_bytes){id.pos, TP_MIN(id_size, tp_cursor_left(&id))};
+        tp_cursor_u64(&c); // protection and flags
+    }
+    if (c.failed)
+        return too_short("MMAP");
+    m.path = tp_perf_take_text(&c, tp_cursor_left(&c));
+
+    unsigned mode = record->misc & PERF_MODE_MASK;
+    if (mode == PERF_MODE_GUEST_KERNEL || mode == PERF_MODE_GUEST_USER)
+        return NULL;
+    return mode == PERF_MODE_KERNEL ? map_kernel_file(tasks, m)
+                                    : map_user_file(tasks, m, !(record->misc & PERF_MISC_MMAP_DATA));
+}
+
+static tp_error *read_kernel_symbol(tp_perf_tasks *tasks, const tp_perf_record *record)
+{
+    tp_cursor c = record->body;
+    uint64_t start = tp_cursor_u64(&c);
+    tp_mapped_range range = range_of(start, tp_cursor_u32(&c), 0);
+    tp_cursor_u32(&c); // its type, and whether it comes or goes; either way the name is right
+    if (c.failed)
+        return too_short("KSYMBOL");
+    tp_str name = tp_perf_take_text(&c, tp_cursor_left(&c));
+    return map_file(tasks, &tasks->kernel, &range, TP_PERF_KERNEL_SYMBOL, name, (tp_bytes){0});
+}
+
+tp_error *tp_perf_tasks_update(tp_perf_tasks *tasks, const tp_perf_record *record)
+{
+    switch (record->type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        return read_mmap(tasks, record);
+    case PERF_RECORD_COMM:
+        return read_comm(tasks, record);
+    case PERF_RECORD_FORK:
+        return read_fork(tasks, record);
+    case PERF_RECORD_KSYMBOL:
+        return read_kernel_symbol(tasks, record);
+    default: // also EXIT, since a thread is still sampled while the kernel takes it apart
+        return NULL;
+    }
+}
+
+void tp_perf_tasks_free(tp_perf_tasks *tasks)
+{
+    tp_vec_free(&tasks->files);
+    tp_vec_free(&tasks->processes);
+    tp_vec_free(&tasks->threads);
+    tp_index_free(&tasks->file_index);
+    tp_map_free(&tasks->process_by_pid);
+    tp_map_free(&tasks->thread_by_tid);
+    tp_arena_release(&tasks->pool.arena);
+}

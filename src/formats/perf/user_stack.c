@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: Apache-2.0
+// user_stack.c - unwinds the stacks of perf record --call-graph dwarf.
+#include "formats/perf/user_stack.h"
+
+#include <inttypes.h>
+
+// How to get from a location to its caller.
+typedef struct tp_perf_way_up {
+    const tp_step *step; // NULL without call frame information
+    bool is_known;
+    uint8_t miss; // a tp_miss: why there is no binary
+} way_up;
+
+enum { NO = TP_NO_COLUMN, PC = TP_NO_COLUMN - 1 };
+
+// The DWARF number of one of perf's registers, or PC or NO.
+static unsigned column_of(uint16_t machine, unsigned perf_register)
+{
+    static const uint8_t x86_64[] = {0,  3,  2,  1,  4, 5, 6,  7,  PC, NO, NO, NO,
+                                     NO, NO, NO, NO, 8, 9, 10, 11, 12, 13, 14, 15};
+    static const uint8_t x86[] = {0, 3, 1, 2, 6, 7, 5, 4, PC};
+    if (machine == EM_X86_64)
+        return perf_register < sizeof x86_64 ? x86_64[perf_register] : NO;
+    if (machine == EM_386)
+        return perf_register < sizeof x86 ? x86[perf_register] : NO;
+    unsigned pc = machine == EM_AARCH64 ? 32 : machine == EM_ARM ? 15 : 0;
+    return perf_register == pc ? PC : perf_register;
+}
+
+static uint16_t machine_of(const tp_perf_header *header, const tp_perf_event *event, const tp_perf_sample *sample)
+{
+    uint16_t machine = header->machine;
+    if (machine == EM_NONE) // the file was never finished. Of the usual CPUs, only one has a register 32.
+        machine = event->user_registers >> 32 & 1 ? EM_AARCH64 : EM_X86_64;
+    if (sample->register_abi != PERF_REGS_ABI_32)
+        return machine;
+    return machine == EM_X86_64 ? EM_386 : machine == EM_AARCH64 ? EM_ARM : machine;
+}
+
+bool tp_perf_user_frame(tp_perf_user_stacks *stacks, const tp_perf_event *event, const tp_perf_sample *sample,
+                        tp_frame_state *out)
+{
+    if (!sample->register_abi)
+        return false;
+    const tp_cpu *cpu = tp_cpu_find(machine_of(stacks->locations->tasks->header, event, sample));
+    stacks->has_unknown_cpu |= !cpu && sample->stack.size;
+    if (!cpu)
+        return false;
+    tp_cursor values = sample->registers;
+    *out = (tp_frame_state){cpu, sample->stack, .big_endian = values.big_endian, .interrupted = true};
+    for (uint64_t mask = event->user_registers; mask; mask &= mask - 1) {
+        unsigned column = column_of(cpu->machine, (unsigned)__builtin_ctzll(mask));
+        uint64_t value = tp_frame_wrap(out, tp_cursor_u64(&values));
+        if (column == PC)
+            out->pc = value;
+        tp_frame_set(out, column == PC ? cpu->program_counter : column, value);
+    }
+    if (!tp_frame_get(out, cpu->stack_pointer, &out->stack_address))
+        out->stack.size = 0;
+    return true;
+}
+
+static tp_error *translate(tp_perf_user_stacks *stacks, tp_origin origin, tp_placement *out)
+{
+    const tp_read_context *reader = stacks->locations->reader;
+    const tp_profile *profile = stacks->locations->tasks->builder->profile;
+    const tp_region *regions = profile->regions.items;
+    uint32_t space = regions[origin.region].space, first = origin.region, end = origin.region;
+    while (first > 0 && regions[first - 1].space == space)
+        first--;
+    while (end < profile->regions.count && regions[end].space == space)
+        end++;
+    if (space >= stacks->translators.count)
+        TP_TRY_ALLOC(tp_vec_append(&stacks->translators, NULL, space + 1 - stacks->translators.count));
+    tp_translator **translator = &stacks->translators.items[space];
+    if (!*translator)
+        TP_TRY(tp_translator_new(reader->binaries, reader->context, &(tp_search){reader->binary, reader->folder},
+                                 &profile->strings, regions + first, end - first, translator));
+    return tp_translate(*translator, origin.region - first, origin.address, out);
+}
+
+static tp_origin origin_of(const tp_perf_user_stacks *stacks, uint32_t location)
+{
+    return stacks->locations->tasks->builder->profile->locations.items[location].origin;
+}
+
+static tp_error *learn_way_up(tp_perf_user_stacks *stacks, uint32_t location)
+{
+    if (location >= stacks->ways.count)
+        TP_TRY_ALLOC(tp_vec_append(&stacks->ways, NULL, location + 1 - stacks->ways.count));
+    tp_binaries *binaries = stacks->locations->reader->binaries;
+    tp_origin origin = origin_of(stacks, location);
+    tp_placement place = {.miss = origin.region == TP_NONE ? TP_MISS_UNMAPPED : TP_MISS_NOT_FOUND};
+    if (origin.region != TP_NONE && binaries)
+        TP_TRY(translate(stacks, origin, &place));
+    way_up *way = &stacks->ways.items[location];
+    *way = (way_up){.is_known = true, .miss = (uint8_t)place.miss};
+    if (!place.binary)
+        return NULL;
+    return tp_unwinder_find_step(&stacks->unwinder, tp_binaries_get(binaries, place.binary), place.address, &way->step);
+}
+
+static inline tp_error *find_way_up(tp_perf_user_stacks *stacks, uint32_t location, way_up *out)
+{
+    if (location >= stacks->ways.count || !stacks->ways.items[location].is_known)
+        TP_TRY(learn_way_up(stacks, location));
+    *out = stacks->ways.items[location];
+    return NULL;
+}
+
+// Where a file's tables are merely missing, the frame pointer may be any caller's, and following it would skip
+// frames unseen. Generated code and the vDSO are expected to keep one.
+static bool step_without_tables(tp_perf_user_stacks *stacks, uint32_t location, tp_miss miss, tp_frame_state *frame)
+{
+    if (miss == TP_MISS_UNMAPPED)
+        return false;
+    const tp_profile *profile = stacks->locations->tasks->builder->profile;
+    tp_string_id path = profile->regions.items[origin_of(stacks, location).region].path;
+    if (miss == TP_MISS_NONE || miss == TP_MISS_ANONYMOUS || tp_str_is(tp_profile_string(profile, path), "[vdso]"))
+        return tp_step_by_frame_pointer(frame);
+    if (stacks->stopped++ == 0) {
+        stacks->missing_path = path;
+        stacks->missing_reason = miss;
+    }
+    return false;
+}
+
+static bool step_up(tp_perf_user_stacks *stacks, uint32_t location, way_up way, tp_frame_state *frame)
+{
+    if (!way.step)
+        return step_without_tables(stacks, location, way.miss, frame);
+    uint64_t unused;
+    const tp_cfi_rule *base = &way.step->frame_address;
+    if (base->kind == TP_RULE_REGISTER && base->source == frame->cpu->stack_pointer &&
+        !tp_frame_get(frame, base->source, &unused))
+        return tp_step_by_frame_pointer(frame); // an earlier step by frame pointer lost the stack pointer
+    return tp_step_by_rules(way.step, frame);
+}
+
+static bool is_code(const tp_perf_user_stacks *stacks, const tp_address_map *map, uint64_t address)
+{
+    const tp_mapped_range *range = tp_address_map_find(map, address);
+    return range && stacks->locations->tasks->files.items[range->value].kind != TP_PERF_DATA;
+}
+
+tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map, tp_frame_state *frame, tp_u32_vec *out)
+{
+    for (;;) {
+        uint32_t location;
+        way_up way;
+        TP_TRY(tp_perf_locate(stacks->locations, map, frame->pc, !frame->interrupted, &location));
+        TP_TRY(find_way_up(stacks, location, &way));
+        // A signal handler returns to the first instruction of a trampoline, which no call precedes.
+        if (way.step && way.step->is_signal_frame)
+            TP_TRY(tp_perf_locate(stacks->locations, map, frame->pc, false, &location));
+        TP_TRY_ALLOC(tp_vec_push(out, location));
+        TP_TRY(TP_CHECK_LIMIT(stacks->unwinder.context, stack_depth, out->count));
+        if (!frame->stack.size || !step_up(stacks, location, way, frame) ||
+            !is_code(stacks, map, frame->pc - !frame->interrupted))
+            return NULL;
+    }
+}
+
+tp_error *tp_perf_unsaved_return_address(tp_perf_user_stacks *stacks, const tp_frame_state *frame, uint32_t leaf,
+                                         uint64_t *out)
+{
+    *out = 0;
+    uint64_t link;
+    if (!tp_frame_get(frame, frame->cpu->link_register, &link))
+        return NULL;
+    way_up way;
+    TP_TRY(find_way_up(stacks, leaf, &way));
+    if (way.step && way.step->returns_by_register)
+        *out = link & frame->cpu->code_mask;
+    return NULL;
+}
+
+tp_error *tp_perf_user_stacks_report(const tp_perf_user_stacks *stacks)
+{
+    const tp_read_context *reader = stacks->locations->reader;
+    if (stacks->has_unknown_cpu)
+        return tp_warn_or_fail(reader->context, "%s: samples lack their callers: stacks of this CPU cannot be unwound",
+                               reader->name);
+    if (!stacks->stopped)
+        return NULL;
+    return tp_warn_or_fail(reader->context, "%s: %" PRIu64 " stacks end early for want of a binary, such as %s: %s",
+                           reader->name, stacks->stopped,
+                           tp_profile_string(stacks->locations->tasks->builder->profile, stacks->missing_path).data,
+                           tp_miss_text(stacks->missing_reason));
+}
+
+void tp_perf_user_stacks_free(tp_perf_user_stacks *stacks)
+{
+    tp_unwinder_free(&stacks->unwinder);
+    for (size_t i = 0; i < stacks->translators.count; i++)
+        tp_translator_free(stacks->translators.items[i]);
+    tp_vec_free(&stacks->translators);
+    tp_vec_free(&stacks->ways);
+}

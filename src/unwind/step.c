@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: Apache-2.0
+// step.c - goes from a frame to its caller's.
+#include "unwind/step.h"
+
+static const tp_cpu cpus[] = {
+    // machine, word size, stack pointer, frame pointer, link register, program counter, code mask
+    {EM_X86_64, 8, 7, 6, TP_NO_COLUMN, 16, UINT64_MAX},          {EM_386, 4, 4, 5, TP_NO_COLUMN, 8, UINT32_MAX},
+    {EM_AARCH64, 8, 31, 29, 30, TP_NO_COLUMN, UINT64_MAX >> 16}, // the top bits may hold a signature
+    {EM_ARM, 4, 13, TP_NO_COLUMN, 14, 15, UINT32_MAX - 1},       // the lowest bit marks Thumb code
+    {EM_RISCV, 8, 2, TP_NO_COLUMN, 1, TP_NO_COLUMN, UINT64_MAX},
+};
+
+const tp_cpu *tp_cpu_find(uint16_t machine)
+{
+    for (size_t i = 0; i < TP_COUNT_OF(cpus); i++)
+        if (cpus[i].machine == machine)
+            return &cpus[i];
+    return NULL;
+}
+
+const tp_step *tp_step_from_row(tp_arena *arena, const tp_cfi_row *row)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < TP_CFI_COLUMNS; i++)
+        count += row->registers[i].kind != TP_RULE_SAME;
+    tp_step *step = tp_arena_alloc(arena, 1, sizeof *step + count * sizeof *step->rules);
+    if (!step)
+        return NULL;
+    step->frame_address = row->frame_address;
+    step->return_column = row->return_column;
+    step->is_signal_frame = row->is_signal_frame;
+    step->returns_by_register = row->registers[row->return_column].kind == TP_RULE_SAME;
+    for (size_t i = 0; i < TP_CFI_COLUMNS; i++)
+        if (row->registers[i].kind != TP_RULE_SAME)
+            step->rules[step->rule_count++] = row->registers[i];
+    return step;
+}
+
+void tp_row_at_function_entry(const tp_cpu *cpu, tp_cfi_row *out)
+{
+    *out = (tp_cfi_row){.frame_address = {TP_RULE_REGISTER, .source = cpu->stack_pointer},
+                        .return_column = cpu->link_register};
+    if (cpu->link_register == TP_NO_COLUMN) {
+        out->frame_address.offset = cpu->word_size;
+        out->return_column = cpu->program_counter;
+        out->registers[cpu->program_counter] =
+            (tp_cfi_rule){TP_RULE_AT_OFFSET, .column = cpu->program_counter, .offset = -(uint64_t)cpu->word_size};
+    }
+}
+
+static bool load_saved(const tp_frame_state *frame, const tp_cfi_rule *rule, uint64_t address, uint64_t *value)
+{
+    // GCC's epilogues go on naming the slot of a register that was popped. The copy starts above that slot.
+    if (frame->interrupted && tp_frame_wrap(frame, address) < frame->stack_address &&
+        rule->column != frame->cpu->program_counter)
+        return tp_frame_get(frame, rule->column, value);
+    return tp_frame_load(frame, address, frame->cpu->word_size, value);
+}
+
+// `frame_address` is NULL for the rule that finds it.
+static inline bool apply(const tp_frame_state *frame, const tp_cfi_rule *rule, const uint64_t *frame_address,
+                         uint64_t *value)
+{
+    switch (rule->kind) {
+    case TP_RULE_AT_OFFSET:
+        return frame_address && load_saved(frame, rule, *frame_address + rule->offset, value);
+    case TP_RULE_OFFSET:
+        *value = frame_address ? tp_frame_wrap(frame, *frame_address + rule->offset) : 0;
+        return frame_address;
+    case TP_RULE_REGISTER:
+        if (!tp_frame_get(frame, rule->source, value))
+            return false;
+        *value = tp_frame_wrap(frame, *value + rule->offset);
+        return true;
+    case TP_RULE_AT_EXPRESSION:
+        return tp_frame_evaluate(frame, rule->expression, frame_address, value) &&
+               load_saved(frame, rule, *value, value);
+    case TP_RULE_EXPRESSION:
+        return tp_frame_evaluate(frame, rule->expression, frame_address, value);
+    default:
+        return false;
+    }
+}
+
+static bool return_to(tp_frame_state *frame, uint64_t address, bool interrupted)
+{
+    frame->pc = address & frame->cpu->code_mask;
+    frame->interrupted = interrupted;
+    tp_frame_set(frame, frame->cpu->program_counter, frame->pc);
+    return frame->pc != 0;
+}
+
+bool tp_step_by_rules(const tp_step *step, tp_frame_state *frame)
+{
+    const tp_cpu *cpu = frame->cpu;
+    uint64_t frame_address, values[TP_CFI_COLUMNS];
+    if (!apply(frame, &step->frame_address, NULL, &frame_address))
+        return false;
+    // A call overwrites the link register, and may leave the stack pointer alone only if it has one.
+    uint64_t stack_pointer = frame->registers[cpu->stack_pointer];
+    bool may_stay = frame->interrupted && !step->is_signal_frame;
+    if ((step->returns_by_register && (!frame->interrupted || cpu->link_register == TP_NO_COLUMN)) ||
+        (!may_stay && (frame_address <= stack_pointer || stack_pointer - frame->stack_address > frame->stack.size)))
+        return false;
+
+    // Every rule sees the registers as they were.
+    uint32_t found = 0;
+    for (unsigned i = 0; i < step->rule_count; i++)
+        found |= (uint32_t)apply(frame, &step->rules[i], &frame_address, &values[i]) << i;
+    tp_frame_set(frame, cpu->stack_pointer, frame_address);
+    for (unsigned i = 0; i < step->rule_count; i++) {
+        if (found >> i & 1)
+            tp_frame_set(frame, step->rules[i].column, values[i]);
+        else if (step->rules[i].column != cpu->stack_pointer)
+            frame->known &= ~(1U << step->rules[i].column);
+    }
+
+    uint64_t address;
+    return (may_stay || frame->registers[cpu->stack_pointer] > stack_pointer) &&
+           tp_frame_get(frame, step->return_column, &address) && return_to(frame, address, step->is_signal_frame);
+}
+
+bool tp_step_by_frame_pointer(tp_frame_state *frame)
+{
+    const tp_cpu *cpu = frame->cpu;
+    uint64_t record, saved, address;
+    if (!tp_frame_get(frame, cpu->frame_pointer, &record) || record < frame->registers[cpu->stack_pointer] ||
+        record % cpu->word_size || !tp_frame_load(frame, record, cpu->word_size, &saved) ||
+        !tp_frame_load(frame, record + cpu->word_size, cpu->word_size, &address))
+        return false;
+    frame->known = 0;
+    tp_frame_set(frame, cpu->frame_pointer, saved);
+    tp_frame_set(frame, cpu->stack_pointer, record + 2U * cpu->word_size);
+    // With a link register the record may lie anywhere in its frame, so that this is only a lower bound.
+    if (cpu->link_register != TP_NO_COLUMN)
+        frame->known &= ~(1U << cpu->stack_pointer);
+    return return_to(frame, address, false);
+}
