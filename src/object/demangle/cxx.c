@@ -11,7 +11,7 @@ typedef struct demangle_component node;
 enum { MAX_DEPTH = 1024, MAX_VISITS = 1 << 19, MAX_PRINTER_STACK = 2 << 20 };
 
 typedef struct {
-    bool drop_enclosing_parameters;
+    tp_demangle_mode mode;
     size_t visits;
 } pruning;
 
@@ -40,6 +40,26 @@ static bool has_two_children(const node *n)
     return false;
 }
 
+static bool is_brief(tp_demangle_mode mode)
+{
+    return mode == TP_DEMANGLE_SHORT || mode == TP_DEMANGLE_TEMPLATES;
+}
+
+// libiberty calls the destructor of a lambda after the last identifier that it saw, which is some other type's.
+static void rename_unnamed_structor(node *qualified, tp_demangle_mode mode)
+{
+    node *member = RIGHT(qualified), *type = LEFT(qualified);
+    if (member->type != KIND(CTOR) && member->type != KIND(DTOR))
+        return;
+    type = type->type == KIND(QUAL_NAME) ? RIGHT(type) : type;
+    if (type->type != KIND(LAMBDA) && type->type != KIND(UNNAMED_TYPE))
+        return;
+    if (mode == TP_DEMANGLE_LLVM) // which leaves the name out
+        *member = (node){.type = KIND(NAME), .u.s_name = {"~", member->type == KIND(DTOR)}};
+    else
+        *(member->type == KIND(CTOR) ? &member->u.s_ctor.name : &member->u.s_dtor.name) = type;
+}
+
 // False if the tree is too large to print. Its nodes are shared, so that can be so for a short name.
 static bool prune(node *n, pruning *work, unsigned depth)
 {
@@ -52,7 +72,9 @@ static bool prune(node *n, pruning *work, unsigned depth)
             return prune(n->u.s_unary_num.sub, work, depth + 1);
         if (!has_two_children(n))
             return true;
-        if (work->drop_enclosing_parameters && n->type == KIND(LOCAL_NAME) && LEFT(n)->type == KIND(TYPED_NAME) &&
+        if (n->type == KIND(QUAL_NAME) && work->mode != TP_DEMANGLE_GNU)
+            rename_unnamed_structor(n, work->mode);
+        if (is_brief(work->mode) && n->type == KIND(LOCAL_NAME) && LEFT(n)->type == KIND(TYPED_NAME) &&
             RIGHT(LEFT(n))->type == KIND(FUNCTION_TYPE))
             RIGHT(RIGHT(LEFT(n))) = NULL;
         if (!prune(LEFT(n), work, depth + 1))
@@ -111,6 +133,85 @@ static bool print_tree(node *tree, int options, tp_buffer *out)
     return cplus_demangle_print_callback(options, tree, tp_demangle_emit, &sink);
 }
 
+// *memory must be freed, whatever the result.
+static node *parse(const char *name, int options, void **memory, tp_buffer *out)
+{
+    free(*memory);
+    *memory = NULL;
+    errno = 0;
+    node *tree = cplus_demangle_v3_components(name, options, memory);
+    tp_buffer_fail(out, !tree && errno == ENOMEM ? tp_error_nomem() : NULL);
+    return tree;
+}
+
+static bool last_argument_is(const node *n, const char *identifier)
+{
+    while (n->type == KIND(LOCAL_NAME))
+        n = RIGHT(n);
+    if (n->type != KIND(TEMPLATE))
+        return false;
+    for (n = RIGHT(n); n && n->type == KIND(TEMPLATE_ARGLIST) && RIGHT(n);)
+        n = RIGHT(n);
+    return n && n->type == KIND(TEMPLATE_ARGLIST) && LEFT(n) && LEFT(n)->type == KIND(NAME) &&
+           LEFT(n)->u.s_name.s == identifier;
+}
+
+// Since version 18, Clang writes the declarations of some template parameters (Tn, Tk, Tt, Tp) and their constraints
+// (Q) among a function's template arguments, where libiberty may not know them. The short form shows no arguments,
+// so it can be had from an edited name. `edited` has room for 8 more bytes than the name.
+static node *parse_without_constraints(tp_str name, int options, char *edited, void **memory, tp_buffer *out)
+{
+    enum { MAX_TRIES = 8 };
+    size_t size = 0; // without Tn, the parameter's type reads as one more argument
+    for (size_t i = 0; i <= name.size; i++) {
+        if (name.data[i] == 'T' && name.data[i + 1] == 'n')
+            i++;
+        else
+            edited[size++] = name.data[i];
+    }
+    node *tree = size <= name.size ? parse(edited, options, memory, out) : NULL;
+    for (size_t i = 0, tries = 0; !tree && i < name.size && tries < MAX_TRIES; i++) {
+        if (name.data[i] != 'Q' && !(name.data[i] == 'T' && memchr("nktp", name.data[i + 1], 4)))
+            continue;
+        tries++; // end the name here, with a made-up last argument that shows whether this was the right place
+        memcpy(mempcpy(edited, name.data, i), "1_EE", sizeof "1_EE");
+        tree = parse(edited, options, memory, out);
+        tree = tree && last_argument_is(tree, edited + i + 1) ? tree : NULL;
+    }
+    return tree;
+}
+
+static bool demangle_encoding(tp_str name, tp_demangle_mode mode, bool with_parameters, tp_buffer *out)
+{
+    int options = DMGL_ANSI | DMGL_NO_RECURSE_LIMIT | (with_parameters ? DMGL_PARAMS : 0);
+    char edited[TP_MAX_MANGLED_SIZE + 8];
+    TP_AUTO_FREE void *memory = NULL;
+    node *tree = parse(name.data, options, &memory, out);
+    if (!tree && mode == TP_DEMANGLE_SHORT && !with_parameters)
+        tree = parse_without_constraints(name, options, edited, &memory, out);
+    if (!tree)
+        return false;
+    const char *clone_suffix = NULL; // such as .isra.0.cold
+    for (; mode != TP_DEMANGLE_GNU && tree->type == KIND(CLONE); tree = LEFT(tree))
+        clone_suffix = RIGHT(tree)->u.s_name.s;
+    pruning work = {.mode = mode};
+    if (mode == TP_DEMANGLE_SHORT)
+        unlink_template_arguments(&tree, &work, 0);
+    size_t start = out->size;
+    if (!prune(tree, &work, 0) || !fits_printer_stack(name) || !print_tree(tree, options, out) || out->error)
+        return false;
+
+    if (mode == TP_DEMANGLE_SHORT)
+        tp_drop_template_arguments(out, start);
+    else if (mode == TP_DEMANGLE_LLVM)
+        tp_respell_as_llvm(out, start);
+    else if (mode != TP_DEMANGLE_GNU)
+        tp_separate_closing_brackets(out, start);
+    if (mode == TP_DEMANGLE_LLVM && clone_suffix)
+        tp_printf(out, " (%s)", clone_suffix);
+    return true;
+}
+
 // _GLOBAL__I_key and _GLOBAL__D_key, from GCC before 4.7.
 static bool demangle_static_initializer(tp_str name, tp_demangle_mode mode, tp_buffer *out)
 {
@@ -120,39 +221,14 @@ static bool demangle_static_initializer(tp_str name, tp_demangle_mode mode, tp_b
     tp_puts(out, name.data[1] == 'I' ? "global constructors keyed to " : "global destructors keyed to ");
     tp_str key = tp_str_skip(name, 3);
     if (tp_str_starts_with(key, "_Z"))
-        return tp_demangle_cxx(key, mode, out);
+        return demangle_encoding(key, mode, true, out);
     tp_put(out, key);
     return true;
 }
 
 bool tp_demangle_cxx(tp_str name, tp_demangle_mode mode, tp_buffer *out)
 {
-    if (!tp_str_starts_with(name, "_Z"))
-        return demangle_static_initializer(name, mode, out);
-    bool brief = mode == TP_DEMANGLE_SHORT || mode == TP_DEMANGLE_TEMPLATES;
-    int options = DMGL_ANSI | DMGL_NO_RECURSE_LIMIT | (brief ? 0 : DMGL_PARAMS);
-    TP_AUTO_FREE void *memory = NULL;
-    errno = 0;
-    node *tree = cplus_demangle_v3_components(name.data, options, &memory);
-    if (!tree) {
-        tp_buffer_fail(out, errno == ENOMEM ? tp_error_nomem() : NULL);
-        return false;
-    }
-    const char *clone_suffix = NULL; // such as .isra.0.cold
-    for (; mode != TP_DEMANGLE_GNU && tree->type == KIND(CLONE); tree = LEFT(tree))
-        clone_suffix = RIGHT(tree)->u.s_name.s;
-    pruning work = {.drop_enclosing_parameters = brief};
-    if (mode == TP_DEMANGLE_SHORT)
-        unlink_template_arguments(&tree, &work, 0);
-    size_t start = out->size;
-    if (!prune(tree, &work, 0) || !fits_printer_stack(name) || !print_tree(tree, options, out) || out->error)
-        return false;
-
-    if (mode == TP_DEMANGLE_SHORT)
-        tp_drop_template_arguments(out, start);
-    if (mode == TP_DEMANGLE_LLVM)
-        tp_respell_as_llvm(out, start);
-    if (mode == TP_DEMANGLE_LLVM && clone_suffix)
-        tp_printf(out, " (%s)", clone_suffix);
-    return true;
+    if (tp_str_starts_with(name, "_Z"))
+        return demangle_encoding(name, mode, !is_brief(mode), out);
+    return demangle_static_initializer(name, mode, out);
 }

@@ -31,6 +31,25 @@ static bool demangle_exactly(tp_str name, tp_demangle_mode mode, tp_buffer *out)
     return false;
 }
 
+// Apple's blocks: ___Z<function>_block_invoke, perhaps with a number.
+static bool demangle_block(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+{
+    tp_str function, number;
+    if (!tp_str_starts_with(name, "___Z") || !tp_str_cut(tp_str_skip(name, 2), "_block_invoke", &function, &number))
+        return false;
+    size_t start = out->size;
+    tp_puts(out, "invocation function for block in ");
+    if (demangle_exactly(function, mode, out))
+        return true;
+    out->size = start;
+    return false;
+}
+
+static bool demangle_symbol(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+{
+    return demangle_exactly(name, mode, out) || demangle_block(name, mode, out);
+}
+
 void tp_demangle(tp_str name, tp_demangle_mode mode, tp_buffer *out)
 {
     if (out->error)
@@ -39,7 +58,7 @@ void tp_demangle(tp_str name, tp_demangle_mode mode, tp_buffer *out)
         tp_str function = name;
         bool is_stub = tp_str_eat_suffix(&function, "@plt");
         // macOS puts one more underscore before every name.
-        if (demangle_exactly(function, mode, out) || demangle_exactly(tp_str_skip(function, 1), mode, out)) {
+        if (demangle_symbol(function, mode, out) || demangle_symbol(tp_str_skip(function, 1), mode, out)) {
             tp_puts(out, is_stub ? "@plt" : "");
             return;
         }

@@ -26,6 +26,7 @@ bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out);
 void tp_drop_template_arguments(tp_buffer *text, size_t start);
 void tp_empty_generic_arguments(tp_buffer *text, size_t start);
 void tp_shorten_plain_name(tp_buffer *text, size_t start, tp_demangle_mode mode);
+void tp_separate_closing_brackets(tp_buffer *text, size_t start);
 void tp_respell_as_llvm(tp_buffer *text, size_t start);
 
 static inline bool tp_is_alphanumeric(char c)

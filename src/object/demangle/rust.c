@@ -43,10 +43,39 @@ static bool has_huge_binder(tp_str name, tp_buffer *out)
     return is_binder;
 }
 
+// pprof: in a legacy name, each identifier loses a leading underscore.
+static void put_without_underscores(tp_str name, tp_buffer *out)
+{
+    tp_puts(out, "_ZN");
+    name = tp_str_skip(name, strlen("_ZN"));
+    for (uint64_t length; tp_str_eat_uint(&name, 10, &length);) {
+        tp_str identifier = tp_str_head(name, length);
+        name = tp_str_skip(name, length);
+        bool drop = identifier.size > 1 && identifier.data[0] == '_' && !strchr("$0123456789", identifier.data[1]);
+        tp_put_uint(out, length - drop);
+        tp_put(out, tp_str_skip(identifier, drop));
+    }
+    tp_put(out, name);
+}
+
+static bool demangle_legacy(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+{
+    // To LLVM, it is a C++ name.
+    if (mode == TP_DEMANGLE_LLVM || !tp_str_starts_with(name, "_ZN") || !tp_str_contains(name, "17h"))
+        return false;
+    if (mode == TP_DEMANGLE_GNU)
+        return print_name(name.data, out);
+    TP_AUTO_BUFFER edited = {0};
+    put_without_underscores(name, &edited);
+    bool printed = print_name(tp_buffer_cstring(&edited), out);
+    tp_buffer_fail(out, tp_buffer_finish(&edited));
+    return printed;
+}
+
 bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out)
 {
-    if (!tp_str_starts_with(name, "_R")) // to LLVM, a legacy name is C++
-        return mode != TP_DEMANGLE_LLVM && tp_str_contains(name, "17h") && print_name(name.data, out);
+    if (!tp_str_starts_with(name, "_R"))
+        return demangle_legacy(name, mode, out);
     size_t start = out->size;
     if (has_huge_binder(name, out) || !print_name(name.data, out))
         return false;

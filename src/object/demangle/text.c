@@ -138,6 +138,31 @@ void tp_shorten_plain_name(tp_buffer *buffer, size_t start, tp_demangle_mode mod
         drop_balanced(buffer, start, '<', '>');
 }
 
+static void replace_text(tp_buffer *buffer, size_t start, tp_buffer *replacement)
+{
+    buffer->size = start;
+    tp_buffer_fail(buffer, tp_buffer_finish(replacement));
+    tp_put(buffer, tp_buffer_str(replacement));
+}
+
+// libiberty writes "> >", but forgets the space after an empty parameter pack.
+void tp_separate_closing_brackets(tp_buffer *buffer, size_t start)
+{
+    tp_str text = text_from(buffer, start);
+    if (!tp_str_contains(text, ">>"))
+        return;
+    TP_AUTO_BUFFER spaced = {0};
+    for (size_t at = 0, length; at < text.size; at += length) {
+        tp_str rest = tp_str_skip(text, at);
+        length = tp_str_starts_with(rest, ")>>(") ? strlen(")>>(") : operator_length(text, at); // a shift
+        length += length == 0;
+        tp_put(&spaced, tp_str_head(rest, length));
+        if (tp_str_starts_with(rest, ">>"))
+            tp_put_char(&spaced, ' ');
+    }
+    replace_text(buffer, start, &spaced);
+}
+
 // GCC numbers lambdas and unnamed types from 1. LLVM gives the first no number, and the second 0.
 static void put_llvm_closure_name(tp_buffer *out, const char *kind, uint64_t number)
 {
@@ -206,7 +231,5 @@ void tp_respell_as_llvm(tp_buffer *buffer, size_t start)
     TP_AUTO_BUFFER respelled = {0};
     tp_str text = text_from(buffer, start);
     respell(&text, &respelled, 0);
-    buffer->size = start;
-    tp_buffer_fail(buffer, tp_buffer_finish(&respelled));
-    tp_put(buffer, tp_buffer_str(&respelled));
+    replace_text(buffer, start, &respelled);
 }
