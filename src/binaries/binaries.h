@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // binaries.h - the cache of open binaries and their debug files. Every function is thread-safe.
-// All that is borrowed from the cache lives as long as it does.
+// All that is borrowed from the cache lives as long as it does. It looks at each path once.
 #pragma once
 
 #include "binaries/miss.h"
@@ -42,7 +42,8 @@ typedef struct {
     const char *path;
     // Has the code, unless debug_only. NULL for a kernel that is known only through kallsyms.
     const tp_object *object;
-    const tp_symbols *kallsyms; // if there is no object
+    const tp_symbols *kallsyms;     // if there is no object
+    const char *const *search_path; // as tp_binaries_search_path gives it
 } tp_binary;
 
 // NULL for 0.
@@ -62,8 +63,24 @@ typedef struct {
 // Searches on the first call, and checks build ids and the debug link's CRC. Finding nothing is no error.
 TP_MUST_USE tp_error *tp_binary_debug_files(const tp_binary *binary, const tp_context *context, tp_debug_files *out);
 
+// One path that was looked at.
+typedef struct {
+    const char *path;
+    tp_miss miss;       // why it was passed over; TP_MISS_NONE for a file that was taken
+    const char *detail; // the evidence, or NULL
+} tp_attempt;
+
+typedef struct {
+    tp_debug_files files;
+    const tp_attempt *attempts; // for the separate file
+    size_t attempt_count;
+} tp_debug_search;
+
+// The same search, with the paths that it tried.
+TP_MUST_USE tp_error *tp_binary_debug_search(const tp_binary *binary, const tp_context *context, tp_debug_search *out);
+
 // A place for what a higher layer builds once for a binary, such as its resolver.
-typedef enum { TP_SLOT_RESOLVER, TP_SLOT_SYMBOL_RESOLVER, TP_SLOT_UNWINDER, TP_SLOT_COUNT } tp_binary_slot;
+typedef enum { TP_SLOT_RESOLVER, TP_SLOT_COUNT } tp_binary_slot;
 
 typedef struct {
     tp_binary_slot slot;

@@ -2,12 +2,15 @@
 // miss.h - the reasons why an address has no file or no name.
 #pragma once
 
+#include <stdbool.h>
+
 typedef enum {
     TP_MISS_NONE,
     TP_MISS_UNMAPPED,      // no entry of the memory map holds it
     TP_MISS_ANONYMOUS,     // in memory that no file backs, such as generated code
     TP_MISS_NO_PATH,       // the profile does not say which program it is of
     TP_MISS_NOT_FOUND,     // the file is nowhere to be found
+    TP_MISS_NO_VDSO,       // in a vDSO that is not known to be the one at hand
     TP_MISS_UNREADABLE,    // the file is there, but cannot be read as a binary
     TP_MISS_BUILD_ID,      // the file has another build id
     TP_MISS_LAYOUT,        // no loader could have made the mapping from the file
@@ -22,3 +25,6 @@ typedef enum {
 
 const char *tp_miss_name(tp_miss miss); // for programs: "not-found", "build-id", ...
 const char *tp_miss_text(tp_miss miss); // for people: a clause without a full stop
+
+// Whether the miss is of a whole file, which is missing or is not the one that ran.
+bool tp_miss_is_of_file(tp_miss miss);

@@ -4,8 +4,7 @@
 // One thread uses it at a time. It is cheap to make, since open files are shared through the cache.
 #pragma once
 
-#include "binaries/binaries.h"
-#include "profile/profile.h"
+#include "binaries/finding.h"
 
 typedef struct tp_translator tp_translator;
 
@@ -41,3 +40,17 @@ TP_MUST_USE tp_error *tp_translate(tp_translator *translator, uint32_t region, u
 
 // For a translator made for a profile: the location's placement, or if loading needed none, that of its origin.
 TP_MUST_USE tp_error *tp_translate_location(tp_translator *translator, uint32_t location, tp_placement *out);
+
+// An address's way to its placement, for explanations.
+typedef struct {
+    tp_placement placement;
+    tp_proposal choice; // if it has a binary
+    uint32_t owner;     // the region that names the file, which for anonymous memory is a neighbour; or TP_NONE
+} tp_translation;
+
+// `is_code` says that the address is known to be of an instruction, which then cannot lie in data.
+TP_MUST_USE tp_error *tp_translate_in_detail(tp_translator *translator, uint32_t region, uint64_t address, bool is_code,
+                                             tp_translation *out);
+
+// How the search for a region's file went. It lives as long as the translator.
+TP_MUST_USE tp_error *tp_translator_finding(tp_translator *translator, uint32_t region, const tp_finding **out);

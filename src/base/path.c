@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: Apache-2.0
+// path.c - paths as text.
+#include "base/path.h"
+
+void tp_put_shortest_path(tp_buffer *out, tp_str path)
+{
+    size_t begin = out->size;
+    bool absolute = tp_str_starts_with(path, "/");
+    if (absolute)
+        tp_put_char(out, '/');
+    size_t root = out->size, removable = 0;
+    for (tp_str part; !out->error && tp_str_next_item(&path, '/', &part);) {
+        bool up = tp_str_is(part, "..");
+        if (tp_str_is(part, ".") || (up && !removable && absolute))
+            continue;
+        if (up && removable) {
+            removable--;
+            while (out->size > root && out->data[--out->size] != '/')
+                continue;
+            continue;
+        }
+        if (out->size > root)
+            tp_put_char(out, '/');
+        tp_put(out, part);
+        removable += !up;
+    }
+    if (out->size == begin)
+        tp_put_char(out, '.');
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: Apache-2.0
+// binaries.c - the life of the cache, and what it offers to other folders.
+#include "binaries/cache.h"
+
+// The folders of a list that exist, and then `last` unless that is NULL.
+static tp_error *split_folders(tp_arena *arena, const char *list, const char *last, const char *const **out)
+{
+    tp_str rest = tp_str_of(list);
+    const char **folders = TP_NEW(arena, const char *, rest.size + 3);
+    TP_TRY_ALLOC(folders);
+    size_t count = 0;
+    for (bool more = rest.size > 0; more;) {
+        tp_str item;
+        more = tp_str_cut(rest, ":", &item, &rest);
+        const char *folder = item.size ? tp_arena_string(arena, item) : ".";
+        TP_TRY_ALLOC(folder);
+        if (tp_file_is_folder(folder))
+            folders[count++] = folder;
+    }
+    folders[count] = last;
+    *out = folders;
+    return NULL;
+}
+
+static tp_error *configure(tp_binaries *cache, const tp_context *context, const tp_binaries_options *options)
+{
+    cache->trust_binary = options->trust_binary;
+    cache->fetch = options->fetch;
+    cache->perf_cache = tp_arena_string(&cache->arena, tp_str_of(options->perf_cache));
+    TP_TRY_ALLOC(cache->perf_cache);
+    TP_TRY(split_folders(&cache->arena, options->search_path, NULL, &cache->search_path));
+    TP_TRY(split_folders(&cache->arena, options->debug_path, TP_SYSTEM_DEBUG_FOLDER, &cache->debug_path));
+    if (!options->kallsyms || !*options->kallsyms)
+        return NULL;
+    TP_TRY(tp_cache_open_kallsyms(cache, context, options->kallsyms, &cache->kallsyms));
+    if (cache->kallsyms.problem)
+        return tp_error_new(TP_ERR_IO, "-kallsyms=%s: %s", options->kallsyms, cache->kallsyms.problem);
+    return NULL;
+}
+
+tp_error *tp_binaries_new(const tp_context *context, const tp_binaries_options *options, tp_binaries **out)
+{
+    tp_binaries *cache = calloc(1, sizeof *cache);
+    TP_TRY_ALLOC(cache);
+    pthread_mutex_init(&cache->lock, NULL);
+    tp_error *error = configure(cache, context, options ? options : &(tp_binaries_options){0});
+    if (error)
+        tp_binaries_free(cache);
+    else
+        *out = cache;
+    return error;
+}
+
+void tp_binaries_free(tp_binaries *binaries)
+{
+    if (!binaries)
+        return;
+    // A part may borrow from any file, so all parts go first.
+    for (size_t i = 0; i < binaries->binaries.count; i++) {
+        tp_cached_binary *entry = binaries->binaries.items[i];
+        for (size_t slot = 0; slot < TP_SLOT_COUNT; slot++) {
+            if (entry->parts[slot].made)
+                entry->parts[slot].free(entry->parts[slot].made);
+            pthread_mutex_destroy(&entry->parts[slot].lock);
+        }
+    }
+    for (size_t i = 0; i < binaries->binaries.count; i++) {
+        tp_cached_binary *entry = binaries->binaries.items[i];
+        tp_object_close((tp_object *)entry->binary.object);
+        tp_symbols_free((tp_symbols *)entry->binary.kallsyms);
+        pthread_mutex_destroy(&entry->debug_lock);
+    }
+    tp_vec_free(&binaries->binaries);
+    tp_vec_free(&binaries->opened);
+    tp_index_free(&binaries->by_identity);
+    tp_strings_free(&binaries->keys);
+    tp_strings_free(&binaries->folders);
+    tp_strings_free(&binaries->warnings);
+    tp_arena_release(&binaries->arena);
+    pthread_mutex_destroy(&binaries->lock);
+    free(binaries);
+}
+
+const char *const *tp_binaries_search_path(const tp_binaries *binaries)
+{
+    return binaries->search_path;
+}
+
+tp_error *tp_binaries_fetch(const tp_binaries *binaries, const tp_context *context, tp_fetch_kind kind,
+                            const char *build_id, const char *source, char **path)
+{
+    if (!binaries->fetch)
+        return tp_error_new(TP_ERR_NOT_FOUND, "DEBUGINFOD_URLS is not set");
+    return binaries->fetch(context, kind, build_id, source, path);
+}
+
+const tp_binary *tp_binaries_get(tp_binaries *binaries, uint32_t number)
+{
+    TP_HOLD(&binaries->lock);
+    return number && number <= binaries->binaries.count ? &binaries->binaries.items[number - 1]->binary : NULL;
+}
+
+tp_error *tp_binaries_open(tp_binaries *binaries, const tp_context *context, const char *path,
+                           const tp_slice_choice *slice, const tp_binary **out)
+{
+    tp_opened opened;
+    TP_TRY(tp_cache_open(binaries, context, path, slice, &opened));
+    if (opened.binary) {
+        *out = opened.binary;
+        return NULL;
+    }
+    // The cache keeps only a failure's text. The caller also needs its kind, and the system's word on a missing file.
+    TP_AUTO_OBJECT *object = NULL;
+    TP_TRY(tp_object_open(context, path, slice, &object));
+    return tp_error_new(TP_ERR_IO, "%s: the file has changed since it was first looked at", path);
+}
+
+tp_error *tp_binary_get_part(const tp_binary *binary, const tp_context *context, const tp_binary_part *part, void **out)
+{
+    tp_cached_binary *entry = (tp_cached_binary *)binary;
+    TP_HOLD(&entry->parts[part->slot].lock);
+    if (!entry->parts[part->slot].made) {
+        void *made = NULL;
+        TP_TRY(part->make(binary, context, &made));
+        entry->parts[part->slot].made = made;
+        entry->parts[part->slot].free = part->free;
+    }
+    *out = entry->parts[part->slot].made;
+    return NULL;
+}

@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: Apache-2.0
+// call_sites.h - tells a wrong binary by its code: in the right one, return addresses follow call instructions.
+#pragma once
+
+#include "object/object.h"
+
+// Whether the file has its code, for a CPU whose calls are known.
+bool tp_can_test_calls(const tp_object *object);
+
+// Whether a call instruction ends at the address.
+bool tp_follows_call(const tp_object *object, uint64_t return_address);
+
+typedef struct {
+    uint64_t address; // in the file
+    bool follows_call;
+} tp_call_site;
+
+typedef enum {
+    TP_CALLS_UNTESTED,
+    TP_CALLS_TOO_FEW, // for a verdict
+    TP_CALLS_MATCH,
+    TP_CALLS_DIFFER,
+} tp_call_verdict;
+
+typedef struct {
+    tp_call_verdict verdict;
+    uint32_t tested, following;
+    // The stretch of the file that speaks most against it.
+    uint32_t worst_tested, worst_following;
+    uint64_t worst_first, worst_last;
+} tp_call_evidence;
+
+// `sites` are distinct and sorted by address. Go's stacks hold more addresses that follow no call.
+tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bool is_go);

@@ -1,0 +1,38 @@
+// SPDX-License-Identifier: Apache-2.0
+// finding.c - tells what a region's name stands for.
+#include "binaries/finding.h"
+
+static bool names_no_file(tp_str path)
+{
+    static const char *const prefixes[] = {
+        "[",        "//anon",      "/anon_hugepage", "/memfd:", "/SYSV",   "/dev/zero",
+        "/dev/dri", "anon_inode:", "/tmp/perf-",     "http://", "https://"};
+    for (size_t i = 0; i < TP_COUNT_OF(prefixes); i++)
+        if (tp_str_starts_with(path, prefixes[i]))
+            return !tp_str_starts_with(path, "/tmp/perf-") || tp_str_ends_with(path, ".map");
+    return !path.size || tp_str_contains(path, "/libhugetlbfs.tmp.");
+}
+
+static bool names_module(tp_str path, const tp_region *region)
+{
+    static const char *const suffixes[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz"};
+    for (size_t i = 0; i < TP_COUNT_OF(suffixes); i++)
+        if (tp_str_ends_with(path, suffixes[i]))
+            return true;
+    return region->start >> 63 && tp_str_starts_with(path, "[") && tp_str_ends_with(path, "]") &&
+           !tp_str_is(path, "[vsyscall]");
+}
+
+tp_memory_kind tp_classify_region(const tp_strings *strings, const tp_region *region)
+{
+    tp_str path = tp_strings_get(strings, region->path);
+    if (tp_str_starts_with(path, "[kernel.kallsyms]") || tp_str_starts_with(path, "[guest.kernel.kallsyms"))
+        return TP_MEMORY_KERNEL;
+    if (tp_str_starts_with(path, "[vdso") || tp_str_starts_with(tp_path_base(path), "linux-vdso"))
+        return TP_MEMORY_VDSO;
+    if (names_module(path, region))
+        return TP_MEMORY_MODULE;
+    if (region->build_id || region->chosen_file || !names_no_file(path))
+        return TP_MEMORY_FILE;
+    return tp_region_is_whole_space(region) ? TP_MEMORY_UNNAMED : TP_MEMORY_ANONYMOUS;
+}

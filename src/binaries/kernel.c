@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: Apache-2.0
+// kernel.c - what is particular to the Linux kernel, its modules and its vDSO.
+#include "binaries/kernel.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include "base/cursor.h"
+#include "binaries/build_id.h"
+
+enum { PAGE = 4 << 10, KERNEL_ALIGNMENT = 2 << 20 };
+
+static bool bias_by_symbol(const tp_symbols *symbols, const char *name, uint64_t at, uint64_t alignment, uint64_t *bias)
+{
+    tp_symbol symbol;
+    if (!symbols || !*name || !tp_symbols_find_name(symbols, name, &symbol) || (at - symbol.address) % alignment)
+        return false;
+    *bias = at - symbol.address;
+    return true;
+}
+
+bool tp_kernel_bias(const tp_region *region, const char *path, const tp_symbols *symbols, const tp_object *object,
+                    uint64_t *bias)
+{
+    // perf puts the symbol's address where a file's offset would be, and the region may start below it.
+    uint64_t at = region->offset > region->start && region->offset < region->limit ? region->offset : region->start;
+    const char *bracket = *path == '[' ? strchr(path, ']') : NULL, *named = bracket ? bracket + 1 : "";
+    if (bias_by_symbol(symbols, named, at, PAGE, bias))
+        return true;
+    tp_symbol symbol;
+    bool named_is_absent = *named && !(symbols && tp_symbols_find_name(symbols, named, &symbol));
+    // The two usual symbols may lie whole pages apart. Without a name, the rounder bias tells them apart.
+    static const char *const usual[] = {"_stext", "_text"};
+    for (size_t i = 0; i < TP_COUNT_OF(usual); i++)
+        if (bias_by_symbol(symbols, usual[i], at, KERNEL_ALIGNMENT, bias))
+            return true;
+    for (size_t i = 0; i < TP_COUNT_OF(usual) && !named_is_absent; i++)
+        if (bias_by_symbol(symbols, usual[i], at, PAGE, bias))
+            return true;
+    for (size_t i = 0; object && i < object->segment_count; i++) {
+        if (object->segments[i].executable) {
+            *bias = at - object->segments[i].address;
+            return *bias % KERNEL_ALIGNMENT == 0;
+        }
+    }
+    return false;
+}
+
+bool tp_kallsyms_span_region(const tp_symbols *kallsyms, const tp_region *region)
+{
+    tp_symbol end;
+    return tp_symbols_find_name(kallsyms, "_etext", &end) && end.address == region->limit;
+}
+
+tp_str tp_module_name(const char *path)
+{
+    tp_str name = tp_path_base(tp_str_of(path));
+    if (tp_str_eat(&name, "["))
+        return tp_str_head(name, tp_str_find_byte(name, ']'));
+    return tp_str_head(name, tp_str_find(name, TP_STR(".ko")));
+}
+
+// The kernel spells a file's hyphens as underscores.
+static bool is_module(const char *own, tp_str wanted)
+{
+    size_t i = 0;
+    while (i < wanted.size && own[i] && own[i] == (wanted.data[i] == '-' ? '_' : wanted.data[i]))
+        i++;
+    return i && i == wanted.size && !own[i];
+}
+
+tp_error *tp_kallsyms_place_module(const tp_symbols *kallsyms, const tp_region *region, tp_str module, bool *out)
+{
+    TP_AUTO_FREE tp_symbol_vec symbols = {0};
+    TP_TRY(tp_symbols_list(kallsyms, 0, UINT64_MAX, &symbols));
+    size_t first = 0;
+    while (first < symbols.count && !(symbols.items[first].code && is_module(symbols.items[first].module, module)))
+        first++;
+    *out = first < symbols.count && symbols.items[first].address - region->start < PAGE;
+    return NULL;
+}
+
+tp_error *tp_is_running_kernel(const tp_context *context, const char *build_id, bool *out)
+{
+    *out = false;
+    TP_AUTO_BLOB notes = {0};
+    TP_TRY(tp_error_keep_fatal(tp_file_read(context, "/sys/kernel/notes", &notes)));
+    tp_cursor cursor = tp_cursor_of(notes.bytes, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    while (tp_cursor_left(&cursor)) {
+        uint32_t name_size = tp_cursor_u32(&cursor), size = tp_cursor_u32(&cursor), type = tp_cursor_u32(&cursor);
+        tp_cursor name = tp_cursor_take(&cursor, ((uint64_t)name_size + 3) & ~3U);
+        tp_cursor content = tp_cursor_take(&cursor, size);
+        if (!cursor.failed && type == NT_GNU_BUILD_ID && tp_str_is(tp_cursor_string(&name), "GNU")) {
+            TP_AUTO_BUFFER own = {0};
+            tp_put_hex_bytes(&own, tp_cursor_rest(&content));
+            *out = tp_build_id_matches(build_id, tp_buffer_cstring(&own));
+            return tp_buffer_finish(&own);
+        }
+        tp_cursor_skip(&cursor, -size & 3);
+    }
+    return NULL;
+}
+
+tp_bytes tp_own_vdso(void)
+{
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
+    if (!header)
+        return (tp_bytes){0};
+    // The kernel maps the whole file, which ends with its section headers.
+    return (tp_bytes){(const uint8_t *)header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+}

@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+// kernel.h - what is particular to the Linux kernel, its modules and its vDSO.
+#pragma once
+
+#include "binaries/binaries.h"
+#include "binaries/layout.h"
+
+// The bias of a kernel, whose region starts at a symbol. `path` is the recorded one, which may name that symbol.
+// `symbols` and `object` may be NULL.
+bool tp_kernel_bias(const tp_region *region, const char *path, const tp_symbols *symbols, const tp_object *object,
+                    uint64_t *bias);
+
+// Whether the table has the kernel's code exactly where the region does.
+bool tp_kallsyms_span_region(const tp_symbols *kallsyms, const tp_region *region);
+
+// "ext4" for "[ext4]" or ".../ext4.ko.xz".
+tp_str tp_module_name(const char *path);
+
+// Whether the table has the module's first symbol where the region starts.
+TP_MUST_USE tp_error *tp_kallsyms_place_module(const tp_symbols *kallsyms, const tp_region *region, tp_str module,
+                                               bool *out);
+
+TP_MUST_USE tp_error *tp_is_running_kernel(const tp_context *context, const char *build_id, bool *out);
+
+// This process's vDSO; empty if it has none.
+tp_bytes tp_own_vdso(void);

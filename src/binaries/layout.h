@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: Apache-2.0
+// layout.h - works out where a file was loaded, from its headers and the regions of one process that name it.
+// The bias of an address is the runtime address less the address in the file.
+#pragma once
+
+#include "binaries/miss.h"
+#include "object/object.h"
+#include "profile/profile.h"
+
+typedef enum {
+    TP_BIAS_BY_OFFSET,     // the region's file offset lies in a segment
+    TP_BIAS_BY_SPAN,       // the region stretches over several segments
+    TP_BIAS_BY_SIZE,       // a debug file's code segment has the region's size
+    TP_BIAS_BY_NEIGHBOUR,  // another region of the process settles it
+    TP_BIAS_STATED,        // the profile records it
+    TP_BIAS_ZERO,          // the addresses are the file's own
+    TP_BIAS_BY_IMAGE_BASE, // Mach-O and PE
+    TP_BIAS_BY_SYMBOL,     // a kernel
+    TP_BIAS_BY_START,      // a kernel module
+} tp_bias_rule;
+
+const char *tp_bias_rule_name(tp_bias_rule rule);
+const char *tp_bias_rule_text(tp_bias_rule rule);
+
+// A bias under which a loader could have made a region.
+typedef struct {
+    uint64_t bias;
+    const tp_segment *segment; // that it holds for; NULL for all
+    tp_bias_rule rule;
+    uint32_t votes; // the regions that the bias explains
+} tp_proposal;
+
+// A zeroed layout is empty.
+typedef struct {
+    const tp_object *object; // NULL for kallsyms, where any address may have a symbol
+    uint64_t page_size;
+    TP_VEC(tp_proposal) proposals;
+    tp_u32_vec ends; // for each region, where its proposals end
+    uint32_t most_votes;
+} tp_layout;
+
+#define TP_AUTO_LAYOUT TP_CLEANUP(tp_layout_free) tp_layout
+void tp_layout_free(tp_layout *layout);
+
+// `regions` are sorted by start. `certain` says that the file is known to be the one that ran; otherwise a region
+// that the file does not explain exactly gets no proposal.
+TP_MUST_USE tp_error *tp_layout_build(tp_layout *layout, const tp_object *object, const tp_region *regions,
+                                      size_t count, bool certain);
+
+// For a bias that is found in another way: adds the next region, with one proposal or with NULL for none.
+TP_MUST_USE tp_error *tp_layout_add_region(tp_layout *layout, const tp_proposal *proposal);
+
+// A region's proposals.
+const tp_proposal *tp_layout_proposals(const tp_layout *layout, size_t region, size_t *count);
+
+// Chooses the bias of an address in a region. out->segment is then the one that holds it, if the file has segments.
+tp_miss tp_layout_place(const tp_layout *layout, size_t region, uint64_t address, tp_proposal *out);
+
+// The same for an address outside the region: true if the region settles a bias that puts it in the file.
+bool tp_layout_lend(const tp_layout *layout, size_t region, bool executable, uint64_t address, tp_proposal *out);
+
+// Whether the region stands for the whole address space, as in profiles that record no map.
+bool tp_region_is_whole_space(const tp_region *region);

@@ -1,0 +1,171 @@
+// SPDX-License-Identifier: Apache-2.0
+// coverage.c - groups a profile's locations by file, and sums the samples that pass through each.
+#include "symbolize/coverage.h"
+
+#include <math.h>
+
+#include "symbolize/symbolize.h"
+
+void tp_coverage_free(tp_coverage *coverage)
+{
+    tp_vec_free(&coverage->files);
+    tp_vec_free(&coverage->file_of);
+}
+
+bool tp_location_has_name(const tp_profile *profile, const tp_location *location)
+{
+    for (uint32_t i = 0; i < location->line_count; i++) {
+        const tp_function *function =
+            &profile->functions.items[profile->lines.items[location->first_line + i].function];
+        if (function->name || function->system_name)
+            return true;
+    }
+    return false;
+}
+
+tp_miss tp_main_miss(const tp_file_coverage *file)
+{
+    tp_miss commonest = TP_MISS_NONE;
+    for (tp_miss miss = TP_MISS_NONE; miss < TP_MISS_COUNT; miss++)
+        if (file->misses[miss] > file->misses[commonest])
+            commonest = miss;
+    return commonest;
+}
+
+const char *tp_recorded_path(const tp_profile *profile, const tp_location *location)
+{
+    if (location->origin.region == TP_NONE) {
+        tp_string_id file = location->mapping == TP_NONE ? 0 : profile->mappings.items[location->mapping].file;
+        return file && !location->placement.miss ? tp_profile_string(profile, file).data : "[no mapping]";
+    }
+    const tp_region *region = &profile->regions.items[location->origin.region];
+    tp_string_id name = region->path ? region->path : region->chosen_file ? region->chosen_file : region->build_id;
+    return name ? tp_profile_string(profile, name).data : "[unnamed mapping]";
+}
+
+typedef struct {
+    uint32_t binary, path, build_id, chosen_file;
+} file_key;
+
+static file_key key_of(const tp_profile *profile, const tp_location *location)
+{
+    if (location->placement.binary)
+        return (file_key){.binary = location->placement.binary};
+    if (location->origin.region != TP_NONE) {
+        const tp_region *region = &profile->regions.items[location->origin.region];
+        return (file_key){0, region->path, region->build_id, region->chosen_file};
+    }
+    bool has_mapping = location->mapping != TP_NONE && !location->placement.miss;
+    return (file_key){0, has_mapping ? profile->mappings.items[location->mapping].file : 0, TP_NONE, 0};
+}
+
+static tp_error *find_file(const tp_profile *profile, uint32_t location, tp_index *index, tp_coverage *coverage,
+                           uint32_t *out)
+{
+    file_key key = key_of(profile, &profile->locations.items[location]);
+    uint64_t hash = tp_hash_bytes(&key, sizeof key, 0);
+    tp_probe probe = tp_index_probe(index, hash);
+    while ((*out = tp_probe_next(&probe)) != TP_NONE) {
+        file_key known = key_of(profile, &profile->locations.items[coverage->files.items[*out].location]);
+        if (memcmp(&known, &key, sizeof key) == 0)
+            return NULL;
+    }
+    *out = (uint32_t)coverage->files.count;
+    TP_TRY_ALLOC(tp_vec_push(&coverage->files, (tp_file_coverage){.location = location, .binary = key.binary}));
+    TP_TRY_ALLOC(tp_index_add(index, hash, *out));
+    return NULL;
+}
+
+static bool is_in_named_region(const tp_profile *profile, const tp_location *location)
+{
+    return location->origin.region != TP_NONE && profile->regions.items[location->origin.region].path;
+}
+
+static tp_error *group_locations(const tp_profile *profile, bool only_misses, bool *unnamed, tp_coverage *coverage)
+{
+    TP_AUTO_FREE tp_index index = {0};
+    for (uint32_t i = 0; i < profile->locations.count; i++) {
+        const tp_location *location = &profile->locations.items[i];
+        coverage->file_of.items[i] = TP_NONE;
+        if (only_misses && !location->placement.miss)
+            continue;
+        unnamed[i] = !tp_location_has_name(profile, location);
+        if (only_misses && !unnamed[i])
+            continue;
+        TP_TRY(find_file(profile, i, &index, coverage, &coverage->file_of.items[i]));
+        tp_file_coverage *file = &coverage->files.items[coverage->file_of.items[i]];
+        if (!is_in_named_region(profile, &profile->locations.items[file->location]) &&
+            is_in_named_region(profile, location))
+            file->location = i;
+        file->locations++;
+        file->unnamed_locations += unnamed[i];
+        file->misses[location->placement.miss] += unnamed[i];
+        file->is_main |= location->mapping == 0 || (location->origin.region != TP_NONE &&
+                                                    profile->regions.items[location->origin.region].chosen_file);
+    }
+    return NULL;
+}
+
+static double weight_of(const tp_profile *profile, size_t sample, uint32_t column)
+{
+    return column < profile->sample_types.count ? fabs((double)tp_sample_values(profile, sample)[column]) : 1;
+}
+
+// `stamps` has two for each file: the last sample that counted for it, and for its unnamed locations.
+static void sum_samples(const tp_profile *profile, uint32_t column, const bool *unnamed, size_t *stamps,
+                        tp_coverage *coverage)
+{
+    double total = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const tp_sample *sample = &profile->samples.items[i];
+        const uint32_t *stack = tp_sample_stack(profile, sample);
+        double weight = weight_of(profile, i, column);
+        total += weight;
+        for (uint32_t depth = 0; depth < sample->depth; depth++) {
+            uint32_t at = coverage->file_of.items[stack[depth]];
+            if (at == TP_NONE)
+                continue;
+            tp_file_coverage *file = &coverage->files.items[at];
+            file->leaf_share += depth ? 0 : weight;
+            file->share += stamps[2 * at] > i ? 0 : weight;
+            stamps[2 * at] = i + 1;
+            if (!unnamed[stack[depth]])
+                continue;
+            file->has_unnamed_leaf |= !depth;
+            file->unnamed_share += stamps[2 * at + 1] > i ? 0 : weight;
+            stamps[2 * at + 1] = i + 1;
+        }
+    }
+    for (size_t i = 0; total > 0 && i < coverage->files.count; i++) {
+        coverage->files.items[i].share /= total;
+        coverage->files.items[i].leaf_share /= total;
+        coverage->files.items[i].unnamed_share /= total;
+    }
+}
+
+tp_error *tp_measure_coverage(const tp_profile *profile, uint32_t column, bool only_misses, tp_coverage *out)
+{
+    TP_AUTO_ARENA scratch = {0};
+    bool *unnamed = TP_NEW(&scratch, bool, profile->locations.count);
+    TP_TRY_ALLOC(unnamed && tp_vec_append(&out->file_of, NULL, profile->locations.count));
+    TP_TRY(group_locations(profile, only_misses, unnamed, out));
+    size_t *stamps = TP_NEW(&scratch, size_t, 2 * out->files.count);
+    TP_TRY_ALLOC(stamps);
+    if (out->files.count)
+        sum_samples(profile, column, unnamed, stamps, out);
+    return NULL;
+}
+
+double tp_named_share(const tp_profile *profile, uint32_t column)
+{
+    double total = 0, named = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const tp_sample *sample = &profile->samples.items[i];
+        double weight = weight_of(profile, i, column);
+        total += weight;
+        if (sample->depth &&
+            tp_location_has_name(profile, &profile->locations.items[*tp_sample_stack(profile, sample)]))
+            named += weight;
+    }
+    return total > 0 ? named / total : 1;
+}
