@@ -6,7 +6,7 @@
 
 #include "base/sort.h"
 
-enum { MAX_WORKERS = 64, STACK_SIZE = 8 << 20 };
+enum { MAX_WORKERS = 128, STACK_SIZE = 8 << 20 };
 
 typedef struct {
     const tp_context *context;

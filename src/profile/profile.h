@@ -33,7 +33,7 @@ typedef struct {
     uint64_t start, limit, offset;
     uint64_t bias;               // runtime address less file address, if has_bias
     tp_string_id path, build_id; // the id is lower-case hex
-    // The file that loading settled on for the path, such as the binary on the command line; else 0. Never saved.
+    // The file that loading settled on for the path, such as the binary on the command line; else 0.
     tp_string_id chosen_file;
     uint32_t space; // the regions of one process's map share a number and lie together
     bool executable, has_bias;
@@ -149,6 +149,14 @@ static inline tp_str tp_profile_string(const tp_profile *profile, tp_string_id i
 static inline const int64_t *tp_sample_values(const tp_profile *profile, size_t sample)
 {
     return profile->values.items + sample * profile->sample_types.count;
+}
+
+static inline bool tp_sample_is_zero(const tp_profile *profile, size_t sample)
+{
+    for (size_t i = 0; i < profile->sample_types.count; i++)
+        if (tp_sample_values(profile, sample)[i])
+            return false;
+    return true;
 }
 
 // Never NULL, even for an empty stack.

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: Apache-2.0
+// columns.h - changes to a profile's sample types, values and labels, made while loading. Shares follow their samples.
+#pragma once
+
+#include "profile/builder.h"
+
+// Leaves both profiles with the sample types that they have in common, in the order of `first`, each in the
+// finer of its two units; likewise the period. If they have nothing in common, the error says what each measures.
+TP_MUST_USE tp_error *tp_profiles_reconcile(tp_profile *first, const char *first_name, tp_profile *second, const char *second_name);
+
+// Scales each column so that its sum is that of the base's. The two must have been reconciled.
+TP_MUST_USE tp_error *tp_profile_normalize(tp_profile *profile, const tp_profile *base);
+
+TP_MUST_USE tp_error *tp_profile_negate(tp_profile *profile);
+
+// Gives every sample the label, in place of any text that it had under the key.
+TP_MUST_USE tp_error *tp_profile_set_label(const tp_context *context, tp_profile *profile, tp_str key, tp_str text);

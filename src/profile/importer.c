@@ -1,0 +1,341 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "profile/importer.h"
+
+#include "base/sort.h"
+
+enum { BATCH = 32, MAPPING_ROUNDING = 0x1000 };
+
+// One source being imported. Each array takes an index in the source to one in the result, TP_NONE until first use.
+typedef struct {
+    tp_importer *importer;
+    tp_builder *builder;
+    const tp_profile *from;
+    tp_profile *to;
+    uint32_t *strings, *functions, *mappings, *regions, *locations, *label_sets, *samples;
+} import;
+
+void tp_importer_free(tp_importer *importer)
+{
+    tp_builder_free(&importer->builder);
+    tp_index_free(&importer->mappings);
+    tp_index_free(&importer->locations);
+    tp_index_free(&importer->spaces);
+    tp_map_free(&importer->comments);
+    tp_vec_free(&importer->renumbering);
+    tp_vec_free(&importer->stacks);
+    tp_vec_free(&importer->lines);
+    tp_vec_free(&importer->labels);
+}
+
+// Each of these turns an index of the source into that of the result, in place.
+static inline tp_error *import_string(const import *self, tp_string_id *id)
+{
+    if (self->strings[*id] == TP_NONE)
+        TP_TRY(tp_strings_intern(&self->to->strings, tp_profile_string(self->from, *id), &self->strings[*id]));
+    *id = self->strings[*id];
+    return NULL;
+}
+
+static inline tp_error *import_function(const import *self, uint32_t *index)
+{
+    if (self->functions[*index] == TP_NONE) {
+        tp_function function = self->from->functions.items[*index];
+        function.id = 0;
+        TP_TRY(import_string(self, &function.name));
+        TP_TRY(import_string(self, &function.system_name));
+        TP_TRY(import_string(self, &function.file));
+        TP_TRY(tp_builder_function(self->builder, function, &self->functions[*index]));
+    }
+    *index = self->functions[*index];
+    return NULL;
+}
+
+typedef struct {
+    uint64_t pages, offset, name;
+} mapping_key;
+
+static mapping_key key_of(const tp_mapping *mapping)
+{
+    uint64_t pages = (mapping->limit - mapping->start + MAPPING_ROUNDING - 1) / MAPPING_ROUNDING;
+    return (mapping_key){pages, mapping->offset, mapping->build_id ? mapping->build_id : mapping->file};
+}
+
+static tp_error *find_or_add_mapping(const import *self, tp_mapping mapping, uint32_t *index)
+{
+    mapping.id = 0;
+    TP_TRY(import_string(self, &mapping.file));
+    TP_TRY(import_string(self, &mapping.build_id));
+    mapping_key key = key_of(&mapping);
+    uint64_t hash = tp_hash_bytes(&key, sizeof key, 0);
+    tp_probe probe = tp_index_probe(&self->importer->mappings, hash);
+    while ((*index = tp_probe_next(&probe)) != TP_NONE) {
+        mapping_key known = key_of(&self->to->mappings.items[*index]);
+        if (known.pages == key.pages && known.offset == key.offset && known.name == key.name)
+            return NULL;
+    }
+    TP_TRY(tp_builder_add_mapping(self->builder, mapping, index));
+    return tp_index_add(&self->importer->mappings, hash, *index) ? NULL : tp_error_nomem();
+}
+
+static inline tp_error *import_mapping(const import *self, uint32_t *index)
+{
+    if (self->mappings[*index] == TP_NONE)
+        TP_TRY(find_or_add_mapping(self, self->from->mappings.items[*index], &self->mappings[*index]));
+    *index = self->mappings[*index];
+    return NULL;
+}
+
+static bool same_region(const tp_region *a, const tp_region *b)
+{
+    return a->start == b->start && a->limit == b->limit && a->offset == b->offset && a->bias == b->bias && a->path == b->path &&
+           a->build_id == b->build_id && a->chosen_file == b->chosen_file && a->executable == b->executable && a->has_bias == b->has_bias;
+}
+
+// Whether the space that starts at `known` equals the newest one, which starts at `added`.
+static bool same_space(const tp_profile *profile, size_t known, size_t added)
+{
+    const tp_region *regions = profile->regions.items;
+    uint32_t space = regions[known].space;
+    for (; added < profile->regions.count; known++, added++)
+        if (regions[known].space != space || !same_region(&regions[known], &regions[added]))
+            return false;
+    return regions[known].space != space;
+}
+
+// A region is of use only with the rest of its process's map. Dumps of one process share theirs.
+static tp_error *import_space(const import *self, uint32_t member)
+{
+    const tp_region *regions = self->from->regions.items;
+    size_t first = member, end = member, added = self->to->regions.count;
+    while (first && regions[first - 1].space == regions[member].space)
+        first--;
+    while (end < self->from->regions.count && regions[end].space == regions[member].space)
+        end++;
+    uint64_t hash = 0;
+    for (size_t i = first; i < end; i++) {
+        tp_region region = regions[i];
+        region.space = added ? self->to->regions.items[added - 1].space + 1 : 0;
+        TP_TRY(import_string(self, &region.path));
+        TP_TRY(import_string(self, &region.build_id));
+        TP_TRY(import_string(self, &region.chosen_file));
+        TP_TRY(tp_builder_add_region(self->builder, region, NULL));
+        hash = tp_hash_mix(tp_hash_mix(hash, region.start + region.path), region.limit + region.build_id);
+    }
+    tp_probe probe = tp_index_probe(&self->importer->spaces, hash);
+    uint32_t known;
+    while ((known = tp_probe_next(&probe)) != TP_NONE && !same_space(self->to, known, added)) {
+    }
+    if (known == TP_NONE)
+        TP_TRY_ALLOC(tp_index_add(&self->importer->spaces, hash, known = (uint32_t)added));
+    else
+        self->to->regions.count = added;
+    for (size_t i = first; i < end; i++)
+        self->regions[i] = known++;
+    return NULL;
+}
+
+static bool same_location(const tp_profile *profile, const tp_location *known, const tp_location *location, const tp_line *lines)
+{
+    if (known->address != location->address || known->mapping != location->mapping || known->line_count != location->line_count ||
+        known->is_folded != location->is_folded || known->placement.binary != location->placement.binary ||
+        known->placement.miss != location->placement.miss || (known->placement.binary && known->placement.address != location->placement.address))
+        return false;
+    for (size_t i = 0; i < known->line_count; i++) {
+        const tp_line *line = &profile->lines.items[known->first_line + i];
+        if (line->function != lines[i].function || line->line != lines[i].line || line->column != lines[i].column)
+            return false;
+    }
+    return true;
+}
+
+static tp_error *import_location(const import *self, uint32_t index)
+{
+    tp_importer *importer = self->importer;
+    tp_location location = self->from->locations.items[index];
+    if (location.mapping != TP_NONE) {
+        location.address -= self->from->mappings.items[location.mapping].start;
+        TP_TRY(import_mapping(self, &location.mapping));
+        location.address += self->to->mappings.items[location.mapping].start;
+    }
+    uint64_t hash = tp_hash_mix((uint64_t)location.mapping << 32 | location.placement.binary, location.address);
+    TP_TRY_ALLOC(tp_vec_reserve(&importer->lines, location.line_count));
+    tp_line *lines = importer->lines.items;
+    for (size_t i = 0; i < location.line_count; i++) {
+        lines[i] = self->from->lines.items[location.first_line + i];
+        TP_TRY(import_function(self, &lines[i].function));
+        hash = tp_hash_mix(hash + (uint64_t)lines[i].column, (uint64_t)lines[i].function << 32 ^ (uint64_t)lines[i].line);
+    }
+    tp_probe probe = tp_index_probe(&importer->locations, hash);
+    while ((self->locations[index] = tp_probe_next(&probe)) != TP_NONE)
+        if (same_location(self->to, &self->to->locations.items[self->locations[index]], &location, lines))
+            return NULL;
+
+    location.id = 0;
+    if (location.origin.region != TP_NONE) {
+        if (self->regions[location.origin.region] == TP_NONE)
+            TP_TRY(import_space(self, location.origin.region));
+        location.origin.region = self->regions[location.origin.region];
+    }
+    TP_TRY(tp_builder_add_location(self->builder, location, lines, location.line_count, &self->locations[index]));
+    return tp_index_add(&importer->locations, hash, self->locations[index]) ? NULL : tp_error_nomem();
+}
+
+static tp_error *import_label_set(const import *self, uint32_t *index)
+{
+    if (self->label_sets[*index] == TP_NONE) {
+        tp_label_set set = self->from->label_sets.items[*index];
+        TP_TRY_ALLOC(tp_vec_reserve(&self->importer->labels, set.count));
+        tp_label *labels = self->importer->labels.items;
+        for (size_t i = 0; i < set.count; i++) {
+            labels[i] = self->from->labels.items[set.first + i];
+            TP_TRY(import_string(self, &labels[i].key));
+            TP_TRY(import_string(self, &labels[i].text));
+            TP_TRY(import_string(self, &labels[i].unit));
+        }
+        TP_TRY(tp_builder_label_set(self->builder, labels, set.count, &self->label_sets[*index]));
+    }
+    *index = self->label_sets[*index];
+    return NULL;
+}
+
+// Renumbers a sample's stack into `stack`.
+static tp_error *renumber_sample(const import *self, size_t index, uint32_t *stack, tp_new_sample *out)
+{
+    const tp_sample *sample = &self->from->samples.items[index];
+    const uint32_t *original = tp_sample_stack(self->from, sample), *locations = self->locations;
+    *out = (tp_new_sample){stack, sample->depth, sample->labels, tp_sample_values(self->from, index)};
+    for (size_t i = 0, depth = sample->depth; i < depth; i++) {
+        if (locations[original[i]] == TP_NONE)
+            TP_TRY(import_location(self, original[i]));
+        stack[i] = locations[original[i]];
+    }
+    return sample->labels == TP_NONE ? NULL : import_label_set(self, &out->labels);
+}
+
+// Samples are hashed a batch ahead of their lookup, which hides most cache misses in a large result.
+static tp_error *import_batch(const import *self, size_t first, size_t count)
+{
+    size_t frames = 1;
+    for (size_t i = 0; i < count; i++)
+        frames += self->from->samples.items[first + i].depth;
+    TP_TRY_ALLOC(tp_vec_reserve(&self->importer->stacks, frames));
+    uint32_t *stack = self->importer->stacks.items;
+    tp_new_sample samples[BATCH];
+    uint64_t hashes[BATCH];
+    for (size_t i = 0; i < count; i++) {
+        samples[i].stack = NULL;
+        if (!self->from->shares.count && tp_sample_is_zero(self->from, first + i))
+            continue;
+        TP_TRY(renumber_sample(self, first + i, stack, &samples[i]));
+        hashes[i] = tp_sample_hash(stack, samples[i].depth, samples[i].labels);
+        tp_index_prefetch(&self->builder->samples, hashes[i]);
+        stack += samples[i].depth;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (samples[i].stack)
+            TP_TRY(tp_builder_sum_hashed_sample(self->builder, samples[i], hashes[i], &self->samples[first + i]));
+    return tp_check_cancelled(self->builder->context);
+}
+
+static tp_error *import_shares(const import *self)
+{
+    const tp_profile *from = self->from;
+    uint32_t first_source = (uint32_t)self->to->sources.count;
+    for (size_t i = 0; i < from->sources.count; i++) {
+        tp_source source = from->sources.items[i];
+        TP_TRY(import_string(self, &source.name));
+        TP_TRY_ALLOC(tp_vec_push(&self->to->sources, source));
+    }
+    for (size_t i = 0; i < from->shares.count; i++) {
+        tp_share share = from->shares.items[i];
+        share = (tp_share){share.time_nanos, self->samples[share.sample], first_source + share.source};
+        TP_TRY(tp_builder_add_share(self->builder, share, from->share_values.items + i * from->sample_types.count));
+    }
+    // A source without shares is its own only one.
+    for (size_t i = 0; !from->shares.count && i < from->samples.count; i++)
+        if (self->samples[i] != TP_NONE)
+            TP_TRY(tp_builder_add_share(self->builder, (tp_share){from->time_nanos, self->samples[i], first_source}, tp_sample_values(from, i)));
+    return NULL;
+}
+
+static tp_error *import_if_unset(const import *self, tp_string_id *field, tp_string_id value)
+{
+    if (*field)
+        return NULL;
+    *field = value;
+    return import_string(self, field);
+}
+
+static tp_error *import_first_header(const import *self)
+{
+    const tp_profile *from = self->from;
+    tp_profile *to = self->to;
+    TP_TRY_ALLOC(tp_vec_append(&to->sample_types, from->sample_types.items, from->sample_types.count));
+    for (size_t i = 0; i < to->sample_types.count; i++) {
+        TP_TRY(import_string(self, &to->sample_types.items[i].type));
+        TP_TRY(import_string(self, &to->sample_types.items[i].unit));
+    }
+    to->has_event_times = from->has_event_times;
+    TP_TRY(import_if_unset(self, &to->period_type.type, from->period_type.type));
+    TP_TRY(import_if_unset(self, &to->period_type.unit, from->period_type.unit));
+    TP_TRY(import_if_unset(self, &to->drop_frames, from->drop_frames));
+    return import_if_unset(self, &to->keep_frames, from->keep_frames);
+}
+
+static tp_error *import_header(const import *self)
+{
+    const tp_profile *from = self->from;
+    tp_profile *to = self->to;
+    if (!self->importer->has_header)
+        TP_TRY(import_first_header(self));
+    self->importer->has_header = true;
+    to->has_event_times &= from->has_event_times;
+    // pprof: a source without a time makes the search for the earliest start again.
+    to->time_nanos = to->time_nanos ? TP_MIN(to->time_nanos, from->time_nanos) : from->time_nanos;
+    to->period = to->period ? TP_MAX(to->period, from->period) : from->period;
+    if (__builtin_add_overflow(to->duration_nanos, from->duration_nanos, &to->duration_nanos))
+        return tp_error_new(TP_ERR_LIMIT, "the sum of the profiles' durations does not fit in 64 bits");
+    for (size_t i = 0; i < from->comments.count; i++) {
+        tp_string_id comment = from->comments.items[i];
+        TP_TRY(import_string(self, &comment));
+        if (tp_map_get(&self->importer->comments, comment) == TP_NONE)
+            TP_TRY_ALLOC(tp_map_put(&self->importer->comments, comment, 0) && tp_vec_push(&to->comments, comment));
+    }
+    TP_TRY(import_if_unset(self, &to->default_sample_type, from->default_sample_type));
+    return import_if_unset(self, &to->doc_url, from->doc_url);
+}
+
+static tp_error *make_renumbering(import *self)
+{
+    const tp_profile *from = self->from;
+    struct {
+        uint32_t **array;
+        size_t count;
+    } parts[] = {
+        {&self->strings, tp_strings_count(&from->strings)}, {&self->functions, from->functions.count},
+        {&self->mappings, from->mappings.count},            {&self->regions, from->regions.count},
+        {&self->locations, from->locations.count},          {&self->label_sets, from->label_sets.count},
+        {&self->samples, from->samples.count},
+    };
+    size_t total = 0;
+    for (size_t i = 0; i < TP_COUNT_OF(parts); i++)
+        total += parts[i].count;
+    TP_TRY_ALLOC(tp_vec_reserve(&self->importer->renumbering, total));
+    uint32_t *next = memset(self->importer->renumbering.items, 0xff, total * sizeof *next);
+    for (size_t i = 0; i < TP_COUNT_OF(parts); next += parts[i++].count)
+        *parts[i].array = next;
+    return NULL;
+}
+
+tp_error *tp_import_profile(tp_importer *importer, const tp_profile *source)
+{
+    import self = {importer, &importer->builder, source, importer->builder.profile};
+    TP_TRY(make_renumbering(&self));
+    TP_TRY(import_header(&self));
+    // The main binary stays first, even if no sample lies in it.
+    if (source->mappings.count && !self.to->mappings.count)
+        TP_TRY(import_mapping(&self, &(uint32_t){0}));
+    for (size_t first = 0; first < source->samples.count; first += BATCH)
+        TP_TRY(import_batch(&self, first, TP_MIN(BATCH, source->samples.count - first)));
+    return source->sources.count ? import_shares(&self) : NULL;
+}
