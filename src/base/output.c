@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/vec.h"
+
 tp_error *tp_write_all(int fd, tp_bytes bytes)
 {
     for (size_t done = 0; done < bytes.size;) {
@@ -30,6 +32,7 @@ static const char *name_of(const tp_output *output)
 static tp_error *write_to_output(void *target, tp_bytes bytes)
 {
     const tp_output *output = target;
+    TP_TRY(output->context ? tp_check_cancelled(output->context) : NULL);
     return tp_error_wrap(tp_write_all(output->fd, bytes), "%s", name_of(output));
 }
 
@@ -61,6 +64,12 @@ static tp_error *open_beside(tp_output *output, mode_t mode)
     return NULL;
 }
 
+static tp_error *take_ownership(tp_output *output)
+{
+    output->owns_fd = output->fd >= 0;
+    return output->owns_fd ? NULL : tp_error_errno("cannot write %s", output->path);
+}
+
 tp_error *tp_output_open(tp_output *output, const char *path, mode_t mode)
 {
     *output = (tp_output){.buffer = {.sink = write_to_output, .target = output}, .fd = STDOUT_FILENO};
@@ -81,12 +90,46 @@ tp_error *tp_output_open(tp_output *output, const char *path, mode_t mode)
         output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
     else
         TP_TRY(open_beside(output, mode));
-    if (output->fd < 0)
-        return tp_error_errno("cannot write %s", path);
-    output->owns_fd = true;
+    TP_TRY(take_ownership(output));
     if (exists && !straight)
         fchmod(output->fd, status.st_mode & 0777);
     return NULL;
+}
+
+tp_error *tp_output_open_numbered(tp_output *output, const char *folder, const char *stem, const char *extension,
+                                  mode_t mode)
+{
+    TP_TRY(tp_output_open(output, NULL, mode));
+    char *path;
+    TP_TRY_ALLOC(asprintf(&path, "%s%s%sNNNN.%s", folder ? folder : "", folder ? "/" : "", stem, extension) >= 0);
+    output->path = path;
+    output->number_at = strlen(path) - strlen(extension) - strlen("NNNN.");
+    TP_TRY(open_beside(output, mode));
+    return take_ownership(output);
+}
+
+static bool rename_unless_taken(const char *from, const char *to)
+{
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+        return true;
+    return errno == EINVAL && link(from, to) == 0 && unlink(from) == 0; // as on NFS
+}
+
+static bool give_final_name(tp_output *output)
+{
+    if (!output->number_at)
+        return rename(output->temporary_path, output->path) == 0;
+    char *number = output->path + output->number_at, extension[NAME_MAX + 1];
+    size_t room = strlen(number) + 1;
+    snprintf(extension, sizeof extension, "%s", strchr(number, '.'));
+    for (int i = 1; i <= 9999; i++) {
+        snprintf(number, room, "%03d%s", i, extension);
+        if (rename_unless_taken(output->temporary_path, output->path))
+            return true;
+        if (errno != EEXIST)
+            break;
+    }
+    return false;
 }
 
 tp_error *tp_output_commit(tp_output *output)
@@ -99,7 +142,7 @@ tp_error *tp_output_commit(tp_output *output)
     if (output->unnamed && linkat(AT_FDCWD, descriptor, AT_FDCWD, output->temporary_path, AT_SYMLINK_FOLLOW))
         return tp_error_errno("cannot write %s", output->path);
     output->owns_fd = false;
-    if (close(output->fd) || (output->temporary_path && rename(output->temporary_path, output->path)))
+    if (close(output->fd) || (output->temporary_path && !give_final_name(output)))
         return tp_error_errno("cannot write %s", output->path);
     free(output->temporary_path);
     output->temporary_path = NULL;
@@ -116,4 +159,25 @@ void tp_output_close(tp_output *output)
     free(output->path);
     tp_buffer_free(&output->buffer);
     *output = (tp_output){0};
+}
+
+tp_error *tp_make_folders(const char *path, mode_t mode)
+{
+    TP_AUTO_FREE char *partial = strdup(path);
+    TP_TRY_ALLOC(partial);
+    for (size_t end = 1; path[end - 1]; end++) {
+        if (path[end] && path[end] != '/')
+            continue;
+        partial[end] = '\0';
+        if (mkdir(partial, mode) && errno != EEXIST)
+            return tp_error_errno("cannot make the folder %s", partial);
+        partial[end] = path[end];
+    }
+    return NULL;
+}
+
+const char *tp_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : P_tmpdir;
 }

@@ -106,12 +106,7 @@ tp_error *tp_process_run(const tp_context *context, const char *const *argv, tp_
     return status ? failure(argv[0], status, open.errors) : NULL;
 }
 
-tp_error *tp_process_start(const char *const *argv, pid_t *pid)
-{
-    return spawn(argv, (int[]){-1, -1, STDERR_FILENO}, pid);
-}
-
-static tp_error *start_command(tp_str command, const char *target)
+static tp_error *start_command(tp_str command, const char *target, pid_t *pid)
 {
     TP_AUTO_ARENA scratch = {0};
     const char *argv[MAX_BROWSER_WORDS + 2] = {0};
@@ -119,12 +114,19 @@ static tp_error *start_command(tp_str command, const char *target)
     for (tp_str word; count < MAX_BROWSER_WORDS && tp_str_next_word(&command, &word);)
         TP_TRY_ALLOC(argv[count++] = tp_arena_string(&scratch, word));
     argv[count] = target;
-    pid_t pid;
-    return tp_process_start(argv, &pid);
+    return spawn(argv, (int[]){-1, -1, STDERR_FILENO}, pid);
 }
 
 tp_error *tp_process_open_browser(const char *target)
 {
+    pid_t pid;
+    return tp_process_open("", target, &pid);
+}
+
+tp_error *tp_process_open(const char *viewer, const char *target, pid_t *pid)
+{
+    if (*viewer)
+        return start_command(tp_str_of(viewer), target, pid);
     const char *display = getenv("DISPLAY");
     const char *browsers[] = {getenv("BROWSER"),
                               "chrome",
@@ -137,7 +139,7 @@ tp_error *tp_process_open_browser(const char *target)
         tp_str command = tp_str_trim(tp_str_of(browsers[i]));
         if (!command.size)
             continue;
-        tp_error *error = start_command(command, target);
+        tp_error *error = start_command(command, target, pid);
         if (!error)
             return NULL;
         TP_TRY(tp_error_keep_fatal(error));

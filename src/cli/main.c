@@ -1,5 +1,98 @@
 // SPDX-License-Identifier: Apache-2.0
-int main(void)
+// main.c - sets up the process, reads the flags and picks a front end.
+#include <malloc.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/output.h"
+#include "cli/flags.h"
+#include "cli/symbolize.h"
+#include "driver/deliver.h"
+#include "driver/help.h"
+#include "driver/load.h"
+#include "driver/pending.h"
+#include "shell/shell.h"
+#include "web/server.h"
+
+enum { STATUS_GATE_FAILED = 1, STATUS_ERROR = 2 };
+
+// Touching a mapped file past its new end raises SIGBUS. Output files have no name yet, so none is left behind.
+static void on_truncated_file(int signal_number)
 {
-    return 2;
+    (void)signal_number;
+    static const char message[] =
+        "trueprof: a profile or a binary was truncated, or became unreadable, while it was in use\n";
+    ssize_t ignored = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)ignored;
+    _exit(STATUS_ERROR);
+}
+
+static void prepare_process(void)
+{
+    signal(SIGBUS, on_truncated_file);
+    signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, like a full disk
+    // Blocks of a small profile's size stay on the heap, so that each source reuses the pages of the one before.
+    mallopt(M_MMAP_THRESHOLD, 2 << 20);
+    mallopt(M_TRIM_THRESHOLD, 8 << 20);
+}
+
+// pprof: help goes to standard error.
+static tp_error *print_information(const tp_command_line *line)
+{
+    TP_AUTO_BUFFER text = {0};
+    if (line->wants_help)
+        tp_put_help(&text, TP_HELP_FLAGS, tp_console_width());
+    else
+        tp_puts(&text, "trueprof " TP_VERSION "\n");
+    TP_TRY(tp_buffer_finish(&text));
+    return tp_write_all(line->wants_help ? STDERR_FILENO : STDOUT_FILENO, tp_str_as_bytes(tp_buffer_str(&text)));
+}
+
+static tp_error *run(char *const *words, size_t count, tp_console *console, bool *gate_failed)
+{
+    TP_CLEANUP(tp_command_line_free) tp_command_line line = {0};
+    TP_CLEANUP(tp_session_free) tp_session session = {.context = {.warn = tp_console_warn, .listener = console}};
+    TP_TRY(tp_parse_command_line(&session.context, words, count, &line));
+    if (line.wants_help || line.wants_version)
+        return print_information(&line);
+    session.settings = line.settings;
+    session.context.limits = line.settings.load.limits;
+    session.context.threads = (unsigned)line.settings.load.threads;
+    session.context.strict = line.settings.load.strict;
+
+    tp_console_start_progress(console);
+    tp_load_request load = {line.operands.items, line.operands.count, line.command, {tp_console_set_activity, console}};
+    tp_error *error = tp_session_load(&session, &load);
+    tp_console_stop_progress(console);
+    TP_TRY(error);
+
+    if (*line.settings.http)
+        return LANDED(tp_web_serve, &session);
+    if (!line.command)
+        return tp_shell_run(&session, console);
+    TP_CLEANUP(tp_delivery_free) tp_delivery delivery = {0};
+    tp_report_request request = tp_session_request(&session, &session.context, &session.settings.query, line.argument);
+    request.gate_failed = gate_failed;
+    return tp_deliver(&delivery, line.command, &request);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 1)
+        return STATUS_ERROR;
+    prepare_process();
+    tp_str program = tp_path_base(tp_str_of(argv[0]));
+    if (tp_str_starts_with(program, "llvm-symbolizer"))
+        return LANDED(tp_symbolize_main, argc, argv);
+    if (tp_str_ends_with(program, "addr2line"))
+        return LANDED(tp_addr2line_main, argc, argv);
+    if (argc > 1 && strcmp(argv[1], "symbolize") == 0)
+        return LANDED(tp_symbolize_main, argc - 1, argv + 1);
+
+    tp_console console = TP_CONSOLE_INITIALIZER;
+    bool gate_failed = false;
+    tp_error *error = run(argv + 1, (size_t)argc - 1, &console, &gate_failed);
+    int status = error ? STATUS_ERROR : gate_failed ? STATUS_GATE_FAILED : 0;
+    tp_console_error(&console, "trueprof: ", error);
+    return status;
 }

@@ -51,12 +51,38 @@ extern const size_t tp_option_count;
 
 const tp_option *tp_option_find(tp_str name); // NULL if there is none
 
+// The index of the option's choice of that name, or -1.
+int tp_option_choice(const tp_option *option, tp_str name);
+// The option that has a choice such as "cum" or "lines", which is a flag in its own right; else NULL.
+const tp_option *tp_option_with_flag_choice(tp_str name);
+
 // Whether the option is a member of tp_query, and so may change after loading.
 bool tp_option_is_query(const tp_option *option);
 
 // Parses a value as the shell and URLs do. Strings are copied into `arena`. A bad value gives TP_ERR_USAGE.
 TP_MUST_USE tp_error *tp_option_set(const tp_option *option, tp_settings *settings, tp_str value, tp_arena *arena);
 
+// The same by the stricter rules of Go's flags, where an integer may also be hex or octal.
+TP_MUST_USE tp_error *tp_option_set_from_flag(const tp_option *option, tp_settings *settings, tp_str value,
+                                              tp_arena *arena);
+bool tp_parse_flag_bool(tp_str text, bool *value);
+
 // Appends the value in a form that tp_option_set reads; booleans are "true" and "false".
 void tp_option_put(tp_buffer *out, const tp_option *option, const tp_settings *settings);
 bool tp_option_is_default(const tp_option *option, const tp_settings *settings);
+
+// A flag that sets sample_index. Where several are given, the first in the table wins.
+typedef struct {
+    const char *name, *type, *help;
+    bool mean; // it also sets `mean`
+} tp_sample_alias;
+
+extern const tp_sample_alias tp_sample_aliases[];
+extern const size_t tp_sample_alias_count;
+
+// The environment variables that the help lists; a NULL name ends them.
+typedef struct {
+    const char *name, *help;
+} tp_variable;
+
+extern const tp_variable tp_variables[];

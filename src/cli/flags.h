@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: Apache-2.0
+// flags.h - reads the command line by Go's rules, except that flags may also follow the sources.
+#pragma once
+
+#include "base/vec.h"
+#include "driver/commands.h"
+#include "driver/options.h"
+
+// A zeroed one is empty.
+typedef struct {
+    tp_settings settings;
+    const tp_command *command; // or NULL
+    const char *argument;      // the command's
+    TP_VEC(const char *) operands;
+    bool wants_help, wants_version; // if either is set, the rest is not checked
+    tp_arena arena;
+} tp_command_line;
+
+// `words` excludes the program's name. Conflicting flags are an error; `context` hears of ignored ones.
+TP_MUST_USE tp_error *tp_parse_command_line(const tp_context *context, char *const *words, size_t count,
+                                            tp_command_line *out);
+void tp_command_line_free(tp_command_line *line);

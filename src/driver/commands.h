@@ -1,0 +1,26 @@
+// SPDX-License-Identifier: Apache-2.0
+// commands.h - the one table of commands. Flags, the shell, help and completions all read it.
+#pragma once
+
+#include "report/report.h"
+
+typedef struct {
+    const char *name;
+    tp_report *report;
+    const char *group;    // its heading in the help
+    const char *argument; // the name of what it takes, such as "REGEXP"; NULL for nothing
+    const char *help;
+    unsigned formats;      // a bit for each tp_output_format that it has besides text
+    const char *extension; // set if its output is not for a terminal
+    const char *viewer;    // the program that opens that output; "" for a browser
+    bool compares;         // needs each source's own, unscaled values
+    bool explains_names;   // says itself why a name is missing
+} tp_command;
+
+extern const tp_command tp_commands[];
+extern const size_t tp_command_count;
+
+const tp_command *tp_command_find(tp_str name); // NULL if there is none
+
+// An error, which names the commands that have the format, unless this one does.
+TP_MUST_USE tp_error *tp_command_check_format(const tp_command *command, tp_output_format format);

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "driver/deliver.h"
+
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/output.h"
+#include "base/process.h"
+
+static tp_error *write_report(const tp_command *command, const tp_report_request *request, tp_output *output)
+{
+    if (!command->report)
+        return tp_error_new(TP_ERR_UNSUPPORTED, "%s has not landed", command->name);
+    output->context = request->context;
+    TP_TRY(command->report(request, &output->buffer));
+    return tp_output_commit(output);
+}
+
+// A browser that is already running takes the file over and returns at once, so the file must outlast it a little.
+static tp_error *run_viewer(const tp_delivery *delivery, const char *viewer, const char *path)
+{
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    until.tv_sec++;
+    pid_t pid;
+    TP_TRY(
+        tp_error_wrap(tp_process_open(viewer, path, &pid), "cannot show the report (-output=FILE saves it instead)"));
+    int status = 0;
+    if (!delivery->interactive)
+        waitpid(pid, &status, 0);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+    return status ? tp_error_new(TP_ERR_IO, "%s failed to show the report; -output=FILE saves it instead",
+                                 *viewer ? viewer : "the browser")
+                  : NULL;
+}
+
+static tp_error *show_in_viewer(tp_delivery *delivery, const tp_command *command, const tp_report_request *request)
+{
+    TP_AUTO_OUTPUT output = {0};
+    TP_TRY_ALLOC(tp_vec_reserve(&delivery->shown, 1));
+    TP_TRY(tp_output_open_numbered(&output, tp_temporary_folder(), "pprof", command->extension, 0600));
+    TP_TRY(write_report(command, request, &output));
+    char *path = delivery->shown.items[delivery->shown.count++] = output.path;
+    output.path = NULL;
+    return run_viewer(delivery, command->viewer, path);
+}
+
+tp_error *tp_deliver(tp_delivery *delivery, const tp_command *command, const tp_report_request *request)
+{
+    const tp_query *query = request->query;
+    TP_TRY(tp_command_check_format(command, query->format));
+    const char *extension = query->format == TP_FORMAT_SVG    ? "svg"
+                            : query->format == TP_FORMAT_TEXT ? command->extension
+                                                              : NULL;
+    if (!*query->output && extension && command->viewer)
+        return show_in_viewer(delivery, command, request);
+
+    TP_AUTO_OUTPUT output = {0};
+    if (!*query->output && extension && (delivery->interactive || isatty(STDOUT_FILENO)))
+        TP_TRY(tp_output_open_numbered(&output, NULL, "profile", extension, 0666));
+    else
+        TP_TRY(tp_output_open(&output, *query->output ? query->output : NULL, 0666));
+    TP_TRY(write_report(command, request, &output));
+    if (output.path)
+        tp_warn(request->context, "Generating report in %s", *query->output ? query->output : output.path);
+    return NULL;
+}
+
+void tp_delivery_free(tp_delivery *delivery)
+{
+    for (size_t i = 0; i < delivery->shown.count; i++) {
+        unlink(delivery->shown.items[i]);
+        free(delivery->shown.items[i]);
+    }
+    tp_vec_free(&delivery->shown);
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "driver/load.h"
+
+#include <stdlib.h>
+
+#include "analysis/prune.h"
+#include "base/file.h"
+#include "driver/gather.h"
+#include "driver/pending.h"
+#include "driver/save.h"
+#include "driver/symbolize_mode.h"
+#include "net/debuginfod.h"
+#include "profile/columns.h"
+#include "profile/merge.h"
+#include "symbolize/symbolize.h"
+
+typedef struct {
+    tp_session *session;
+    const tp_load_request *request;
+    const tp_context *context;
+    const tp_load_options *options;
+    tp_symbolize_mode mode;
+    double min_named; // a fraction
+    tp_arena arena;
+    tp_source_list sources;
+    tp_http_client *http; // NULL unless a source is a URL
+    tp_symbol_servers servers;
+    tp_profile sides[2];
+} loading;
+
+static void free_loading(loading *self)
+{
+    tp_arena_release(&self->arena);
+    tp_vec_free(&self->sources);
+    tp_http_client_free(self->http);
+    tp_symbol_servers_free(&self->servers);
+    tp_profile_free(&self->sides[0]);
+    tp_profile_free(&self->sides[1]);
+}
+
+static const char *base_argument(const tp_load_options *options)
+{
+    return *options->diff_base ? options->diff_base : options->base;
+}
+
+static tp_error *parse_min_named(const char *text, double *fraction)
+{
+    char *end;
+    *fraction = strtod(text, &end) / 100;
+    if (*text && (end == text || (*end && strcmp(end, "%") != 0) || !(*fraction >= 0 && *fraction <= 1)))
+        return tp_error_new(TP_ERR_USAGE, "invalid value \"%s\" for min_named: expected a percentage from 0 to 100",
+                            text);
+    return NULL;
+}
+
+static tp_error *list_sources(loading *self)
+{
+    const tp_load_request *request = self->request;
+    const tp_load_options *options = self->options;
+    if (request->argument_count > 1 && tp_is_binary_file(request->arguments[0]))
+        self->session->binary = request->arguments[0];
+    if (*options->base_binary && !tp_is_binary_file(options->base_binary))
+        return tp_error_new(TP_ERR_USAGE, "-base_binary: %s is %s", options->base_binary,
+                            tp_file_is_regular(options->base_binary) ? "not an ELF, Mach-O or PE file" : "missing");
+    for (size_t i = self->session->binary != NULL; i < request->argument_count; i++)
+        TP_TRY(tp_sources_add(self->context, &self->arena, request->arguments[i], false, &self->sources));
+    if (*base_argument(options))
+        TP_TRY(tp_sources_add(self->context, &self->arena, base_argument(options), true, &self->sources));
+    for (size_t i = 0; i < self->sources.count && !self->http; i++)
+        if (self->sources.items[i].is_url)
+            TP_TRY(
+                tp_http_client_new(&(tp_tls_files){options->tls_cert, options->tls_key, options->tls_ca}, &self->http));
+    return NULL;
+}
+
+// The variable's value, or else a folder under the home directory, or else "". NULL without memory.
+static const char *folder_from_environment(tp_arena *arena, const char *variable, const char *under_home)
+{
+    const char *value = getenv(variable), *home = getenv("HOME");
+    return value && *value ? value : home && *home ? tp_arena_printf(arena, "%s/%s", home, under_home) : "";
+}
+
+static tp_error *open_binary_cache(loading *self)
+{
+    tp_binaries_options options = {
+        .search_path = folder_from_environment(&self->arena, "PPROF_BINARY_PATH", "pprof/binaries"),
+        .perf_cache = folder_from_environment(&self->arena, "PERF_BUILDID_DIR", ".debug"),
+        .kallsyms = self->options->kallsyms,
+        .trust_binary = self->options->trust_binary,
+        .fetch = LANDED(tp_debuginfod_fetcher),
+    };
+    TP_TRY_ALLOC(options.search_path && options.perf_cache);
+    return LANDED(tp_binaries_new, self->context, &options, &self->session->binaries);
+}
+
+static bool is_comparison(const loading *self)
+{
+    return self->request->command && self->request->command->compares;
+}
+
+static tp_error *gather(loading *self)
+{
+    bool in_shell_with_base = !self->request->command && *self->options->diff_base;
+    tp_gather_plan plan = {
+        .context = self->context,
+        .options = self->options,
+        .binaries = self->session->binaries,
+        .binary = self->session->binary,
+        .translate = !self->mode.local  ? TP_TRANSLATE_NOTHING
+                     : self->mode.force ? TP_TRANSLATE_ALL
+                                        : TP_TRANSLATE_UNNAMED,
+        .keep_shares = is_comparison(self) || in_shell_with_base || *self->session->settings.http,
+        .progress = self->request->progress,
+        .http = self->http,
+        .servers = &self->servers,
+    };
+    return tp_gather(&plan, &self->sources, self->sides);
+}
+
+static tp_error *subtract_base(loading *self)
+{
+    tp_profile *sum = &self->sides[0], *base = &self->sides[1];
+    const char *name = self->sources.items[0].name, *base_name = base_argument(self->options);
+    TP_CLEANUP(tp_merger_free) tp_merger merger = {.context = self->context};
+    if (*self->options->diff_base)
+        TP_TRY(tp_profile_set_label(self->context, base, TP_STR(TP_BASE_LABEL), TP_STR("true")));
+    if (*base_name && self->session->settings.query.normalize && !is_comparison(self)) {
+        TP_TRY(tp_profiles_reconcile(sum, name, base, base_name));
+        TP_TRY(tp_profile_normalize(sum, base));
+    }
+    TP_TRY(tp_merger_add(&merger, sum, name));
+    if (*base_name) {
+        TP_TRY(tp_profile_negate(base));
+        TP_TRY(tp_merger_add(&merger, base, base_name));
+    }
+    return tp_merger_finish(&merger, &self->session->profile);
+}
+
+// Warnings and -min_named count the sample type that the report will show.
+static tp_error *check_names(const loading *self)
+{
+    const tp_session *session = self->session;
+    uint32_t column;
+    tp_error *no_column = tp_profile_find_column(&session->profile, session->settings.query.sample_index, &column);
+    if (no_column)
+        return tp_error_keep_fatal(no_column); // the report will say so
+    bool explained = self->request->command && self->request->command->explains_names && !self->context->strict;
+    if (self->mode.local && !explained)
+        TP_TRY(LANDED(tp_warn_of_unnamed, session->binaries, self->context, &session->profile, column));
+    double share = self->min_named > 0 ? LANDED(tp_named_share, &session->profile, column) : 1;
+    if (share < self->min_named - 1e-12)
+        return tp_error_new(
+            TP_ERR_NOT_FOUND,
+            "only %.4g%% of the samples have a named leaf, and -min_named asks for %.4g%%; -explain says why",
+            share * 100, self->min_named * 100);
+    return NULL;
+}
+
+static tp_error *symbolize(loading *self)
+{
+    tp_session *session = self->session;
+    tp_progress_show(self->request->progress, "Symbolizing");
+    if (self->mode.local)
+        TP_TRY(
+            LANDED(tp_symbolize_profile, session->binaries, self->context, self->mode.symbols_only, &session->profile));
+    if (self->mode.remote && self->http)
+        TP_TRY(tp_symbolize_remotely(&self->servers, self->http, self->context, self->mode.force,
+                                     self->options->timeout, &session->profile));
+    tp_forget_source_urls(&session->profile);
+    if (self->mode.local || self->mode.remote)
+        TP_TRY(LANDED(tp_demangle_profile, self->context, self->mode.demangle, self->mode.force, &session->profile));
+    return check_names(self);
+}
+
+static tp_error *finish_profile(const loading *self)
+{
+    tp_profile *profile = &self->session->profile;
+    if (self->options->all_frames)
+        profile->drop_frames = profile->keep_frames = 0;
+    TP_TRY(LANDED(tp_apply_drop_frames, self->context, profile));
+    TP_AUTO_BUILDER builder = {.profile = profile, .context = self->context};
+    if (*self->options->add_comment)
+        TP_TRY(tp_builder_add_comment(&builder, tp_str_of(self->options->add_comment)));
+    return self->servers.urls.count ? tp_save_fetched_profile(self->context, profile) : NULL;
+}
+
+tp_error *tp_session_load(tp_session *session, const tp_load_request *request)
+{
+    TP_CLEANUP(free_loading) loading self = {session, request, &session->context, &session->settings.load};
+    self.mode = tp_parse_symbolize_mode(self.context, self.options->symbolize);
+    TP_TRY(parse_min_named(self.options->min_named, &self.min_named));
+    TP_TRY(list_sources(&self));
+    TP_TRY(open_binary_cache(&self));
+    TP_TRY(gather(&self));
+    TP_TRY(subtract_base(&self));
+    TP_TRY(symbolize(&self));
+    return finish_profile(&self);
+}
+
+void tp_session_free(tp_session *session)
+{
+    tp_profile_free(&session->profile);
+    if (tp_binaries_free)
+        tp_binaries_free(session->binaries);
+    session->binaries = NULL;
+}

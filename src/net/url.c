@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "net/url.h"
+
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "base/sort.h"
+#include "base/vec.h"
+
+enum { DEFAULT_TIMEOUT = 60, GRACE = 5, LONGEST_WAIT = 2000000 }; // libcurl takes no more than 24 days
+
+static bool has_scheme(tp_str text)
+{
+    size_t colon = tp_str_find(text, TP_STR("://"));
+    return colon > 0 && colon < tp_str_find_byte(text, '/');
+}
+
+tp_url_parts tp_url_split(tp_str text)
+{
+    tp_url_parts parts = {.scheme = TP_STR("http")};
+    if (has_scheme(text))
+        tp_str_cut(text, "://", &parts.scheme, &text);
+    tp_str_cut(tp_str_head(text, tp_str_find_byte(text, '#')), "?", &text, &parts.query);
+    parts.authority = tp_str_head(text, tp_str_find_byte(text, '/'));
+    parts.path = tp_str_skip(text, parts.authority.size);
+    return parts;
+}
+
+bool tp_looks_like_url(tp_str text)
+{
+    tp_str authority = tp_url_split(text).authority;
+    tp_str port = tp_str_skip(authority, tp_str_find_last_byte(authority, ':') + 1);
+    uint64_t number;
+    return has_scheme(text) || (tp_str_eat_uint(&port, 10, &number) && !port.size);
+}
+
+int64_t tp_request_timeout(int64_t seconds, int64_t timeout)
+{
+    seconds = TP_MIN(seconds, LONGEST_WAIT);
+    if (timeout <= 0)
+        timeout = seconds > 0 ? seconds + (seconds + 1) / 2 : DEFAULT_TIMEOUT;
+    return TP_MIN(timeout, LONGEST_WAIT) + GRACE;
+}
+
+// By key, and else as they came.
+static int compare_parameters(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    const tp_str *a = left, *b = right;
+    int order = tp_str_compare(tp_str_head(*a, tp_str_find_byte(*a, '=')), tp_str_head(*b, tp_str_find_byte(*b, '=')));
+    return order ? order : TP_COMPARE(a->data, b->data);
+}
+
+tp_error *tp_plan_fetch(tp_arena *arena, const char *source, int64_t seconds, int64_t timeout, tp_fetch_plan *out)
+{
+    tp_url_parts parts = tp_url_split(tp_str_of(source));
+    TP_AUTO_FREE TP_VEC(tp_str) parameters = {0};
+    int64_t duration = seconds;
+    for (tp_str parameter; tp_str_next_item(&parts.query, '&', &parameter);) {
+        tp_str value = parameter;
+        bool is_seconds = tp_str_eat(&value, "seconds=");
+        if (is_seconds && duration <= 0)
+            tp_str_eat_int(&value, &duration);
+        if (!is_seconds || seconds <= 0)
+            TP_TRY_ALLOC(tp_vec_push(&parameters, parameter));
+    }
+    if (seconds > 0) {
+        const char *added = tp_arena_printf(arena, "seconds=%" PRId64, seconds);
+        TP_TRY_ALLOC(added && tp_vec_push(&parameters, tp_str_of(added)));
+    }
+    tp_sort(parameters.items, parameters.count, sizeof(tp_str), compare_parameters, NULL);
+
+    TP_AUTO_BUFFER url = {0};
+    tp_printf(&url, "%.*s://%s%.*s%.*s", TP_STR_ARGS(parts.scheme),
+              tp_str_starts_with(parts.authority, ":") ? "localhost" : "", TP_STR_ARGS(parts.authority),
+              TP_STR_ARGS(parts.path));
+    for (size_t i = 0; i < parameters.count; i++)
+        tp_printf(&url, "%c%.*s", i ? '&' : '?', TP_STR_ARGS(parameters.items[i]));
+    TP_TRY(tp_buffer_finish(&url));
+    *out = (tp_fetch_plan){tp_arena_string(arena, tp_buffer_str(&url)), tp_request_timeout(duration, timeout)};
+    return out->url ? NULL : tp_error_nomem();
+}
+
+const char *tp_symbol_url(tp_arena *arena, const char *profile_url)
+{
+    static const char *const gperftools_pages[] = {"/pprof/heap", "/pprof/growth", "/pprof/profile",
+                                                   "/pprof/pmuprofile", "/pprof/contention"};
+    tp_url_parts parts = tp_url_split(tp_str_of(profile_url));
+    bool known = tp_str_contains(parts.path, "/debug/pprof/");
+    for (size_t i = 0; i < TP_COUNT_OF(gperftools_pages); i++)
+        known |= tp_str_ends_with(parts.path, gperftools_pages[i]);
+    tp_str_eat_suffix(&parts.path, "/");
+    tp_str folder = tp_str_head(parts.path, tp_str_find_last_byte(parts.path, '/'));
+    return tp_arena_printf(arena, "%.*s://%.*s%.*s/%s", TP_STR_ARGS(parts.scheme), TP_STR_ARGS(parts.authority),
+                           TP_STR_ARGS(folder), known ? "symbol" : "symbolz");
+}
