@@ -9,6 +9,7 @@
 #include "base/sort.h"
 #include "driver/pending.h"
 #include "formats/format.h"
+#include "net/url.h"
 #include "profile/columns.h"
 #include "profile/merge.h"
 

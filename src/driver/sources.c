@@ -52,10 +52,23 @@ static tp_error *add_folder(tp_arena *arena, const char *folder, bool is_base, t
     return errno ? tp_error_errno("%s", folder) : NULL;
 }
 
+// With --threads or --kcore, perf writes one recording as a folder. The reader of its file "data" finds the rest.
+static bool is_perf_header(const char *path)
+{
+    TP_AUTO_BLOB file = {0};
+    tp_error_free(tp_file_map(path, &file, NULL));
+    return tp_str_starts_with(tp_bytes_as_str(file.bytes), "PERFILE2");
+}
+
 static tp_error *add_path_or_url(tp_arena *arena, const char *name, bool is_base, tp_source_list *list)
 {
-    if (strcmp(name, "-") != 0 && tp_file_is_folder(name))
-        return add_folder(arena, name, is_base, list);
+    if (strcmp(name, "-") != 0 && tp_file_is_folder(name)) {
+        const char *header = tp_arena_printf(arena, "%s/data", name);
+        TP_TRY_ALLOC(header);
+        if (!is_perf_header(header))
+            return add_folder(arena, name, is_base, list);
+        name = header;
+    }
     bool is_url = tp_looks_like_url(tp_str_of(name)) && !exists(name);
     return tp_vec_push(list, (tp_source_name){name, is_url, is_base}) ? NULL : tp_error_nomem();
 }
