@@ -3,7 +3,7 @@
 // As in llvm-symbolizer, the binary's own symbol names the outermost frame, and debug information the inlined ones.
 #include "symbolize/naming.h"
 
-static const tp_source_frame unknown_frame = {.name = "", .short_name = "", .file = "", .start_file = ""};
+static const tp_source_frame unknown_frame = TP_UNKNOWN_FRAME;
 
 static tp_name_source source_of(const tp_symbols *table)
 {
@@ -20,8 +20,8 @@ static tp_found_symbol look_up(const tp_symbols *table, tp_name_source source, u
     tp_symbol symbol;
     if (!tp_symbols_find(table, address, &symbol) || !*symbol.name)
         return (tp_found_symbol){0};
-    const char *file = symbol.local ? tp_symbols_file(table, &symbol) : "";
-    return (tp_found_symbol){symbol.name, file, symbol.address, symbol.size, source, symbol.code};
+    return (tp_found_symbol){symbol.name,  table,  symbol.address, symbol.size,
+                             symbol.index, source, symbol.code,    symbol.local};
 }
 
 static tp_error *look_up_exactly(const tp_naming *naming, const tp_object *object, uint64_t address,
@@ -143,12 +143,12 @@ static tp_error *apply_symbol(const tp_naming *naming, tp_dwarf_query *query, co
     if (!query->frame_count) {
         TP_TRY_ALLOC(query->frames = tp_arena_copy(naming->arena, &unknown_frame, 1, sizeof unknown_frame));
         query->frame_count = 1;
+        query->frames->file =
+            tp_symbols_file(symbol->table, &(tp_symbol){.index = symbol->index, .local = symbol->local});
     }
     tp_source_frame *outermost = &query->frames[query->frame_count - 1];
     outermost->name = symbol->name;
     outermost->start_address = symbol->address;
-    if (!*outermost->file)
-        outermost->file = symbol->file;
     out->name_source = symbol->source;
     out->symbol_address = symbol->address;
     out->symbol_size = symbol->size;
@@ -182,11 +182,20 @@ static bool is_named(const tp_dwarf_query *query)
     return query->frame_count && *query->frames[query->frame_count - 1].name;
 }
 
+// A C function's plain name is its linkage name too, but GCC gives a static C++ function none.
+static bool has_linkage_name(const tp_dwarf_query *query, const tp_found_symbol *symbol)
+{
+    const tp_source_frame *outermost = &query->frames[query->frame_count - 1];
+    return outermost->name != outermost->short_name || strncmp(symbol->name, "_Z", 2) != 0;
+}
+
 tp_error *tp_naming_combine(tp_naming *naming, tp_dwarf_query *query, bool in_code, tp_found_symbol symbol,
                             tp_resolution *out)
 {
     *out = (tp_resolution){.line_source = query->frame_count ? TP_NAME_DWARF : TP_NAME_NONE};
     if (is_named(query)) {
+        if (symbol.name && naming->options.debug_names && has_linkage_name(query, &symbol))
+            symbol.name = NULL;
         if (symbol.name && !naming->options.like_llvm)
             TP_TRY(check_folded(naming, query, &symbol, &out->is_folded));
     } else {

@@ -25,10 +25,11 @@ typedef struct {
 
 typedef struct {
     const char *name; // NULL if there is no symbol
-    const char *file; // the source file that the table gives for a local symbol, or ""
+    const tp_symbols *table;
     uint64_t address, size;
+    uint32_t index;
     uint8_t source; // a tp_name_source
-    bool code;
+    bool code, local;
 } tp_found_symbol;
 
 // Looks in the object's own table. It leaves `arena` and `dwarf` alone, so it may run beside tp_dwarf_find.

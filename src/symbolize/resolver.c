@@ -43,17 +43,24 @@ tp_dwarf *tp_resolver_dwarf(const tp_resolver *resolver)
     return resolver->dwarf;
 }
 
-static tp_error *make_resolver(const tp_binary *binary, const tp_context *context, void **out)
+tp_error *tp_resolver_files_of(const tp_binary *binary, const tp_context *context, tp_resolver_files *out)
 {
     tp_debug_files debug = {0};
     if (binary->object)
         TP_TRY(tp_binary_debug_files(binary, context, &debug));
-    tp_resolver_files files = {
+    *out = (tp_resolver_files){
         .object = binary->object,
         .debug = debug.separate,
         .kallsyms = binary->kallsyms,
-        .companions = {debug.supplementary, debug.package},
+        .companions = {debug.supplementary, debug.package, binary->search_path},
     };
+    return NULL;
+}
+
+static tp_error *make_resolver(const tp_binary *binary, const tp_context *context, void **out)
+{
+    tp_resolver_files files;
+    TP_TRY(tp_resolver_files_of(binary, context, &files));
     tp_resolver *resolver = NULL;
     TP_TRY(tp_resolver_new(&files, &resolver));
     *out = resolver;

@@ -58,6 +58,7 @@ typedef struct {
     bool no_inlines;   // one frame: the outermost name, with the innermost file and line
     bool start_files;  // also fill tp_source_frame.start_file, and a data object's file and line; this costs time
     bool as_data;      // look for variables, whatever the section
+    bool debug_names;  // as addr2line does, prefer DWARF's linkage name to the symbol: f, not f.cold
     // Answer as llvm-symbolizer would, where reports do better: use TP_SYMBOLS_LIKE_LLVM, take every address for
     // code unless `as_data`, and let a folded function have the name of one and the lines of another.
     bool like_llvm;
@@ -66,6 +67,9 @@ typedef struct {
 // Reads nothing yet.
 TP_MUST_USE tp_error *tp_resolver_new(const tp_resolver_files *files, tp_resolver **out);
 void tp_resolver_free(tp_resolver *resolver); // accepts NULL
+
+// Finds the debug files of a cached binary.
+TP_MUST_USE tp_error *tp_resolver_files_of(const tp_binary *binary, const tp_context *context, tp_resolver_files *out);
 
 // The resolver of a cached binary, with its debug files; the cache owns it.
 TP_MUST_USE tp_error *tp_binary_resolver(const tp_binary *binary, const tp_context *context, tp_resolver **out);

@@ -21,6 +21,11 @@ typedef struct {
     uint32_t start_line;
 } tp_source_frame;
 
+#define TP_UNKNOWN_FRAME                                           \
+    {                                                              \
+        .name = "", .short_name = "", .file = "", .start_file = "" \
+    }
+
 // The files beside the one that has the DWARF. Any member may be NULL.
 typedef struct {
     const tp_object *supplementary; // dwz's shared file, already checked

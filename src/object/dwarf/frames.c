@@ -7,7 +7,7 @@
 #include "object/dwarf/problems.h"
 #include "object/dwarf/spans.h"
 
-static const tp_source_frame unknown_frame = {.name = "", .short_name = "", .file = "", .start_file = ""};
+static const tp_source_frame unknown_frame = TP_UNKNOWN_FRAME;
 
 // Overwrites the entry.
 static tp_error *add_scope(tp_dwarf_worker *worker, tp_dwarf_unit *unit, tp_dwarf_entry *entry, uint32_t caller,

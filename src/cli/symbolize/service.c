@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: Apache-2.0
+// service.c - reads requests and answers them. Whatever has arrived is one batch: the whole of a file, or the single
+// line of a caller who waits for each answer.
+#include "cli/symbolize/service.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+#include "base/output.h"
+#include "base/sort.h"
+#include "net/debuginfod.h"
+
+enum {
+    READ_SIZE = 1 << 20,
+    LARGEST_BATCH = 16 << 20, // bytes of requests
+    BATCH_REQUESTS = 1 << 20,
+};
+
+void tp_symbolize_complain(const tp_symbolize_settings *settings, const char *format, ...)
+{
+    TP_AUTO_BUFFER message = {0};
+    TP_AUTO_BUFFER line = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    tp_printf(&message, "%s: ", settings->program);
+    tp_vprintf(&message, format, arguments);
+    va_end(arguments);
+    tp_put_printable(&line, tp_buffer_str(&message));
+    tp_put_char(&line, '\n');
+    tp_str text = line.error || message.error ? TP_STR("trueprof: out of memory\n") : tp_buffer_str(&line);
+    tp_error_free(tp_write_all(STDERR_FILENO, tp_str_as_bytes(text)));
+}
+
+static void warn(void *settings, const char *message)
+{
+    tp_symbolize_complain(settings, "warning: %s", message);
+}
+
+typedef struct {
+    TP_VEC(tp_symbolize_request) requests;
+    tp_arena arena;
+} batch;
+
+static void clear_batch(batch *work)
+{
+    tp_vec_free(&work->requests);
+    tp_arena_release(&work->arena);
+}
+
+static tp_error *add_request(tp_symbolize_service *service, batch *work, tp_str line)
+{
+    TP_TRY_ALLOC(tp_vec_reserve(&work->requests, 1));
+    return tp_symbolize_parse(service, line, &work->arena, &work->requests.items[work->requests.count++]);
+}
+
+static tp_resolve_options options_for(const tp_symbolize_settings *settings, tp_request_kind kind)
+{
+    bool as_addr2line = settings->style == TP_STYLE_ADDR2LINE, as_json = settings->style == TP_STYLE_JSON;
+    // Without inlines, llvm-symbolizer's own styles name the outermost function, and addr2line's the innermost.
+    bool names_outermost = (settings->style == TP_STYLE_LLVM || as_json) && settings->names == TP_NAMES_LINKAGE;
+    return (tp_resolve_options){
+        .no_inlines = !settings->inlines && names_outermost,
+        .start_files = kind == TP_REQUEST_DATA ? !as_json : as_json || settings->verbose,
+        .as_data = kind == TP_REQUEST_DATA,
+        .debug_names = as_addr2line,
+        .like_llvm = !as_addr2line,
+    };
+}
+
+typedef struct {
+    uint64_t group; // the module and the kind
+    tp_symbolize_request *request;
+} grouped_request;
+
+static tp_error *resolve_group(tp_symbolize_service *service, const grouped_request *group, size_t count,
+                               tp_arena *arena)
+{
+    const tp_symbolize_module *module = &service->modules.items[group->request->module];
+    TP_AUTO_FREE uint64_t *addresses = tp_alloc_large(count, sizeof *addresses);
+    TP_AUTO_FREE tp_resolution *answers = tp_alloc_large(count, sizeof *answers);
+    TP_TRY_ALLOC(addresses && answers);
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = group[i].request->address + module->base;
+    tp_resolve_options options = options_for(service->settings, group->request->kind);
+    TP_TRY(tp_resolve(&service->context, module->resolver, &options, addresses, count, arena, answers));
+    for (size_t i = 0; i < count; i++)
+        group[i].request->answer = answers[i];
+    return NULL;
+}
+
+static tp_error *answer(tp_symbolize_service *service, batch *work, bool as_array)
+{
+    TP_AUTO_FREE TP_VEC(grouped_request) sorted = {0};
+    for (size_t i = 0; i < work->requests.count; i++) {
+        tp_symbolize_request *request = &work->requests.items[i];
+        if (request->has_address && request->kind != TP_REQUEST_FRAME && service->modules.items[request->module].object)
+            TP_TRY_ALLOC(
+                tp_vec_push(&sorted, (grouped_request){(uint64_t)request->module << 2 | request->kind, request}));
+    }
+    TP_TRY_ALLOC(tp_sort_by_key(sorted.items, sorted.count, sizeof *sorted.items));
+    for (size_t first = 0, end; first < sorted.count; first = end) {
+        end = tp_count_keys_up_to(sorted.items, sorted.count, sizeof *sorted.items, sorted.items[first].group);
+        TP_TRY(resolve_group(service, &sorted.items[first], end - first, &work->arena));
+    }
+    TP_TRY(tp_symbolize_print(service, work->requests.items, work->requests.count, as_array));
+    clear_batch(work);
+    return NULL;
+}
+
+// Waits for some input, and then takes all that is there.
+static tp_error *read_available(tp_buffer *input, bool *ended)
+{
+    struct pollfd more = {STDIN_FILENO, POLLIN};
+    do {
+        char *room = tp_buffer_room(input, READ_SIZE);
+        if (!room)
+            return tp_buffer_finish(input);
+        ssize_t size = read(STDIN_FILENO, room, READ_SIZE);
+        if (size < 0 && errno == EAGAIN)
+            poll(&more, 1, -1);
+        else if (size < 0 && errno != EINTR)
+            return tp_error_errno("standard input");
+        input->size += size > 0 ? (size_t)size : 0;
+        *ended = size == 0;
+    } while (!*ended && input->size < LARGEST_BATCH && poll(&more, 1, 0) > 0);
+    return NULL;
+}
+
+static tp_error *serve_input(tp_symbolize_service *service)
+{
+    TP_AUTO_BUFFER input = {0};
+    TP_CLEANUP(clear_batch) batch work = {0};
+    for (bool ended = false, first = true; !ended;) {
+        TP_TRY(read_available(&input, &ended));
+        tp_str all = tp_buffer_str(&input), line;
+        size_t last_break = tp_str_find_last_byte(all, '\n');
+        size_t whole = ended ? all.size : last_break < all.size ? last_break + 1 : 0;
+        if (!whole && all.size >= LARGEST_BATCH)
+            return tp_error_new(TP_ERR_MALFORMED, "standard input: a line is longer than %d bytes", LARGEST_BATCH);
+        if (!whole)
+            continue;
+        tp_str lines = tp_str_head(all, whole);
+        if (first)
+            tp_str_eat(&lines, "\xef\xbb\xbf");
+        first = false;
+        while (tp_str_next_line(&lines, &line)) {
+            TP_TRY(add_request(service, &work, line));
+            if (work.requests.count == BATCH_REQUESTS)
+                TP_TRY(answer(service, &work, false));
+        }
+        TP_TRY(answer(service, &work, false));
+        input.size -= whole;
+        memmove(input.data, input.data + whole, input.size);
+    }
+    return NULL;
+}
+
+static tp_error *serve_arguments(tp_symbolize_service *service, char *const *arguments, size_t count)
+{
+    TP_CLEANUP(clear_batch) batch work = {0};
+    for (size_t i = 0; i < count; i++)
+        TP_TRY(add_request(service, &work, tp_str_of(arguments[i])));
+    return answer(service, &work, true);
+}
+
+static tp_error *start(tp_symbolize_service *service)
+{
+    const tp_symbolize_settings *settings = service->settings;
+    tp_binaries_options options = {
+        .debug_path = tp_arena_string(&service->arena, tp_buffer_str(&settings->debug_path)),
+        .fetch = settings->debuginfod ? tp_debuginfod_fetcher() : NULL,
+    };
+    TP_TRY_ALLOC(options.debug_path && !settings->debug_path.error);
+    TP_TRY(tp_binaries_new(&service->context, &options, &service->binaries));
+    uint32_t module;
+    TP_TRY(tp_symbolize_find_module(service, TP_STR(""), &module));
+    return tp_symbolize_find_module(service, tp_str_of(settings->object), &module);
+}
+
+static void stop(tp_symbolize_service *service)
+{
+    for (size_t i = 0; i < service->modules.count; i++)
+        tp_resolver_free(service->modules.items[i].resolver);
+    tp_vec_free(&service->modules);
+    tp_strings_free(&service->module_names);
+    tp_binaries_free(service->binaries);
+    tp_arena_release(&service->arena);
+}
+
+int tp_symbolize_serve(const tp_symbolize_settings *settings, char *const *arguments, size_t count)
+{
+    TP_CLEANUP(stop)
+    tp_symbolize_service service = {
+        .context = {.limits = settings->limits, .warn = warn, .listener = (void *)settings},
+        .settings = settings,
+    };
+    tp_error *error = start(&service);
+    if (!error && settings->object && !service.modules.items[1].object)
+        return EXIT_FAILURE;
+    if (!error)
+        error = count ? serve_arguments(&service, arguments, count) : serve_input(&service);
+    if (!error)
+        return EXIT_SUCCESS;
+    tp_symbolize_complain(settings, "%s", error->message);
+    tp_error_free(error);
+    return EXIT_FAILURE;
+}
