@@ -14,13 +14,16 @@ typedef struct {
 
 // The part of a node's cost that carries certain labels.
 typedef struct {
-    uint32_t node;
+    uint64_t node;
     tp_str labels; // the text labels, a "key:value" to a line; may be empty if is_size
     tp_str name;   // what ties sort by; if is_size, the size as printed
     bool is_size;  // it stands for one value of the numeric label "bytes" among those samples
     int64_t size;
     tp_weight flat, cum;
 } tp_node_tag;
+
+// The most tags of one kind that a drawing shows for a node.
+#define TP_MOST_TAGS_DRAWN 4
 
 typedef struct {
     uint32_t first, count;
@@ -32,7 +35,8 @@ typedef struct {
     tp_weight flat, cum;
     tp_run in, out; // in the graph's `in` and `out`, heaviest first
     tp_run tags;
-    uint32_t context; // in a call tree, a number for the path that leads here
+    uint32_t origin;  // the frame, or in a call tree a number for the path that ends here
+    uint32_t context; // in a call tree, the origin of its caller before trimming; else TP_NONE
 } tp_node;
 
 typedef enum {
@@ -76,6 +80,17 @@ static inline const tp_frame *tp_node_frame(const tp_graph *graph, const tp_node
 }
 
 typedef enum { TP_NOT_INLINED, TP_PARTLY_INLINED, TP_INLINED } tp_inlining;
+
+// The indexes of a node's edges, in.count or out.count of them.
+static inline const uint32_t *tp_node_callers(const tp_graph *graph, const tp_node *node)
+{
+    return graph->in + node->in.first;
+}
+
+static inline const uint32_t *tp_node_callees(const tp_graph *graph, const tp_node *node)
+{
+    return graph->out + node->out.first;
+}
 
 // Judged by the edges that lead to the node and survived trimming.
 tp_inlining tp_node_inlining(const tp_graph *graph, const tp_node *node);

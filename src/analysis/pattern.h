@@ -25,8 +25,11 @@ typedef struct {
 TP_MUST_USE tp_error *tp_pattern_select(const tp_context *context, tp_pattern pattern, tp_candidates candidates,
                                         bool *selected, bool *any);
 
-// Appends "; the nearest names are A, B and C" or the like, or nothing if no name is near.
-void tp_put_nearest_names(tp_buffer *out, const char *pattern, tp_candidates candidates);
+// For a filter that selected nothing: "TITLE expression matched no samples", with the nearest names.
+// A warning, or under -strict an error.
+TP_MUST_USE tp_error *tp_pattern_warn_of_no_match(const tp_context *context, const char *title, const char *pattern,
+                                                  tp_candidates candidates);
 
-// A TP_ERR_NOT_FOUND: "no matches found for regexp: PATTERN", then the nearest names on a line of their own.
+// For a command that selected nothing, a TP_ERR_NOT_FOUND: "no matches found for regexp: PATTERN", with the
+// nearest names.
 TP_MUST_USE tp_error *tp_pattern_no_match(const char *pattern, tp_candidates candidates);

@@ -33,12 +33,16 @@ typedef struct {
 } tp_weight;
 
 typedef struct {
-    const int64_t *values; // rows that stand in for the profile's; samples whose row is all zero are left out
-    bool keep_objects;     // frames of different binaries or start lines stay apart
-    bool keep_paths;       // -trim_path and -source_path do not shorten file names
-    bool without_frames;   // for reports that show none: `frames` and `stacks` stay empty
-    bool without_sums;     // for reports that add nothing up: an overflow only sets `overflowed`
+    const int64_t *values;      // rows that stand in for the profile's; samples whose row is all zero are left out
+    const int64_t *base_values; // what a base had in each sample, already subtracted from `values`; acts as -diff_base
+    bool keep_objects;          // frames of different binaries or start lines stay apart
+    bool keep_paths;            // -trim_path and -source_path do not shorten file names
+    bool without_frames;        // for reports that show none: `frames` and `stacks` stay empty
+    bool without_sums;          // for reports that add nothing up: an overflow only sets `overflowed`
 } tp_view_options;
+
+// For reports that copy records out.
+#define TP_VIEW_OF_RECORDS ((tp_view_options){.without_frames = true, .without_sums = true})
 
 typedef struct {
     const tp_context *context;
@@ -48,7 +52,7 @@ typedef struct {
     tp_profile profile;
 
     uint32_t column;
-    const char *type, *unit; // "cpu" ("mean_cpu" under -mean) and "nanoseconds"
+    const char *type, *unit; // "cpu" ("mean_cpu" under -mean) and "nanoseconds"; printable
     int64_t total;           // what percentages refer to
     bool overflowed;         // otherwise no sum over distinct samples can overflow
 
@@ -57,6 +61,7 @@ typedef struct {
     tp_stack_table stacks;   // from locations to frame references
 
     // The rest is private to analysis/.
+    tp_view_options options;
     tp_view_sample *selected; // NULL if all samples are there, and whole
     uint8_t *marks;           // what the filters say of each location; NULL without filters
     struct {
@@ -64,8 +69,7 @@ typedef struct {
         const uint32_t *locations; // a row for each label set, then one for samples without labels
     } tag_frames;
     tp_map label_units;
-    tp_strings new_strings;
-    uint32_t first_new_string;
+    tp_string_id base_key; // TP_NONE without a diff base
     tp_arena arena;
 } tp_view;
 
@@ -113,8 +117,17 @@ static inline void tp_weight_add(tp_weight *weight, tp_weight more)
 // What reports print: the sum, or under -mean the mean.
 static inline int64_t tp_weight_value(tp_weight weight)
 {
-    return weight.divisor ? weight.sum / weight.divisor : weight.sum;
+    bool divides = weight.divisor != 0 && (weight.divisor != -1 || weight.sum != INT64_MIN);
+    return divides ? weight.sum / weight.divisor : weight.sum;
 }
+
+static inline uint64_t tp_magnitude(int64_t value)
+{
+    return value < 0 ? -(uint64_t)value : (uint64_t)value;
+}
+
+// Frames are numbered below this, which leaves room for flags.
+#define TP_MAX_FRAMES (1U << 28)
 
 // A frame reference tells a frame, and whether it was inlined into the next one.
 static inline uint32_t tp_ref_frame(uint32_t reference)
@@ -137,11 +150,16 @@ TP_MUST_USE bool tp_view_locations(const tp_view *view, tp_view_sample sample, t
 TP_MUST_USE bool tp_view_expand(const tp_view *view, const tp_stack_table *table, tp_view_sample sample,
                                 tp_u32_vec *entries);
 
+// Whether the sample is one of -diff_base's.
+bool tp_view_is_base(const tp_view *view, tp_view_sample sample);
+
 // The unit of a numeric label: the first one given for its key, else one that the key implies.
 const char *tp_view_label_unit(const tp_view *view, tp_string_id key);
 
 // The frame as reports print it, not yet escaped: "00000000004005d0 main main.c:12", "[libc.so.6]", "<unknown>".
 void tp_put_frame_name(tp_buffer *out, const tp_frame *frame);
+// Likewise, with another separator in place of the blanks.
+void tp_put_frame_parts(tp_buffer *out, const tp_frame *frame, const char *separator);
 
 // For threads: the samples fall into ranges of this many, so that a small profile is one task.
 #define TP_SAMPLES_PER_TASK 16384

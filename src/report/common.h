@@ -9,6 +9,13 @@
 TP_MUST_USE tp_error *tp_report_open_view(const tp_report_request *request, const tp_query *query,
                                           tp_view_options options, tp_view *view);
 
+// Opens the view and builds its graph. Close the one and free the other whatever the outcome.
+TP_MUST_USE tp_error *tp_report_open_graph(const tp_report_request *request, const tp_query *query,
+                                           tp_graph_options options, tp_view *view, tp_graph *graph);
+
+// What -nodecount means for -tree and drawings when it is not given.
+#define TP_DEFAULT_NODE_COUNT 80
+
 // How the values of a view are printed: -divide_by, then the unit.
 typedef struct {
     const char *from, *to;
@@ -22,8 +29,15 @@ tp_scale tp_graph_scale(const tp_graph *graph, bool whole_numbers);
 
 int64_t tp_scale_divide(tp_scale scale, int64_t value); // applies -divide_by alone
 
+// The value in the scale's unit, truncated, for formats that hold whole numbers. -divide_by is not applied.
+TP_MUST_USE tp_error *tp_scale_convert(tp_scale scale, int64_t value, int64_t *converted);
+
 // "1.50MB", right-aligned in `width` columns, which may be 0.
 void tp_put_scaled(tp_buffer *out, tp_scale scale, int64_t value, size_t width);
+
+// The columns that -top and -tree share: flat, flat%, sum%, cum and cum%. `flat_so_far` includes the node's.
+void tp_put_node_columns(tp_buffer *out, const tp_graph *graph, tp_scale scale, const tp_node *node,
+                         int64_t flat_so_far);
 
 // A percentage without its padding: "5.50%".
 void tp_put_share(tp_buffer *out, int64_t value, int64_t total);
@@ -49,5 +63,7 @@ void tp_put_legend(tp_buffer *out, const tp_legend *legend);
 // All three parts, as -top and -tree start; -compact_labels leaves out the first.
 TP_MUST_USE tp_error *tp_put_graph_legend(tp_buffer *out, const tp_graph *graph, tp_scale scale);
 
+// Printable, and right-aligned in `width` columns.
+void tp_put_padded(tp_buffer *out, tp_str text, size_t width);
 // Like tp_put_printable, but line breaks stay.
 void tp_put_printable_lines(tp_buffer *out, tp_str text);

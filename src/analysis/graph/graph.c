@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: Apache-2.0
+// graph.c - builds and trims a graph. A node's cost does not depend on which others are kept,
+// so nodes are summed once and edges are only built among the survivors.
+#include <math.h>
+
+#include "analysis/graph/draft.h"
+#include "base/sort.h"
+#include "base/texts.h"
+
+static void draft_free(tp_draft *draft)
+{
+    tp_vec_free(&draft->tallies);
+    free(draft->node_of);
+    free(draft->leaf_of);
+}
+
+static bool is_listed(const tp_draft *draft, const tp_tally *tally)
+{
+    int64_t sign = tally->flat.sum ? tally->flat.sum : tally->cum.sum;
+    return sign > 0 || (sign < 0 && !draft->view->query.drop_negative);
+}
+
+static uint64_t cutoff(int64_t total, double fraction)
+{
+    double magnitude = fabs((double)total * fraction);
+    return magnitude < 0x1p64 ? (uint64_t)magnitude : isnan(magnitude) ? 0 : UINT64_MAX;
+}
+
+// pprof: the fractions are of the signed sum of the nodes' flat costs, not of the report's total.
+static void find_cutoffs(tp_draft *draft)
+{
+    const tp_query *query = &draft->view->query;
+    int64_t total = 0;
+    for (size_t i = 0; i < draft->tallies.count; i++)
+        total += is_listed(draft, &draft->tallies.items[i]) ? draft->tallies.items[i].flat.sum : 0;
+    draft->node_cutoff = query->trim ? cutoff(total, query->nodefraction) : 0;
+    draft->edge_cutoff = query->trim ? cutoff(total, query->edgefraction) : 0;
+}
+
+static tp_error *add_node(tp_draft *draft, uint32_t origin)
+{
+    const tp_tally *tally = &draft->tallies.items[origin];
+    tp_node node = {
+        .frame = tally->frame, .flat = tally->flat, .cum = tally->cum, .origin = origin, .context = tally->caller};
+    draft->node_of[origin] = (uint32_t)draft->graph->nodes.count;
+    TP_TRY_ALLOC(tp_vec_push(&draft->graph->nodes, node));
+    return NULL;
+}
+
+static tp_error *name_nodes(tp_graph *graph)
+{
+    TP_AUTO_BUFFER text = {0};
+    TP_AUTO_FREE tp_str *names = calloc(graph->view->frames.count + 1, sizeof *names);
+    TP_TRY_ALLOC(names);
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        tp_node *node = &graph->nodes.items[i];
+        if (!names[node->frame].data) {
+            tp_put_frame_name(&text, tp_node_frame(graph, node));
+            TP_TRY(tp_buffer_take(&text, &graph->arena, &names[node->frame]));
+        }
+        node->name = names[node->frame];
+    }
+    return NULL;
+}
+
+// pprof: edges still reach the nodes that are not listed, until trimming drops a node that is; in a tree, always.
+static bool keeps_unlisted(const tp_draft *draft, bool has_dropped)
+{
+    return draft->options.call_tree || !has_dropped;
+}
+
+// Applies -nodefraction.
+static tp_error *choose_nodes(tp_draft *draft)
+{
+    tp_graph *graph = draft->graph;
+    TP_TRY_ALLOC(draft->node_of = calloc(draft->tallies.count + 1, sizeof *draft->node_of));
+    for (uint32_t origin = 0; origin < draft->tallies.count; origin++) {
+        const tp_tally *tally = &draft->tallies.items[origin];
+        draft->node_of[origin] = TP_NONE;
+        if (is_listed(draft, tally) && tp_magnitude(tally->cum.sum) >= draft->node_cutoff)
+            TP_TRY(add_node(draft, origin));
+        else if (is_listed(draft, tally))
+            graph->dropped_nodes++;
+    }
+    graph->count = graph->count_before_limit = graph->nodes.count;
+    if (keeps_unlisted(draft, graph->dropped_nodes > 0))
+        for (uint32_t origin = 0; origin < draft->tallies.count; origin++)
+            if (draft->tallies.items[origin].reached && !is_listed(draft, &draft->tallies.items[origin]))
+                TP_TRY(add_node(draft, origin));
+    return name_nodes(graph);
+}
+
+// Drops the listed nodes after the first `count`.
+static void keep_first_nodes(tp_draft *draft, size_t count)
+{
+    tp_graph *graph = draft->graph;
+    size_t kept = count;
+    for (size_t i = count; i < graph->nodes.count; i++) {
+        tp_node node = graph->nodes.items[i];
+        bool stays = i >= graph->count && keeps_unlisted(draft, true);
+        draft->node_of[node.origin] = stays ? (uint32_t)kept : TP_NONE;
+        if (stays)
+            graph->nodes.items[kept++] = node;
+    }
+    graph->nodes.count = kept;
+    graph->count = count;
+}
+
+// Applies -edgefraction, and returns how many edges went. pprof: edges into unlisted nodes stay.
+static size_t drop_light_edges(tp_draft *draft)
+{
+    tp_graph *graph = draft->graph;
+    size_t kept = 0, before = graph->edges.count;
+    for (size_t i = 0; i < before; i++) {
+        tp_edge edge = graph->edges.items[i];
+        if (tp_magnitude(edge.weight.sum) >= draft->edge_cutoff || draft->node_of[edge.to] >= graph->count)
+            graph->edges.items[kept++] = edge;
+    }
+    graph->edges.count = kept;
+    return before - kept;
+}
+
+static tp_error *link_nodes(tp_draft *draft)
+{
+    if (draft->options.edges == TP_EDGES_NONE)
+        return NULL;
+    return draft->options.call_tree ? tp_draft_link_paths(draft) : tp_draft_link_frames(draft);
+}
+
+// 0 for none.
+static uint64_t node_limit(const tp_draft *draft)
+{
+    const tp_query *query = &draft->view->query;
+    return query->trim && query->nodecount > 0 ? (uint64_t)query->nodecount : 0;
+}
+
+static tp_error *shape_for_text(tp_draft *draft)
+{
+    TP_TRY(tp_draft_sort_nodes(draft));
+    if (node_limit(draft) > 0 && node_limit(draft) < draft->graph->count)
+        keep_first_nodes(draft, node_limit(draft));
+    return link_nodes(draft);
+}
+
+// How many nodes fit in -nodecount, if each one's tags take room too.
+static tp_error *count_nodes_to_draw(const tp_draft *draft, size_t *count)
+{
+    const tp_graph *graph = draft->graph;
+    TP_AUTO_FREE uint8_t *tags = calloc(graph->nodes.count + 1, sizeof *tags);
+    TP_TRY_ALLOC(tags);
+    for (size_t i = 0; i < graph->tags.count; i++) {
+        uint8_t *drawn = &tags[draft->node_of[graph->tags.items[i].node]];
+        *drawn += graph->tags.items[i].flat.sum != 0 && *drawn < TP_MOST_TAGS_DRAWN;
+    }
+    *count = 0;
+    for (uint64_t boxes = 0; boxes < node_limit(draft) && *count < graph->count; ++*count)
+        boxes += 1U + tags[*count];
+    return NULL;
+}
+
+static tp_error *shape_for_drawing(tp_draft *draft)
+{
+    TP_TRY(link_nodes(draft));
+    TP_TRY(tp_draft_find_tags(draft));
+    TP_TRY(tp_draft_sort_nodes(draft));
+    if (node_limit(draft) == 0)
+        return NULL;
+    // pprof: the edges that go here are not counted as dropped.
+    drop_light_edges(draft);
+    size_t count;
+    TP_TRY(count_nodes_to_draw(draft, &count));
+    if (count == draft->graph->count)
+        return NULL;
+    keep_first_nodes(draft, count);
+    TP_TRY(draft->options.call_tree ? tp_draft_bridge_paths(draft) : tp_draft_link_frames(draft));
+    return tp_draft_sort_nodes(draft);
+}
+
+// Fills the nodes' runs of edges, which keep the order of the graph's.
+static tp_error *index_edges(tp_graph *graph)
+{
+    tp_node *nodes = graph->nodes.items;
+    graph->in = TP_NEW(&graph->arena, uint32_t, graph->edges.count);
+    graph->out = TP_NEW(&graph->arena, uint32_t, graph->edges.count);
+    TP_TRY_ALLOC(graph->in && graph->out);
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        nodes[i].in = nodes[i].out = (tp_run){0};
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        nodes[graph->edges.items[i].to].in.count++;
+        nodes[graph->edges.items[i].from].out.count++;
+    }
+    // Each run starts out pointing at its end, and is filled backwards.
+    for (uint32_t i = 0, in = 0, out = 0; i < graph->nodes.count; i++) {
+        nodes[i].in.first = in += nodes[i].in.count;
+        nodes[i].out.first = out += nodes[i].out.count;
+    }
+    for (uint32_t i = (uint32_t)graph->edges.count; i-- > 0;) {
+        graph->in[--nodes[graph->edges.items[i].to].in.first] = i;
+        graph->out[--nodes[graph->edges.items[i].from].out.first] = i;
+    }
+    return NULL;
+}
+
+static tp_error *finish_edges(tp_draft *draft)
+{
+    tp_graph *graph = draft->graph;
+    graph->dropped_edges = drop_light_edges(draft);
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        tp_edge *edge = &graph->edges.items[i];
+        edge->from = draft->node_of[edge->from];
+        edge->to = draft->node_of[edge->to];
+    }
+    tp_graph_sort_edges(graph);
+    TP_TRY(index_edges(graph));
+    if (!draft->options.visual || draft->options.call_tree)
+        return NULL;
+    TP_TRY(tp_graph_remove_redundant_edges(graph));
+    return index_edges(graph);
+}
+
+static tp_error *finish_tags(tp_draft *draft)
+{
+    tp_graph *graph = draft->graph;
+    size_t kept = 0;
+    for (size_t i = 0; i < graph->tags.count; i++) {
+        tp_node_tag tag = graph->tags.items[i];
+        tag.node = draft->node_of[tag.node];
+        if (tag.node != TP_NONE)
+            graph->tags.items[kept++] = tag;
+    }
+    graph->tags.count = kept;
+    TP_TRY_ALLOC(tp_sort_by_key(graph->tags.items, kept, sizeof *graph->tags.items));
+    for (uint32_t i = (uint32_t)kept; i-- > 0;) {
+        tp_run *run = &graph->nodes.items[graph->tags.items[i].node].tags;
+        *run = (tp_run){i, run->count + 1};
+    }
+    return NULL;
+}
+
+tp_error *tp_graph_build(tp_graph *graph, const tp_view *view, tp_graph_options options)
+{
+    *graph = (tp_graph){.view = view};
+    TP_CLEANUP(draft_free) tp_draft draft = {.graph = graph, .view = view, .options = options};
+    TP_TRY(options.call_tree ? tp_draft_tally_paths(&draft) : tp_draft_tally_frames(&draft));
+    find_cutoffs(&draft);
+    TP_TRY(choose_nodes(&draft));
+    TP_TRY(options.visual ? shape_for_drawing(&draft) : shape_for_text(&draft));
+    TP_TRY(finish_edges(&draft));
+    return finish_tags(&draft);
+}
+
+void tp_graph_free(tp_graph *graph)
+{
+    tp_vec_free(&graph->nodes);
+    tp_vec_free(&graph->edges);
+    tp_vec_free(&graph->tags);
+    tp_arena_release(&graph->arena);
+    *graph = (tp_graph){0};
+}
+
+tp_inlining tp_node_inlining(const tp_graph *graph, const tp_node *node)
+{
+    uint32_t inlined = 0;
+    for (uint32_t i = 0; i < node->in.count; i++)
+        inlined += graph->edges.items[tp_node_callers(graph, node)[i]].inlined;
+    return inlined == 0 ? TP_NOT_INLINED : inlined < node->in.count ? TP_PARTLY_INLINED : TP_INLINED;
+}

@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: Apache-2.0
+// pattern.c - matches a user's pattern as a regexp or as a pasted name.
+#include "analysis/pattern.h"
+
+#include "analysis/nearest_names.h"
+#include "base/escape.h"
+#include "base/regexp.h"
+
+static tp_str name_of(tp_candidates candidates, size_t index)
+{
+    return candidates.names ? candidates.names[index] : candidates.texts[index];
+}
+
+// Such a pattern matches where it occurs as it is, which needs no regexp.
+static bool is_plain(tp_str pattern)
+{
+    for (size_t i = 0; i < pattern.size; i++)
+        if (pattern.data[i] & 0x80 || strchr("\\.+*?()|[]{}^$", pattern.data[i]))
+            return false;
+    return true;
+}
+
+static tp_error *select_by_regexp(const tp_context *context, const char *pattern, tp_candidates candidates,
+                                  bool *selected, bool *any)
+{
+    TP_AUTO_REGEXP *regexp = NULL;
+    tp_str text = tp_str_of(pattern);
+    if (!is_plain(text))
+        TP_TRY(tp_regexp_new(text, &regexp));
+    for (size_t i = 0; i < candidates.count; i++) {
+        TP_TRY(tp_check_cancelled(context));
+        if (regexp)
+            TP_TRY(tp_regexp_matches(regexp, candidates.texts[i], &selected[i]));
+        else
+            selected[i] = text.size == 0 || tp_str_find(candidates.texts[i], text) < candidates.texts[i].size;
+        *any |= selected[i];
+    }
+    return NULL;
+}
+
+// Whether `pasted` is the name, as it is or with its control characters as reports print them.
+static bool is_spelling_of(tp_str pasted, tp_str name, tp_buffer *scratch)
+{
+    if (tp_str_equal(pasted, name))
+        return true;
+    if (!scratch || name.size >= pasted.size)
+        return false;
+    scratch->size = 0;
+    tp_put_printable(scratch, name);
+    return tp_str_equal(pasted, tp_buffer_str(scratch));
+}
+
+static tp_error *select_by_name(tp_str pasted, tp_candidates candidates, bool *selected, bool *any)
+{
+    TP_AUTO_BUFFER printed = {0};
+    tp_buffer *scratch = tp_str_contains(pasted, "\\x") ? &printed : NULL;
+    for (size_t i = 0; i < candidates.count; i++) {
+        selected[i] = is_spelling_of(pasted, name_of(candidates, i), scratch) ||
+                      is_spelling_of(pasted, candidates.texts[i], scratch);
+        *any |= selected[i];
+    }
+    return tp_buffer_finish(&printed);
+}
+
+static void point_to_literal(const tp_context *context, tp_pattern pattern, tp_candidates candidates,
+                             const bool *selected)
+{
+    tp_str text = tp_str_of(pattern.text), other = {0};
+    bool is_name = false;
+    for (size_t i = 0; i < candidates.count; i++) {
+        tp_str name = name_of(candidates, i);
+        if (tp_str_equal(name, text))
+            is_name = true;
+        else if (selected[i] && other.size == 0)
+            other = name;
+    }
+    if (is_name && text.size > 0 && other.size > 0)
+        tp_warn(context, "%s is a name, but as a regexp it selects others, such as %.*s; -literal takes it exactly",
+                pattern.text, TP_STR_ARGS(other));
+}
+
+// Suggestions are a courtesy: without memory for them, the message stands alone.
+static const char *suggestions(tp_buffer *buffer, const char *pattern, tp_candidates candidates)
+{
+    tp_put_nearest_names(buffer, tp_str_of(pattern), candidates.names ? candidates.names : candidates.texts,
+                         candidates.count);
+    return tp_buffer_cstring(buffer);
+}
+
+tp_error *tp_pattern_select(const tp_context *context, tp_pattern pattern, tp_candidates candidates, bool *selected,
+                            bool *any)
+{
+    *any = false;
+    tp_error *invalid = pattern.literal ? NULL : select_by_regexp(context, pattern.text, candidates, selected, any);
+    if (invalid && invalid->kind != TP_ERR_USAGE)
+        return invalid;
+    if (*any && !invalid) {
+        point_to_literal(context, pattern, candidates, selected);
+        return NULL;
+    }
+    tp_str pasted = tp_str_of(pattern.text);
+    tp_error *error = select_by_name(pasted, candidates, selected, any);
+    if (!error && !*any && (tp_str_eat_suffix(&pasted, " (inline)") || tp_str_eat_suffix(&pasted, " (partial-inline)")))
+        error = select_by_name(pasted, candidates, selected, any);
+    if (error || *any || !invalid) {
+        tp_error_free(invalid);
+        return error;
+    }
+    TP_AUTO_BUFFER nearest = {0};
+    error = tp_error_new(TP_ERR_USAGE, "parsing %s regexp: %s%s", pattern.option, invalid->message,
+                         suggestions(&nearest, pattern.text, candidates));
+    tp_error_free(invalid);
+    return error;
+}
+
+tp_error *tp_pattern_warn_of_no_match(const tp_context *context, const char *title, const char *pattern,
+                                      tp_candidates candidates)
+{
+    TP_AUTO_BUFFER nearest = {0};
+    return tp_warn_or_fail(context, "%s expression matched no samples%s", title,
+                           suggestions(&nearest, pattern, candidates));
+}
+
+tp_error *tp_pattern_no_match(const char *pattern, tp_candidates candidates)
+{
+    TP_AUTO_BUFFER nearest = {0};
+    return tp_error_new(TP_ERR_NOT_FOUND, "no matches found for regexp: %s%s", pattern,
+                        suggestions(&nearest, pattern, candidates));
+}

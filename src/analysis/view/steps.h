@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: Apache-2.0
+// steps.h - the steps that open a view, in the order in which they run.
+// A step that edits the view's profile gives it new arrays in the view's arena.
+#pragma once
+
+#include "analysis/view.h"
+
+// The bits of view->marks. A hidden location has only the first two.
+enum {
+    TP_MARK_FOCUS = 1,
+    TP_MARK_IGNORE = 2,
+    TP_MARK_VISIBLE = 4,
+    TP_MARK_SHOW_FROM = 8,
+    TP_MARK_PRUNE_FROM = 16,
+    TP_MARK_OWN_CODE = 32,
+};
+
+// A stack in three pieces, leaf first: frames made from labels, recorded locations, frames made from labels.
+typedef struct {
+    struct {
+        const uint32_t *locations;
+        size_t count;
+    } pieces[3];
+} tp_stack_pieces;
+
+tp_stack_pieces tp_view_pieces(const tp_view *view, tp_view_sample sample);
+
+// Tables by label set have one more row, for samples without labels.
+static inline size_t tp_label_row(const tp_profile *profile, uint32_t sample)
+{
+    uint32_t set = profile->samples.items[sample].labels;
+    return set == TP_NONE ? profile->label_sets.count : set;
+}
+
+// -tagroot and -tagleaf.
+TP_MUST_USE tp_error *tp_view_add_tag_frames(tp_view *view);
+// The filters on names, and -own_code: sets view->marks and removes lines.
+TP_MUST_USE tp_error *tp_view_mark_locations(tp_view *view);
+// -tagfocus and -tagignore: whether each label row passes. *passes stays NULL without those filters.
+TP_MUST_USE tp_error *tp_view_match_labels(tp_view *view, const bool **passes);
+// Sets view->selected and view->sample_count.
+TP_MUST_USE tp_error *tp_view_select_samples(tp_view *view, const bool *labels_pass);
+// -tagshow and -taghide.
+TP_MUST_USE tp_error *tp_view_hide_labels(tp_view *view);
+// Sets view->frames and view->stacks. Under -own_code a second row for each location serves library_only samples.
+TP_MUST_USE tp_error *tp_view_make_frames(tp_view *view);

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: Apache-2.0
+// view.c - opens a view, finds its total, and reads its stacks.
+#include "analysis/view/steps.h"
+#include "base/escape.h"
+#include "base/sort.h"
+#include "base/texts.h"
+
+static tp_error *choose_column(tp_view *view)
+{
+    const tp_profile *profile = &view->profile;
+    if (profile->sample_types.count == 0)
+        return tp_error_new(TP_ERR_MALFORMED, "profile has no samples");
+    TP_TRY(tp_profile_find_column(profile, view->query.sample_index, &view->column));
+    if (view->query.divide_by == 0)
+        return tp_error_new(TP_ERR_USAGE, "zero divisor specified: -divide_by cannot be 0");
+    tp_value_type type = profile->sample_types.items[view->column];
+    TP_AUTO_BUFFER text = {0};
+    tp_str name, unit;
+    tp_puts(&text, view->query.mean ? "mean_" : "");
+    tp_put_printable(&text, tp_profile_string(profile, type.type));
+    TP_TRY(tp_buffer_take(&text, &view->arena, &name));
+    tp_put_printable(&text, tp_profile_string(profile, type.unit));
+    TP_TRY(tp_buffer_take(&text, &view->arena, &unit));
+    view->type = name.data;
+    view->unit = unit.data;
+    return NULL;
+}
+
+static tp_error *find_label_units(tp_view *view)
+{
+    const tp_profile *profile = &view->profile;
+    TP_AUTO_FREE tp_map warned = {0};
+    for (size_t i = 0; i < profile->labels.count; i++) {
+        const tp_label *label = &profile->labels.items[i];
+        if (label->unit == 0 || label->text != 0)
+            continue;
+        uint32_t unit = tp_map_get(&view->label_units, label->key);
+        if (unit == TP_NONE) {
+            TP_TRY_ALLOC(tp_map_put(&view->label_units, label->key, label->unit));
+        } else if (unit != label->unit && tp_map_get(&warned, label->key) == TP_NONE) {
+            TP_TRY_ALLOC(tp_map_put(&warned, label->key, 1));
+            tp_warn(view->context, "For tag %s used unit %s, also encountered unit(s) %s",
+                    tp_profile_string(profile, label->key).data, tp_profile_string(profile, unit).data,
+                    tp_profile_string(profile, label->unit).data);
+        }
+    }
+    return NULL;
+}
+
+const char *tp_view_label_unit(const tp_view *view, tp_string_id key)
+{
+    uint32_t unit = tp_map_get(&view->label_units, key);
+    if (unit != TP_NONE)
+        return tp_profile_string(&view->profile, unit).data;
+    tp_str name = tp_profile_string(&view->profile, key);
+    return tp_str_is(name, "alignment") || tp_str_is(name, "request") ? "bytes" : name.data;
+}
+
+bool tp_view_is_base(const tp_view *view, tp_view_sample sample)
+{
+    if (view->base_key == TP_NONE)
+        return false;
+    tp_label_set set = tp_view_labels(view, sample);
+    for (uint32_t i = 0; i < set.count; i++) {
+        const tp_label *label = &view->profile.labels.items[set.first + i];
+        if (label->key == view->base_key && tp_str_is(tp_profile_string(&view->profile, label->text), "true"))
+            return true;
+    }
+    return false;
+}
+
+typedef struct {
+    __int128_t magnitude, divisor, divisor_magnitude;
+} wide_total;
+
+static void add_to_total(wide_total *total, const tp_view *view, const int64_t *values)
+{
+    total->magnitude += tp_magnitude(values[view->column]);
+    if (view->query.mean) {
+        total->divisor += values[0];
+        total->divisor_magnitude += tp_magnitude(values[0]);
+    }
+}
+
+static bool fits(wide_total total, double divide_by)
+{
+    return total.magnitude <= INT64_MAX && total.divisor_magnitude <= INT64_MAX &&
+           (divide_by >= 1 || !(divide_by > 0) || (double)total.magnitude * (1 / divide_by) < 0x1p63);
+}
+
+// The sum of the values' magnitudes: those of the diff base alone, if it has any.
+static tp_error *find_total(tp_view *view)
+{
+    wide_total all = {0}, base = {0};
+    const int64_t *base_values = view->options.base_values;
+    for (size_t i = 0; i < view->sample_count; i++) {
+        tp_view_sample sample = tp_view_sample_at(view, i);
+        add_to_total(&all, view, tp_view_values(view, sample));
+        if (base_values)
+            add_to_total(&base, view, base_values + sample.sample * view->profile.sample_types.count);
+        else if (tp_view_is_base(view, sample))
+            add_to_total(&base, view, tp_view_values(view, sample));
+    }
+    view->overflowed = !fits(all, view->query.divide_by) || !fits(base, view->query.divide_by);
+    if (!view->overflowed) {
+        wide_total total = base.magnitude > 0 ? base : all;
+        view->total = tp_weight_value((tp_weight){(int64_t)total.magnitude, (int64_t)total.divisor});
+    } else if (!view->options.without_sums) {
+        return tp_error_new(TP_ERR_LIMIT,
+                            "the total of %s overflows 64 bits%s, so no sum would be right; "
+                            "-raw shows the samples, and -sample_index picks another type",
+                            view->type, view->query.divide_by < 1 ? " under -divide_by" : "");
+    }
+    return NULL;
+}
+
+static tp_error *apply_filters(tp_view *view)
+{
+    const bool *labels_pass = NULL;
+    TP_TRY(tp_view_mark_locations(view));
+    TP_TRY(tp_view_match_labels(view, &labels_pass));
+    TP_TRY(tp_view_select_samples(view, labels_pass));
+    return tp_view_hide_labels(view);
+}
+
+tp_error *tp_view_open(tp_view *view, const tp_context *context, const tp_profile *profile, const tp_query *query,
+                       tp_view_options options)
+{
+    *view = (tp_view){
+        .context = context,
+        .query = *query,
+        .profile = *profile,
+        .sample_count = profile->samples.count,
+        .options = options,
+        .base_key = tp_strings_find(&profile->strings, TP_STR(TP_BASE_LABEL)),
+    };
+    if (options.values)
+        view->profile.values.items = (int64_t *)options.values;
+    TP_TRY(choose_column(view));
+    TP_TRY(find_label_units(view));
+    TP_TRY(tp_view_add_tag_frames(view));
+    if (!query->relative_percentages)
+        TP_TRY(find_total(view));
+    TP_TRY(apply_filters(view));
+    if (query->relative_percentages)
+        TP_TRY(find_total(view));
+    return options.without_frames ? NULL : tp_view_make_frames(view);
+}
+
+void tp_view_close(tp_view *view)
+{
+    tp_vec_free(&view->frames);
+    tp_stack_table_free(&view->stacks);
+    free(view->selected);
+    tp_map_free(&view->label_units);
+    tp_arena_release(&view->arena);
+    *view = (tp_view){0};
+}
+
+tp_stack_pieces tp_view_pieces(const tp_view *view, tp_view_sample sample)
+{
+    const tp_sample *recorded = &view->profile.samples.items[sample.sample];
+    const uint32_t *stack = tp_sample_stack(&view->profile, recorded);
+    size_t leaves = view->tag_frames.leaves, roots = view->tag_frames.roots;
+    if (leaves + roots == 0)
+        return (tp_stack_pieces){{{stack + sample.first, sample.depth}}};
+
+    const uint32_t *tags = view->tag_frames.locations + tp_label_row(&view->profile, sample.sample) * (leaves + roots);
+    tp_stack_pieces whole = {{{tags, leaves}, {stack, recorded->depth}, {tags + leaves, roots}}};
+    size_t to_skip = sample.first, to_keep = sample.depth;
+    for (size_t i = 0; i < TP_COUNT_OF(whole.pieces); i++) {
+        size_t skipped = TP_MIN(to_skip, whole.pieces[i].count);
+        whole.pieces[i].locations += skipped;
+        whole.pieces[i].count = TP_MIN(to_keep, whole.pieces[i].count - skipped);
+        to_skip -= skipped;
+        to_keep -= whole.pieces[i].count;
+    }
+    return whole;
+}
+
+bool tp_view_expand(const tp_view *view, const tp_stack_table *table, tp_view_sample sample, tp_u32_vec *entries)
+{
+    size_t first_row = sample.library_only ? view->profile.locations.count : 0;
+    entries->count = 0;
+    if (!view->tag_frames.locations) {
+        const uint32_t *locations = tp_sample_stack(&view->profile, &view->profile.samples.items[sample.sample]);
+        return tp_stack_table_expand(table, first_row, locations + sample.first, sample.depth, entries);
+    }
+    tp_stack_pieces stack = tp_view_pieces(view, sample);
+    for (size_t i = 0; i < TP_COUNT_OF(stack.pieces); i++)
+        if (!tp_stack_table_expand(table, first_row, stack.pieces[i].locations, stack.pieces[i].count, entries))
+            return false;
+    return true;
+}
+
+bool tp_view_stack(const tp_view *view, tp_view_sample sample, tp_u32_vec *references)
+{
+    return tp_view_expand(view, &view->stacks, sample, references);
+}
+
+bool tp_view_locations(const tp_view *view, tp_view_sample sample, tp_u32_vec *locations)
+{
+    locations->count = 0;
+    if (!tp_vec_reserve(locations, sample.depth))
+        return false;
+    unsigned needed = view->query.own_code && !sample.library_only ? TP_MARK_OWN_CODE : TP_MARK_VISIBLE;
+    tp_stack_pieces stack = tp_view_pieces(view, sample);
+    for (size_t i = 0; i < TP_COUNT_OF(stack.pieces); i++) {
+        for (size_t j = 0; j < stack.pieces[i].count; j++) {
+            uint32_t location = stack.pieces[i].locations[j];
+            if (!view->marks || view->marks[location] & needed)
+                locations->items[locations->count++] = location;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: Apache-2.0
+// tree.c - -tree and -peek: each node between its callers and its callees.
+#include "analysis/pattern.h"
+#include "base/escape.h"
+#include "base/texts.h"
+#include "profile/units.h"
+#include "report/common.h"
+#include "report/structured.h"
+
+#define SEPARATOR "----------------------------------------------------------+-------------\n"
+
+typedef struct {
+    const tp_graph *graph;
+    const bool *shown; // by frame; NULL for all
+} tree;
+
+static bool is_shown(tree report, const tp_node *node)
+{
+    return !report.shown || report.shown[node->frame];
+}
+
+typedef enum { CALLERS, CALLEES } side;
+
+static uint32_t edge_count(const tp_node *node, side which)
+{
+    return which == CALLERS ? node->in.count : node->out.count;
+}
+
+static const tp_edge *edge_at(const tp_graph *graph, const tp_node *node, side which, uint32_t index)
+{
+    return &graph->edges.items[(which == CALLERS ? tp_node_callers(graph, node) : tp_node_callees(graph, node))[index]];
+}
+
+static const tp_node *far_end(const tp_graph *graph, const tp_edge *edge, side which)
+{
+    return &graph->nodes.items[which == CALLERS ? edge->from : edge->to];
+}
+
+// pprof: under -mean an edge still shows its sum.
+static void put_text_edges(tp_buffer *out, const tp_graph *graph, tp_scale scale, const tp_node *node, side which)
+{
+    for (uint32_t i = 0; i < edge_count(node, which); i++) {
+        const tp_edge *edge = edge_at(graph, node, which, i);
+        tp_put_scaled(out, scale, edge->weight.sum, 50);
+        tp_put_char(out, ' ');
+        tp_put_percentage(out, edge->weight.sum, tp_weight_value(node->cum));
+        tp_puts(out, " |   ");
+        tp_put_printable(out, far_end(graph, edge, which)->name);
+        tp_puts(out, edge->inlined ? " (inline)\n" : "\n");
+    }
+}
+
+static tp_error *put_text(tp_buffer *out, tree report)
+{
+    const tp_graph *graph = report.graph;
+    tp_scale scale = tp_graph_scale(graph, false);
+    TP_TRY(tp_put_graph_legend(out, graph, scale));
+    tp_puts(out, SEPARATOR "      flat  flat%   sum%        cum   cum%   calls calls% + context \t \t \n");
+    int64_t flat_so_far = 0;
+    for (size_t i = 0; i < graph->count; i++) {
+        const tp_node *node = &graph->nodes.items[i];
+        if (!is_shown(report, node))
+            continue;
+        flat_so_far += tp_weight_value(node->flat);
+        tp_puts(out, SEPARATOR);
+        put_text_edges(out, graph, scale, node, CALLERS);
+        tp_put_node_columns(out, graph, scale, node, flat_so_far);
+        tp_puts(out, "                | ");
+        tp_put_printable(out, node->name);
+        tp_put_char(out, '\n');
+        put_text_edges(out, graph, scale, node, CALLEES);
+    }
+    tp_puts(out, graph->count > 0 ? SEPARATOR : "");
+    return NULL;
+}
+
+static void put_json_edges(tp_json *json, const tp_graph *graph, const tp_node *node, side which)
+{
+    tp_json_begin_array(json, which == CALLERS ? "callers" : "callees");
+    for (uint32_t i = 0; i < edge_count(node, which); i++) {
+        const tp_edge *edge = edge_at(graph, node, which, i);
+        const tp_node *other = far_end(graph, edge, which);
+        tp_json_begin_object(json, NULL);
+        tp_json_frame_members(json, tp_node_frame(graph, other), other->name);
+        tp_json_int(json, "value", tp_weight_value(edge->weight));
+        tp_json_bool(json, "inlined", edge->inlined);
+        tp_json_bool(json, "indirect", edge->residual);
+        tp_json_end_object(json);
+    }
+    tp_json_end_array(json);
+}
+
+static void put_json(tp_buffer *out, tree report)
+{
+    const tp_graph *graph = report.graph;
+    tp_json json = {.out = out};
+    tp_json_begin_nodes(&json, report.shown ? "peek" : "tree", graph);
+    for (size_t i = 0; i < graph->count; i++) {
+        const tp_node *node = &graph->nodes.items[i];
+        if (!is_shown(report, node))
+            continue;
+        tp_json_begin_object(&json, NULL);
+        tp_json_node_members(&json, graph, node);
+        put_json_edges(&json, graph, node, CALLERS);
+        put_json_edges(&json, graph, node, CALLEES);
+        tp_json_end_object(&json);
+    }
+    tp_json_end_array(&json);
+    tp_json_end_report(&json);
+}
+
+static void put_csv_edges(tp_buffer *out, const tp_graph *graph, const tp_node *node, side which)
+{
+    for (uint32_t i = 0; i < edge_count(node, which); i++) {
+        const tp_edge *edge = edge_at(graph, node, which, i);
+        tp_csv_node(out, graph, node);
+        tp_puts(out, which == CALLERS ? "caller," : "callee,");
+        tp_csv_text(out, far_end(graph, edge, which)->name);
+        tp_csv_int(out, tp_weight_value(edge->weight));
+        tp_csv_text(out, tp_str_of(tp_inlining_name(edge->inlined ? TP_INLINED : TP_NOT_INLINED)));
+        tp_csv_end_row(out, graph->view);
+    }
+}
+
+static void put_csv(tp_buffer *out, tree report)
+{
+    const tp_graph *graph = report.graph;
+    tp_puts(out, TP_CSV_NODE_COLUMNS "relation,other,value,inlining,unit\n");
+    for (size_t i = 0; i < graph->count; i++) {
+        const tp_node *node = &graph->nodes.items[i];
+        if (!is_shown(report, node))
+            continue;
+        put_csv_edges(out, graph, node, CALLERS);
+        tp_csv_node(out, graph, node);
+        tp_puts(out, "self,,");
+        tp_csv_int(out, tp_weight_value(node->flat));
+        tp_csv_text(out, tp_str_of(tp_inlining_name(tp_node_inlining(graph, node))));
+        tp_csv_end_row(out, graph->view);
+        put_csv_edges(out, graph, node, CALLEES);
+    }
+}
+
+static tp_error *put_tree(tp_buffer *out, tree report)
+{
+    if (report.graph->view->query.format == TP_FORMAT_JSON)
+        put_json(out, report);
+    else if (report.graph->view->query.format == TP_FORMAT_CSV)
+        put_csv(out, report);
+    else
+        return put_text(out, report);
+    return NULL;
+}
+
+tp_error *tp_report_tree(const tp_report_request *request, tp_buffer *out)
+{
+    tp_query query = *request->query;
+    query.nodecount = query.nodecount == -1 ? TP_DEFAULT_NODE_COUNT : query.nodecount;
+    TP_AUTO_VIEW view = {0};
+    TP_AUTO_GRAPH graph = {0};
+    TP_TRY(tp_report_open_graph(request, &query, (tp_graph_options){.edges = TP_EDGES_ALL}, &view, &graph));
+    return put_tree(out, (tree){&graph, NULL});
+}
+
+// The regexp sees each frame as it is printed.
+static tp_error *list_frames(const tp_view *view, tp_arena *arena, tp_str **texts, tp_str **names)
+{
+    TP_AUTO_BUFFER text = {0};
+    *texts = TP_NEW(arena, tp_str, view->frames.count);
+    *names = TP_NEW(arena, tp_str, view->frames.count);
+    TP_TRY_ALLOC(*texts && *names);
+    for (size_t i = 0; i < view->frames.count; i++) {
+        tp_put_frame_name(&text, &view->frames.items[i]);
+        TP_TRY(tp_buffer_take(&text, arena, &(*texts)[i]));
+        (*names)[i] = view->frames.items[i].name;
+    }
+    return NULL;
+}
+
+tp_error *tp_report_peek(const tp_report_request *request, tp_buffer *out)
+{
+    tp_query query = *request->query;
+    query.trim = false;
+    TP_AUTO_VIEW view = {0};
+    TP_TRY(tp_report_open_view(request, &query, (tp_view_options){0}, &view));
+
+    TP_AUTO_ARENA arena = {0};
+    tp_str *texts, *names;
+    TP_TRY(list_frames(&view, &arena, &texts, &names));
+    bool any, *shown = TP_NEW(&arena, bool, view.frames.count);
+    TP_TRY_ALLOC(shown);
+    TP_TRY(tp_pattern_select(view.context, (tp_pattern){"argument", request->argument, query.literal},
+                             (tp_candidates){texts, names, view.frames.count}, shown, &any));
+
+    TP_AUTO_GRAPH graph = {0};
+    TP_TRY(tp_graph_build(&graph, &view, (tp_graph_options){.edges = TP_EDGES_ALL, .around = shown}));
+    for (size_t i = 0; i < graph.count; i++) {
+        if (shown[graph.nodes.items[i].frame])
+            return put_tree(out, (tree){&graph, shown});
+        names[i] = tp_node_frame(&graph, &graph.nodes.items[i])->name;
+    }
+    return tp_pattern_no_match(request->argument, (tp_candidates){.texts = names, .count = graph.count});
+}
