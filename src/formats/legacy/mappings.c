@@ -2,7 +2,7 @@
 // mappings.c - derives the mappings that pprof shows from a memory map.
 // pprof: every rule here is one of its guesses. They shape reports only; addresses are translated from regions.
 #include "formats/legacy/memory_map.h"
-#include "formats/ranges.h"
+#include "formats/range_index.h"
 
 enum {
     CLASSIC_LOAD_ADDRESS = 0x400000,
@@ -84,9 +84,9 @@ static void put_program_first(const tp_profile *profile, mapping_list *list)
 }
 
 // Where mappings overlap because one was extended, the first in the list wins.
-static uint32_t find_mapping(const mapping_list *list, const tp_address_ranges *ranges, uint64_t address)
+static uint32_t find_mapping(const mapping_list *list, const tp_range_index *ranges, uint64_t address)
 {
-    uint32_t found = tp_address_ranges_find(ranges, address);
+    uint32_t found = tp_range_index_find(ranges, address);
     for (size_t i = 0; i < list->extended_count; i++) {
         const tp_mapping *mapping = &list->all.items[list->extended[i]];
         if (list->extended[i] < found && mapping->start <= address && address < mapping->limit)
@@ -117,10 +117,10 @@ tp_error *tp_mappings_from_regions(tp_builder *into)
     TP_TRY(join_executable_regions(profile, &list));
     put_program_first(profile, &list);
 
-    TP_AUTO_FREE tp_address_ranges ranges = {0};
+    TP_AUTO_FREE tp_range_index ranges = {0};
     for (uint32_t i = 0; i < list.all.count; i++)
-        TP_TRY(tp_address_ranges_add(&ranges, list.all.items[i].start, list.all.items[i].limit, i));
-    tp_address_ranges_sort(&ranges);
+        TP_TRY(tp_range_index_add(&ranges, list.all.items[i].start, list.all.items[i].limit, i));
+    tp_range_index_sort(&ranges);
     for (size_t i = 0; i < profile->locations.count; i++) {
         tp_location *location = &profile->locations.items[i];
         if (location->address == 0)

@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "base/sort.h"
 #include "formats/legacy/header.h"
-#include "formats/ranges.h"
+#include "formats/range_index.h"
 
 enum { MAX_VARIABLES = 64, MAX_EXPANSION = 4096 };
 
@@ -187,17 +187,17 @@ static tp_error *read_line(map_reader *reader, const tp_lines *lines)
 // Also counts the locations that lie above every region.
 static tp_error *place_origins(tp_profile *profile, size_t *above_all)
 {
-    TP_AUTO_FREE tp_address_ranges ranges = {0};
+    TP_AUTO_FREE tp_range_index ranges = {0};
     uint64_t top = 0;
     for (uint32_t i = 0; i < profile->regions.count; i++) {
         const tp_region *region = &profile->regions.items[i];
-        TP_TRY(tp_address_ranges_add(&ranges, region->start, region->limit, i));
+        TP_TRY(tp_range_index_add(&ranges, region->start, region->limit, i));
         top = TP_MAX(top, region->limit);
     }
-    tp_address_ranges_sort(&ranges);
+    tp_range_index_sort(&ranges);
     for (size_t i = 0; i < profile->locations.count; i++) {
         tp_origin *origin = &profile->locations.items[i].origin;
-        origin->region = tp_address_ranges_find(&ranges, origin->address);
+        origin->region = tp_range_index_find(&ranges, origin->address);
         *above_all += origin->address >= top && origin->address != UINT64_MAX;
     }
     return NULL;

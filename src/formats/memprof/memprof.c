@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: Apache-2.0
+// memprof.c - makes a profile of an LLVM MemProf raw file.
+#include "formats/memprof/memprof.h"
+
+#include "binaries/binaries.h"
+#include "formats/drop_frames.h"
+#include "formats/memprof/raw.h"
+
+#define ATTACHMENT_KIND "memprof"
+
+enum { PAGE = 4096 }; // the runtimes that write versions 1 and 2 exist only for x86-64
+
+static const struct {
+    const char *type, *unit;
+    tp_memprof_field field;
+} columns[] = {
+    {"alloc_objects", "count", TP_MIB_ALLOC_COUNT},
+    {"alloc_space", "bytes", TP_MIB_TOTAL_SIZE},
+    {"accesses", "count", TP_MIB_TOTAL_ACCESS_COUNT},
+    {"lifetime", "milliseconds", TP_MIB_TOTAL_LIFETIME},
+};
+
+static void memprof_free(void *data)
+{
+    tp_memprof *memprof = data;
+    for (size_t i = 0; i < memprof->blocks.count; i++)
+        tp_vec_free(&memprof->blocks.items[i].histogram);
+    tp_vec_free(&memprof->blocks);
+    tp_vec_free(&memprof->frames);
+    tp_vec_free(&memprof->stacks);
+    tp_vec_free(&memprof->segments);
+    free(memprof);
+}
+
+const tp_memprof *tp_memprof_of(const tp_profile *profile)
+{
+    const tp_attachment *attachment = &profile->attachment;
+    return attachment->kind && strcmp(attachment->kind, ATTACHMENT_KIND) == 0 ? attachment->data : NULL;
+}
+
+// Before version 3 a segment is a line of /proc/self/maps; since then it is a program header.
+static bool is_made_from(const tp_memprof_segment *recorded, unsigned version, const tp_segment *own, uint64_t *bias)
+{
+    uint64_t size = recorded->end - recorded->start;
+    if (version >= 3) {
+        *bias = recorded->offset;
+        return recorded->start - *bias == own->address && size == own->memory_size;
+    }
+    uint64_t lead = own->address % PAGE;
+    *bias = recorded->start + lead - own->address;
+    return recorded->offset + lead == own->offset && size == (lead + own->file_size + PAGE - 1) / PAGE * PAGE;
+}
+
+bool tp_memprof_match(const tp_profile *profile, uint32_t region, const tp_object *object, uint64_t *bias)
+{
+    const tp_memprof *memprof = tp_memprof_of(profile);
+    const tp_memprof_segment *recorded = &memprof->segments.items[region];
+    tp_str build_id = tp_profile_string(profile, profile->regions.items[region].build_id);
+    if (memprof->version >= 3 && (build_id.size || object->build_id[0])) {
+        *bias = recorded->offset;
+        return tp_str_is(build_id, object->build_id);
+    }
+    for (size_t i = 0; i < object->segment_count; i++)
+        if (object->segments[i].executable && is_made_from(recorded, memprof->version, &object->segments[i], bias) &&
+            (object->type != TP_OBJECT_FIXED || *bias == 0))
+            return true;
+    return false;
+}
+
+// The file records no paths, so the regions of the binary on the command line get its path. Without build ids,
+// a library may have a segment of the same shape: the first match in a process settles the bias.
+static tp_error *name_binary_regions(const tp_read_context *source, tp_builder *into)
+{
+    if (!source->binary || !source->binaries)
+        return NULL;
+    const tp_binary *binary;
+    tp_error *error = tp_binaries_open(source->binaries, source->context, source->binary, NULL, &binary);
+    if (error)
+        return tp_error_keep_fatal(error); // symbolizing reports it
+    const tp_region *settled = NULL;
+    for (uint32_t i = 0; i < into->profile->regions.count; i++) {
+        tp_region *region = &into->profile->regions.items[i];
+        uint64_t bias;
+        if (!tp_memprof_match(into->profile, i, binary->object, &bias) ||
+            (!region->build_id && settled && settled->space == region->space && settled->bias != bias))
+            continue;
+        TP_TRY(tp_builder_string(into, tp_str_of(source->binary), &region->path));
+        region->bias = bias;
+        region->has_bias = true;
+        settled = region;
+    }
+    return NULL;
+}
+
+// A mapping for each region, in their order, except that the named binary's first mapping leads.
+static tp_error *add_mappings(tp_builder *into)
+{
+    tp_profile *profile = into->profile;
+    uint32_t count = (uint32_t)profile->regions.count, first = 0;
+    while (first < count && !profile->regions.items[first].path)
+        first++;
+    first = first < count ? first : 0;
+    for (uint32_t i = 0; i < count; i++) {
+        const tp_region *region = &profile->regions.items[i == 0 ? first : i - (i <= first)];
+        tp_mapping mapping = {.start = region->start, .limit = region->limit, .offset = region->offset,
+                              .file = region->path, .build_id = region->build_id};
+        TP_TRY(tp_builder_add_mapping(into, mapping, NULL));
+    }
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        tp_location *location = &profile->locations.items[i];
+        uint32_t region = location->origin.region;
+        if (region != TP_NONE)
+            location->mapping = region == first ? 0 : region + (region < first);
+    }
+    return NULL;
+}
+
+static tp_error *add_sample(const tp_memprof *memprof, const tp_memprof_block *block, tp_builder *into)
+{
+    int64_t values[TP_COUNT_OF(columns)];
+    for (size_t i = 0; i < TP_COUNT_OF(columns); i++) {
+        values[i] = (int64_t)block->fields[columns[i].field];
+        if (values[i] < 0)
+            return tp_error_new(TP_ERR_MALFORMED, "%s overflows", tp_memprof_field_name(columns[i].field));
+    }
+    const tp_memprof_stack *stack = &memprof->stacks.items[block->stack];
+    const uint32_t *frames = stack->depth ? memprof->frames.items + stack->first_frame : NULL;
+    return tp_builder_add_sample(into, (tp_new_sample){frames, stack->depth, TP_NONE, values}, NULL);
+}
+
+static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_builder *into)
+{
+    tp_profile *profile = into->profile;
+    tp_memprof *memprof = calloc(1, sizeof *memprof);
+    TP_TRY_ALLOC(memprof);
+    profile->attachment = (tp_attachment){ATTACHMENT_KIND, memprof, memprof_free};
+    TP_TRY(tp_memprof_parse(input, into, memprof));
+    TP_TRY(name_binary_regions(source, into));
+    TP_TRY(add_mappings(into));
+
+    for (size_t i = 0; i < TP_COUNT_OF(columns); i++)
+        TP_TRY(tp_builder_add_sample_type(into, columns[i].type, columns[i].unit));
+    TP_TRY(tp_builder_string(into, TP_STR("alloc_space"), &profile->default_sample_type));
+    TP_TRY(tp_builder_value_type(into, "space", "bytes", &profile->period_type));
+    profile->period = 1;
+    for (size_t i = 0; i < memprof->blocks.count; i++) {
+        tp_error *error = add_sample(memprof, &memprof->blocks.items[i], into);
+        if (error)
+            return tp_error_wrap(error, "block %zu", i + 1);
+    }
+    return tp_set_drop_frames(into, TP_DROP_MEMPROF);
+}
+
+const tp_format tp_format_memprof = {.name = "MemProf raw profile", .sniff = tp_memprof_has_magic, .read = read_memprof};

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: Apache-2.0
+// memprof.h - what a profile keeps of an LLVM MemProf raw file, for the -memprof report.
+#pragma once
+
+#include "formats/format.h"
+#include "formats/memprof/block.h"
+#include "object/object.h"
+
+extern const tp_format tp_format_memprof;
+
+// An executable segment as the file has it. The profile's region of the same index has its build id.
+typedef struct {
+    uint64_t start, end;
+    uint64_t offset; // in the file; from version 3 on, the load bias
+} tp_memprof_segment;
+
+typedef struct {
+    uint64_t id;
+    size_t first_frame, depth; // in `frames`
+    uint32_t block;            // or TP_NONE
+} tp_memprof_stack;
+
+typedef struct {
+    unsigned version;
+    TP_VEC(tp_memprof_segment) segments;
+    TP_VEC(tp_memprof_stack) stacks;
+    tp_u32_vec frames; // the profile's locations, leaf first, the runtime's own included
+    TP_VEC(tp_memprof_block) blocks;
+} tp_memprof;
+
+// NULL unless the profile was read from one MemProf file.
+const tp_memprof *tp_memprof_of(const tp_profile *profile);
+
+// Whether a region is code of the object, and if so its load bias. It is told by build id, or without one
+// by its place and size.
+bool tp_memprof_match(const tp_profile *profile, uint32_t region, const tp_object *object, uint64_t *bias);
