@@ -1,0 +1,113 @@
+"""Text profiles as people save, paste and join them, and files that are not profiles at all."""
+
+import gzip
+import io
+import lzma
+import tarfile
+
+import pytest
+from support import legacy
+from support.legacy import TEXT_PROFILES, cpu_profile, refusal, save
+from support.run import TRUEPROF, trueprof
+
+LOG = 'Starting on port 8080\n{"level": "info", "msg": "dumping"}\nI0102 15:04:05.6 77 main.cc:12] profile follows:\n'
+
+FORMS = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "bom": lambda text: "\ufeff" + text,
+    "blank-lines": lambda text: "\n \n" + text.replace("\n", "\n\n\t\n"),
+    "trailing-blanks": lambda text: text.replace("\n", " \t\n"),
+    "indented": lambda text: "    " + text.replace("\n", "\n    "),
+    "no-final-line-end": lambda text: text.rstrip(),
+    "pasted": lambda text: "\ufeff\r\n" + text.replace("\n", "\r\n\r\n"),
+    "compressed-twice": lambda text: lzma.compress(gzip.compress(("\ufeff" + text).encode())),
+}
+
+
+def raw(content):
+    result = trueprof("-symbolize=none", "-raw", save(content))
+    return result.out, result.err
+
+
+@pytest.mark.parametrize("name", TEXT_PROFILES)
+def test_every_form_reads_like_the_clean_file(name):
+    text = TEXT_PROFILES[name]
+    clean = raw(text)
+    assert "Samples:" in clean[0] and clean[1] == ""
+    for form, change in FORMS.items():
+        assert raw(change(text)) == clean, form
+
+
+@pytest.mark.parametrize("name", sorted(TEXT_PROFILES.keys() - {"folded"}))
+def test_log_lines_before_the_header_are_skipped(name):
+    assert raw(LOG + TEXT_PROFILES[name]) == raw(TEXT_PROFILES[name])
+
+
+@pytest.mark.parametrize("name", ["heap", "go-count", "contention", "threads", "jemalloc"])
+def test_a_profile_may_have_been_logged_line_by_line(name):
+    lines = [line for line in TEXT_PROFILES[name].splitlines(True) if line.strip()]
+    assert raw("".join(f"I0102 15:04:05.6 77 dump.cc:12] {line}" for line in lines)) == raw(TEXT_PROFILES[name])
+
+
+CPU = cpu_profile([(1, [0x401008])])
+JOINABLE = {name: text.encode() for name, text in TEXT_PROFILES.items()} | {"cpu": CPU}
+
+
+@pytest.mark.parametrize("first", JOINABLE)
+def test_two_profiles_in_one_file_are_named(first):
+    others = {"itself": JOINABLE[first], "heap": JOINABLE["heap"], "go": JOINABLE["go-count"], "cpu": CPU}
+    others["gzip"] = gzip.compress(b"profile")
+    if first == "folded":
+        del others["itself"]  # that is one longer profile
+    for name, second in others.items():
+        assert "joined" in refusal(JOINABLE[first] + second), name
+
+
+def test_an_unfinished_cpu_profile_before_another_is_named():
+    assert "joined" in refusal(cpu_profile([(1, [0x401008])], "", ended=False) + CPU)
+
+
+def tar_archive():
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("cpu.pprof"))
+    return data.getvalue()
+
+
+GOROUTINES = "goroutine 1 [running]:\nmain.main()\n\t/src/main.go:9 +0x1d\n"
+
+NOT_PROFILES = {
+    "empty": (b"", "is empty"),
+    "blank": ("\ufeff \r\n", "is empty"),
+    "html": ("\n<!DOCTYPE html>\n<html><head><title>403 Forbidden</title>", "an HTML page", "403 Forbidden"),
+    "html-gzip": (gzip.compress(b"<html><h1>Bad gateway</h1> 502"), "an HTML page", "Bad gateway"),
+    "json": ('{\n "error": "token expired",\n "code": 401\n}', "a JSON document", "token expired"),
+    "xml": ('<?xml version="1.0"?><Error><Message>Access Denied</Message></Error>', "XML", "Access Denied"),
+    "plain-error": ("404 page not found\n", "a server's error message", "404 page not found"),
+    "http": ("HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n", "an HTTP response"),
+    "go-trace": (b"go 1.22 trace\0\0\0\x01\x01", "a Go execution trace", "go tool trace"),
+    "goroutines": (GOROUTINES, "a goroutine dump", "debug=1"),
+    "panic": (f"panic: index; out of range 3\n\n{GOROUTINES}", "a goroutine dump"),
+    "jfr": (b"FLR\0\0\2\0\1" + bytes(60), "Java Flight Recorder", "convert"),
+    "tar": (tar_archive(), "a tar archive", "unpack"),
+    "utf-16": (legacy.HEAP.encode("utf-16"), "UTF-16", "iconv"),
+    "chrome-trace": ('{"traceEvents": [{"ph": "X"}]}', "a JSON trace"),
+    "v8-heap": ('{"head": {"callFrame": {"functionName": "(root)"}, "selfSize": 0}}', ".heapprofile"),
+    "flame-graph": ('<?xml version="1.0"?>\n<svg width="1200">', "an SVG image"),
+}
+
+
+@pytest.mark.parametrize("name", NOT_PROFILES)
+def test_what_is_not_a_profile_is_named(name):
+    content, *parts = NOT_PROFILES[name]
+    message = refusal(content)
+    assert all(part in message for part in parts), message
+
+
+def test_a_binary_given_as_the_profile_is_named():
+    assert "an ELF binary, not a profile" in trueprof("-top", TRUEPROF, status=2).err
+
+
+def test_prose_is_not_taken_for_folded_stacks():
+    assert "format" in refusal("Chapter 1\nIt was a dark night.\nPage 2\n")
