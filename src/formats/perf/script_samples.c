@@ -84,6 +84,8 @@ static line_kind classify(const tp_script_samples *s, bool follows_blank)
     tp_script_heading h = tp_script_parse_heading(whole_line(s));
     if (has_fields(&h) && is_certain(&h) && !(s->frames.count && !h.has_time && s->heading.has_time))
         return OTHER;
+    if ((h.has_tid || h.has_period) && !h.comm.size) // a heading that starts with a padded number
+        return OTHER;
     // Copying may have turned the tab into blanks, or lost it.
     if (may_go_on && tp_script_starts_as_frame(s->lines.line) && (indent_of(s) || tp_str_ends_with(s->lines.line, ")")))
         return FRAME;
