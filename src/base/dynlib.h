@@ -9,7 +9,8 @@ typedef struct {
     size_t offset; // of its function pointer in the caller's table
 } tp_dynlib_symbol;
 
-// For a table whose members are named after the functions: struct { __typeof__(curl_easy_init) *curl_easy_init; }.
+// For a table whose members are named after the functions, and have the types that the library's header gives them.
+#define TP_DYNLIB_MEMBER(function) __typeof__(function) *(function);
 #define TP_DYNLIB_SYMBOL(table_type, function)    \
     {                                             \
 #function, offsetof(table_type, function) \

@@ -66,6 +66,8 @@ static tp_error *list_sources(loading *self)
         TP_TRY(tp_sources_add(self->context, &self->arena, request->arguments[i], false, &self->sources));
     if (*base_argument(options))
         TP_TRY(tp_sources_add(self->context, &self->arena, base_argument(options), true, &self->sources));
+    for (size_t i = 0; i < self->sources.count; i++)
+        self->session->read_standard_input |= strcmp(self->sources.items[i].name, "-") == 0;
     for (size_t i = 0; i < self->sources.count && !self->http; i++)
         if (self->sources.items[i].is_url)
             TP_TRY(

@@ -10,6 +10,7 @@ typedef struct {
     tp_settings settings; // from the command line
     tp_binaries *binaries;
     const char *binary; // named on the command line, or NULL
+    bool read_standard_input;
     tp_profile profile;
 } tp_session;
 

@@ -12,13 +12,12 @@
 
 enum { MAX_REDIRECTS = 10, QUOTED_BODY = 1024 };
 
-#define CURL_FUNCTIONS(X)                                                                                  \
-    X(curl_global_init)                                                                                    \
-    X(curl_global_cleanup) X(curl_easy_init) X(curl_easy_cleanup) X(curl_easy_setopt) X(curl_easy_perform) \
-        X(curl_easy_getinfo) X(curl_easy_strerror)
+#define CURL_FUNCTIONS(X)                                                                                \
+    X(curl_global_init)                                                                                  \
+    X(curl_global_cleanup)                                                                               \
+    X(curl_easy_init) X(curl_easy_cleanup) X(curl_easy_setopt) X(curl_easy_perform) X(curl_easy_getinfo) \
+        X(curl_easy_strerror)
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
-#define AS_MEMBER(function) __typeof__(function) *function;
 #define AS_SYMBOL(function) TP_DYNLIB_SYMBOL(tp_http_client, function),
 
 // curl.h wraps these two in macros.
@@ -26,7 +25,7 @@ enum { MAX_REDIRECTS = 10, QUOTED_BODY = 1024 };
 #undef curl_easy_getinfo
 
 struct tp_http_client {
-    CURL_FUNCTIONS(AS_MEMBER)
+    CURL_FUNCTIONS(TP_DYNLIB_MEMBER)
     tp_tls_files tls;
 };
 
@@ -137,7 +136,6 @@ static void set_tls(transfer *self, bool verify)
     }
 }
 
-// libcurl itself keeps redirects to network protocols.
 static tp_error *set_target(transfer *self, const char *url)
 {
     tp_url_parts parts = tp_url_split(tp_str_of(url));
