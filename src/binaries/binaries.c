@@ -86,6 +86,11 @@ const char *const *tp_binaries_search_path(const tp_binaries *binaries)
     return binaries->search_path;
 }
 
+bool tp_binaries_trust_all(const tp_binaries *binaries)
+{
+    return binaries->trust_binary;
+}
+
 tp_error *tp_binaries_fetch(const tp_binaries *binaries, const tp_context *context, tp_fetch_kind kind,
                             const char *build_id, const char *source, char **path)
 {

@@ -32,6 +32,9 @@ void tp_binaries_free(tp_binaries *binaries); // accepts NULL
 // The folders of the search path that exist, ended by NULL.
 const char *const *tp_binaries_search_path(const tp_binaries *binaries);
 
+// Whether -trust_binary was given.
+bool tp_binaries_trust_all(const tp_binaries *binaries);
+
 // Calls the options' fetch; without one, the result is TP_ERR_NOT_FOUND.
 TP_MUST_USE tp_error *tp_binaries_fetch(const tp_binaries *binaries, const tp_context *context, tp_fetch_kind kind,
                                         const char *build_id, const char *source, char **path);

@@ -6,7 +6,7 @@ static const struct {
     const char *name, *text;
     bool of_file;
 } misses[TP_MISS_COUNT] = {
-    [TP_MISS_NONE] = {"none", "there is no fault", false},
+    [TP_MISS_NONE] = {"not-looked-up", "the address was not looked up", false},
     [TP_MISS_UNMAPPED] = {"unmapped", "the address is in no mapping", false},
     [TP_MISS_ANONYMOUS] = {"anonymous", "no file backs this memory", false},
     [TP_MISS_NO_PATH] = {"no-path", "the profile does not name its program", true},
