@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // listing.h - the source and disassembly listings as JSON, for -format=json and the web UI.
 //
-//   LISTING      {kind, sample_type, unit, total, total_text, omitted, notes: [text], routines: [ROUTINE]}
+//   LISTING      {report, sample_type, unit, total, total_text, omitted, notes: [text], routines: [ROUTINE]}
 //   ROUTINE      {name, COST, percent, side, notes: [text], ...}
 //     disasm     {binary, aliases: [name], instructions: [INSTRUCTION]}
 //     the others {file, source, lines: [LINE]}

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: Apache-2.0
+// layout.c - finds each routine's source, and turns its lines with costs or instructions into the rows to show.
+#include <inttypes.h>
+
+#include "analysis/names.h"
+#include "base/sort.h"
+#include "report/listing/model.h"
+
+enum {
+    MARGIN = 5,       // lines shown around those that matter
+    LONGEST_GAP = 40, // of -weblist: more lines without code than this are not of the function
+};
+
+typedef TP_VEC(tp_listed_line) line_vec;
+
+static tp_error *ask_debug_information(tp_listing *listing, const tp_binary *binary, uint64_t address,
+                                       tp_source_wish *wish)
+{
+    if (!binary || !binary->object)
+        return NULL;
+    wish->build_id = binary->object->build_id;
+    // Go's compiler records none of this, and inflating its debug sections takes time.
+    if (tp_str_ends_with(tp_str_of(wish->recorded), ".go"))
+        return NULL;
+    tp_resolver *resolver;
+    TP_TRY(tp_binary_resolver(binary, listing->context, &resolver));
+    tp_dwarf *dwarf = tp_resolver_dwarf(resolver);
+    return dwarf ? tp_dwarf_source_info(listing->context, dwarf, address, wish->recorded, &wish->debug) : NULL;
+}
+
+static tp_error *find_routine_source(tp_listing *listing, tp_routine *routine, int64_t last_line)
+{
+    const tp_profile *profile = &listing->view.profile;
+    const tp_function *function = &profile->functions.items[routine->function];
+    uint32_t mapping = profile->locations.items[routine->location].mapping;
+    tp_source_wish wish = {
+        tp_listing_string(listing, function->file),
+        routine->file,
+        routine->name,
+        tp_line_number(function->start_line),
+        last_line,
+        .build_id = tp_listing_string(listing, mapping == TP_NONE ? 0 : profile->mappings.items[mapping].build_id)};
+    if ((routine->source = tp_sources_known(listing->sources, wish.recorded)))
+        return NULL;
+    tp_placement placement;
+    TP_TRY(tp_listing_translate(listing, routine->location, &placement));
+    if (placement.binary)
+        TP_TRY(ask_debug_information(listing, tp_binaries_get(listing->request->binaries, placement.binary),
+                                     placement.address, &wish));
+    return tp_sources_find(listing->sources, &wish, &routine->source);
+}
+
+static tp_error *note_source(tp_listing *listing, tp_routine *routine, const tp_source_file *source)
+{
+    if (!source->note)
+        return NULL;
+    size_t known = routine->notes.count;
+    TP_TRY(tp_listing_note(listing, &routine->notes, "%s", source->note));
+    if (source->path && routine->notes.count > known)
+        TP_TRY_ALLOC(tp_vec_push(&listing->doubts, routine->notes.items[known]));
+    return NULL;
+}
+
+static tp_error *find_call_source(tp_listing *listing, const tp_listed_instruction *instruction,
+                                  const tp_source_frame *frame, const tp_source_file **out)
+{
+    const tp_query *query = &listing->view.query;
+    tp_str file = tp_str_of(frame->file);
+    *out = tp_sources_known(listing->sources, frame->file);
+    if (*out || !file.size ||
+        (listing->options.confined && tp_strings_find(&listing->request->profile->strings, file) == TP_NONE))
+        return NULL;
+    tp_source_wish wish = {frame->file,       NULL,        *frame->short_name ? frame->short_name : frame->name,
+                           frame->start_line, frame->line, .build_id = ""};
+    TP_TRY(tp_listing_intern(listing, tp_trim_source_path(file, query->trim_path, query->source_path), &wish.shown));
+    const tp_binary *binary = listing->binaries.items[listing->code.items[instruction->function].binary].file;
+    TP_TRY(ask_debug_information(listing, binary, instruction->code.address, &wish));
+    return tp_sources_find(listing->sources, &wish, out);
+}
+
+// Writers look these up by path. One that is missing costs little, so only doubts are told.
+static tp_error *find_call_sources(tp_listing *listing)
+{
+    for (size_t i = 0; i < listing->placed.count; i++) {
+        tp_line_instruction placed = listing->placed.items[i];
+        const tp_listed_instruction *instruction = &listing->instructions.items[placed.instruction];
+        TP_TRY(tp_check_cancelled(listing->context));
+        for (uint32_t depth = 0; depth < placed.depth && !tp_instruction_is_of_base(listing, instruction); depth++) {
+            const tp_source_file *source;
+            TP_TRY(find_call_source(listing, instruction, &instruction->frames[depth], &source));
+            if (source && source->path)
+                TP_TRY(note_source(listing, &listing->routines.items[placed.routine], source));
+        }
+    }
+    return NULL;
+}
+
+static int compare_lines(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    const tp_listed_line *x = a, *y = b;
+    int order = x->routine != y->routine ? TP_COMPARE(x->routine, y->routine) : TP_COMPARE(x->number, y->number);
+    return order ? order : TP_COMPARE(x->counter, y->counter);
+}
+
+// Leaves one record for each line that has a cost or instructions, and gives each routine its run of them.
+static tp_error *merge_lines(tp_listing *listing)
+{
+    for (uint32_t i = 0; i < listing->placed.count; i++) {
+        const tp_line_instruction *placed = &listing->placed.items[i];
+        if (!i || placed->routine != placed[-1].routine || placed->line != placed[-1].line)
+            TP_TRY_ALLOC(tp_vec_push(&listing->lines,
+                                     (tp_listed_line){placed->routine, placed->line, .first_shown = placed->line,
+                                                      .counter = TP_NONE, .instructions = {i}}));
+        listing->lines.items[listing->lines.count - 1].instructions.count++;
+    }
+    tp_listed_line *lines = listing->lines.items;
+    tp_sort(lines, listing->lines.count, sizeof *lines, compare_lines, NULL);
+    uint32_t kept = 0;
+    for (size_t i = 0; i < listing->lines.count; i++) {
+        if (kept && lines[kept - 1].routine == lines[i].routine && lines[kept - 1].number == lines[i].number) {
+            lines[kept - 1].instructions = lines[i].instructions;
+            continue;
+        }
+        tp_run *run = &listing->routines.items[lines[i].routine].lines;
+        *run = (tp_run){run->count ? run->first : kept, run->count + 1};
+        lines[kept++] = lines[i];
+    }
+    listing->lines.count = kept;
+    return NULL;
+}
+
+static tp_error *add_plain_rows(line_vec *rows, int64_t first, int64_t last)
+{
+    for (int64_t number = first; number <= last; number++)
+        TP_TRY_ALLOC(tp_vec_push(rows, (tp_listed_line){.number = number, .counter = TP_NONE}));
+    return NULL;
+}
+
+// pprof: the text runs from the function's start line, or else from a margin before its first sample, to a margin past
+// its last.
+static tp_error *add_rows(const tp_listing *listing, tp_routine *routine, line_vec *rows)
+{
+    const tp_listed_line *lines = listing->lines.items + routine->lines.first;
+    size_t count = routine->lines.count;
+    bool is_mixed = listing->options.kind == TP_LISTING_MIXED;
+    int64_t first = INT64_MAX, length = routine->source ? (int64_t)routine->source->line_count : 0;
+    for (size_t i = 0; i < count; i++)
+        if (lines[i].number || !is_mixed)
+            first = TP_MIN(first, TP_MAX(lines[i].first_shown, 1));
+    int64_t next = first;
+    routine->lines.first = (uint32_t)rows->count;
+    for (size_t i = 0; i < count; i++) {
+        tp_listed_line line = lines[i];
+        if (is_mixed && line.number - next > LONGEST_GAP) {
+            TP_TRY(add_plain_rows(rows, next, TP_MIN(next + MARGIN - 1, length)));
+            next = line.number - MARGIN;
+        }
+        TP_TRY(add_plain_rows(rows, next, TP_MIN(line.number - 1, length)));
+        line.outside = routine->source && routine->source->path && (line.number < first || line.number > length);
+        TP_TRY_ALLOC(tp_vec_push(rows, line));
+        next = TP_MAX(next, line.number + 1);
+    }
+    TP_TRY(add_plain_rows(rows, next, TP_MIN(lines[count - 1].number + MARGIN, length)));
+    TP_TRY_ALLOC(rows->count < TP_NONE);
+    routine->lines.count = (uint32_t)rows->count - routine->lines.first;
+    return NULL;
+}
+
+// The files at hand are the new build's, so they do not have the lines of what only the base has.
+static bool is_file_of_new_build(const tp_listing *listing, const tp_map *new_files, const tp_routine *routine)
+{
+    return tp_map_get(new_files, listing->view.profile.functions.items[routine->function].file) != TP_NONE;
+}
+
+static tp_error *note_side(tp_listing *listing, tp_routine *routine)
+{
+    if (routine->side == TP_SIDE_BOTH && routine->unaligned)
+        return tp_listing_note(listing, &routine->notes,
+                               "the base is another build, and no start lines tell how far "
+                               "the function has moved: its lines are set beside the new ones by their numbers");
+    if (routine->side == TP_SIDE_BOTH)
+        return tp_listing_note(
+            listing, &routine->notes,
+            "the base is another build: its lines are set beside the new ones by their offset in the function");
+    if (routine->side == TP_SIDE_BASE)
+        return tp_listing_note(
+            listing, &routine->notes,
+            "only the base has samples here, and it is another build: the lines are those of its source");
+    return NULL;
+}
+
+static tp_error *lay_out_routine(tp_listing *listing, const tp_map *new_files, tp_routine *routine, line_vec *rows)
+{
+    int64_t last_line = listing->lines.items[routine->lines.first + routine->lines.count - 1].number;
+    TP_TRY(note_side(listing, routine));
+    if (routine->file[0] && !(routine->side == TP_SIDE_BASE && is_file_of_new_build(listing, new_files, routine))) {
+        TP_TRY(find_routine_source(listing, routine, routine->side == TP_SIDE_BOTH ? 0 : last_line));
+        TP_TRY(note_source(listing, routine, routine->source));
+        if (routine->source->path && routine->side != TP_SIDE_BOTH && (uint64_t)last_line > routine->source->line_count)
+            TP_TRY(tp_listing_note(listing, &routine->notes,
+                                   "%s ends at line %zu, but %s goes on to line %" PRId64 ", so the file has changed",
+                                   routine->source->path, routine->source->line_count, routine->name, last_line));
+    }
+    return add_rows(listing, routine, rows);
+}
+
+tp_error *tp_listing_lay_out_lines(tp_listing *listing)
+{
+    const tp_profile *profile = &listing->view.profile;
+    TP_TRY(tp_sources_new(listing->context, &listing->view.query, listing->request->binaries, listing->options.confined,
+                          &listing->sources));
+    TP_TRY(merge_lines(listing));
+    TP_AUTO_FREE tp_map new_files = {0};
+    for (size_t i = 0; listing->has_other_build && i < profile->functions.count; i++)
+        if (listing->function_uses[i] & TP_USED_BY_NEW)
+            TP_TRY_ALLOC(tp_map_put(&new_files, profile->functions.items[i].file, 0));
+    TP_AUTO_FREE line_vec rows = {0};
+    for (size_t i = 0; i < listing->shown.count; i++) {
+        TP_TRY(tp_check_cancelled(listing->context));
+        TP_TRY(lay_out_routine(listing, &new_files, &listing->routines.items[listing->shown.items[i]], &rows));
+    }
+    listing->lines.count = 0;
+    TP_TRY_ALLOC(tp_vec_append(&listing->lines, rows.items, rows.count));
+    return find_call_sources(listing);
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: Apache-2.0
+// candidates.c - decides whether a file may be read, and whether it is the source that is wanted.
+#include <errno.h>
+#include <limits.h>
+#include <md5.h>
+
+#include "base/sort.h"
+#include "report/sources/own_word.h"
+#include "report/sources/search.h"
+
+enum { LARGEST_SOURCE = 64 << 20, RIVALS_NAMED = 8 };
+
+tp_error *tp_source_read(const char *path, tp_blob *out)
+{
+    TP_TRY(tp_file_map(path, out, NULL));
+    tp_str text = tp_bytes_as_str(out->bytes), start = tp_str_head(text, 4096);
+    if (text.size <= LARGEST_SOURCE && tp_str_find_byte(start, '\0') == start.size)
+        return NULL;
+    tp_blob_free(out);
+    *out = (tp_blob){0};
+    if (text.size > LARGEST_SOURCE)
+        return tp_error_new(TP_ERR_LIMIT, "%s: larger than %d MiB", path, LARGEST_SOURCE >> 20);
+    return tp_error_new(TP_ERR_UNSUPPORTED, "%s: not a text file", path);
+}
+
+// Hidden folders, such as .git and .ssh, hold secrets more often than sources.
+static bool lies_under(const char *path, const char *root)
+{
+    tp_str rest = tp_str_of(path);
+    return !tp_str_is(tp_str_of(root), "/") && tp_str_eat(&rest, root) && tp_str_starts_with(rest, "/") &&
+           !tp_str_contains(rest, "/.");
+}
+
+static bool is_under_a_root(const tp_sources *sources, const char *path)
+{
+    const tp_toolchains *tools = &sources->toolchains;
+    const tp_path_vec *lists[] = {&sources->roots, &tools->go_sources,   &tools->go_modules,
+                                  &tools->crates,  &tools->crate_clones, &tools->rust_sources};
+    for (size_t i = 0; i < TP_COUNT_OF(lists); i++)
+        for (size_t j = 0; j < lists[i]->count; j++)
+            if (lies_under(path, lists[i]->items[j]))
+                return true;
+    return lies_under(path, "/usr/include") || lies_under(path, "/usr/lib/gcc");
+}
+
+static tp_error *read_if_allowed(tp_sources *sources, const char *path, tp_blob *out)
+{
+    if (!sources->confined)
+        return tp_source_read(path, out);
+    char resolved[PATH_MAX];
+    if (!realpath(path, resolved))
+        return tp_error_errno("%s", path);
+    TP_TRY(tp_toolchains_find(sources));
+    if (!is_under_a_root(sources, resolved))
+        return tp_error_new(TP_ERR_UNSUPPORTED, "%s is outside the source roots; -source_path adds one", path);
+    return tp_source_read(resolved, out);
+}
+
+static bool has_checksum(tp_bytes text, const uint8_t *expected)
+{
+    MD5_CTX state;
+    uint8_t digest[MD5_DIGEST_LENGTH];
+    MD5Init(&state);
+    if (text.size)
+        MD5Update(&state, text.data, text.size);
+    MD5Final(digest, &state);
+    return memcmp(digest, expected, sizeof digest) == 0;
+}
+
+static bool mentions(tp_str text, tp_str word)
+{
+    return !word.size || tp_str_find(text, word) < text.size;
+}
+
+// Empty past the end.
+static tp_str from_line(tp_str text, int64_t number)
+{
+    for (tp_str line; number > 1 && tp_str_next_line(&text, &line);)
+        number--;
+    return text;
+}
+
+static bool starts_function(tp_str text, const tp_source_wish *wish, tp_str word)
+{
+    tp_str rest = from_line(text, wish->start_line), line = {0};
+    tp_str_next_line(&rest, &line);
+    bool is_go_closure =
+        strstr(wish->function, ".func") || strstr(wish->function, "wrap") || strchr(wish->function, '-');
+    return mentions(line, word) || (is_go_closure && mentions(text, word));
+}
+
+static bool is_plausible(const tp_source_wish *wish, tp_str text, tp_claim claim)
+{
+    tp_str word = tp_own_word(wish->function);
+    if (claim == TP_CLAIM_EXACT)
+        return true;
+    if (wish->last_line > 0 && !from_line(text, wish->last_line).size)
+        return false;
+    return claim == TP_CLAIM_VERSION && wish->start_line > 0 ? starts_function(text, wish, word) : mentions(text, word);
+}
+
+static tp_error *refuse(tp_source_search *search, const char *path, const char *reason)
+{
+    if (!search->refusal)
+        TP_TRY_ALLOC(search->refusal = tp_arena_printf(&search->scratch, "%s%s", path, reason));
+    return NULL;
+}
+
+// Leaves *text for the caller to free, whatever the verdict.
+static tp_error *examine(tp_source_search *search, const char *path, tp_claim claim, tp_blob *text, bool *acceptable)
+{
+    *acceptable = false;
+    tp_error *error = read_if_allowed(search->sources, path, text);
+    if (error) {
+        tp_error *failure = error->kind == TP_ERR_NOT_FOUND ? NULL : refuse(search, "", error->message);
+        error = tp_error_keep_fatal(error);
+        tp_error_free(error ? failure : NULL);
+        return error ? error : failure;
+    }
+    const tp_source_wish *wish = search->wish;
+    if (wish->debug.md5 && has_checksum(text->bytes, wish->debug.md5)) {
+        *acceptable = true;
+        return NULL;
+    }
+    if (claim != TP_CLAIM_LIKELY && !is_plausible(wish, tp_bytes_as_str(text->bytes), claim))
+        return refuse(search, path,
+                      claim == TP_CLAIM_VERSION ? " is of another version" : " is another file of that name");
+    if (wish->debug.md5 && !search->changed)
+        TP_TRY_ALLOC(search->changed = tp_arena_string(&search->scratch, tp_str_of(path)));
+    *acceptable = !wish->debug.md5;
+    return NULL;
+}
+
+tp_error *tp_search_offer(tp_source_search *search, const char *path, tp_claim claim)
+{
+    if (!tp_search_is_open(search))
+        return NULL;
+    TP_AUTO_BLOB text = {0};
+    bool acceptable;
+    TP_TRY(examine(search, path, claim, &text, &acceptable));
+    if (!acceptable)
+        return NULL;
+    if (!search->wish->debug.md5 && claim == TP_CLAIM_NAME_ONLY)
+        search->doubt = "only its name matches";
+    else if (!search->wish->debug.md5 && !is_plausible(search->wish, tp_bytes_as_str(text.bytes), claim))
+        search->doubt = "it does not seem to hold the function, so it may be another file or version";
+    TP_TRY_ALLOC(search->found = tp_arena_string(&search->scratch, tp_str_of(path)));
+    search->text = text;
+    text = (tp_blob){0};
+    return NULL;
+}
+
+tp_error *tp_search_offer_under(tp_source_search *search, const char *folder, tp_str rest, tp_claim claim)
+{
+    const char *separator = tp_str_ends_with(tp_str_of(folder), "/") ? "" : "/";
+    const char *path = tp_arena_printf(&search->scratch, "%s%s%.*s", folder, separator, TP_STR_ARGS(rest));
+    TP_TRY_ALLOC(path);
+    return tp_search_offer(search, path, claim);
+}
+
+static tp_error *name_rivals(tp_source_search *search, const tp_path_vec *paths)
+{
+    TP_AUTO_BUFFER names = {0};
+    for (size_t i = 0; i < TP_MIN(paths->count, (size_t)RIVALS_NAMED); i++)
+        tp_printf(&names, "%s%s", i ? ", " : "", paths->items[i]);
+    if (paths->count > RIVALS_NAMED)
+        tp_printf(&names, " and %zu more", paths->count - RIVALS_NAMED);
+    TP_TRY(tp_buffer_finish(&names));
+    TP_TRY_ALLOC(search->rivals = tp_arena_string(&search->scratch, tp_buffer_str(&names)));
+    return NULL;
+}
+
+tp_error *tp_search_offer_equals(tp_source_search *search, const tp_path_vec *paths, tp_claim claim)
+{
+    if (!tp_search_is_open(search))
+        return NULL;
+    const char *changed_before = search->changed;
+    TP_AUTO_FREE tp_path_vec left = {0};
+    for (size_t i = 0; i < paths->count; i++) {
+        TP_AUTO_BLOB text = {0};
+        bool acceptable;
+        search->changed = NULL;
+        TP_TRY(examine(search, paths->items[i], claim, &text, &acceptable));
+        bool has_changed = search->changed != NULL;
+        search->changed = changed_before;
+        if (acceptable && search->wish->debug.md5)
+            return tp_search_offer(search, paths->items[i], claim);
+        if (acceptable || has_changed)
+            TP_TRY_ALLOC(tp_vec_push(&left, paths->items[i]));
+    }
+    if (left.count > 1)
+        return name_rivals(search, &left);
+    return left.count ? tp_search_offer(search, left.items[0], claim) : NULL;
+}
+
+tp_error *tp_search_note_places(tp_source_search *search, const tp_path_vec *places)
+{
+    for (size_t i = 0; i < places->count; i++) {
+        size_t known = 0;
+        while (known < search->places.count && strcmp(search->places.items[known], places->items[i]) != 0)
+            known++;
+        if (known == search->places.count)
+            TP_TRY_ALLOC(tp_vec_push(&search->places, places->items[i]));
+    }
+    return NULL;
+}

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: Apache-2.0
+#include "report/sources/own_word.h"
+
+#include "base/error.h"
+
+static bool is_word_byte(char c)
+{
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c & 0x80;
+}
+
+// Parts of names that compilers make up, and so need not be in the source.
+static bool is_made_up(tp_str word)
+{
+    static const char *const words[] = {"",     "func", "gowrap",    "deferwrap", "range", "abi",      "init", "glob",
+                                        "cold", "part", "constprop", "isra",      "llvm",  "lto_priv", "fm",   "_"};
+    enum { RUST_HASH_SIZE = 17 };
+    if (tp_str_starts_with(word, "_Z") || tp_str_starts_with(word, "_R") ||
+        (word.size == RUST_HASH_SIZE && word.data[0] == 'h'))
+        return true;
+    while (word.size && word.data[word.size - 1] >= '0' && word.data[word.size - 1] <= '9')
+        word.size--;
+    for (size_t i = 0; i < TP_COUNT_OF(words); i++)
+        if (tp_str_is(word, words[i]))
+            return true;
+    return false;
+}
+
+tp_str tp_own_word(const char *function)
+{
+    tp_str last = {0};
+    size_t depth = 0;
+    for (const char *at = function; *at;) {
+        tp_str word = {at, 0};
+        while (is_word_byte(*at))
+            at++, word.size++;
+        if (word.size) {
+            last = depth == 0 && !is_made_up(word) ? word : last;
+            continue;
+        }
+        depth += strchr("(<[{", *at) != NULL;
+        depth -= depth > 0 && strchr(")>]}", *at) != NULL;
+        at++;
+    }
+    return last;
+}

@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: Apache-2.0
+// search.h - the state of the search for one source file, and its steps. Private to this folder.
+#pragma once
+
+#include "base/strings.h"
+#include "report/sources/sources.h"
+
+typedef TP_VEC(const char *) tp_path_vec;
+
+// Folders that exist, most likely first. Their texts live in the finder's arena.
+typedef struct {
+    bool ready;
+    tp_path_vec go_sources;   // GOROOT/src
+    tp_path_vec go_modules;   // module caches
+    tp_path_vec crates;       // each holds folders named CRATE-VERSION
+    tp_path_vec crate_clones; // Cargo's git/checkouts
+    tp_path_vec rust_sources; // each holds the folder `library`
+} tp_toolchains;
+
+// The files under the roots, sorted by the hash of their names.
+typedef struct {
+    bool ready;
+    bool incomplete; // there were too many
+    TP_VEC(struct tp_tree_file) files;
+} tp_source_tree;
+
+struct tp_sources {
+    const tp_context *context;
+    tp_binaries *binaries;
+    bool confined;
+    const char *trim_path;
+    const char *search_path; // -source_path, or else the current folder
+    tp_path_vec roots;       // -source_path's folders and the working tree, with links resolved
+    tp_toolchains toolchains;
+    tp_source_tree tree;
+
+    tp_strings asked;                       // recorded paths
+    TP_VEC(const tp_source_file *) answers; // by id in `asked`
+    TP_VEC(tp_blob) texts;
+    tp_arena arena;
+};
+
+typedef enum {
+    TP_CLAIM_EXACT,     // the path says that this is the file
+    TP_CLAIM_LIKELY,    // much of the path matches: taken, with a note if it lacks the function
+    TP_CLAIM_NAME_ONLY, // taken only if it has the function, and enough lines
+    TP_CLAIM_VERSION,   // perhaps another version: taken only if the function starts where it should
+} tp_claim;
+
+typedef struct {
+    tp_sources *sources;
+    const tp_source_wish *wish;
+    tp_str path; // the recorded one, cleaned
+    tp_arena scratch;
+    tp_path_vec places; // where the search has been, for the user
+
+    const char *found; // its text is `text`
+    tp_blob text;
+    const char *doubt;   // about it
+    const char *changed; // the first file that the path led to, but with another checksum
+    const char *refusal; // the first reason for passing over a file that is there
+    const char *rivals;  // equally good files, which end all guessing
+} tp_source_search;
+
+static inline bool tp_search_is_open(const tp_source_search *search)
+{
+    return !search->found && !search->rivals;
+}
+
+// candidates.c. Each does nothing once the search has ended.
+TP_MUST_USE tp_error *tp_search_offer(tp_source_search *search, const char *path, tp_claim claim);
+TP_MUST_USE tp_error *tp_search_offer_under(tp_source_search *search, const char *folder, tp_str rest, tp_claim claim);
+// Takes the only one that is acceptable, or the first with the right checksum.
+TP_MUST_USE tp_error *tp_search_offer_equals(tp_source_search *search, const tp_path_vec *paths, tp_claim claim);
+TP_MUST_USE tp_error *tp_search_note_places(tp_source_search *search, const tp_path_vec *places);
+// Reads a regular file of a source's size, without asking where it lies.
+TP_MUST_USE tp_error *tp_source_read(const char *path, tp_blob *out);
+
+// toolchains.c
+TP_MUST_USE tp_error *tp_toolchains_find(tp_sources *sources);
+void tp_toolchains_free(tp_toolchains *toolchains);
+// Adds the folder with its links resolved, unless it is missing or there already.
+TP_MUST_USE tp_error *tp_add_folder(tp_arena *arena, tp_path_vec *folders, const char *path);
+
+// packages.c
+// The component that names a dependency or a standard library, such as "yaml.v3@v3.0.1"; empty if there is none.
+tp_str tp_package_component(tp_str path);
+// Without the "@v1.2.3" of a Go module or the "-1.2.3" of a crate.
+tp_str tp_without_version(tp_str component);
+TP_MUST_USE tp_error *tp_search_packages(tp_source_search *search);
+TP_MUST_USE tp_error *tp_search_go_library(tp_source_search *search);
+
+// tree.c. The first takes only matches that go beyond the file's own name.
+TP_MUST_USE tp_error *tp_search_by_suffix(tp_source_search *search);
+TP_MUST_USE tp_error *tp_search_by_name(tp_source_search *search);
+void tp_source_tree_free(tp_source_tree *tree);

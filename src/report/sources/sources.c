@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: Apache-2.0
+// sources.c - the order in which a source is looked for, and what the user is told of the outcome.
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "analysis/names.h"
+#include "report/sources/search.h"
+
+// The nearest folder at or above `current` that is a checkout, or else `current`.
+static tp_error *find_working_tree(tp_arena *arena, const char *current, const char **out)
+{
+    *out = current;
+    for (tp_str folder = tp_str_of(current); folder.size > 1; folder = tp_path_folder(folder)) {
+        const char *marker = tp_arena_printf(arena, "%.*s/.git", TP_STR_ARGS(folder));
+        TP_TRY_ALLOC(marker);
+        if (access(marker, F_OK) == 0) {
+            TP_TRY_ALLOC(*out = tp_arena_string(arena, folder));
+            break;
+        }
+    }
+    return NULL;
+}
+
+static tp_error *find_roots(tp_sources *sources, const char *source_path)
+{
+    char buffer[PATH_MAX];
+    const char *current = tp_arena_string(&sources->arena, tp_str_of(getcwd(buffer, sizeof buffer) ? buffer : "."));
+    TP_TRY_ALLOC(current);
+    sources->search_path = *source_path ? source_path : current;
+    for (tp_str rest = tp_str_of(source_path), item; tp_str_next_item(&rest, ':', &item);) {
+        const char *folder = tp_arena_string(&sources->arena, item);
+        TP_TRY_ALLOC(folder);
+        TP_TRY(tp_add_folder(&sources->arena, &sources->roots, folder));
+    }
+    const char *working_tree;
+    TP_TRY(find_working_tree(&sources->arena, current, &working_tree));
+    TP_TRY(tp_add_folder(&sources->arena, &sources->roots, current));
+    return tp_add_folder(&sources->arena, &sources->roots, working_tree);
+}
+
+tp_error *tp_sources_new(const tp_context *context, const tp_query *query, tp_binaries *binaries, bool confined,
+                         tp_sources **out)
+{
+    tp_sources *sources = calloc(1, sizeof *sources);
+    TP_TRY_ALLOC(sources);
+    *sources = (tp_sources){context, binaries, confined, query->trim_path};
+    tp_error *error = find_roots(sources, query->source_path);
+    if (error)
+        tp_sources_free(sources);
+    else
+        *out = sources;
+    return error;
+}
+
+void tp_sources_free(tp_sources *sources)
+{
+    if (!sources)
+        return;
+    for (size_t i = 0; i < sources->texts.count; i++)
+        tp_blob_free(&sources->texts.items[i]);
+    tp_vec_free(&sources->texts);
+    tp_vec_free(&sources->answers);
+    tp_vec_free(&sources->roots);
+    tp_strings_free(&sources->asked);
+    tp_toolchains_free(&sources->toolchains);
+    tp_source_tree_free(&sources->tree);
+    tp_arena_release(&sources->arena);
+    free(sources);
+}
+
+// pprof: a path is trimmed a second time when it is opened, now with the current folder as the default search path.
+static tp_str path_as_pprof_opens(const tp_source_search *search)
+{
+    return tp_trim_source_path(tp_str_of(search->wish->shown), search->sources->trim_path,
+                               search->sources->search_path);
+}
+
+static tp_error *search_as_pprof(tp_source_search *search)
+{
+    tp_str path = path_as_pprof_opens(search);
+    if (tp_str_starts_with(path, "/"))
+        return tp_search_offer_under(search, "/", tp_str_skip(path, 1), TP_CLAIM_EXACT);
+    for (tp_str rest = tp_str_of(search->sources->search_path), folder; tp_str_next_item(&rest, ':', &folder);) {
+        for (tp_str below = {0}; !tp_str_equal(folder, below); below = folder, folder = tp_path_folder(folder)) {
+            const char *text = tp_arena_string(&search->scratch, folder.size ? folder : TP_STR("/"));
+            TP_TRY_ALLOC(text);
+            TP_TRY(tp_search_offer_under(search, text, path, TP_CLAIM_EXACT));
+        }
+    }
+    return NULL;
+}
+
+static tp_error *search_where_built(tp_source_search *search)
+{
+    const char *recorded = search->wish->recorded, *folder = search->wish->debug.compilation_folder;
+    if (recorded[0] == '/')
+        return tp_search_offer(search, recorded, TP_CLAIM_EXACT);
+    if (!folder || folder[0] != '/')
+        return NULL;
+    TP_TRY_ALLOC(tp_vec_push(&search->places, folder));
+    return tp_search_offer_under(search, folder, tp_str_of(recorded), TP_CLAIM_EXACT);
+}
+
+static tp_error *take_embedded(tp_source_search *search)
+{
+    tp_str text = tp_str_of(search->wish->debug.text);
+    if (text.size) {
+        search->found = "the debug information";
+        search->text = (tp_blob){tp_str_as_bytes(text), TP_BLOB_BORROWED};
+    }
+    return NULL;
+}
+
+// The server is asked by build id, so it has only that build's files, and confinement has nothing to add.
+static tp_error *search_debuginfod(tp_source_search *search)
+{
+    const tp_source_wish *wish = search->wish;
+    const tp_sources *sources = search->sources;
+    if (!sources->binaries || !*wish->build_id)
+        return NULL;
+    const char *folder = wish->debug.compilation_folder, *wanted = wish->recorded;
+    if (wanted[0] != '/' && folder && folder[0] == '/')
+        TP_TRY_ALLOC(wanted = tp_arena_printf(&search->scratch, "%s/%s", folder, wanted));
+    if (wanted[0] != '/')
+        return NULL;
+    TP_AUTO_FREE char *path = NULL;
+    tp_error *error =
+        tp_binaries_fetch(sources->binaries, sources->context, TP_FETCH_SOURCE, wish->build_id, wanted, &path);
+    if (!error)
+        error = tp_source_read(path, &search->text);
+    if (!error)
+        TP_TRY_ALLOC(search->found = tp_arena_string(&search->scratch, tp_str_of(path)));
+    return tp_error_keep_fatal(error);
+}
+
+// With a checksum, a file that has changed is a last resort.
+static tp_error *take_changed(tp_source_search *search)
+{
+    if (!search->changed)
+        return NULL;
+    const tp_source_wish *wish = search->wish;
+    tp_source_wish any_version = *wish;
+    any_version.debug.md5 = NULL;
+    search->wish = &any_version;
+    search->rivals = NULL;
+    tp_error *error = tp_search_offer(search, search->changed, TP_CLAIM_EXACT);
+    search->wish = wish;
+    search->doubt = "it has changed since it was compiled (its checksum differs), so the lines may not correspond";
+    return error;
+}
+
+static tp_error *run_search(tp_source_search *search)
+{
+    static tp_error *(*const steps[])(tp_source_search *) = {
+        search_as_pprof,      search_where_built, take_embedded,     tp_search_packages, tp_search_by_suffix,
+        tp_search_go_library, search_debuginfod,  tp_search_by_name, take_changed,
+    };
+    for (size_t i = 0; i < TP_COUNT_OF(steps) && !search->found; i++)
+        TP_TRY(steps[i](search));
+    return NULL;
+}
+
+static tp_error *split_lines(tp_arena *arena, tp_str text, tp_source_file *file)
+{
+    tp_str_eat(&text, "\xef\xbb\xbf");
+    TP_AUTO_FREE TP_VEC(tp_str) lines = {0};
+    for (tp_str line; tp_str_next_line(&text, &line);)
+        TP_TRY_ALLOC(tp_vec_push(&lines, line));
+    TP_TRY_ALLOC(file->lines = tp_arena_copy(arena, lines.items, lines.count, sizeof *lines.items));
+    file->line_count = lines.count;
+    return NULL;
+}
+
+static tp_error *keep_text(tp_source_search *search, tp_source_file *file)
+{
+    tp_sources *sources = search->sources;
+    TP_TRY_ALLOC(tp_vec_push(&sources->texts, search->text));
+    tp_str text = tp_bytes_as_str(search->text.bytes);
+    search->text = (tp_blob){0};
+    TP_TRY_ALLOC(file->path = tp_arena_string(&sources->arena, tp_str_of(search->found)));
+    if (search->doubt)
+        TP_TRY_ALLOC(file->note = tp_arena_printf(&sources->arena, "showing %s for %s, but %s", file->path,
+                                                  search->wish->shown, search->doubt));
+    return split_lines(&sources->arena, text, file);
+}
+
+static void put_search_account(tp_buffer *note, const tp_source_search *search)
+{
+    if (search->rivals) {
+        tp_printf(note, "%s could be any of %s; choose with -source_path and -trim_path", search->wish->shown,
+                  search->rivals);
+        return;
+    }
+    tp_printf(note, "no source for %s: looked at that path", search->wish->shown);
+    for (size_t i = 0; i < search->places.count; i++)
+        tp_printf(note, "%s%s", i ? ", " : " and under ", search->places.items[i]);
+    if (search->sources->tree.incomplete)
+        tp_puts(note, " (not to their full depth)");
+    tp_printf(note, "; %s", search->refusal ? search->refusal : "-source_path adds a folder");
+}
+
+static tp_error *explain_failure(const tp_source_search *search, tp_source_file *file)
+{
+    tp_arena *arena = &search->sources->arena;
+    tp_str path = path_as_pprof_opens(search);
+    if (search->rivals)
+        file->error = tp_arena_printf(arena, "%.*s could be any of %s", TP_STR_ARGS(path), search->rivals);
+    else if (!tp_str_starts_with(path, "/"))
+        file->error = tp_arena_printf(arena, "could not find file %.*s on path %s", TP_STR_ARGS(path),
+                                      search->sources->search_path);
+    else if (search->refusal)
+        file->error = tp_arena_string(arena, tp_str_of(search->refusal));
+    else
+        file->error = tp_arena_printf(arena, "open %.*s: no such file or directory", TP_STR_ARGS(path));
+    TP_AUTO_BUFFER note = {0};
+    put_search_account(&note, search);
+    TP_TRY(tp_buffer_finish(&note));
+    TP_TRY_ALLOC(file->error && (file->note = tp_arena_string(arena, tp_buffer_str(&note))));
+    return NULL;
+}
+
+static void end_search(tp_source_search *search)
+{
+    tp_blob_free(&search->text);
+    tp_vec_free(&search->places);
+    tp_arena_release(&search->scratch);
+}
+
+const tp_source_file *tp_sources_known(const tp_sources *sources, const char *recorded)
+{
+    tp_string_id id = tp_strings_find(&sources->asked, tp_str_of(recorded));
+    return id < sources->answers.count ? sources->answers.items[id] : NULL;
+}
+
+tp_error *tp_sources_find(tp_sources *sources, const tp_source_wish *wish, const tp_source_file **out)
+{
+    if ((*out = tp_sources_known(sources, wish->recorded)))
+        return NULL;
+    TP_AUTO_BUFFER cleaned = {0};
+    tp_put_clean_path(&cleaned, tp_str_of(wish->recorded));
+    TP_TRY(tp_buffer_finish(&cleaned));
+    TP_CLEANUP(end_search) tp_source_search search = {sources, wish, tp_buffer_str(&cleaned)};
+    if (search.path.size < PATH_MAX)
+        TP_TRY(run_search(&search));
+
+    tp_source_file *file = TP_NEW(&sources->arena, tp_source_file, 1);
+    TP_TRY_ALLOC(file);
+    TP_TRY(search.found ? keep_text(&search, file) : explain_failure(&search, file));
+    tp_string_id id;
+    TP_TRY(tp_strings_intern(&sources->asked, tp_str_of(wish->recorded), &id));
+    TP_TRY_ALLOC(tp_vec_append(&sources->answers, NULL, tp_strings_count(&sources->asked) - sources->answers.count));
+    *out = sources->answers.items[id] = file;
+    return NULL;
+}

@@ -1,0 +1,48 @@
+// SPDX-License-Identifier: Apache-2.0
+// sources.h - finds the source files that a profile names. docs/listings.md has the rules.
+// One report owns a finder, so that each sees the files as they are now.
+#pragma once
+
+#include "analysis/query.h"
+#include "binaries/binaries.h"
+#include "object/dwarf/dwarf.h"
+
+typedef struct tp_sources tp_sources;
+
+typedef struct {
+    const char *recorded; // the path as the profile or the debug information has it
+    const char *shown;    // as reports show it, after -trim_path
+    // What is known of the contents. Each may be zero, but no string is NULL.
+    const char *function;          // one that the file defines
+    int64_t start_line, last_line; // where that starts, and a line that the file must have
+    tp_source_info debug;
+    const char *build_id;
+} tp_source_wish;
+
+typedef struct {
+    const char *path; // where the text came from; NULL if there is none
+    const tp_str *lines;
+    size_t line_count;
+    const char *error; // without a text: why, in pprof's words
+    const char *note;  // for the user: where the search went, or a doubt about its result. May be NULL.
+} tp_source_file;
+
+// `confined` is as in tp_listing_options. `binaries` may be NULL.
+TP_MUST_USE tp_error *tp_sources_new(const tp_context *context, const tp_query *query, tp_binaries *binaries,
+                                     bool confined, tp_sources **out);
+void tp_sources_free(tp_sources *sources); // accepts NULL
+
+// The outcome of an earlier search for the path, or NULL.
+const tp_source_file *tp_sources_known(const tp_sources *sources, const char *recorded);
+
+// Searches once for each recorded path. Finding nothing is no error. *out lives as long as the finder.
+TP_MUST_USE tp_error *tp_sources_find(tp_sources *sources, const tp_source_wish *wish, const tp_source_file **out);
+
+// False if the file, which may be NULL, has no such line.
+static inline bool tp_source_line(const tp_source_file *file, int64_t number, tp_str *text)
+{
+    if (!file || number < 1 || (uint64_t)number > file->line_count)
+        return false;
+    *text = file->lines[number - 1];
+    return true;
+}

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: Apache-2.0
+// toolchains.c - where Go and Rust keep the sources of their libraries and of downloaded packages.
+// No tool is run to ask: `go` and rustup may start a download, on the word of a file in the current folder.
+#include <errno.h>
+#include <glob.h>
+#include <limits.h>
+
+#include "report/sources/search.h"
+
+tp_error *tp_add_folder(tp_arena *arena, tp_path_vec *folders, const char *path)
+{
+    char resolved[PATH_MAX];
+    if (!realpath(path, resolved))
+        return errno == ENOMEM ? tp_error_nomem() : NULL;
+    for (size_t i = 0; i < folders->count; i++)
+        if (strcmp(folders->items[i], resolved) == 0)
+            return NULL;
+    if (!tp_file_is_folder(resolved))
+        return NULL;
+    const char *copy = tp_arena_string(arena, tp_str_of(resolved));
+    TP_TRY_ALLOC(copy && tp_vec_push(folders, copy));
+    return NULL;
+}
+
+// Adds the folders under `base` that `pattern` matches, in order of name. An empty base has none.
+static tp_error *add_matches(tp_arena *arena, tp_path_vec *folders, tp_str base, const char *pattern)
+{
+    if (!base.size)
+        return NULL;
+    TP_AUTO_BUFFER whole = {0};
+    for (size_t i = 0; i < base.size; i++)
+        tp_printf(&whole, "%s%c", strchr("*?[\\", base.data[i]) ? "\\" : "", base.data[i]);
+    tp_puts(&whole, pattern);
+    const char *text = tp_buffer_cstring(&whole);
+    TP_TRY(tp_buffer_finish(&whole));
+    glob_t matches = {0};
+    tp_error *error = glob(text, 0, NULL, &matches) == GLOB_NOSPACE ? tp_error_nomem() : NULL;
+    for (size_t i = 0; !error && i < matches.gl_pathc; i++)
+        error = tp_add_folder(arena, folders, matches.gl_pathv[i]);
+    globfree(&matches);
+    return error;
+}
+
+static tp_str variable(const char *name)
+{
+    return tp_str_of(getenv(name));
+}
+
+// The variable's value, or else a folder in the home folder.
+static tp_error *variable_or_home(tp_arena *arena, const char *name, const char *in_home, tp_str *out)
+{
+    *out = variable(name);
+    if (out->size || !variable("HOME").size)
+        return NULL;
+    const char *path = tp_arena_printf(arena, "%s/%s", getenv("HOME"), in_home);
+    TP_TRY_ALLOC(path);
+    *out = tp_str_of(path);
+    return NULL;
+}
+
+// Adds `pattern` under the folder above each PREFIX/bin/PROGRAM that PATH leads to.
+static tp_error *add_beside_program(tp_arena *arena, tp_path_vec *folders, const char *program, const char *pattern)
+{
+    for (tp_str rest = variable("PATH"), folder; tp_str_next_item(&rest, ':', &folder);) {
+        char resolved[PATH_MAX];
+        const char *path = tp_arena_printf(arena, "%.*s/%s", TP_STR_ARGS(folder), program);
+        TP_TRY_ALLOC(path);
+        if (realpath(path, resolved))
+            TP_TRY(add_matches(arena, folders, tp_path_folder(tp_path_folder(tp_str_of(resolved))), pattern));
+    }
+    return NULL;
+}
+
+// A setting of Go's: from the environment, or else as `go env -w` saved it.
+static tp_str go_setting(tp_str saved, const char *name)
+{
+    tp_str value = variable(name);
+    for (tp_str line; !value.size && tp_str_next_line(&saved, &line);)
+        if (tp_str_eat(&line, name) && tp_str_eat(&line, "="))
+            value = line;
+    return value;
+}
+
+static tp_error *find_go(tp_arena *arena, tp_toolchains *tools)
+{
+    tp_str configuration;
+    TP_TRY(variable_or_home(arena, "XDG_CONFIG_HOME", ".config", &configuration));
+    const char *settings_path = tp_arena_printf(arena, "%.*s/go/env", TP_STR_ARGS(configuration));
+    TP_TRY_ALLOC(settings_path);
+    TP_AUTO_BLOB settings = {0};
+    TP_TRY(tp_error_keep_fatal(tp_source_read(settings_path, &settings)));
+    tp_str saved = tp_bytes_as_str(settings.bytes);
+
+    TP_TRY(add_matches(arena, &tools->go_modules, go_setting(saved, "GOMODCACHE"), ""));
+    for (tp_str rest = go_setting(saved, "GOPATH"), folder; tp_str_next_item(&rest, ':', &folder);)
+        TP_TRY(add_matches(arena, &tools->go_modules, folder, "/pkg/mod"));
+    TP_TRY(add_matches(arena, &tools->go_modules, variable("HOME"), "/go/pkg/mod"));
+
+    // Debian's GOROOT/src is a link, so "runtime/.." both tests for Go's sources and leads to them.
+    TP_TRY(add_matches(arena, &tools->go_sources, go_setting(saved, "GOROOT"), "/src"));
+    TP_TRY(add_beside_program(arena, &tools->go_sources, "go", "/src/runtime/.."));
+    for (size_t i = 0; i < tools->go_modules.count; i++)
+        TP_TRY(add_matches(arena, &tools->go_sources, tp_str_of(tools->go_modules.items[i]),
+                           "/golang.org/toolchain@*/src"));
+    TP_TRY(add_matches(arena, &tools->go_sources, variable("HOME"), "/sdk/go*/src"));
+    TP_TRY(add_matches(arena, &tools->go_sources, TP_STR("/usr/local"), "/go/src"));
+    return add_matches(arena, &tools->go_sources, TP_STR("/usr/lib"), "/go*/src/runtime/..");
+}
+
+static tp_error *find_rust(tp_arena *arena, tp_toolchains *tools)
+{
+    tp_str cargo, rustup;
+    TP_TRY(variable_or_home(arena, "CARGO_HOME", ".cargo", &cargo));
+    TP_TRY(variable_or_home(arena, "RUSTUP_HOME", ".rustup", &rustup));
+    TP_TRY(add_matches(arena, &tools->crates, cargo, "/registry/src/*"));
+    TP_TRY(add_matches(arena, &tools->crates, TP_STR("/usr/share"), "/cargo/registry"));
+    TP_TRY(add_matches(arena, &tools->crate_clones, cargo, "/git/checkouts"));
+    TP_TRY(add_matches(arena, &tools->rust_sources, variable("RUST_SRC_PATH"), "/../library/.."));
+    TP_TRY(add_matches(arena, &tools->rust_sources, rustup, "/toolchains/*/lib/rustlib/src/rust"));
+    return add_beside_program(arena, &tools->rust_sources, "rustc", "/lib/rustlib/src/rust");
+}
+
+tp_error *tp_toolchains_find(tp_sources *sources)
+{
+    if (sources->toolchains.ready)
+        return NULL;
+    TP_TRY(find_go(&sources->arena, &sources->toolchains));
+    TP_TRY(find_rust(&sources->arena, &sources->toolchains));
+    sources->toolchains.ready = true;
+    return NULL;
+}
+
+void tp_toolchains_free(tp_toolchains *toolchains)
+{
+    tp_vec_free(&toolchains->go_sources);
+    tp_vec_free(&toolchains->go_modules);
+    tp_vec_free(&toolchains->crates);
+    tp_vec_free(&toolchains->crate_clones);
+    tp_vec_free(&toolchains->rust_sources);
+}
