@@ -64,7 +64,8 @@ typedef struct tp_object {
     bool has_interpreter; // PT_INTERP
     bool cut_short;       // the file ends before something that its headers describe
     uint64_t entry;
-    uint64_t image_base; // the address of the file's first byte: PE's image base, Mach-O's __TEXT
+    uint64_t eh_frame_header; // the address of PT_GNU_EH_FRAME, or 0
+    uint64_t image_base;      // the address of the file's first byte: PE's image base, Mach-O's __TEXT
 
     const tp_segment *segments; // in the file's order
     size_t segment_count;

@@ -45,19 +45,27 @@ static bool is_brief(tp_demangle_mode mode)
     return mode == TP_DEMANGLE_SHORT || mode == TP_DEMANGLE_TEMPLATES;
 }
 
-// libiberty calls the destructor of a lambda after the last identifier that it saw, which is some other type's.
-static void rename_unnamed_structor(node *qualified, tp_demangle_mode mode)
+// The last part of a name, without its tags and template arguments.
+static node *base_name(node *n)
 {
-    node *member = RIGHT(qualified), *type = LEFT(qualified);
+    while (n->type == KIND(QUAL_NAME) || n->type == KIND(TAGGED_NAME) || n->type == KIND(TEMPLATE))
+        n = n->type == KIND(QUAL_NAME) ? RIGHT(n) : LEFT(n);
+    return n;
+}
+
+// libiberty calls a constructor or destructor after the last identifier that it saw. For an inherited
+// constructor that is the base class, and for a lambda any type at all.
+static void name_structor_after_class(node *qualified, tp_demangle_mode mode)
+{
+    node *member = base_name(RIGHT(qualified));
     if (member->type != KIND(CTOR) && member->type != KIND(DTOR))
         return;
-    type = type->type == KIND(QUAL_NAME) ? RIGHT(type) : type;
-    if (type->type != KIND(LAMBDA) && type->type != KIND(UNNAMED_TYPE))
-        return;
-    if (mode == TP_DEMANGLE_LLVM) // which leaves the name out
+    node *class = base_name(LEFT(qualified));
+    bool unnamed = class->type == KIND(LAMBDA) || class->type == KIND(UNNAMED_TYPE);
+    if (unnamed && mode == TP_DEMANGLE_LLVM) // which leaves the name out
         *member = (node){.type = KIND(NAME), .u.s_name = {"~", member->type == KIND(DTOR)}};
-    else
-        *(member->type == KIND(CTOR) ? &member->u.s_ctor.name : &member->u.s_dtor.name) = type;
+    else if (unnamed || class->type == KIND(NAME))
+        *(member->type == KIND(CTOR) ? &member->u.s_ctor.name : &member->u.s_dtor.name) = class;
 }
 
 // False if the tree is too large to print. Its nodes are shared, so that can be so for a short name.
@@ -73,7 +81,7 @@ static bool prune(node *n, pruning *work, unsigned depth)
         if (!has_two_children(n))
             return true;
         if (n->type == KIND(QUAL_NAME) && work->mode != TP_DEMANGLE_GNU)
-            rename_unnamed_structor(n, work->mode);
+            name_structor_after_class(n, work->mode);
         if (is_brief(work->mode) && n->type == KIND(LOCAL_NAME) && LEFT(n)->type == KIND(TYPED_NAME) &&
             RIGHT(LEFT(n))->type == KIND(FUNCTION_TYPE))
             RIGHT(RIGHT(LEFT(n))) = NULL;
@@ -83,11 +91,9 @@ static bool prune(node *n, pruning *work, unsigned depth)
     return true;
 }
 
-static bool ends_in_conversion(const node *n)
+static bool is_conversion(node *name)
 {
-    while (n->type == KIND(QUAL_NAME) || n->type == KIND(TAGGED_NAME))
-        n = n->type == KIND(QUAL_NAME) ? RIGHT(n) : LEFT(n);
-    return n->type == KIND(CONVERSION) || n->type == KIND(CAST);
+    return base_name(name)->type == KIND(CONVERSION) || base_name(name)->type == KIND(CAST);
 }
 
 // Unlinks the template arguments of a name's own scopes, which are most of its text. Those that something
@@ -96,7 +102,7 @@ static void unlink_template_arguments(node **link, pruning *work, unsigned depth
 {
     while (depth < MAX_DEPTH && ++work->visits < MAX_VISITS) {
         node *n = *link;
-        if (n->type == KIND(TEMPLATE) && !ends_in_conversion(LEFT(n))) {
+        if (n->type == KIND(TEMPLATE) && !is_conversion(LEFT(n))) {
             *link = LEFT(n);
         } else if (n->type == KIND(QUAL_NAME) || n->type == KIND(LOCAL_NAME)) {
             unlink_template_arguments(&RIGHT(n), work, depth + 1);

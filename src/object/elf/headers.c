@@ -222,6 +222,8 @@ static tp_error *read_segments(tp_object *object, const file_header *file)
         tp_bytes stored = tp_bytes_part(object->bytes, header.segment.offset, header.segment.file_size);
         if (header.type == PT_LOAD)
             object->cut_short |= stored.size != header.segment.file_size;
+        if (header.type == PT_GNU_EH_FRAME)
+            object->eh_frame_header = header.segment.address;
         if (header.type == PT_DYNAMIC)
             object->state->dynamic = stored;
         if (header.type == PT_NOTE)

@@ -155,12 +155,26 @@ tp_error *tp_elf_load_symbols(const tp_context *context, const tp_object *object
     return tp_elf_add_plt_symbols(object, symbols);
 }
 
+bool tp_elf_list_file_symbols(const tp_elf_symbols *symbols, tp_u64_vec *out)
+{
+    for (uint32_t i = 0; i < symbols->table.count; i++)
+        if (tp_elf_symbol_at(symbols->object, &symbols->table, i).type == STT_FILE && !tp_vec_push(out, i))
+            return false;
+    return true;
+}
+
 const char *tp_symbols_file(const tp_symbols *symbols, const tp_symbol *symbol)
 {
     const tp_elf_symbols *elf = &symbols->elf;
     if (!symbol->local || symbol->index >= elf->table.count)
         return "";
-    for (uint32_t i = symbol->index; i-- > 0;) {
+    uint32_t end = symbol->index;
+    if (atomic_load(&symbols->indexed)) {
+        const tp_u64_vec *files = &symbols->file_symbols;
+        size_t count = tp_count_keys_up_to(files->items, files->count, sizeof *files->items, symbol->index);
+        end = count ? (uint32_t)files->items[count - 1] + 1 : 0;
+    }
+    for (uint32_t i = end; i-- > 0;) {
         tp_elf_symbol entry = tp_elf_symbol_at(elf->object, &elf->table, i);
         if (entry.type == STT_FILE)
             return tp_string_at(elf->table.raw.strings, entry.name);

@@ -36,6 +36,7 @@ void tp_symbols_free(tp_symbols *symbols)
     if (!symbols)
         return;
     tp_vec_free(&symbols->index);
+    tp_vec_free(&symbols->file_symbols);
     tp_vec_free(&symbols->listed);
     tp_arena_release(&symbols->names);
     tp_object_close(symbols->mini_debug_info);
@@ -144,8 +145,8 @@ static bool link_entries(tp_symbols *symbols)
 static bool build_index(tp_symbols *symbols)
 {
     uint32_t count = symbol_count(symbols);
-    symbols->index.count = 0;
-    if (!tp_vec_reserve(&symbols->index, count))
+    symbols->index.count = symbols->file_symbols.count = 0;
+    if (!tp_vec_reserve(&symbols->index, count) || !tp_elf_list_file_symbols(&symbols->elf, &symbols->file_symbols))
         return false;
     for (uint32_t i = 0; i < count; i++) {
         tp_symbol symbol;

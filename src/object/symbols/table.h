@@ -29,6 +29,7 @@ struct tp_symbols {
     atomic_uint scan_count;
     atomic_bool indexed;
     TP_VEC(struct tp_symbol_entry) index;
+    tp_u64_vec file_symbols; // the places of the STT_FILE entries; made with the index
 };
 
 // An empty table, or NULL.
@@ -38,6 +39,9 @@ TP_MUST_USE tp_error *tp_symbols_finish(tp_symbols *symbols, tp_error *error, tp
 
 // False for an entry that is neither code nor data: undefined, a file name, a mapping symbol.
 bool tp_elf_decode_symbol(const tp_elf_symbols *symbols, uint32_t index, tp_symbol *out);
+
+// Appends the places of the STT_FILE entries. False without memory.
+TP_MUST_USE bool tp_elf_list_file_symbols(const tp_elf_symbols *symbols, tp_u64_vec *out);
 
 // Each fills an empty table.
 TP_MUST_USE tp_error *tp_elf_load_symbols(const tp_context *context, const tp_object *object, tp_symbols *symbols);
