@@ -40,7 +40,7 @@
     JEMALLOC_PREFIX "(" JEMALLOC_ENTRIES "|" JEMALLOC_INSIDES ")(\\.(cold|part|isra|constprop|llvm).*)?|" \
                     "operator new(\\[\\])?|(void\\* )?(newImpl|fallback_impl|fallbackNewImpl|alignedNewImpl)(<.*)?"
 
-// The entry points of MemProf's runtime, under any of their aliases.
+// The entry points of MemProf's runtime under any alias, for when reading could not remove its frames.
 #define MEMPROF                                                                                                \
     "(_+interceptor_(trampoline_)?|__libc_)?(malloc|calloc|realloc|reallocarray|posix_memalign|aligned_alloc|" \
     "memalign|valloc|pvalloc|_*strn?dup|wcsdup)|operator new(\\[\\])?"

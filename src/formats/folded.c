@@ -3,7 +3,7 @@
 #include "formats/legacy/header.h"
 #include "formats/not_a_profile.h"
 
-enum { SNIFFED_LINES = 16, SNIFFED_SIZE = 256, BRACKET_KINDS = 3 };
+enum { SNIFFED_LINES = 16, BRACKET_KINDS = 3 };
 
 typedef struct {
     tp_str stack;
@@ -193,12 +193,13 @@ static tp_error *read_folded(const tp_read_context *source, tp_bytes input, tp_b
 // There is no header, so one of the first lines must be a row of several frames, or else all of them rows.
 static bool sniff_folded(tp_bytes input)
 {
-    tp_str start = tp_str_head(tp_bytes_as_str(input), SNIFFED_SIZE);
-    if (tp_str_find_byte(start, '\0') < start.size || tp_is_known_non_profile(input))
+    if (tp_is_known_non_profile(input))
         return false;
     tp_lines lines = tp_lines_of(input);
     bool all_rows = true, has_frame = false;
     for (size_t i = 0; i < SNIFFED_LINES && next_line(&lines); i++) {
+        if (tp_str_find_byte(lines.line, '\0') < lines.line.size)
+            return false;
         folded_row row;
         bool is_row = parse_row(lines.line, &row);
         if (is_row && tp_str_contains(row.stack, ";"))

@@ -26,7 +26,10 @@ def handler_records(exceptions):
 
 
 LIKE_PPROF = {
-    **{name: legacy.TEXT_PROFILES[name] for name in "heap go-count contention threads java-heap java-contention".split()},
+    **{
+        name: legacy.TEXT_PROFILES[name]
+        for name in "heap go-count contention threads java-heap java-contention".split()
+    },
     **{f"cpu{word}": cpu_profile(RECORDS, word=word) for word in ("<I", ">I", "<Q", ">Q")},
     "cpu-without-map": cpu_profile(RECORDS, trailer=""),
     "cpu-without-samples": cpu_profile([]),
@@ -36,7 +39,6 @@ LIKE_PPROF = {
     "heap-sampled": heap("3: 300 [3: 300] @ heap_v2/524288", "3: 300 [3: 300] @ 0x401008"),
     "heap-go": heap("1: 64 [9: 999] @ heap/1048576", "1: 64 [2: 99] @ 0x401008", "0: 0 [7: 900] @ 0x401010", maps=""),
     "heap-difference": heap("0: 0 [0: 0] @ heapprofile", "-2: -64 [0: 0] @ 0x401008", "2: 64 [0: 0] @ 0x401010"),
-    "heap-empty-stack": heap("1: 8 [1: 8] @ heapprofile", "1: 8 [1: 8] @"),
     "growth": heap("1: 4096 [2: 8192] @ growthz", "1: 4096 [2: 8192] @ 0x401008"),
     "fragmentation": heap("1: 4096 [1: 4096] @ fragmentationz", "1: 4096 [1: 4096] @ 0x401008"),
     "go-mutex": "--- mutex:\ncycles/second=2596118745\nsampling period=5\n2000656272 99 @ 0x48b800 0x48b7ff\n",
@@ -44,25 +46,25 @@ LIKE_PPROF = {
     "map-variables": heap_over("build=/out\n  source = /src\n1000-2000: $build/a\n3000-4000: $source$none\n", 0x1001),
     "map-brief": heap_over("0x40000-0x80000 /bin/a (@ff00) abc123\n0x90000 0xa0000 r-xp b 87c4d5\n", 0x40001, 0x90001),
     "map-logged": heap_over("W1220 15:07:15.2 8272 logger.cc:120]   0x40000-0x80000 /bin/a\n", 0x40001),
-    "map-program-last": heap_over("1000-2000: /l.so\n2000-3000: /l.so.6\n4000-5000: [vdso]\n6000-7000: /a.sock\n", 0x1001),
+    "map-program-last": heap_over(
+        "1000-2000: /l.so\n2000-3000: /l.so.6\n4000-5000: [vdso]\n6000-7000: /a.sock\n", 0x1001
+    ),
     "map-joined": heap_over("1000-2000: /a (@1000)\n2000-3000: /a (@2000)\n3000-4000: /a (@9000)\n", 0x2001, 0x3001),
     "map-huge-page": heap_over("600000-800000: /anon_hugepage\n800000-900000: /a (@400000)\n", 0x600001, 0x800001),
     "map-orphans": heap_over("5000-6000: /a (@2000)\n9000-a000: /b (@1000)\n", 0x3001, 0x7001, 0x8001, 0),
 }
 
 
+def assert_read_as_by(pprof, content):
+    # The source is named twice, because Debian's release of pprof merges even a single one.
+    arguments = ("-symbolize=none", "-proto", save(content), "input")
+    ours = trueprof(*arguments)
+    assert (proto.parse(ours.stdout), ours.err) == (proto.parse(pprof(*arguments).stdout), "")
+
+
 @pytest.mark.parametrize("name", LIKE_PPROF)
 def test_reads_as_pprof_does(name, pprof):
-    arguments = ("-symbolize=none", "-raw", save(LIKE_PPROF[name]))
-    ours = trueprof(*arguments)
-    assert (ours.out, ours.err) == (pprof(*arguments).out, "")
-
-
-@pytest.mark.parametrize("name", ["heap", "contention", "cpu<Q"])
-def test_default_drop_frames_are_those_of_pprof(name, pprof):
-    ours = load(LIKE_PPROF[name])
-    theirs = proto.parse(pprof("-symbolize=none", "-proto", "input").stdout)
-    assert ours.drop_frames and (ours.drop_frames, ours.keep_frames) == (theirs.drop_frames, theirs.keep_frames)
+    assert_read_as_by(pprof, LIKE_PPROF[name])
 
 
 @pytest.mark.parametrize("seed", range(15))
@@ -75,8 +77,7 @@ def test_random_maps_give_the_mappings_of_pprof(seed, pprof):
         lines.append(f"{start:x}-{start + 0x1000:x} {mode} {offset:08x} 08:01 7 {path}\n")
         start += 0x1000
     addresses = [chance.randrange(0x400000, start) for _ in range(20)]
-    arguments = ("-symbolize=none", "-raw", save(heap_over("".join(lines), *addresses)))
-    assert trueprof(*arguments).out == pprof(*arguments).out
+    assert_read_as_by(pprof, heap_over("".join(lines), *addresses))
 
 
 def test_cpu_callers_lose_one_and_a_repeated_leaf_goes():
@@ -164,7 +165,8 @@ def test_a_fault_is_reported_with_its_place(content, message):
     assert message in refusal(content)
 
 
-def test_a_go_stack_may_be_empty():
+def test_a_stack_may_be_empty():
+    assert addresses_of(load(heap("1: 8 [1: 8] @ heapprofile", "1: 8 [1: 8] @"))) == [[]]
     assert values_of(load("threadcreate profile: total 3\n2 @\n#\t0x0\n\n1 @ 0x401008\n")) == [[2], [1]]
 
 

@@ -13,7 +13,7 @@ static bool is_digit(char c)
 tp_str tp_without_log_prefix(tp_str line)
 {
     size_t end = tp_str_find_byte(line, ']'), digits = end;
-    if (end + 1 >= line.size || !tp_is_blank(line.data[end + 1]))
+    if (end == line.size || (end + 1 < line.size && !tp_is_blank(line.data[end + 1])))
         return line;
     while (digits > 0 && is_digit(line.data[digits - 1]))
         digits--;
@@ -68,18 +68,33 @@ static tp_header header_of_line(tp_str line)
     return is_go_count_header(line) ? TP_HEADER_GO_COUNT : TP_HEADER_NONE;
 }
 
+// Folded stacks and V8's JSON have no header, and must not pass for the log lines of a profile that was appended.
+static bool is_headless_profile(tp_str first_line, tp_str preamble)
+{
+    size_t semicolon = tp_str_find_byte(first_line, ';'), blank = tp_str_find_last_byte(first_line, ' ');
+    uint64_t count;
+    bool is_folded = semicolon < blank && blank < first_line.size && !tp_is_blank(first_line.data[semicolon + 1]) &&
+                     !tp_str_contains(first_line, "\x1b[") &&
+                     tp_parse_uint(tp_str_skip(first_line, blank + 1), 10, &count);
+    return is_folded || tp_str_contains(preamble, "\"callFrame\"");
+}
+
 tp_header tp_header_find(tp_lines *lines)
 {
-    size_t size = lines->rest.size;
-    while (size - lines->rest.size < PREAMBLE_SIZE && tp_lines_next(lines)) {
+    tp_str text = lines->rest, first_line = TP_STR("");
+    while (text.size - lines->rest.size < PREAMBLE_SIZE && tp_lines_next(lines)) {
         tp_str start = tp_str_head(lines->line, PREAMBLE_SIZE);
         if (tp_str_find_byte(start, '\0') < start.size)
             break;
         tp_header header = header_of_line(start);
         if (header != TP_HEADER_NONE) {
+            if (is_headless_profile(first_line, tp_str_head(text, text.size - lines->rest.size)))
+                break;
             lines->line = tp_without_log_prefix(lines->line);
             return header;
         }
+        if (first_line.size == 0)
+            first_line = start;
     }
     return TP_HEADER_NONE;
 }

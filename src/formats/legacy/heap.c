@@ -7,16 +7,17 @@ typedef struct {
     const char *name;
     int64_t rate_divisor; // 0 if the profile is exact
     bool counts_allocations;
+    bool may_lack_map; // Go writes none
 } heap_kind;
 
 static const heap_kind kinds[] = {
-    {"heap_v2", 1, true}, {"heapz_v2", 1, true}, {"heap", 2, true},           {"heapprofile", 0, true},
+    {"heap_v2", 1, true}, {"heapz_v2", 1, true}, {"heap", 2, true, true},     {"heapprofile", 0, true},
     {"growth", 0, false}, {"growthz", 0, false}, {"fragmentation", 0, false}, {"fragmentationz", 0, false},
 };
 
 typedef struct {
     tp_heap_counters total, sum;
-    bool is_sampled, has_allocated;
+    bool is_sampled, has_allocated, may_lack_map;
 } heap_file;
 
 static bool is_own_total(int64_t allocated, int64_t in_use)
@@ -41,6 +42,7 @@ static tp_error *read_header(tp_legacy *reader, heap_file *file)
             return tp_error_new(TP_ERR_UNSUPPORTED, "line %zu: unknown kind of heap profile \"%.*s\"",
                                 reader->lines.number, TP_STR_ARGS(name));
     const tp_heap_counters *total = &file->total;
+    file->may_lack_map = kind->may_lack_map;
     file->is_sampled = kind->rate_divisor != 0;
     file->has_allocated = kind->counts_allocations && (is_own_total(total->allocated.objects, total->in_use.objects) ||
                                                        is_own_total(total->allocated.bytes, total->in_use.bytes));
@@ -148,6 +150,9 @@ static tp_error *read_heap(const tp_read_context *source, tp_bytes input, tp_bui
     while (tp_legacy_next_line(&reader) && !tp_legacy_rows_ended(&reader))
         TP_TRY(read_row(&reader, &file));
     TP_TRY(check_totals(&reader, &file));
+    // The totals cannot show a cut within the last row's stack.
+    if (reader.lines.unended && !file.may_lack_map)
+        TP_TRY(tp_legacy_expect_map(&reader));
     return tp_legacy_finish(&reader);
 }
 

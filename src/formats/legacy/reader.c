@@ -22,11 +22,12 @@ tp_legacy tp_legacy_at_header(const tp_read_context *source, tp_bytes input, tp_
 
 bool tp_legacy_next_line(tp_legacy *reader)
 {
-    while (tp_lines_next(&reader->lines))
-        if (reader->lines.line.data[0] != '#') {
-            reader->lines.line = tp_without_log_prefix(reader->lines.line);
+    for (tp_lines *lines = &reader->lines; tp_lines_next(lines);) {
+        if (lines->line.data[0] != '#')
+            lines->line = tp_without_log_prefix(lines->line);
+        if (lines->line.size && lines->line.data[0] != '#')
             return true;
-        }
+    }
     return false;
 }
 

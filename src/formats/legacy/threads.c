@@ -22,10 +22,7 @@ static tp_error *read_thread(tp_legacy *reader)
 {
     bool repeats = false;
     reader->addresses.count = 0;
-    while (tp_lines_next(&reader->lines)) {
-        reader->lines.line = tp_without_log_prefix(reader->lines.line);
-        if (tp_legacy_rows_ended(reader))
-            break;
+    while (tp_legacy_next_line(reader) && !tp_legacy_rows_ended(reader)) {
         TP_TRY(tp_refuse_second_profile(&reader->lines));
         repeats |= tp_str_contains(reader->lines.line, "same as previous thread");
         TP_TRY(collect_addresses(reader));

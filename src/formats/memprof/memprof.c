@@ -5,6 +5,7 @@
 #include "binaries/binaries.h"
 #include "formats/drop_frames.h"
 #include "formats/memprof/raw.h"
+#include "formats/memprof/runtime.h"
 
 #define ATTACHMENT_KIND "memprof"
 
@@ -102,8 +103,11 @@ static tp_error *add_mappings(tp_builder *into)
     first = first < count ? first : 0;
     for (uint32_t i = 0; i < count; i++) {
         const tp_region *region = &profile->regions.items[i == 0 ? first : i - (i <= first)];
-        tp_mapping mapping = {.start = region->start, .limit = region->limit, .offset = region->offset,
-                              .file = region->path, .build_id = region->build_id};
+        tp_mapping mapping = {.start = region->start,
+                              .limit = region->limit,
+                              .offset = region->offset,
+                              .file = region->path,
+                              .build_id = region->build_id};
         TP_TRY(tp_builder_add_mapping(into, mapping, NULL));
     }
     for (size_t i = 0; i < profile->locations.count; i++) {
@@ -115,7 +119,8 @@ static tp_error *add_mappings(tp_builder *into)
     return NULL;
 }
 
-static tp_error *add_sample(const tp_memprof *memprof, const tp_memprof_block *block, tp_builder *into)
+static tp_error *add_sample(const tp_memprof *memprof, const tp_memprof_block *block, const bool *in_runtime,
+                            tp_u32_vec *kept, tp_builder *into)
 {
     int64_t values[TP_COUNT_OF(columns)];
     for (size_t i = 0; i < TP_COUNT_OF(columns); i++) {
@@ -124,8 +129,27 @@ static tp_error *add_sample(const tp_memprof *memprof, const tp_memprof_block *b
             return tp_error_new(TP_ERR_MALFORMED, "%s overflows", tp_memprof_field_name(columns[i].field));
     }
     const tp_memprof_stack *stack = &memprof->stacks.items[block->stack];
-    const uint32_t *frames = stack->depth ? memprof->frames.items + stack->first_frame : NULL;
-    return tp_builder_add_sample(into, (tp_new_sample){frames, stack->depth, TP_NONE, values}, NULL);
+    kept->count = 0;
+    for (size_t i = 0; i < stack->depth; i++) {
+        uint32_t location = memprof->frames.items[stack->first_frame + i];
+        if (!in_runtime[location])
+            TP_TRY_ALLOC(tp_vec_push(kept, location));
+    }
+    return tp_builder_add_sample(into, (tp_new_sample){kept->items, kept->count, TP_NONE, values}, NULL);
+}
+
+static tp_error *add_samples(const tp_read_context *source, const tp_memprof *memprof, tp_builder *into)
+{
+    TP_AUTO_FREE bool *in_runtime = calloc(into->profile->locations.count + 1, sizeof *in_runtime);
+    TP_TRY_ALLOC(in_runtime);
+    TP_TRY(tp_memprof_find_runtime(source, into->profile, in_runtime));
+    TP_AUTO_FREE tp_u32_vec kept = {0};
+    for (size_t i = 0; i < memprof->blocks.count; i++) {
+        tp_error *error = add_sample(memprof, &memprof->blocks.items[i], in_runtime, &kept, into);
+        if (error)
+            return tp_error_wrap(error, "block %zu", i + 1);
+    }
+    return NULL;
 }
 
 static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_builder *into)
@@ -143,12 +167,9 @@ static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_
     TP_TRY(tp_builder_string(into, TP_STR("alloc_space"), &profile->default_sample_type));
     TP_TRY(tp_builder_value_type(into, "space", "bytes", &profile->period_type));
     profile->period = 1;
-    for (size_t i = 0; i < memprof->blocks.count; i++) {
-        tp_error *error = add_sample(memprof, &memprof->blocks.items[i], into);
-        if (error)
-            return tp_error_wrap(error, "block %zu", i + 1);
-    }
+    TP_TRY(add_samples(source, memprof, into));
     return tp_set_drop_frames(into, TP_DROP_MEMPROF);
 }
 
-const tp_format tp_format_memprof = {.name = "MemProf raw profile", .sniff = tp_memprof_has_magic, .read = read_memprof};
+const tp_format tp_format_memprof = {
+    .name = "MemProf raw profile", .sniff = tp_memprof_has_magic, .read = read_memprof};
