@@ -154,12 +154,13 @@ def test_a_text_profile_cut_short_warns_once_and_fails_when_strict(content):
         (HEAP.replace("heapprofile", "heap_v9/1"), 'line 1: unknown kind of heap profile "heap_v9"'),
         (heap("1: 1 [0: 0] @ heap_v2/524288", f"{2**62}: {2**62} [0: 0] @ 0x1"), "line 2: a value overflows"),
         (legacy.GO_COUNT.replace("2 @", "two @"), "line 6: expected a row"),
-        (legacy.CONTENTION.replace("= 100", "= often"), "line 3: expected a number"),
+        (legacy.CONTENTION.replace("= 100", "= often"), "line 3: expected a known attribute"),
+        (legacy.CONTENTION.replace("sampling period", "sampling\xa0period"), "line 3: expected a known attribute"),
         (legacy.JAVA_HEAP.replace("resolution = bytes\n", ""), "resolution"),
         (legacy.JEMALLOC.replace("  t*: 2: 1048576 [0: 0]\n", ""), 'line 8: expected "t*:'),
         (cpu_profile([(2**62, [1])]), "record 1: the record's CPU time overflows"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_fault_is_reported_with_its_place(content, message):
     assert message in refusal(content)

@@ -14,7 +14,6 @@ static bool parse_number(tp_str text, int64_t *value)
     return valid;
 }
 
-// Keys that do not bear on the values are skipped.
 static bool set_attribute(tp_attributes *attributes, tp_str key, tp_str value)
 {
     int64_t millis;
@@ -28,7 +27,9 @@ static bool set_attribute(tp_attributes *attributes, tp_str key, tp_str value)
     }
     if (tp_str_is(key, "resolution"))
         attributes->resolution = value;
-    attributes->is_java |= tp_str_is(key, "resolution") || (tp_str_is(key, "format") && tp_str_is(value, "java"));
+    else if (!tp_str_is(key, "format") || !tp_str_is(value, "java"))
+        return tp_str_is(key, "discarded samples");
+    attributes->is_java = true;
     return true;
 }
 

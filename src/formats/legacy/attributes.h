@@ -10,7 +10,7 @@ typedef struct {
     tp_str resolution; // Java's unit
 } tp_attributes;
 
-// Reads the lines after the header, and stops at the first row. False, at its line, if a number is malformed.
+// Reads the lines after the header, and stops at the first row. False, at its line, if one is unknown or malformed.
 bool tp_attributes_parse(tp_legacy *reader, tp_attributes *attributes);
 
 // Parses the current line as "AMOUNT COUNT @ ADDRESSES". The addresses go to reader->addresses.

@@ -30,7 +30,7 @@ static tp_error *read_contention(const tp_read_context *source, tp_bytes input, 
     TP_AUTO_LEGACY reader = tp_legacy_at_header(source, input, into);
     tp_attributes attributes;
     if (!tp_attributes_parse(&reader, &attributes))
-        return tp_lines_unexpected(&reader.lines, "a number after \"=\"");
+        return tp_lines_unexpected(&reader.lines, "a known attribute, such as \"sampling period = N\"");
     TP_TRY(describe(&attributes, into));
     for (; !tp_legacy_rows_ended(&reader); tp_legacy_next_line(&reader)) {
         int64_t cycles, count;

@@ -132,7 +132,7 @@ static tp_error *read_java(const tp_read_context *source, tp_bytes input, tp_bui
     bool is_heap = tp_str_contains(reader.lines.line, "heapz");
     tp_attributes attributes;
     if (!tp_attributes_parse(&reader, &attributes))
-        return tp_lines_unexpected(&reader.lines, "a number after \"=\"");
+        return tp_lines_unexpected(&reader.lines, "a known attribute, such as \"sampling period = N\"");
     if (attributes.resolution.size == 0)
         return tp_lines_unexpected(&reader.lines, "\"resolution = UNIT\"");
     TP_TRY(describe(&attributes, is_heap, into));
