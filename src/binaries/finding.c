@@ -23,9 +23,16 @@ static bool names_module(tp_str path, const tp_region *region)
            !tp_str_is(path, "[vsyscall]");
 }
 
-tp_memory_kind tp_classify_region(const tp_strings *strings, const tp_region *region)
+tp_str tp_region_path(const tp_strings *strings, const tp_region *region)
 {
     tp_str path = tp_strings_get(strings, region->path);
+    tp_str_eat_suffix(&path, " (deleted)");
+    return path;
+}
+
+tp_memory_kind tp_classify_region(const tp_strings *strings, const tp_region *region)
+{
+    tp_str path = tp_region_path(strings, region);
     if (tp_str_starts_with(path, "[kernel.kallsyms]") || tp_str_starts_with(path, "[guest.kernel.kallsyms"))
         return TP_MEMORY_KERNEL;
     if (tp_str_starts_with(path, "[vdso") || tp_str_starts_with(tp_path_base(path), "linux-vdso"))

@@ -35,6 +35,41 @@ static tp_error *rename_mapping(const locator *l, tp_mapping *mapping)
     return NULL;
 }
 
+// Regions without a name have nothing else in common.
+static bool is_same_file(const tp_region *region, const tp_region *model)
+{
+    return region->path == model->path && region->build_id == model->build_id &&
+           (model->path || model->build_id || region->start == model->start);
+}
+
+static void choose_file(tp_profile *profile, const tp_region *model, tp_string_id file)
+{
+    for (size_t i = 0; i < profile->regions.count; i++)
+        if (is_same_file(&profile->regions.items[i], model))
+            profile->regions.items[i].chosen_file = file;
+}
+
+// In a profile that was saved before symbolizing, a mapping's name tells where its regions' file was found then.
+static tp_error *recall_renamings(tp_profile *profile)
+{
+    TP_AUTO_FREE bool *seen = calloc(profile->mappings.count, sizeof *seen);
+    TP_TRY_ALLOC(seen);
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const tp_location *location = &profile->locations.items[i];
+        if (location->line_count || location->mapping == TP_NONE || location->origin.region == TP_NONE ||
+            seen[location->mapping])
+            continue;
+        seen[location->mapping] = true;
+        tp_region model = profile->regions.items[location->origin.region];
+        tp_string_id file = profile->mappings.items[location->mapping].file;
+        if (file != model.path && !model.chosen_file &&
+            tp_classify_region(&profile->strings, &model) == TP_MEMORY_FILE &&
+            tp_file_is_object(text_of(profile, file)))
+            choose_file(profile, &model, file);
+    }
+    return NULL;
+}
+
 // pprof: a profile without mappings gets an empty one, for the binary on the command line.
 static tp_error *add_empty_mapping(tp_profile *profile)
 {
@@ -57,23 +92,35 @@ static bool is_library(tp_str path)
     return tp_str_ends_with(path, ".so") || tp_str_contains(path, ".so.");
 }
 
+static bool has_file(const tp_profile *profile, const tp_region *region)
+{
+    tp_memory_kind kind = tp_classify_region(&profile->strings, region);
+    return kind != TP_MEMORY_ANONYMOUS && kind != TP_MEMORY_UNNAMED;
+}
+
 // The region behind the first mapping, or NULL. If that memory has no file, the program's text may have been moved
 // there, and the first file that is no library is the program.
 static const tp_region *find_main_region(const tp_profile *profile)
 {
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const tp_location *location = &profile->locations.items[i];
+        if (location->mapping == 0 && location->origin.region != TP_NONE &&
+            has_file(profile, &profile->regions.items[location->origin.region]))
+            return &profile->regions.items[location->origin.region];
+    }
     const tp_mapping *principal = &profile->mappings.items[0];
     const tp_region *overlapping = NULL, *program = NULL;
     for (size_t i = 0; i < profile->regions.count; i++) {
         const tp_region *region = &profile->regions.items[i];
-        tp_memory_kind kind = tp_classify_region(&profile->strings, region);
-        bool has_file = kind != TP_MEMORY_ANONYMOUS && kind != TP_MEMORY_UNNAMED;
-        if (has_file && region->path == principal->file && region->build_id == principal->build_id)
+        if (has_file(profile, region) && region->path == principal->file && region->build_id == principal->build_id)
             return region;
         bool overlaps =
             region->start == principal->start || (region->start < principal->limit && principal->start < region->limit);
-        if (overlaps && region->executable && (!overlapping || (has_file && !overlapping->path)))
+        if (overlaps && region->executable &&
+            (!overlapping || (has_file(profile, region) && !has_file(profile, overlapping))))
             overlapping = region;
-        if (!program && kind == TP_MEMORY_FILE && !is_library(tp_profile_string(profile, region->path)))
+        if (!program && tp_classify_region(&profile->strings, region) == TP_MEMORY_FILE &&
+            !is_library(tp_region_path(&profile->strings, region)))
             program = region;
     }
     bool is_anonymous = overlapping && tp_classify_region(&profile->strings, overlapping) == TP_MEMORY_ANONYMOUS;
@@ -89,7 +136,7 @@ static int likeness(const locator *l, const tp_object *object, const tp_region *
     if (tp_classify_region(&l->profile->strings, region) == TP_MEMORY_KERNEL)
         return tp_str_starts_with(name, "vmlinux");
     tp_str_eat_suffix(&name, ".debug");
-    return tp_str_equal(name, tp_path_base(tp_profile_string(l->profile, region->path)));
+    return tp_str_equal(name, tp_path_base(tp_region_path(&l->profile->strings, region)));
 }
 
 // The named binary is the main one, unless it is plainly another file of the profile.
@@ -107,13 +154,6 @@ static tp_error *find_named_region(const locator *l, const tp_region **region)
         }
     }
     return NULL;
-}
-
-// Regions without a name have nothing else in common.
-static bool is_same_file(const tp_region *region, const tp_region *model)
-{
-    return region->path == model->path && region->build_id == model->build_id &&
-           (model->path || model->build_id || region->start == model->start);
 }
 
 static tp_error *apply_build_id(tp_profile *profile, const tp_region *principal, const char *build_id)
@@ -140,15 +180,14 @@ static tp_error *apply_binary(const locator *l, const tp_region *principal)
     TP_TRY(find_named_region(l, &named));
     if (named == principal)
         profile->mappings.items[0].file = binary;
-    for (size_t i = 0; named && i < profile->regions.count; i++)
-        if (is_same_file(&profile->regions.items[i], named))
-            profile->regions.items[i].chosen_file = binary;
+    if (named)
+        choose_file(profile, named, binary);
     return tp_cache_add_folder(l->cache, tp_path_folder(tp_str_of(l->binary)));
 }
 
 static bool needs_names(const tp_profile *profile, const tp_location *location, tp_translate_scope scope)
 {
-    if (!location->origin.address && (location->line_count || location->origin.region == TP_NONE))
+    if (!location->origin.address && location->line_count)
         return false;
     if (location->mapping == TP_NONE)
         return !location->line_count;
@@ -188,7 +227,8 @@ static tp_error *place_locations(const locator *l, const tp_locate_options *opti
             TP_TRY(tp_translator_for_profile(l->cache, l->context, &(tp_search){l->binary, options->folder}, profile,
                                              &translator));
         TP_TRY(tp_translate_location(translator, i, &location->placement));
-        if (location->origin.region != TP_NONE && profile->regions.items[location->origin.region].chosen_file)
+        if (*l->binary && location->origin.region != TP_NONE &&
+            strcmp(text_of(profile, profile->regions.items[location->origin.region].chosen_file), l->binary) == 0)
             named_region = location->origin.region;
     }
     return named_region == TP_NONE ? NULL : warn_if_passed_over(l, translator, named_region);
@@ -201,6 +241,7 @@ tp_error *tp_locate_binaries(tp_binaries *binaries, const tp_context *context, c
     bool has_build_id = options->build_id && *options->build_id;
     if (!profile->mappings.count)
         TP_TRY(add_empty_mapping(profile));
+    TP_TRY(recall_renamings(profile));
     const tp_region *principal = *l.binary || has_build_id ? find_main_region(profile) : NULL;
     for (size_t i = 0; *binaries->search_path && i < profile->mappings.count; i++)
         TP_TRY(rename_mapping(&l, &profile->mappings.items[i]));

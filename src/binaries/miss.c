@@ -6,7 +6,7 @@ static const struct {
     const char *name, *text;
     bool of_file;
 } misses[TP_MISS_COUNT] = {
-    [TP_MISS_NONE] = {"not-looked-up", "the address was not looked up", false},
+    [TP_MISS_NONE] = {"none", "there is no fault", false},
     [TP_MISS_UNMAPPED] = {"unmapped", "the address is in no mapping", false},
     [TP_MISS_ANONYMOUS] = {"anonymous", "no file backs this memory", false},
     [TP_MISS_NO_PATH] = {"no-path", "the profile does not name its program", true},
@@ -21,6 +21,7 @@ static const struct {
     [TP_MISS_OFFSETS_LOST] = {"offsets-lost", "a debug file alone does not tell which part was mapped", true},
     [TP_MISS_KERNEL_ANCHOR] = {"kernel-anchor", "the address at which it was loaded is not known", true},
     [TP_MISS_NO_SYMBOL] = {"no-symbol", "no symbol covers the address", false},
+    [TP_MISS_NOT_LOOKED_UP] = {"not-looked-up", "the address was not looked up", false},
 };
 
 const char *tp_miss_name(tp_miss miss)

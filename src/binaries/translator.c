@@ -204,7 +204,7 @@ static tp_error *settle(tp_translator *t, image *group)
     const tp_region *regions = &t->regions[group->first];
     tp_wanted_file wanted = {
         .kind = group->finding.kind,
-        .path = text_of(t, regions->path),
+        .path = tp_arena_string(&t->arena, tp_region_path(t->strings, regions)),
         .build_id = text_of(t, regions->build_id),
         .chosen_file = text_of(t, regions->chosen_file),
         .named = t->named,
@@ -212,6 +212,7 @@ static tp_error *settle(tp_translator *t, image *group)
         .regions = regions,
         .region_count = group->count,
     };
+    TP_TRY_ALLOC(wanted.path);
     if (t->kernel != TP_NONE) {
         wanted.kernel = wanted.kind == TP_MEMORY_KERNEL ? regions : &t->regions[t->kernel];
         wanted.kernel_path = text_of(t, wanted.kernel->path);

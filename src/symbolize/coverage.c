@@ -99,7 +99,7 @@ static tp_error *group_locations(const tp_profile *profile, bool only_misses, bo
             file->location = i;
         file->locations++;
         file->unnamed_locations += unnamed[i];
-        file->misses[location->placement.miss] += unnamed[i];
+        file->misses[location->placement.miss ? location->placement.miss : TP_MISS_NOT_LOOKED_UP] += unnamed[i];
         file->is_main |= location->mapping == 0 || (location->origin.region != TP_NONE &&
                                                     profile->regions.items[location->origin.region].chosen_file);
     }

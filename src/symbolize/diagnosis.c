@@ -116,7 +116,7 @@ static void put_remedy_for_symbols(tp_buffer *out, const tp_context *context, co
 void tp_put_remedy(tp_buffer *out, const tp_context *context, const tp_complaint *complaint)
 {
     static const char *const remedies[TP_MISS_COUNT] = {
-        [TP_MISS_NONE] = "leave out -symbolize=none, or use -symbolize=force",
+        [TP_MISS_NOT_LOOKED_UP] = "use -symbolize=force",
         [TP_MISS_UNMAPPED] = "such addresses come from broken stacks; build with -fno-omit-frame-pointer",
         [TP_MISS_ANONYMOUS] = "for generated code, record with perf and have the runtime write perf-PID.map",
         [TP_MISS_NO_PATH] = "name the program before the profile: trueprof PROGRAM PROFILE",
