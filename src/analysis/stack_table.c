@@ -2,52 +2,59 @@
 // stack_table.c - lists of numbers by location, laid out for expanding millions of stacks.
 #include "analysis/stack_table.h"
 
-enum { ROW_ENTRIES = 3, ROW_WORDS = sizeof(tp_stack_row) / sizeof(uint32_t) };
+// A row is an entry, or EMPTY, or more than that by where its entries start in `lists`.
+#define EMPTY 0x80000000U
 
 void tp_stack_table_free(tp_stack_table *table)
 {
     tp_vec_free(&table->rows);
-    tp_vec_free(&table->long_lists);
+    tp_vec_free(&table->lists);
 }
 
 bool tp_stack_table_add(tp_stack_table *table, const uint32_t *entries, size_t count)
 {
-    tp_stack_row row = {.count = (uint32_t)count};
-    if (count > ROW_ENTRIES) {
-        row.entries[0] = (uint32_t)table->long_lists.count;
-        if (table->long_lists.count > UINT32_MAX || !tp_vec_append(&table->long_lists, entries, count))
-            return false;
-    } else {
-        for (size_t i = 0; i < count; i++)
-            row.entries[i] = entries[i];
-    }
-    return tp_vec_push(&table->rows, row);
+    if (count <= 1)
+        return tp_vec_push(&table->rows, count ? entries[0] : EMPTY);
+    return table->lists.count + count < EMPTY && tp_vec_push(&table->lists, (uint32_t)count) &&
+           tp_vec_push(&table->rows, EMPTY + (uint32_t)table->lists.count) &&
+           tp_vec_append(&table->lists, entries, count);
 }
 
-bool tp_stack_table_expand(const tp_stack_table *table, size_t first_row, const uint32_t *locations, size_t count,
-                           tp_u32_vec *entries)
+const uint32_t *tp_stack_table_row(const tp_stack_table *table, size_t row, size_t *count)
 {
-    if (count == 0)
-        return true;
-    // Whole rows are copied, and the next one overwrites what lay past the end of the list.
-    if (!tp_vec_reserve(entries, count * ROW_WORDS))
+    const uint32_t *word = &table->rows.items[row];
+    const uint32_t *entries = *word > EMPTY ? table->lists.items + (*word - EMPTY) : word;
+    *count = *word > EMPTY ? entries[-1] : *word != EMPTY;
+    return entries;
+}
+
+bool tp_stack_table_append(const tp_stack_table *table, const uint32_t *rows, size_t count, tp_u32_vec *entries)
+{
+    if (!tp_vec_reserve(entries, count))
         return false;
-    const tp_stack_row *rows = table->rows.items + first_row;
-    uint32_t *end = entries->items + entries->count;
+    uint32_t *out = entries->items;
+    size_t end = entries->count;
     for (size_t i = 0; i < count; i++) {
-        const tp_stack_row *row = &rows[locations[i]];
-        size_t length = row->count;
-        if (__builtin_expect(length <= ROW_ENTRIES, 1)) {
-            memcpy(end, row, sizeof *row);
-        } else {
-            entries->count = (size_t)(end - entries->items);
-            if (!tp_vec_reserve(entries, length + (count - i) * ROW_WORDS))
-                return false;
-            end = entries->items + entries->count;
-            memcpy(end, table->long_lists.items + row->entries[0], length * sizeof *end);
+        if (__builtin_expect(rows[i] <= EMPTY, 1)) {
+            out[end] = rows[i];
+            end += rows[i] != EMPTY;
+            continue;
         }
-        end += length;
+        const uint32_t *list = table->lists.items + (rows[i] - EMPTY);
+        size_t length = list[-1];
+        entries->count = end;
+        if (!tp_vec_reserve(entries, length + count))
+            return false;
+        out = entries->items;
+        for (size_t j = 0; j < length; j++)
+            out[end++] = list[j];
     }
-    entries->count = (size_t)(end - entries->items);
+    entries->count = end;
     return true;
+}
+
+void tp_stack_table_prefetch_lists(const tp_stack_table *table, const uint32_t *rows, size_t count)
+{
+    for (size_t i = 0; table->lists.count > 0 && i < count; i++)
+        __builtin_prefetch(table->lists.items + ((rows[i] - EMPTY) & -(rows[i] / EMPTY)));
 }

@@ -114,6 +114,11 @@ static inline void tp_weight_add(tp_weight *weight, tp_weight more)
     weight->divisor += more.divisor;
 }
 
+static inline bool tp_weight_is_zero(tp_weight weight)
+{
+    return weight.sum == 0 && weight.divisor == 0;
+}
+
 // What reports print: the sum, or under -mean the mean.
 static inline int64_t tp_weight_value(tp_weight weight)
 {
@@ -127,7 +132,7 @@ static inline uint64_t tp_magnitude(int64_t value)
 }
 
 // Frames are numbered below this, which leaves room for flags.
-#define TP_MAX_FRAMES (1U << 28)
+#define TP_MAX_FRAMES (1U << 27)
 
 // A frame reference tells a frame, and whether it was inlined into the next one.
 static inline uint32_t tp_ref_frame(uint32_t reference)
@@ -140,15 +145,12 @@ static inline bool tp_ref_is_inlined(uint32_t reference)
     return reference & 1;
 }
 
+// For a loop over all samples of a large profile, stack_batch.h is faster.
 // Replaces the contents of `references` with the sample's frames, leaf first. Reuse the vector. False without memory.
 TP_MUST_USE bool tp_view_stack(const tp_view *view, tp_view_sample sample, tp_u32_vec *references);
 
 // Likewise, with the sample's locations in view->profile, less those that are hidden.
 TP_MUST_USE bool tp_view_locations(const tp_view *view, tp_view_sample sample, tp_u32_vec *locations);
-
-// Like tp_view_stack, through another table with the rows of view->stacks.
-TP_MUST_USE bool tp_view_expand(const tp_view *view, const tp_stack_table *table, tp_view_sample sample,
-                                tp_u32_vec *entries);
 
 // Whether the sample is one of -diff_base's.
 bool tp_view_is_base(const tp_view *view, tp_view_sample sample);

@@ -24,11 +24,6 @@ typedef struct {
     uint64_t node_cutoff, edge_cutoff;
 } tp_draft;
 
-static inline bool tp_weight_is_zero(tp_weight weight)
-{
-    return weight.sum == 0 && weight.divisor == 0;
-}
-
 // Each fills the tallies: one for each frame, or one for each path, callers first.
 TP_MUST_USE tp_error *tp_draft_tally_frames(tp_draft *draft);
 TP_MUST_USE tp_error *tp_draft_tally_paths(tp_draft *draft);

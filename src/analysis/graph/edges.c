@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // edges.c - walks the stacks a second time, for the edges among the nodes that survived.
 #include "analysis/graph/draft.h"
+#include "analysis/stack_batch.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 
@@ -46,8 +47,9 @@ static bool flag_frames(const tp_draft *draft, uint8_t *flags)
         any |= flags[frame] & WANTS_CALLERS;
     }
     for (size_t row = 0; for_inlining && row < view->stacks.rows.count; row++) {
-        const uint32_t *references = tp_stack_table_row(&view->stacks, row);
-        for (uint32_t i = 0; i + 1 < view->stacks.rows.items[row].count; i++) {
+        size_t count;
+        const uint32_t *references = tp_stack_table_row(&view->stacks, row, &count);
+        for (size_t i = 0; i + 1 < count; i++) {
             uint8_t *inlined = &flags[tp_ref_frame(references[i])];
             *inlined |= *inlined & GAP ? 0 : WANTS_CALLERS;
             any |= *inlined & WANTS_CALLERS;
@@ -63,9 +65,10 @@ static tp_error *reduce_stacks(const tp_draft *draft, const uint8_t *flags, tp_s
     TP_AUTO_FREE tp_u32_vec entries = {0};
     TP_TRY_ALLOC(tp_vec_reserve(&reduced->rows, stacks->rows.count));
     for (size_t row = 0; row < stacks->rows.count; row++) {
-        const uint32_t *references = tp_stack_table_row(stacks, row);
+        size_t count;
+        const uint32_t *references = tp_stack_table_row(stacks, row, &count);
         entries.count = 0;
-        for (uint32_t i = 0; i < stacks->rows.items[row].count; i++) {
+        for (size_t i = 0; i < count; i++) {
             uint32_t frame = tp_ref_frame(references[i]);
             if (!(flags[frame] & GAP))
                 TP_TRY_ALLOC(
@@ -123,28 +126,29 @@ static size_t list_calls(const uint32_t *entries, size_t depth, call *calls)
     return count;
 }
 
+// `calls` has room for the stack's depth.
+static tp_error *link_stack(edge_set *set, const tp_batched_stack *stack, call *calls)
+{
+    for (size_t i = 0, count = list_calls(stack->entries, stack->depth, calls); i < count; i++) {
+        edge_sum *sum = find_edge(set, calls[i].caller >> FLAG_BITS, calls[i].callee >> FLAG_BITS);
+        TP_TRY_ALLOC(sum);
+        // pprof: of a call that a stack repeats, only the one nearest the root decides the flags.
+        if (sum->last_sample != stack->sample + 1)
+            add_to_edge(&sum->edge, stack->weight, calls[i].callee & INLINED, calls[i].callee & GAP);
+        sum->last_sample = stack->sample + 1;
+    }
+    return NULL;
+}
+
 static tp_error *link_range(void *data, size_t task, unsigned worker)
 {
     const link_job *job = data;
-    const tp_view *view = job->view;
-    TP_AUTO_FREE tp_u32_vec stack = {0};
+    TP_AUTO_STACK_BATCH batch = tp_stack_batch_of_task(job->view, &job->reduced, task);
     TP_AUTO_FREE TP_VEC(call) calls = {0};
-    for (size_t i = task * TP_SAMPLES_PER_TASK, end = tp_sample_task_end(task, view->sample_count); i < end; i++) {
-        tp_view_sample sample = tp_view_sample_at(view, i);
-        tp_weight weight = tp_view_weight(view, sample);
-        if (tp_weight_is_zero(weight))
-            continue;
-        TP_TRY_ALLOC(tp_view_expand(view, &job->reduced, sample, &stack) && tp_vec_reserve(&calls, stack.count));
-        size_t count = list_calls(stack.items, stack.count, calls.items);
-        for (size_t j = 0; j < count; j++) {
-            call next = calls.items[j];
-            edge_sum *sum = find_edge(&job->sets[worker], next.caller >> FLAG_BITS, next.callee >> FLAG_BITS);
-            TP_TRY_ALLOC(sum);
-            // pprof: of a call that a stack repeats, only the one nearest the root decides the flags.
-            if (sum->last_sample != i + 1)
-                add_to_edge(&sum->edge, weight, next.callee & INLINED, next.callee & GAP);
-            sum->last_sample = i + 1;
-        }
+    while (tp_stack_batch_has_more(&batch)) {
+        TP_TRY_ALLOC(tp_stack_batch_read(&batch) && tp_vec_reserve(&calls, batch.entries.count));
+        for (size_t i = 0; i < batch.count; i++)
+            TP_TRY(link_stack(&job->sets[worker], &batch.stacks[i], calls.items));
     }
     return NULL;
 }

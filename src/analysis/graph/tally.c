@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // tally.c - sums the flat and cumulative cost of every frame: the main loop of most reports.
 #include "analysis/graph/draft.h"
+#include "analysis/stack_batch.h"
 #include "base/parallel.h"
 
 typedef struct {
@@ -19,26 +20,33 @@ typedef struct {
     worker_sums *workers;
 } tally_job;
 
+static void tally_batch(const tp_stack_batch *batch, worker_sums into, bool of_divisors)
+{
+    for (size_t i = 0; i < batch->entries.count; i++)
+        __builtin_prefetch(&into.sums[tp_ref_frame(batch->entries.items[i])], 1);
+    for (size_t i = 0; i < batch->count; i++) {
+        tp_batched_stack stack = batch->stacks[i];
+        if (stack.depth > 0)
+            into.flats[tp_ref_frame(stack.entries[0])] += of_divisors ? stack.weight.divisor : stack.weight.sum;
+    }
+    for (size_t i = 0; i < batch->count; i++) {
+        tp_batched_stack stack = batch->stacks[i];
+        int64_t value = of_divisors ? stack.weight.divisor : stack.weight.sum;
+        for (size_t at = 0; at < stack.depth; at++) {
+            frame_sum *sum = &into.sums[tp_ref_frame(stack.entries[at])];
+            sum->cum += value & -(int64_t)(sum->last_sample != stack.sample + 1); // a branch would be mispredicted
+            sum->last_sample = stack.sample + 1;
+        }
+    }
+}
+
 static tp_error *tally_range(void *data, size_t task, unsigned worker)
 {
     const tally_job *job = data;
-    const tp_view *view = job->view;
-    frame_sum *sums = job->workers[worker].sums;
-    TP_AUTO_FREE tp_u32_vec stack = {0};
-    for (size_t i = task * TP_SAMPLES_PER_TASK, end = tp_sample_task_end(task, view->sample_count); i < end; i++) {
-        tp_view_sample sample = tp_view_sample_at(view, i);
-        tp_weight weight = tp_view_weight(view, sample);
-        if (tp_weight_is_zero(weight))
-            continue;
-        TP_TRY_ALLOC(tp_view_stack(view, sample, &stack));
-        int64_t value = job->of_divisors ? weight.divisor : weight.sum;
-        if (stack.count > 0)
-            job->workers[worker].flats[tp_ref_frame(stack.items[0])] += value;
-        for (size_t at = 0, depth = stack.count; at < depth; at++) {
-            frame_sum *sum = &sums[tp_ref_frame(stack.items[at])];
-            sum->cum += value & -(int64_t)(sum->last_sample != i + 1); // a branch here would often be mispredicted
-            sum->last_sample = i + 1;
-        }
+    TP_AUTO_STACK_BATCH batch = tp_stack_batch_of_task(job->view, &job->view->stacks, task);
+    while (tp_stack_batch_has_more(&batch)) {
+        TP_TRY_ALLOC(tp_stack_batch_read(&batch));
+        tally_batch(&batch, job->workers[worker], job->of_divisors);
     }
     return NULL;
 }

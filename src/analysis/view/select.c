@@ -25,7 +25,7 @@ static unsigned marks_of_stack(const tp_view *view, tp_view_sample sample)
     const uint8_t *marks = view->marks;
     tp_stack_pieces stack = tp_view_pieces(view, sample);
     unsigned found = 0;
-    for (size_t i = 0; i < TP_COUNT_OF(stack.pieces); i++) {
+    for (size_t i = 0; i < stack.count; i++) {
         const uint32_t *locations = stack.pieces[i].locations;
 #pragma GCC unroll 4
         for (size_t j = 0; j < stack.pieces[i].count; j++)
@@ -39,7 +39,7 @@ static tp_view_sample trim_stack(const tp_view *view, tp_view_sample sample)
 {
     tp_stack_pieces stack = tp_view_pieces(view, sample);
     uint32_t at = 0, first = TP_NONE, end = sample.depth;
-    for (size_t i = 0; i < TP_COUNT_OF(stack.pieces); i++) {
+    for (size_t i = 0; i < stack.count; i++) {
         for (size_t j = 0; j < stack.pieces[i].count; j++, at++) {
             unsigned marks = view->marks[stack.pieces[i].locations[j]];
             if (marks & TP_MARK_SHOW_FROM)

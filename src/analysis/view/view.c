@@ -157,18 +157,15 @@ void tp_view_close(tp_view *view)
     *view = (tp_view){0};
 }
 
-tp_stack_pieces tp_view_pieces(const tp_view *view, tp_view_sample sample)
+tp_stack_pieces tp_view_pieces_with_tags(const tp_view *view, tp_view_sample sample)
 {
     const tp_sample *recorded = &view->profile.samples.items[sample.sample];
     const uint32_t *stack = tp_sample_stack(&view->profile, recorded);
     size_t leaves = view->tag_frames.leaves, roots = view->tag_frames.roots;
-    if (leaves + roots == 0)
-        return (tp_stack_pieces){{{stack + sample.first, sample.depth}}};
-
     const uint32_t *tags = view->tag_frames.locations + tp_label_row(&view->profile, sample.sample) * (leaves + roots);
-    tp_stack_pieces whole = {{{tags, leaves}, {stack, recorded->depth}, {tags + leaves, roots}}};
+    tp_stack_pieces whole = {{{tags, leaves}, {stack, recorded->depth}, {tags + leaves, roots}}, 3};
     size_t to_skip = sample.first, to_keep = sample.depth;
-    for (size_t i = 0; i < TP_COUNT_OF(whole.pieces); i++) {
+    for (size_t i = 0; i < whole.count; i++) {
         size_t skipped = TP_MIN(to_skip, whole.pieces[i].count);
         whole.pieces[i].locations += skipped;
         whole.pieces[i].count = TP_MIN(to_keep, whole.pieces[i].count - skipped);
@@ -178,24 +175,21 @@ tp_stack_pieces tp_view_pieces(const tp_view *view, tp_view_sample sample)
     return whole;
 }
 
-bool tp_view_expand(const tp_view *view, const tp_stack_table *table, tp_view_sample sample, tp_u32_vec *entries)
-{
-    size_t first_row = sample.library_only ? view->profile.locations.count : 0;
-    entries->count = 0;
-    if (!view->tag_frames.locations) {
-        const uint32_t *locations = tp_sample_stack(&view->profile, &view->profile.samples.items[sample.sample]);
-        return tp_stack_table_expand(table, first_row, locations + sample.first, sample.depth, entries);
-    }
-    tp_stack_pieces stack = tp_view_pieces(view, sample);
-    for (size_t i = 0; i < TP_COUNT_OF(stack.pieces); i++)
-        if (!tp_stack_table_expand(table, first_row, stack.pieces[i].locations, stack.pieces[i].count, entries))
-            return false;
-    return true;
-}
-
 bool tp_view_stack(const tp_view *view, tp_view_sample sample, tp_u32_vec *references)
 {
-    return tp_view_expand(view, &view->stacks, sample, references);
+    uint32_t rows[64];
+    tp_stack_pieces stack = tp_view_pieces(view, sample);
+    references->count = 0;
+    for (size_t i = 0; i < stack.count; i++) {
+        for (size_t done = 0, count; done < stack.pieces[i].count; done += count) {
+            count = TP_MIN(stack.pieces[i].count - done, TP_COUNT_OF(rows));
+            tp_stack_table_fetch(&view->stacks, tp_first_row(view, sample), stack.pieces[i].locations + done, count,
+                                 rows);
+            if (!tp_stack_table_append(&view->stacks, rows, count, references))
+                return false;
+        }
+    }
+    return true;
 }
 
 bool tp_view_locations(const tp_view *view, tp_view_sample sample, tp_u32_vec *locations)
@@ -205,7 +199,7 @@ bool tp_view_locations(const tp_view *view, tp_view_sample sample, tp_u32_vec *l
         return false;
     unsigned needed = view->query.own_code && !sample.library_only ? TP_MARK_OWN_CODE : TP_MARK_VISIBLE;
     tp_stack_pieces stack = tp_view_pieces(view, sample);
-    for (size_t i = 0; i < TP_COUNT_OF(stack.pieces); i++) {
+    for (size_t i = 0; i < stack.count; i++) {
         for (size_t j = 0; j < stack.pieces[i].count; j++) {
             uint32_t location = stack.pieces[i].locations[j];
             if (!view->marks || view->marks[location] & needed)
