@@ -1,8 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "base/strings.h"
 
-static tp_string_id find(const tp_strings *table, tp_str text, uint64_t hash)
+#include "base/sort.h"
+
+enum { BLOCK = 32 };
+
+static inline uint64_t hash_of(tp_str text)
 {
+    return text.size ? tp_hash_bytes(text.data, text.size, 0) : 0;
+}
+
+static inline tp_string_id find(const tp_strings *table, tp_str text, uint64_t hash)
+{
+    if (!text.size)
+        return 0;
     tp_probe probe = tp_index_probe(&table->index, hash);
     for (uint32_t at; (at = tp_probe_next(&probe)) != TP_NONE;)
         if (tp_str_equal(table->texts.items[at], text))
@@ -12,13 +23,36 @@ static tp_string_id find(const tp_strings *table, tp_str text, uint64_t hash)
 
 tp_string_id tp_strings_find(const tp_strings *table, tp_str text)
 {
-    return text.size ? find(table, text, tp_hash_bytes(text.data, text.size, 0)) : 0;
+    return find(table, text, hash_of(text));
+}
+
+void tp_strings_find_many(const tp_strings *table, const tp_str *texts, size_t count, tp_string_id *ids)
+{
+    for (size_t first = 0; first < count; first += BLOCK) {
+        size_t size = TP_MIN(BLOCK, count - first);
+        uint64_t hashes[BLOCK];
+        uint32_t *likely = ids + first;
+        for (size_t i = 0; i < size; i++)
+            tp_index_prefetch(&table->index, hashes[i] = hash_of(texts[first + i]));
+        for (size_t i = 0; i < size; i++) {
+            tp_probe probe = tp_index_probe(&table->index, hashes[i]);
+            if ((likely[i] = tp_probe_next(&probe)) != TP_NONE)
+                __builtin_prefetch(&table->texts.items[likely[i]]);
+        }
+        for (size_t i = 0; i < size; i++) {
+            tp_str known = tp_strings_get(table, likely[i] + 1);
+            __builtin_prefetch(known.data);
+            __builtin_prefetch(known.data + known.size);
+        }
+        for (size_t i = 0; i < size; i++)
+            ids[first + i] = find(table, texts[first + i], hashes[i]);
+    }
 }
 
 tp_error *tp_strings_intern(tp_strings *table, tp_str text, tp_string_id *id)
 {
-    uint64_t hash = text.size ? tp_hash_bytes(text.data, text.size, 0) : 0;
-    tp_string_id found = text.size ? find(table, text, hash) : 0;
+    uint64_t hash = hash_of(text);
+    tp_string_id found = find(table, text, hash);
     if (found == TP_NONE) {
         const char *copy = tp_arena_string(&table->arena, text);
         TP_TRY_ALLOC(copy && tp_vec_reserve(&table->texts, 1) &&

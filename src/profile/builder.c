@@ -53,26 +53,17 @@ tp_error *tp_builder_add_comment(tp_builder *builder, tp_str text)
     return NULL;
 }
 
-static uint64_t hash_function(const tp_function *function)
-{
-    uint64_t names = tp_hash_mix((uint64_t)function->name << 32, function->system_name);
-    return tp_hash_mix(tp_hash_mix(names, function->file), (uint64_t)function->start_line);
-}
-
 tp_error *tp_builder_function(tp_builder *builder, tp_function function, uint32_t *index)
 {
     tp_profile *profile = builder->profile;
     for (size_t i = builder->functions.count; i < profile->functions.count; i++) {
-        TP_TRY_ALLOC(tp_index_add(&builder->functions, hash_function(&profile->functions.items[i]), (uint32_t)i));
+        TP_TRY_ALLOC(tp_index_add(&builder->functions, tp_function_hash(&profile->functions.items[i]), (uint32_t)i));
         builder->last_function_id = TP_MAX(builder->last_function_id, profile->functions.items[i].id);
     }
-    tp_probe probe = tp_index_probe(&builder->functions, hash_function(&function));
-    for (uint32_t at; (at = tp_probe_next(&probe)) != TP_NONE;) {
-        const tp_function *known = &profile->functions.items[at];
-        if (known->name == function.name && known->system_name == function.system_name &&
-            known->file == function.file && known->start_line == function.start_line)
+    tp_probe probe = tp_index_probe(&builder->functions, tp_function_hash(&function));
+    for (uint32_t at; (at = tp_probe_next(&probe)) != TP_NONE;)
+        if (tp_functions_equal(&profile->functions.items[at], &function))
             return give_index(at, index);
-    }
     if (!function.id)
         function.id = builder->last_function_id + 1;
     TP_TRY_ALLOC(tp_vec_push(&profile->functions, function));
@@ -227,6 +218,22 @@ tp_error *tp_builder_add_sample(tp_builder *builder, tp_new_sample sample, uint3
 uint64_t tp_sample_hash(const uint32_t *stack, size_t depth, uint32_t labels)
 {
     return tp_hash_bytes(stack, depth * sizeof *stack, labels);
+}
+
+void tp_builder_prefetch_samples(const tp_builder *builder, const uint64_t *hashes, size_t count)
+{
+    const tp_profile *profile = builder->profile;
+    for (int step = 0; step < 2; step++)
+        for (size_t i = 0; i < count; i++) {
+            tp_probe probe = tp_index_probe(&builder->samples, hashes[i]);
+            uint32_t at = tp_probe_next(&probe);
+            if (at == TP_NONE)
+                continue;
+            const tp_sample *known = &profile->samples.items[at];
+            __builtin_prefetch(step ? (const void *)tp_sample_stack(profile, known) : known);
+            __builtin_prefetch(step ? (const void *)(tp_sample_stack(profile, known) + known->depth)
+                                    : tp_sample_values(profile, at));
+        }
 }
 
 static tp_error *add_values(tp_profile *profile, uint32_t sample, const int64_t *values)

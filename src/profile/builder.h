@@ -26,6 +26,19 @@ TP_MUST_USE tp_error *tp_builder_value_type(tp_builder *builder, const char *typ
 TP_MUST_USE tp_error *tp_builder_add_sample_type(tp_builder *builder, const char *type, const char *unit);
 TP_MUST_USE tp_error *tp_builder_add_comment(tp_builder *builder, tp_str text);
 
+// Both ignore the id.
+static inline uint64_t tp_function_hash(const tp_function *function)
+{
+    uint64_t names = tp_hash_mix((uint64_t)function->name << 32, function->system_name);
+    return tp_hash_mix(tp_hash_mix(names, function->file), (uint64_t)function->start_line);
+}
+
+static inline bool tp_functions_equal(const tp_function *a, const tp_function *b)
+{
+    return a->name == b->name && a->system_name == b->system_name && a->file == b->file &&
+           a->start_line == b->start_line;
+}
+
 // These find an equal record, or else add one.
 TP_MUST_USE tp_error *tp_builder_function(tp_builder *builder, tp_function function, uint32_t *index);
 // The name is also the system name, so that it is demangled later.
@@ -54,8 +67,9 @@ typedef struct {
 TP_MUST_USE tp_error *tp_builder_add_sample(tp_builder *builder, tp_new_sample sample, uint32_t *index);
 // Adds the values to the sample with the same stack and labels, if there is one. Overflow is an error.
 TP_MUST_USE tp_error *tp_builder_sum_sample(tp_builder *builder, tp_new_sample sample, uint32_t *index);
-// The same in two steps, for a caller that hashes ahead and prefetches from the builder's `samples`.
+// The same in steps, for a caller that works in batches to overlap the cache misses.
 uint64_t tp_sample_hash(const uint32_t *stack, size_t depth, uint32_t labels);
+void tp_builder_prefetch_samples(const tp_builder *builder, const uint64_t *hashes, size_t count);
 TP_MUST_USE tp_error *tp_builder_sum_hashed_sample(tp_builder *builder, tp_new_sample sample, uint64_t hash,
                                                    uint32_t *index);
 TP_MUST_USE tp_error *tp_builder_add_share(tp_builder *builder, tp_share share, const int64_t *values);

@@ -2,17 +2,9 @@
 #include "profile/importer.h"
 
 #include "base/sort.h"
+#include "profile/matching.h"
 
-enum { BATCH = 32, MAPPING_ROUNDING = 0x1000 };
-
-// One source being imported. Each array takes an index in the source to one in the result, TP_NONE until first use.
-typedef struct {
-    tp_importer *importer;
-    tp_builder *builder;
-    const tp_profile *from;
-    tp_profile *to;
-    uint32_t *strings, *functions, *mappings, *regions, *locations, *label_sets, *samples;
-} import;
+enum { BATCH = 32 };
 
 void tp_importer_free(tp_importer *importer)
 {
@@ -28,7 +20,7 @@ void tp_importer_free(tp_importer *importer)
 }
 
 // Each of these turns an index of the source into that of the result, in place.
-static inline tp_error *import_string(const import *self, tp_string_id *id)
+static inline tp_error *import_string(const tp_import *self, tp_string_id *id)
 {
     if (self->strings[*id] == TP_NONE)
         TP_TRY(tp_strings_intern(&self->to->strings, tp_profile_string(self->from, *id), &self->strings[*id]));
@@ -36,7 +28,7 @@ static inline tp_error *import_string(const import *self, tp_string_id *id)
     return NULL;
 }
 
-static inline tp_error *import_function(const import *self, uint32_t *index)
+static inline tp_error *import_function(const tp_import *self, uint32_t *index)
 {
     if (self->functions[*index] == TP_NONE) {
         tp_function function = self->from->functions.items[*index];
@@ -50,45 +42,29 @@ static inline tp_error *import_function(const import *self, uint32_t *index)
     return NULL;
 }
 
-typedef struct {
-    uint64_t pages, offset, name;
-} mapping_key;
-
-static mapping_key key_of(const tp_mapping *mapping)
+static tp_error *import_mapping(const tp_import *self, uint32_t *index)
 {
-    uint64_t pages = (mapping->limit - mapping->start + MAPPING_ROUNDING - 1) / MAPPING_ROUNDING;
-    return (mapping_key){pages, mapping->offset, mapping->build_id ? mapping->build_id : mapping->file};
-}
-
-static tp_error *find_or_add_mapping(const import *self, tp_mapping mapping, uint32_t *index)
-{
-    mapping.id = 0;
-    TP_TRY(import_string(self, &mapping.file));
-    TP_TRY(import_string(self, &mapping.build_id));
-    mapping_key key = key_of(&mapping);
-    uint64_t hash = tp_hash_bytes(&key, sizeof key, 0);
-    tp_probe probe = tp_index_probe(&self->importer->mappings, hash);
-    while ((*index = tp_probe_next(&probe)) != TP_NONE) {
-        mapping_key known = key_of(&self->to->mappings.items[*index]);
-        if (known.pages == key.pages && known.offset == key.offset && known.name == key.name)
-            return NULL;
+    uint32_t *known = &self->mappings[*index];
+    if (*known == TP_NONE) {
+        tp_mapping mapping = self->from->mappings.items[*index];
+        mapping.id = 0;
+        TP_TRY(import_string(self, &mapping.file));
+        TP_TRY(import_string(self, &mapping.build_id));
+        uint64_t hash;
+        if ((*known = tp_match_mapping(self, *index, &hash)) == TP_NONE) {
+            TP_TRY(tp_builder_add_mapping(self->builder, mapping, known));
+            TP_TRY_ALLOC(tp_index_add(&self->importer->mappings, hash, *known));
+        }
     }
-    TP_TRY(tp_builder_add_mapping(self->builder, mapping, index));
-    return tp_index_add(&self->importer->mappings, hash, *index) ? NULL : tp_error_nomem();
-}
-
-static inline tp_error *import_mapping(const import *self, uint32_t *index)
-{
-    if (self->mappings[*index] == TP_NONE)
-        TP_TRY(find_or_add_mapping(self, self->from->mappings.items[*index], &self->mappings[*index]));
-    *index = self->mappings[*index];
+    *index = *known;
     return NULL;
 }
 
 static bool same_region(const tp_region *a, const tp_region *b)
 {
-    return a->start == b->start && a->limit == b->limit && a->offset == b->offset && a->bias == b->bias && a->path == b->path &&
-           a->build_id == b->build_id && a->chosen_file == b->chosen_file && a->executable == b->executable && a->has_bias == b->has_bias;
+    return a->start == b->start && a->limit == b->limit && a->offset == b->offset && a->bias == b->bias &&
+           a->path == b->path && a->build_id == b->build_id && a->chosen_file == b->chosen_file &&
+           a->executable == b->executable && a->has_bias == b->has_bias;
 }
 
 // Whether the space that starts at `known` equals the newest one, which starts at `added`.
@@ -103,7 +79,7 @@ static bool same_space(const tp_profile *profile, size_t known, size_t added)
 }
 
 // A region is of use only with the rest of its process's map. Dumps of one process share theirs.
-static tp_error *import_space(const import *self, uint32_t member)
+static tp_error *import_space(const tp_import *self, uint32_t member)
 {
     const tp_region *regions = self->from->regions.items;
     size_t first = member, end = member, added = self->to->regions.count;
@@ -134,42 +110,23 @@ static tp_error *import_space(const import *self, uint32_t member)
     return NULL;
 }
 
-static bool same_location(const tp_profile *profile, const tp_location *known, const tp_location *location, const tp_line *lines)
-{
-    if (known->address != location->address || known->mapping != location->mapping || known->line_count != location->line_count ||
-        known->is_folded != location->is_folded || known->placement.binary != location->placement.binary ||
-        known->placement.miss != location->placement.miss || (known->placement.binary && known->placement.address != location->placement.address))
-        return false;
-    for (size_t i = 0; i < known->line_count; i++) {
-        const tp_line *line = &profile->lines.items[known->first_line + i];
-        if (line->function != lines[i].function || line->line != lines[i].line || line->column != lines[i].column)
-            return false;
-    }
-    return true;
-}
-
-static tp_error *import_location(const import *self, uint32_t index)
+static tp_error *import_location(const tp_import *self, uint32_t index)
 {
     tp_importer *importer = self->importer;
     tp_location location = self->from->locations.items[index];
-    if (location.mapping != TP_NONE) {
-        location.address -= self->from->mappings.items[location.mapping].start;
+    if (location.mapping != TP_NONE)
         TP_TRY(import_mapping(self, &location.mapping));
-        location.address += self->to->mappings.items[location.mapping].start;
-    }
-    uint64_t hash = tp_hash_mix((uint64_t)location.mapping << 32 | location.placement.binary, location.address);
     TP_TRY_ALLOC(tp_vec_reserve(&importer->lines, location.line_count));
     tp_line *lines = importer->lines.items;
     for (size_t i = 0; i < location.line_count; i++) {
         lines[i] = self->from->lines.items[location.first_line + i];
         TP_TRY(import_function(self, &lines[i].function));
-        hash = tp_hash_mix(hash + (uint64_t)lines[i].column, (uint64_t)lines[i].function << 32 ^ (uint64_t)lines[i].line);
     }
-    tp_probe probe = tp_index_probe(&importer->locations, hash);
-    while ((self->locations[index] = tp_probe_next(&probe)) != TP_NONE)
-        if (same_location(self->to, &self->to->locations.items[self->locations[index]], &location, lines))
-            return NULL;
+    uint64_t hash;
+    if ((self->locations[index] = tp_match_location(self, index, &hash)) != TP_NONE)
+        return NULL;
 
+    location.address = tp_shifted_address(self, &self->from->locations.items[index]);
     location.id = 0;
     if (location.origin.region != TP_NONE) {
         if (self->regions[location.origin.region] == TP_NONE)
@@ -180,7 +137,7 @@ static tp_error *import_location(const import *self, uint32_t index)
     return tp_index_add(&importer->locations, hash, self->locations[index]) ? NULL : tp_error_nomem();
 }
 
-static tp_error *import_label_set(const import *self, uint32_t *index)
+static tp_error *import_label_set(const tp_import *self, uint32_t *index)
 {
     if (self->label_sets[*index] == TP_NONE) {
         tp_label_set set = self->from->label_sets.items[*index];
@@ -199,7 +156,7 @@ static tp_error *import_label_set(const import *self, uint32_t *index)
 }
 
 // Renumbers a sample's stack into `stack`.
-static tp_error *renumber_sample(const import *self, size_t index, uint32_t *stack, tp_new_sample *out)
+static tp_error *renumber_sample(const tp_import *self, size_t index, uint32_t *stack, tp_new_sample *out)
 {
     const tp_sample *sample = &self->from->samples.items[index];
     const uint32_t *original = tp_sample_stack(self->from, sample), *locations = self->locations;
@@ -213,7 +170,7 @@ static tp_error *renumber_sample(const import *self, size_t index, uint32_t *sta
 }
 
 // Samples are hashed a batch ahead of their lookup, which hides most cache misses in a large result.
-static tp_error *import_batch(const import *self, size_t first, size_t count)
+static tp_error *import_batch(const tp_import *self, size_t first, size_t count)
 {
     size_t frames = 1;
     for (size_t i = 0; i < count; i++)
@@ -221,7 +178,7 @@ static tp_error *import_batch(const import *self, size_t first, size_t count)
     TP_TRY_ALLOC(tp_vec_reserve(&self->importer->stacks, frames));
     uint32_t *stack = self->importer->stacks.items;
     tp_new_sample samples[BATCH];
-    uint64_t hashes[BATCH];
+    uint64_t hashes[BATCH] = {0};
     for (size_t i = 0; i < count; i++) {
         samples[i].stack = NULL;
         if (!self->from->shares.count && tp_sample_is_zero(self->from, first + i))
@@ -231,13 +188,14 @@ static tp_error *import_batch(const import *self, size_t first, size_t count)
         tp_index_prefetch(&self->builder->samples, hashes[i]);
         stack += samples[i].depth;
     }
+    tp_builder_prefetch_samples(self->builder, hashes, count);
     for (size_t i = 0; i < count; i++)
         if (samples[i].stack)
             TP_TRY(tp_builder_sum_hashed_sample(self->builder, samples[i], hashes[i], &self->samples[first + i]));
     return tp_check_cancelled(self->builder->context);
 }
 
-static tp_error *import_shares(const import *self)
+static tp_error *import_shares(const tp_import *self)
 {
     const tp_profile *from = self->from;
     uint32_t first_source = (uint32_t)self->to->sources.count;
@@ -254,11 +212,12 @@ static tp_error *import_shares(const import *self)
     // A source without shares is its own only one.
     for (size_t i = 0; !from->shares.count && i < from->samples.count; i++)
         if (self->samples[i] != TP_NONE)
-            TP_TRY(tp_builder_add_share(self->builder, (tp_share){from->time_nanos, self->samples[i], first_source}, tp_sample_values(from, i)));
+            TP_TRY(tp_builder_add_share(self->builder, (tp_share){from->time_nanos, self->samples[i], first_source},
+                                        tp_sample_values(from, i)));
     return NULL;
 }
 
-static tp_error *import_if_unset(const import *self, tp_string_id *field, tp_string_id value)
+static tp_error *import_if_unset(const tp_import *self, tp_string_id *field, tp_string_id value)
 {
     if (*field)
         return NULL;
@@ -266,7 +225,7 @@ static tp_error *import_if_unset(const import *self, tp_string_id *field, tp_str
     return import_string(self, field);
 }
 
-static tp_error *import_first_header(const import *self)
+static tp_error *import_first_header(const tp_import *self)
 {
     const tp_profile *from = self->from;
     tp_profile *to = self->to;
@@ -282,7 +241,7 @@ static tp_error *import_first_header(const import *self)
     return import_if_unset(self, &to->keep_frames, from->keep_frames);
 }
 
-static tp_error *import_header(const import *self)
+static tp_error *import_header(const tp_import *self)
 {
     const tp_profile *from = self->from;
     tp_profile *to = self->to;
@@ -305,16 +264,19 @@ static tp_error *import_header(const import *self)
     return import_if_unset(self, &to->doc_url, from->doc_url);
 }
 
-static tp_error *make_renumbering(import *self)
+static tp_error *make_renumbering(tp_import *self)
 {
     const tp_profile *from = self->from;
     struct {
         uint32_t **array;
         size_t count;
     } parts[] = {
-        {&self->strings, tp_strings_count(&from->strings)}, {&self->functions, from->functions.count},
-        {&self->mappings, from->mappings.count},            {&self->regions, from->regions.count},
-        {&self->locations, from->locations.count},          {&self->label_sets, from->label_sets.count},
+        {&self->strings, tp_strings_count(&from->strings)},
+        {&self->functions, from->functions.count},
+        {&self->mappings, from->mappings.count},
+        {&self->regions, from->regions.count},
+        {&self->locations, from->locations.count},
+        {&self->label_sets, from->label_sets.count},
         {&self->samples, from->samples.count},
     };
     size_t total = 0;
@@ -329,8 +291,9 @@ static tp_error *make_renumbering(import *self)
 
 tp_error *tp_import_profile(tp_importer *importer, const tp_profile *source)
 {
-    import self = {importer, &importer->builder, source, importer->builder.profile};
+    tp_import self = {importer, &importer->builder, source, importer->builder.profile};
     TP_TRY(make_renumbering(&self));
+    tp_match_in_bulk(&self);
     TP_TRY(import_header(&self));
     // The main binary stays first, even if no sample lies in it.
     if (source->mappings.count && !self.to->mappings.count)

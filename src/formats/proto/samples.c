@@ -9,12 +9,13 @@
 #include "base/sort.h"
 #include "formats/proto/reader.h"
 
-enum { BATCHES_PER_THREAD = 4 };
+enum { BATCHES_PER_THREAD = 4, LABEL_GROUP = 256 };
 
 // A worker numbers the distinct runs of label bytes that it meets. They become label sets afterwards, in the
 // order of the samples, so that the profile does not depend on which thread took which batch.
 typedef struct {
-    _Alignas(64) tp_u32_vec frames; // of the current batch
+    _Alignas(64) tp_u32_vec frames;  // of the current batch
+    tp_str recent_runs[LABEL_GROUP]; // of the samples last decoded
     tp_strings label_runs;
     tp_u32_vec label_sets; // for each run, its set plus 2; 0 until known
 } worker_state;
@@ -152,7 +153,22 @@ static inline tp_error *decode_sample(const decoder *self, worker_state *worker,
     tp_sample *sample = &self->profile->samples.items[index];
     *sample = (tp_sample){(uint32_t)first_frame, (uint32_t)(worker->frames.count - first_frame), 0};
     TP_TRY(TP_CHECK_LIMIT(reader->builder->context, stack_depth, worker->frames.count - first_frame));
-    return labels.size ? tp_strings_intern(&worker->label_runs, labels, &sample->labels) : NULL;
+    worker->recent_runs[index % LABEL_GROUP] = labels;
+    return NULL;
+}
+
+// For samples first to end - 1, which lie in one group.
+static tp_error *number_label_runs(const decoder *self, worker_state *worker, size_t first, size_t end)
+{
+    const tp_str *runs = worker->recent_runs + first % LABEL_GROUP;
+    tp_string_id numbers[LABEL_GROUP];
+    tp_strings_find_many(&worker->label_runs, runs, end - first, numbers);
+    for (size_t i = 0; i < end - first; i++) {
+        if (numbers[i] == TP_NONE)
+            TP_TRY(tp_strings_intern(&worker->label_runs, runs[i], &numbers[i]));
+        self->profile->samples.items[first + i].labels = numbers[i];
+    }
+    return NULL;
 }
 
 static tp_error *decode_batch(void *shared, size_t number, unsigned worker_number)
@@ -174,10 +190,14 @@ static tp_error *decode_batch(void *shared, size_t number, unsigned worker_numbe
         tp_error *error = decode_sample(self, worker, field.bytes, index++);
         if (error)
             return tp_error_wrap(error, "sample %zu", index);
+        if (index % LABEL_GROUP == 0 || index == batch->first + batch->count)
+            TP_TRY(
+                number_label_runs(self, worker, TP_MAX(batch->first, (index - 1) / LABEL_GROUP * LABEL_GROUP), index));
     }
 
     size_t first_frame = atomic_fetch_add(&self->frame_count, worker->frames.count);
-    if (first_frame + worker->frames.count > self->profile->frames.capacity || first_frame + worker->frames.count >= TP_NONE)
+    if (first_frame + worker->frames.count > self->profile->frames.capacity ||
+        first_frame + worker->frames.count >= TP_NONE)
         return tp_error_new(TP_ERR_LIMIT, "the profile has more than 4 billion stack frames");
     memcpy(self->profile->frames.items + first_frame, worker->frames.items, worker->frames.count * sizeof(uint32_t));
     for (index = batch->first; index < batch->first + batch->count; index++)
@@ -199,7 +219,8 @@ static tp_error *read_label_set(const tp_proto_reader *reader, tp_str run, label
         if (!tp_wire_read_integers(field.bytes, &wire, sizeof wire))
             return tp_error_new(TP_ERR_MALFORMED, "a label is not valid profile.proto");
         TP_TRY(tp_proto_string(reader, wire.key, &label.key));
-        TP_TRY(wire.text ? tp_proto_string(reader, wire.text, &label.text) : tp_proto_string(reader, wire.unit, &label.unit));
+        TP_TRY(wire.text ? tp_proto_string(reader, wire.text, &label.text)
+                         : tp_proto_string(reader, wire.unit, &label.unit));
         label.number = wire.text ? 0 : (int64_t)wire.number;
         // pprof: a label with no text, number or unit is dropped.
         if (label.text || label.number || label.unit)
@@ -211,7 +232,8 @@ static tp_error *read_label_set(const tp_proto_reader *reader, tp_str run, label
 static tp_error *settle_labels(const decoder *self, const tp_sample_batch *batch, label_list *scratch)
 {
     worker_state *worker = &self->workers[batch->worker];
-    TP_TRY_ALLOC(tp_vec_append(&worker->label_sets, NULL, tp_strings_count(&worker->label_runs) - worker->label_sets.count));
+    TP_TRY_ALLOC(
+        tp_vec_append(&worker->label_sets, NULL, tp_strings_count(&worker->label_runs) - worker->label_sets.count));
     for (size_t i = batch->first; i < batch->first + batch->count; i++) {
         uint32_t *labels = &self->profile->samples.items[i].labels, *known = &worker->label_sets.items[*labels];
         if (!*known) {
@@ -235,7 +257,8 @@ tp_error *tp_proto_read_samples(tp_proto_reader *reader)
     if (!columns)
         return tp_error_new(TP_ERR_MALFORMED, "it has samples, but no sample types");
     if (columns > reader->sample_bytes / count || count >= TP_NONE)
-        return tp_error_new(TP_ERR_MALFORMED, "its %zu samples do not have a value for each of its %zu sample types", count, columns);
+        return tp_error_new(TP_ERR_MALFORMED, "its %zu samples do not have a value for each of its %zu sample types",
+                            count, columns);
     // A frame takes at least a byte. The part of the array that stays untouched costs no memory.
     TP_TRY_ALLOC(tp_vec_reserve(&profile->samples, count) && tp_vec_reserve(&profile->values, count * columns) &&
                  tp_vec_reserve(&profile->frames, reader->sample_bytes));

@@ -40,7 +40,8 @@ typedef struct {
 } tp_wire_label;
 
 typedef struct {
-    uint64_t id, start, limit, offset, file, build_id, has_functions, has_filenames, has_line_numbers, has_inline_frames;
+    uint64_t id, start, limit, offset, file, build_id, has_functions, has_filenames, has_line_numbers,
+        has_inline_frames;
 } tp_wire_mapping;
 
 typedef struct {
@@ -87,7 +88,7 @@ static inline bool tp_wire_next(tp_cursor *message, tp_wire_field *field)
 }
 
 // Fills one of the structs above, which must be zeroed. Unknown fields are skipped. False if the message is malformed.
-static inline bool tp_wire_read_integers(tp_bytes bytes, void *members, size_t size)
+__attribute__((always_inline)) static inline bool tp_wire_read_integers(tp_bytes bytes, void *members, size_t size)
 {
     tp_cursor message = tp_cursor_of(bytes, false);
     for (tp_wire_field field = {0}; tp_wire_next(&message, &field);) {
