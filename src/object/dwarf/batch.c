@@ -101,7 +101,7 @@ tp_error *tp_dwarf_find(const tp_context *context, tp_dwarf *dwarf, tp_dwarf_opt
 {
     if (!count)
         return NULL;
-    TP_TRY(tp_dwarf_load(context, dwarf));
+    TP_TRY(tp_dwarf_load(context, dwarf, queries, count));
     TP_TRY(find_with_map(context, dwarf, TP_UNITS_DECLARED, options, queries, count, arena));
     size_t answered = 0;
     while (answered < count && queries[answered].frame_count)

@@ -115,7 +115,9 @@ void tp_dwarf_file_release(tp_dwarf_file *file);
 TP_MUST_USE tp_error *tp_dwarf_file_load_split(const tp_context *context, tp_dwarf_file *file, const tp_section *info);
 
 // Inflates the sections of the main, dwz and .dwp files, in parallel. Every query starts with it.
-TP_MUST_USE tp_error *tp_dwarf_load(const tp_context *context, tp_dwarf *dwarf);
+// The sorted queries, which may be none, tell it what else is worth doing meanwhile.
+TP_MUST_USE tp_error *tp_dwarf_load(const tp_context *context, tp_dwarf *dwarf, const tp_dwarf_query *queries,
+                                    size_t count);
 
 // The record with the key: a new, zeroed one of `size` bytes the first time. NULL without memory.
 void *tp_dwarf_cache_get(tp_dwarf_file *file, tp_dwarf_cache *cache, uint64_t key, size_t size);

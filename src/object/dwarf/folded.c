@@ -14,22 +14,17 @@ static uint64_t identify_opening(const tp_line_table *table, const tp_line_seque
 
 static tp_error *collect_sequences(const tp_context *context, tp_dwarf_file *file, tp_dwarf_span_vec *out)
 {
-    size_t size = file->sections[TP_DEBUG_LINE].size;
-    for (tp_cursor c = tp_dwarf_cursor(file, TP_DEBUG_LINE, 0); tp_cursor_left(&c);) {
-        uint64_t offset = size - tp_cursor_left(&c);
-        uint8_t offset_size;
-        tp_cursor contents = tp_dwarf_take_table(&c, &offset_size);
-        if (!tp_cursor_left(&contents))
-            continue;
+    for (uint64_t offset = 0;;) {
         const tp_line_table *table;
         TP_TRY(tp_check_cancelled(context));
-        TP_TRY(tp_line_table_at(file, offset, &table));
+        TP_TRY(tp_line_table_next(file, &offset, &table));
+        if (!table)
+            return NULL;
         for (size_t i = 0; i < table->sequences.count; i++) {
             const tp_line_sequence *one = &table->sequences.items[i];
             TP_TRY_ALLOC(tp_vec_push(out, (tp_dwarf_span){one->start, one->end, identify_opening(table, one)}));
         }
     }
-    return NULL;
 }
 
 static tp_error *find_folded(const tp_context *context, tp_dwarf *dwarf, tp_dwarf_span_vec *out)
@@ -47,7 +42,7 @@ static tp_error *find_folded(const tp_context *context, tp_dwarf *dwarf, tp_dwar
 tp_error *tp_dwarf_is_folded(const tp_context *context, tp_dwarf *dwarf, uint64_t address, bool *out)
 {
     tp_dwarf_lazy_spans *lazy = &dwarf->folded_code;
-    TP_TRY(tp_dwarf_load(context, dwarf));
+    TP_TRY(tp_dwarf_load(context, dwarf, NULL, 0));
     if (tp_dwarf_once_begin(&lazy->built))
         TP_TRY(tp_dwarf_once_end(&lazy->built, find_folded(context, dwarf, &lazy->spans)));
     *out = tp_dwarf_span_at(&lazy->spans, address) != NULL;

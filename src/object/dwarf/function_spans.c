@@ -17,6 +17,7 @@ static tp_error *collect(const tp_dwarf_unit *unit, bool thorough, tp_dwarf_span
     tp_cursor c = tp_dwarf_unit_cursor(unit, unit->header.root);
     for (size_t depth = 0; tp_cursor_left(&c);) {
         uint64_t offset = tp_dwarf_unit_position(unit, &c);
+        __builtin_prefetch((const void *)((uintptr_t)c.pos + 1024));
         const tp_abbreviation *shape = tp_dwarf_next_shape(unit, &c);
         if (!shape) {
             depth--;

@@ -2,6 +2,8 @@
 // lines.c - runs line programs.
 #include "object/dwarf/lines.h"
 
+#include <endian.h>
+
 #include "base/sort.h"
 #include "object/dwarf/problems.h"
 
@@ -28,11 +30,10 @@ __attribute__((always_inline)) static inline bool run_extended(tp_cursor *c, tp_
     return opcode == DW_LNE_end_sequence;
 }
 
-// Runs until the program yields a row, and leaves that in *row.
+// Runs until the program yields a row, and leaves that in *row. The caller clears the discriminator after each.
 __attribute__((always_inline)) static inline line_event run_to_row(const tp_line_table *table, tp_cursor *c,
                                                                    tp_line_row *row)
 {
-    row->discriminator = 0;
     while (tp_cursor_left(c)) {
         uint8_t opcode = tp_cursor_u8(c);
         if (opcode >= table->opcode_base) {
@@ -76,8 +77,80 @@ __attribute__((always_inline)) static inline line_event run_to_row(const tp_line
     return END_OF_PROGRAM;
 }
 
-// Runs to the end of the sequence, or of the program.
-static tp_error *index_sequence(tp_line_table *table, tp_cursor *cursor)
+// Where skim() stores an operand.
+enum { UNUSED, FILE_NUMBER, COLUMN, DISCRIMINATOR, REGISTER_COUNT };
+
+// What an opcode does, as numbers to add and masks for its operand.
+typedef struct {
+    uint32_t address_step, address_scale;
+    int32_t line_step, line_mask;
+    uint32_t target;
+    uint32_t is_rare;
+} opcode_effect;
+
+static void describe_opcodes(const tp_line_table *table, opcode_effect effects[static 256])
+{
+    uint32_t address_step = 0;
+    for (unsigned opcode = table->opcode_base, line = 0; opcode <= UINT8_MAX; opcode++) {
+        effects[opcode] = (opcode_effect){address_step, 0, table->line_base + (int)line, 0, DISCRIMINATOR};
+        if (opcode < UINT8_MAX && ++line == table->line_range) {
+            line = 0;
+            address_step += table->instruction_size;
+        }
+    }
+    for (unsigned opcode = 1; opcode < table->opcode_base; opcode++) {
+        bool is_flag = opcode >= DW_LNS_negate_stmt && opcode <= DW_LNS_set_epilogue_begin &&
+                       opcode != DW_LNS_fixed_advance_pc && !table->operand_counts[opcode - 1];
+        effects[opcode] = (opcode_effect){.is_rare = !is_flag};
+    }
+    effects[DW_LNS_copy] = (opcode_effect){.target = DISCRIMINATOR};
+    effects[DW_LNS_advance_pc] = (opcode_effect){.address_scale = table->instruction_size};
+    effects[DW_LNS_advance_line] = (opcode_effect){.line_mask = -1};
+    effects[DW_LNS_set_file] = (opcode_effect){.target = FILE_NUMBER};
+    effects[DW_LNS_set_column] = (opcode_effect){.target = COLUMN};
+    effects[DW_LNS_const_add_pc] = (opcode_effect){.address_step = address_step};
+}
+
+// Runs about `size` bytes of the program without reporting rows, and stops early at anything rare, such as the end of
+// a sequence. Opcodes come in no predictable order, so it does not branch on them; that makes it twice as fast.
+static void skim(const opcode_effect *effects, tp_cursor *c, size_t size, tp_line_row *row)
+{
+    enum { SET_DISCRIMINATOR = DW_LNE_set_discriminator << 16 | 2 << 8 };
+    if (tp_cursor_left(c) < sizeof(uint32_t))
+        return;
+    const uint8_t *at = c->pos, *stop = at + TP_MIN(size, tp_cursor_left(c) - sizeof(uint32_t));
+    uint32_t registers[REGISTER_COUNT] = {0, row->file, row->column, row->discriminator}, line = row->line;
+    uint64_t address = row->address;
+    while (at < stop) {
+        uint32_t word;
+        memcpy(&word, at, sizeof word);
+        word = le32toh(word);
+        uint8_t opcode = (uint8_t)word;
+        if (__builtin_expect(opcode == 0, 0)) {
+            if ((word & 0x80ffffff) != SET_DISCRIMINATOR)
+                break;
+            registers[DISCRIMINATOR] = word >> 24;
+            at += 4;
+            continue;
+        }
+        const opcode_effect *effect = &effects[opcode];
+        uint32_t if_operand =
+            -(uint32_t)((uint8_t)(opcode - DW_LNS_advance_pc) <= DW_LNS_set_column - DW_LNS_advance_pc);
+        uint32_t bytes = word >> 8 & if_operand, is_long = bytes >> 7 & 1;
+        if (__builtin_expect(effect->is_rare | (is_long & bytes >> 15), 0))
+            break;
+        uint32_t operand = (bytes & 0x7f) | (bytes >> 1 & 0x3f80 & -is_long), sign = 0x40U << 7 * is_long;
+        registers[effect->target] = operand;
+        address += effect->address_step + operand * effect->address_scale;
+        line += (uint32_t)effect->line_step + (((operand ^ sign) - sign) & (uint32_t)effect->line_mask);
+        at += 1 - if_operand + is_long;
+    }
+    c->pos = at;
+    *row = (tp_line_row){address, registers[FILE_NUMBER], line, registers[COLUMN], registers[DISCRIMINATOR]};
+}
+
+// Runs to the end of the sequence, or of the program. `effects` is NULL if the program cannot be skimmed.
+static tp_error *index_sequence(tp_line_table *table, const opcode_effect *effects, tp_cursor *cursor)
 {
     tp_cursor c = *cursor;
     tp_line_row row = initial_row;
@@ -90,6 +163,9 @@ static tp_error *index_sequence(tp_line_table *table, tp_cursor *cursor)
             TP_TRY_ALLOC(tp_vec_push(&table->checkpoints, (tp_line_checkpoint){row, position}));
             next_checkpoint = position + CHECKPOINT_SPACING;
         }
+        row.discriminator = 0;
+        if (effects)
+            skim(effects, &c, next_checkpoint - position, &row);
     }
     *cursor = c;
 
@@ -117,8 +193,12 @@ static tp_error *build(tp_dwarf_file *file, uint64_t offset, tp_line_table *tabl
         return tp_dwarf_malformed("line tables overlap");
     TP_TRY(tp_line_table_read_header(file, offset, table));
     tp_cursor c = table->program;
+    opcode_effect effects[256];
+    bool skims = table->opcode_base > DW_LNS_fixed_advance_pc && tp_cursor_left(&c) > CHECKPOINT_SPACING;
+    if (skims)
+        describe_opcodes(table, effects);
     while (tp_cursor_left(&c))
-        TP_TRY(index_sequence(table, &c));
+        TP_TRY(index_sequence(table, skims ? effects : NULL, &c));
     if (c.failed)
         return tp_dwarf_malformed("the line program cannot be read");
     TP_TRY_ALLOC(tp_sort_by_key(table->sequences.items, table->sequences.count, sizeof(tp_line_sequence)));
@@ -148,6 +228,19 @@ tp_error *tp_line_table_at(tp_dwarf_file *file, uint64_t offset, const tp_line_t
     return tp_dwarf_once_end(&table->built, tp_dwarf_note_damage(file, TP_DEBUG_LINE, offset, error));
 }
 
+tp_error *tp_line_table_next(tp_dwarf_file *file, uint64_t *offset, const tp_line_table **out)
+{
+    *out = NULL;
+    for (tp_cursor c = tp_dwarf_cursor(file, TP_DEBUG_LINE, *offset); tp_cursor_left(&c) && !*out;) {
+        uint8_t offset_size;
+        tp_cursor contents = tp_dwarf_take_table(&c, &offset_size);
+        if (tp_cursor_left(&contents))
+            TP_TRY(tp_line_table_at(file, *offset, out));
+        *offset = file->sections[TP_DEBUG_LINE].size - tp_cursor_left(&c);
+    }
+    return NULL;
+}
+
 size_t tp_line_table_sequences(const tp_line_table *table, uint64_t address, const tp_line_sequence **first)
 {
     const tp_line_sequence *all = table->sequences.items;
@@ -165,7 +258,7 @@ tp_line_row tp_line_table_row(const tp_line_table *table, const tp_line_sequence
     tp_line_row found = checkpoints[passed].row, row = found;
     tp_cursor c = table->program;
     tp_cursor_skip(&c, checkpoints[passed].position);
-    while (run_to_row(table, &c, &row) == ROW && row.address <= address)
+    for (row.discriminator = 0; run_to_row(table, &c, &row) == ROW && row.address <= address; row.discriminator = 0)
         found = row;
     return found;
 }

@@ -47,6 +47,9 @@ typedef struct tp_line_table {
 TP_MUST_USE tp_error *tp_line_table_at(tp_dwarf_file *file, uint64_t offset, const tp_line_table **out);
 void tp_line_table_release(void *table);
 
+// For a walk over all tables, from an offset of 0. It advances the offset, and gives NULL at the end.
+TP_MUST_USE tp_error *tp_line_table_next(tp_dwarf_file *file, uint64_t *offset, const tp_line_table **out);
+
 // Fills in the table up to its program. Damage is returned as an error.
 TP_MUST_USE tp_error *tp_line_table_read_header(const tp_dwarf_file *file, uint64_t offset, tp_line_table *table);
 

@@ -8,7 +8,7 @@
 static tp_error *unit_of(const tp_context *context, tp_dwarf *dwarf, uint64_t address, tp_dwarf_unit **out)
 {
     *out = NULL;
-    TP_TRY(tp_dwarf_load(context, dwarf));
+    TP_TRY(tp_dwarf_load(context, dwarf, NULL, 0));
     for (tp_dwarf_unit_map map = TP_UNITS_DECLARED; map <= TP_UNITS_SCANNED && !*out; map++) {
         const tp_dwarf_span_vec *units;
         TP_TRY(tp_dwarf_unit_spans(context, dwarf, map, &units));

@@ -81,7 +81,7 @@ static tp_error *describe(tp_dwarf_unit *unit, uint64_t offset, tp_source_frame 
 
 tp_error *tp_dwarf_find_variable(const tp_context *context, tp_dwarf *dwarf, uint64_t address, tp_source_frame *frame)
 {
-    TP_TRY(tp_dwarf_load(context, dwarf));
+    TP_TRY(tp_dwarf_load(context, dwarf, NULL, 0));
     if (tp_dwarf_once_begin(&dwarf->variables_listed))
         TP_TRY(tp_dwarf_once_end(&dwarf->variables_listed, list_variables(context, dwarf)));
     const tp_dwarf_variable_vec *all = &dwarf->variables;
