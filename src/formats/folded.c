@@ -17,11 +17,17 @@ typedef struct {
 } open_bracket;
 
 typedef struct {
+    tp_str name;
+    uint32_t location;
+} known_frame;
+
+typedef struct {
     const tp_read_context *source;
     tp_builder *into;
     tp_lines lines;
     TP_VEC(size_t) frame_ends;
     TP_VEC(open_bracket) brackets;
+    TP_VEC(known_frame) recent; // by depth from the root: sorted lines share most of their frames
     tp_u32_vec stack;
     tp_u32_vec location_of_name; // by string id, plus one
     size_t rows, rounded_rows, two_count_rows;
@@ -31,6 +37,7 @@ static void folded_reader_free(folded_reader *reader)
 {
     tp_vec_free(&reader->frame_ends);
     tp_vec_free(&reader->brackets);
+    tp_vec_free(&reader->recent);
     tp_vec_free(&reader->stack);
     tp_vec_free(&reader->location_of_name);
 }
@@ -110,7 +117,7 @@ static tp_error *find_frame_ends(folded_reader *reader, tp_str stack)
     return NULL;
 }
 
-static tp_error *push_frame(folded_reader *reader, tp_str name)
+static tp_error *find_location(folded_reader *reader, tp_str name, uint32_t *index)
 {
     tp_u32_vec *known = &reader->location_of_name;
     tp_string_id id;
@@ -128,7 +135,27 @@ static tp_error *push_frame(folded_reader *reader, tp_str name)
         TP_TRY(tp_builder_add_location(reader->into, location, &line, 1, &known->items[id]));
         known->items[id]++;
     }
-    TP_TRY_ALLOC(tp_vec_push(&reader->stack, known->items[id] - 1));
+    *index = known->items[id] - 1;
+    return NULL;
+}
+
+static tp_error *fill_stack(folded_reader *reader, tp_str stack)
+{
+    TP_TRY(find_frame_ends(reader, stack));
+    const size_t *ends = reader->frame_ends.items, count = reader->frame_ends.count;
+    if (count > reader->recent.count)
+        TP_TRY_ALLOC(tp_vec_append(&reader->recent, NULL, count - reader->recent.count));
+    reader->stack.count = 0;
+    for (size_t i = count; i-- > 0;) {
+        tp_str name = tp_str_skip(tp_str_head(stack, ends[i]), i ? ends[i - 1] + 1 : 0);
+        known_frame *recent = &reader->recent.items[i];
+        if (name.size == 0)
+            continue;
+        if (!tp_str_equal(name, recent->name))
+            TP_TRY(find_location(reader, name, &recent->location));
+        recent->name = name;
+        TP_TRY_ALLOC(tp_vec_push(&reader->stack, recent->location));
+    }
     return NULL;
 }
 
@@ -137,16 +164,10 @@ static tp_error *add_row(folded_reader *reader, const folded_row *row)
     folded_row before;
     reader->rows++;
     reader->rounded_rows += row->is_rounded;
-    reader->two_count_rows += parse_row(row->stack, &before) && before.stack.size;
+    if (reader->two_count_rows + 1 == reader->rows)
+        reader->two_count_rows += parse_row(row->stack, &before) && before.stack.size;
     TP_TRY(tp_check_cancelled(reader->source->context));
-    TP_TRY(find_frame_ends(reader, row->stack));
-    reader->stack.count = 0;
-    const size_t *ends = reader->frame_ends.items;
-    for (size_t i = reader->frame_ends.count; i-- > 0;) {
-        tp_str name = tp_str_skip(tp_str_head(row->stack, ends[i]), i ? ends[i - 1] + 1 : 0);
-        if (name.size)
-            TP_TRY(push_frame(reader, name));
-    }
+    TP_TRY(fill_stack(reader, row->stack));
     tp_new_sample sample = {reader->stack.items, reader->stack.count, TP_NONE, &row->count};
     return tp_builder_sum_sample(reader->into, sample, NULL);
 }

@@ -3,7 +3,6 @@
 import hashlib
 import re
 import struct
-from pathlib import Path
 
 import pytest
 from support import proto
@@ -137,7 +136,9 @@ def test_every_version_and_layout(built, layout, version):
     process = Process(built, layout)
     head, records = process.report(process.usual_dump(version)).split("  Records:\n")
     assert records == expected_records(version)
-    counts = f"NumSegments: {len(process.segments)}\n    NumMibInfo: 3\n    NumAllocFunctions: 3\n    NumStackOffsets: 2"
+    counts = (
+        f"NumSegments: {len(process.segments)}\n    NumMibInfo: 3\n    NumAllocFunctions: 3\n    NumStackOffsets: 2"
+    )
     assert f"MemprofProfile:\n  Summary:\n    Version: {version}\n    {counts}\n  Segments:\n" in head
     assert head.startswith("---\n# MemProfSummary:\n#   Total contexts: 2\n") == (version == 5)
 
@@ -153,19 +154,34 @@ def test_segments_are_printed_as_recorded(process):
     assert f"BuildId: <None>\n    Start: 0x{start & -4096:X}\n" in process.report(process.usual_dump(2))
 
 
-def test_as_a_profile_it_keeps_library_frames(built, process):
-    link = Path("binaries", process.segments[-1].build_id, "libpart.so")
-    link.parent.mkdir(parents=True)
-    link.symlink_to(built / "libpart.so")
-    result = trueprof("-proto", process.binary, save(process.usual_dump(5)), env={"PPROF_BINARY_PATH": "binaries"})
+def test_as_a_profile_it_keeps_library_frames(process):
+    result = trueprof("-proto", process.binary, save(process.usual_dump(5)))
     profile = proto.parse(result.stdout)
     assert [name for name, _ in profile.types] == ["alloc_objects", "alloc_space", "accesses", "lifetime"]
     assert (profile.default_type, profile.samples[0].values) == ("alloc_space", [3, 96, 5, 9])
     assert profile.stacks(1) == {"main;fill;make": 96, "main;library": 40, "library": 8}
 
 
+def test_the_search_path_stands_in_for_the_binary(built, process):
+    named = process.report(process.usual_dump(3))
+    assert trueprof("-memprof", "input", env={"PPROF_BINARY_PATH": built}).out == named
+    assert "main;library 40\n" in trueprof("-folded", "input", env={"PPROF_BINARY_PATH": built}).out
+
+
+def test_a_library_may_be_the_binary(built, process):
+    report = trueprof("-memprof", built / "libpart.so", save(process.usual_dump(4))).out
+    assert set(re.findall(r"SymbolName: (\w+)", report)) == {"library"}
+
+
 def test_the_blocks_of_one_stack_merge_across_dumps(process):
-    early = {"AllocCount": 2, "MinSize": 8, "MaxSize": 16, "DeallocTimestamp": 50, "AllocCpuId": 1, "NumSameAllocCpu": 1}
+    early = {
+        "AllocCount": 2,
+        "MinSize": 8,
+        "MaxSize": 16,
+        "DeallocTimestamp": 50,
+        "AllocCpuId": 1,
+        "NumSameAllocCpu": 1,
+    }
     late = {"AllocCount": 5, "MinSize": 12, "MaxSize": 64, "AllocTimestamp": 40, "DeallocTimestamp": 90}
     late |= {"AllocCpuId": 1, "DeallocCpuId": 2, "NumSameAllocCpu": 4}
     blocks = [process.block(1, "main", [1, 2], **early), process.block(1, "main", [10, 20, 30], **late)]
@@ -179,7 +195,10 @@ def test_dumps_of_different_runs_stay_apart(process):
     moved = [Segment(s.bias + 0x10000000, s.address, s.offset, s.size, s.build_id) for s in process.segments]
     other = Block(1, [process.at["make"] + 0x10000000], {"TotalSize": 5})
     content = dump(3, process.segments, [process.block(1, "main", TotalSize=2)]) + dump(3, moved, [other])
-    assert proto.parse(trueprof("-proto", process.binary, save(content)).stdout).stacks(1) == {"main": 2, "fill;make": 5}
+    assert proto.parse(trueprof("-proto", process.binary, save(content)).stdout).stacks(1) == {
+        "main": 2,
+        "fill;make": 5,
+    }
 
 
 def test_contexts_are_cold_when_long_lived_and_rarely_used(process):

@@ -2,8 +2,8 @@
 // memprof.c - makes a profile of an LLVM MemProf raw file.
 #include "formats/memprof/memprof.h"
 
-#include "binaries/binaries.h"
 #include "formats/drop_frames.h"
+#include "formats/memprof/files.h"
 #include "formats/memprof/raw.h"
 #include "formats/memprof/runtime.h"
 
@@ -68,40 +68,11 @@ bool tp_memprof_match(const tp_profile *profile, uint32_t region, const tp_objec
     return false;
 }
 
-// The file records no paths, so the regions of the binary on the command line get its path. Without build ids,
-// a library may have a segment of the same shape: the first match in a process settles the bias.
-static tp_error *name_binary_regions(const tp_read_context *source, tp_builder *into)
-{
-    if (!source->binary || !source->binaries)
-        return NULL;
-    const tp_binary *binary;
-    tp_error *error = tp_binaries_open(source->binaries, source->context, source->binary, NULL, &binary);
-    if (error)
-        return tp_error_keep_fatal(error); // symbolizing reports it
-    const tp_region *settled = NULL;
-    for (uint32_t i = 0; i < into->profile->regions.count; i++) {
-        tp_region *region = &into->profile->regions.items[i];
-        uint64_t bias;
-        if (!tp_memprof_match(into->profile, i, binary->object, &bias) ||
-            (!region->build_id && settled && settled->space == region->space && settled->bias != bias))
-            continue;
-        TP_TRY(tp_builder_string(into, tp_str_of(source->binary), &region->path));
-        region->bias = bias;
-        region->has_bias = true;
-        settled = region;
-    }
-    return NULL;
-}
-
-// A mapping for each region, in their order, except that the named binary's first mapping leads.
-static tp_error *add_mappings(tp_builder *into)
+// A mapping for each region, in their order, except that the one of region `first` leads.
+static tp_error *add_mappings(tp_builder *into, uint32_t first)
 {
     tp_profile *profile = into->profile;
-    uint32_t count = (uint32_t)profile->regions.count, first = 0;
-    while (first < count && !profile->regions.items[first].path)
-        first++;
-    first = first < count ? first : 0;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < profile->regions.count; i++) {
         const tp_region *region = &profile->regions.items[i == 0 ? first : i - (i <= first)];
         tp_mapping mapping = {.start = region->start,
                               .limit = region->limit,
@@ -159,8 +130,9 @@ static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_
     TP_TRY_ALLOC(memprof);
     profile->attachment = (tp_attachment){ATTACHMENT_KIND, memprof, memprof_free};
     TP_TRY(tp_memprof_parse(input, into, memprof));
-    TP_TRY(name_binary_regions(source, into));
-    TP_TRY(add_mappings(into));
+    uint32_t main_region;
+    TP_TRY(tp_memprof_find_files(source, into, &main_region));
+    TP_TRY(add_mappings(into, main_region));
 
     for (size_t i = 0; i < TP_COUNT_OF(columns); i++)
         TP_TRY(tp_builder_add_sample_type(into, columns[i].type, columns[i].unit));
