@@ -149,6 +149,8 @@ static tp_error *add_rows(const tp_listing *listing, tp_routine *routine, line_v
         if (lines[i].number || !is_mixed)
             first = TP_MIN(first, TP_MAX(lines[i].first_shown, 1));
     int64_t next = first;
+    // pprof: a function whose samples all lie before its start line gets no rows, and its file is not missed.
+    bool has_stretch = is_mixed || first <= lines[count - 1].number + MARGIN;
     routine->lines.first = (uint32_t)rows->count;
     for (size_t i = 0; i < count; i++) {
         tp_listed_line line = lines[i];
@@ -157,7 +159,8 @@ static tp_error *add_rows(const tp_listing *listing, tp_routine *routine, line_v
             next = line.number - MARGIN;
         }
         TP_TRY(add_plain_rows(rows, next, TP_MIN(line.number - 1, length)));
-        line.outside = routine->source && routine->source->path && (line.number < first || line.number > length);
+        line.outside =
+            routine->source && routine->source->path ? line.number < first || line.number > length : !has_stretch;
         TP_TRY_ALLOC(tp_vec_push(rows, line));
         next = TP_MAX(next, line.number + 1);
     }

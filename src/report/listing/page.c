@@ -79,12 +79,17 @@ static void put_heat(writer *w, uint32_t counter)
         tp_printf(w->out, " heat%zu%s", level, cum < 0 ? " less" : "");
 }
 
-static void open_code(writer *w, uint32_t indent)
+// Starts the text of a row under a line. `address` is NULL for an inlined call.
+static void open_code(writer *w, const uint64_t *address, uint32_t indent)
 {
     if (indent)
         tp_printf(w->out, "<code style=\"--depth:%" PRIu32 "\">", indent);
     else
         tp_puts(w->out, "<code>");
+    tp_puts(w->out, "<span>");
+    if (address)
+        tp_put_hex(w->out, *address, 1);
+    tp_puts(w->out, "</span>");
 }
 
 static void put_call(writer *w, const tp_listed_instruction *instruction, uint32_t depth, uint32_t indent,
@@ -93,7 +98,7 @@ static void put_call(writer *w, const tp_listed_instruction *instruction, uint32
     const tp_source_frame *frame = &instruction->frames[depth];
     tp_puts(w->out, starts_block ? "<div class=\"row call block\">" : "<div class=\"row call\">");
     put_margin(w, TP_NONE, 0, 0);
-    open_code(w, indent);
+    open_code(w, NULL, indent);
     put_wrapped(w, "<b>", tp_frame_function_name(frame, &w->scratch), "</b>");
     tp_str text;
     if (tp_frame_text(w->listing, instruction, depth, &text))
@@ -127,8 +132,7 @@ static void put_instruction(writer *w, tp_line_instruction placed, const tp_line
     put_heat(w, instruction->counter);
     tp_puts(w->out, "\">");
     put_margin(w, instruction->counter, 0, 0);
-    open_code(w, placed.depth);
-    tp_printf(w->out, "<span class=\"address\">%" PRIx64 "</span>", instruction->code.address);
+    open_code(w, &instruction->code.address, placed.depth);
     put_wrapped(w, "", tp_instruction_without_tab(&instruction->code, &w->scratch), "</code>");
     tp_puts(w->out, tp_instruction_is_of_base(listing, instruction) ? "<i>base</i></div>\n" : "</div>\n");
 }

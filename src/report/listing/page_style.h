@@ -35,8 +35,9 @@
     "summary:hover{box-shadow:inset 0 0 0 1px var(--rule)}\n"                                                        \
     "summary .mark::before{content:'\\25b8'}[open]>summary .mark::before{content:'\\25be'}\n"                        \
     "details>div{background:var(--panel);border-block:1px solid var(--rule);padding:2px 0}\n"                        \
-    "details>div code{border-left:calc(var(--depth,0)*2ch) solid transparent;padding-left:4ch;text-indent:-4ch}\n"   \
+    "details>div code{--indent:calc(var(--depth,0)*2ch + 2ch);padding-left:calc(var(--indent) + 7ch)}\n"             \
     ".call b{font-weight:400;color:var(--link)}.block{border-top:1px dashed var(--rule)}\n"                          \
-    ".address{color:var(--faint);margin-right:2ch}\n"                                                                \
+    "code>span{display:inline-block;min-width:7ch;margin:0 var(--indent) 0 calc(-7ch - var(--indent));"              \
+    "text-align:right;color:var(--faint)}\n"                                                                         \
     ".less{--hot:var(--cool)}.heat1{background:rgb(var(--hot)/.08)}.heat2{background:rgb(var(--hot)/.17)}"           \
     ".heat3{background:rgb(var(--hot)/.28)}.heat4{background:rgb(var(--hot)/.42)}\n"

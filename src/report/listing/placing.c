@@ -184,7 +184,7 @@ tp_error *tp_listing_place(tp_listing *listing)
         if (site->wanted && site->function == TP_NONE && !site->problem)
             TP_TRY(place_site(listing, &known_binaries, i));
     }
-    if (listing->binaries.count)
+    if (listing->binaries.count && !tp_binaries_trust_all(listing->request->binaries))
         TP_TRY(test_names(listing));
     return keep_builds_apart(listing);
 }

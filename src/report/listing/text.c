@@ -90,7 +90,7 @@ static void put_source_routine(const tp_listing *listing, const tp_routine *rout
     put_text(out, " in ", routine->file);
     tp_puts(out, routine->side == TP_SIDE_BASE ? " (base)\n" : "\n");
     put_routine_cost(listing, routine, out);
-    if (routine->source && !routine->source->path) {
+    if (routine->source && !routine->source->path && !listing->lines.items[routine->lines.first].outside) {
         put_text(out, " Error: ", routine->source->error);
         tp_put_char(out, '\n');
     }

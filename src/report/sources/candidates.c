@@ -99,6 +99,19 @@ static bool is_plausible(const tp_source_wish *wish, tp_str text, tp_claim claim
     return claim == TP_CLAIM_VERSION && wish->start_line > 0 ? starts_function(text, wish, word) : mentions(text, word);
 }
 
+// Of a file that was accepted.
+static const char *doubt_about(const tp_source_wish *wish, tp_str text, tp_claim claim)
+{
+    if (wish->debug.md5)
+        return NULL;
+    if (claim == TP_CLAIM_NAME_ONLY)
+        return wish->start_line > 0 && is_plausible(wish, text, TP_CLAIM_VERSION)
+                   ? NULL
+                   : "is shown for a file of which it has only the name";
+    return is_plausible(wish, text, claim) ? NULL
+                                           : "does not seem to hold the function, so it may be another file or version";
+}
+
 static tp_error *refuse(tp_source_search *search, const char *path, const char *reason)
 {
     if (!search->refusal)
@@ -118,10 +131,9 @@ static tp_error *examine(tp_source_search *search, const char *path, tp_claim cl
         return error ? error : failure;
     }
     const tp_source_wish *wish = search->wish;
-    if (wish->debug.md5 && has_checksum(text->bytes, wish->debug.md5)) {
-        *acceptable = true;
+    *acceptable = wish->debug.md5 && has_checksum(text->bytes, wish->debug.md5);
+    if (*acceptable || claim == TP_CLAIM_NONE)
         return NULL;
-    }
     if (claim != TP_CLAIM_LIKELY && !is_plausible(wish, tp_bytes_as_str(text->bytes), claim))
         return refuse(search, path,
                       claim == TP_CLAIM_VERSION ? " is of another version" : " is another file of that name");
@@ -140,10 +152,7 @@ tp_error *tp_search_offer(tp_source_search *search, const char *path, tp_claim c
     TP_TRY(examine(search, path, claim, &text, &acceptable));
     if (!acceptable)
         return NULL;
-    if (!search->wish->debug.md5 && claim == TP_CLAIM_NAME_ONLY)
-        search->doubt = "only its name matches";
-    else if (!search->wish->debug.md5 && !is_plausible(search->wish, tp_bytes_as_str(text.bytes), claim))
-        search->doubt = "it does not seem to hold the function, so it may be another file or version";
+    search->doubt = doubt_about(search->wish, tp_bytes_as_str(text.bytes), claim);
     TP_TRY_ALLOC(search->found = tp_arena_string(&search->scratch, tp_str_of(path)));
     search->text = text;
     text = (tp_blob){0};

@@ -45,6 +45,7 @@ typedef enum {
     TP_CLAIM_LIKELY,    // much of the path matches: taken, with a note if it lacks the function
     TP_CLAIM_NAME_ONLY, // taken only if it has the function, and enough lines
     TP_CLAIM_VERSION,   // perhaps another version: taken only if the function starts where it should
+    TP_CLAIM_NONE,      // taken only for its checksum
 } tp_claim;
 
 typedef struct {
@@ -90,7 +91,9 @@ tp_str tp_without_version(tp_str component);
 TP_MUST_USE tp_error *tp_search_packages(tp_source_search *search);
 TP_MUST_USE tp_error *tp_search_go_library(tp_source_search *search);
 
-// tree.c. The first takes only matches that go beyond the file's own name.
+// tree.c
+TP_MUST_USE tp_error *tp_search_by_checksum(tp_source_search *search);
+// Takes only matches that go beyond the file's own name, and leaves the rest to the next.
 TP_MUST_USE tp_error *tp_search_by_suffix(tp_source_search *search);
 TP_MUST_USE tp_error *tp_search_by_name(tp_source_search *search);
 void tp_source_tree_free(tp_source_tree *tree);

@@ -146,15 +146,15 @@ static tp_error *take_changed(tp_source_search *search)
     search->rivals = NULL;
     tp_error *error = tp_search_offer(search, search->changed, TP_CLAIM_EXACT);
     search->wish = wish;
-    search->doubt = "it has changed since it was compiled (its checksum differs), so the lines may not correspond";
+    search->doubt = "has changed since it was compiled (its checksum differs), so the lines may not correspond";
     return error;
 }
 
 static tp_error *run_search(tp_source_search *search)
 {
     static tp_error *(*const steps[])(tp_source_search *) = {
-        search_as_pprof,      search_where_built, take_embedded,     tp_search_packages, tp_search_by_suffix,
-        tp_search_go_library, search_debuginfod,  tp_search_by_name, take_changed,
+        search_as_pprof,     search_where_built,   take_embedded,     tp_search_packages, tp_search_by_checksum,
+        tp_search_by_suffix, tp_search_go_library, search_debuginfod, tp_search_by_name,  take_changed,
     };
     for (size_t i = 0; i < TP_COUNT_OF(steps) && !search->found; i++)
         TP_TRY(steps[i](search));
@@ -180,8 +180,7 @@ static tp_error *keep_text(tp_source_search *search, tp_source_file *file)
     search->text = (tp_blob){0};
     TP_TRY_ALLOC(file->path = tp_arena_string(&sources->arena, tp_str_of(search->found)));
     if (search->doubt)
-        TP_TRY_ALLOC(file->note = tp_arena_printf(&sources->arena, "showing %s for %s, but %s", file->path,
-                                                  search->wish->shown, search->doubt));
+        TP_TRY_ALLOC(file->note = tp_arena_printf(&sources->arena, "%s %s", file->path, search->doubt));
     return split_lines(&sources->arena, text, file);
 }
 

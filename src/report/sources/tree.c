@@ -143,6 +143,7 @@ static tp_error *drop_repeats(tp_path_vec *paths)
     return NULL;
 }
 
+// Lists the files that match best, or if `best` is NULL, all of the name.
 static tp_error *find_best(tp_source_search *search, tp_path_vec *paths, likeness *best)
 {
     const tp_source_tree *tree = &search->sources->tree;
@@ -152,15 +153,15 @@ static tp_error *find_best(tp_source_search *search, tp_path_vec *paths, likenes
     tp_str package = tp_package_component(search->path);
     uint64_t hash = hash_name(tp_path_base(search->path));
     const struct tp_tree_file *files = tree->files.items;
-    *best = (likeness){0};
     size_t at = tp_count_keys_up_to(files, tree->files.count, sizeof *files, hash);
     while (at-- > 0 && files[at].name_hash == hash) {
         likeness match = compare_ends(search->path, package, &files[at]);
-        if (!match.components || score_of(match) < score_of(*best))
+        if (!match.components || (best && score_of(match) < score_of(*best)))
             continue;
-        if (score_of(match) > score_of(*best))
+        if (best && score_of(match) > score_of(*best)) {
             paths->count = 0;
-        *best = match;
+            *best = match;
+        }
         TP_TRY_ALLOC(tp_vec_push(paths, files[at].path));
     }
     return drop_repeats(paths);
@@ -185,7 +186,7 @@ static bool is_strong(const tp_source_search *search, likeness match)
 tp_error *tp_search_by_suffix(tp_source_search *search)
 {
     TP_AUTO_FREE tp_path_vec paths = {0};
-    likeness best;
+    likeness best = {0};
     TP_TRY(find_best(search, &paths, &best));
     if (is_strong(search, best))
         TP_TRY(tp_search_offer_equals(search, &paths, best.unversioned ? TP_CLAIM_VERSION : TP_CLAIM_LIKELY));
@@ -196,7 +197,7 @@ tp_error *tp_search_by_suffix(tp_source_search *search)
 tp_error *tp_search_by_name(tp_source_search *search)
 {
     TP_AUTO_FREE tp_path_vec paths = {0};
-    likeness best;
+    likeness best = {0};
     TP_TRY(find_best(search, &paths, &best));
     if (is_strong(search, best))
         return NULL;
@@ -206,4 +207,14 @@ tp_error *tp_search_by_name(tp_source_search *search)
         return tp_search_offer_equals(search, &paths, best.whole && !is_go ? TP_CLAIM_LIKELY : TP_CLAIM_NAME_ONLY);
     bool may_be_replaced = is_go && paths.count == 1 && !tp_package_component(tp_str_of(paths.items[0])).size;
     return may_be_replaced ? tp_search_offer(search, paths.items[0], TP_CLAIM_VERSION) : NULL;
+}
+
+tp_error *tp_search_by_checksum(tp_source_search *search)
+{
+    TP_AUTO_FREE tp_path_vec paths = {0};
+    if (search->wish->debug.md5)
+        TP_TRY(find_best(search, &paths, NULL));
+    for (size_t i = 0; i < paths.count; i++)
+        TP_TRY(tp_search_offer(search, paths.items[i], TP_CLAIM_NONE));
+    return NULL;
 }
