@@ -41,5 +41,7 @@ tp_memory_kind tp_classify_region(const tp_strings *strings, const tp_region *re
         return TP_MEMORY_MODULE;
     if (region->build_id || region->chosen_file || !names_no_file(path))
         return TP_MEMORY_FILE;
-    return tp_region_is_whole_space(region) ? TP_MEMORY_UNNAMED : TP_MEMORY_ANONYMOUS;
+    // Only a file has offsets.
+    bool lost_name = !path.size && (region->offset || region->has_bias);
+    return lost_name || tp_region_is_whole_space(region) ? TP_MEMORY_UNNAMED : TP_MEMORY_ANONYMOUS;
 }

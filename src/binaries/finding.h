@@ -10,7 +10,7 @@
 typedef enum {
     TP_MEMORY_FILE,
     TP_MEMORY_ANONYMOUS, // also the heap, devices and huge pages
-    TP_MEMORY_UNNAMED,   // the whole address space of a profile that records no map
+    TP_MEMORY_UNNAMED,   // a file whose name was not recorded, or all memory in a profile without a map
     TP_MEMORY_VDSO,
     TP_MEMORY_KERNEL,
     TP_MEMORY_MODULE,

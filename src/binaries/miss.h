@@ -8,7 +8,7 @@ typedef enum {
     TP_MISS_NONE,
     TP_MISS_UNMAPPED,      // no entry of the memory map holds it
     TP_MISS_ANONYMOUS,     // in memory that no file backs, such as generated code
-    TP_MISS_NO_PATH,       // the profile does not say which program it is of
+    TP_MISS_NO_PATH,       // the profile does not say which file was mapped there
     TP_MISS_NOT_FOUND,     // the file is nowhere to be found
     TP_MISS_NO_VDSO,       // in a vDSO that is not known to be the one at hand
     TP_MISS_UNREADABLE,    // the file is there, but cannot be read as a binary

@@ -13,7 +13,7 @@ typedef struct {
     double share, leaf_share, unnamed_share;
     uint32_t misses[TP_MISS_COUNT]; // of the unnamed locations
     bool is_main;                   // in the first mapping, or named on the command line
-    bool has_unnamed_leaf;
+    bool is_sampled, has_unnamed_leaf;
 } tp_file_coverage;
 
 // A zeroed coverage is empty.

@@ -179,7 +179,7 @@ tp_error *tp_warn_of_unnamed(tp_binaries *binaries, const tp_context *context, c
         const tp_file_coverage *file = &coverage.files.items[i];
         tp_miss miss = tp_main_miss(file);
         // Stacks that were walked by frame pointers often end in a stray word.
-        if (miss == TP_MISS_UNMAPPED && !file->has_unnamed_leaf)
+        if (!file->is_sampled || (miss == TP_MISS_UNMAPPED && !file->has_unnamed_leaf))
             continue;
         if (!translator)
             TP_TRY(tp_translator_for_profile(binaries, context, NULL, profile, &translator));
