@@ -198,9 +198,8 @@ tp_error *tp_cfi_open(const tp_context *context, const tp_object *object, tp_cfi
     }
     out->address = section ? section->address : 0;
 
-    const tp_section *header = kind == TP_EH_FRAME ? tp_object_section(object, ".eh_frame_hdr") : NULL;
-    if (header)
-        read_header(out, header->stored, header->address);
+    if (kind == TP_EH_FRAME && object->eh_frame_header)
+        read_header(out, tp_object_bytes_at(object, object->eh_frame_header), object->eh_frame_header);
     if (!out->search_table.size)
         return tp_cfi_build_index(out);
     if (!out->bytes.size)

@@ -42,31 +42,34 @@ static bool is_other_marker(uint64_t entry)
            entry == (uint64_t)PERF_CONTEXT_GUEST_KERNEL || entry == (uint64_t)PERF_CONTEXT_GUEST_USER;
 }
 
-// A marker starts the frames of each mode. The first of them was interrupted, and the rest are return addresses.
+// Splits off the addresses before the next marker.
+static tp_cursor take_addresses(tp_cursor *chain)
+{
+    size_t size = 0;
+    for (tp_cursor ahead = *chain; tp_cursor_left(&ahead) && tp_cursor_u64(&ahead) < (uint64_t)PERF_CONTEXT_LOWEST;)
+        size += sizeof(uint64_t);
+    return tp_cursor_take(chain, size);
+}
+
+// A marker starts the addresses of each mode.
 static tp_error *add_chain(walk *w, unsigned mode, tp_cursor chain)
 {
-    TP_TRY_ALLOC(tp_vec_reserve(w->out, tp_cursor_left(&chain) / sizeof(uint64_t)));
-    const tp_address_map *map = NULL;
-    while (tp_cursor_left(&chain)) {
-        uint64_t entry = tp_cursor_u64(&chain);
-        if (entry < (uint64_t)PERF_CONTEXT_LOWEST) {
-            bool is_return = map != NULL;
-            map = map ? map : map_for(w, mode, entry);
-            TP_TRY(tp_perf_locate(w->stacks->locations, map, entry, is_return, &w->out->items[w->out->count]));
-            w->out->count++;
-        } else if (entry == (uint64_t)PERF_CONTEXT_USER_DEFERRED) {
+    for (;;) {
+        tp_cursor addresses = take_addresses(&chain), leaf = addresses;
+        if (tp_cursor_left(&addresses))
+            TP_TRY(tp_perf_locate_chain(w->stacks->locations, map_for(w, mode, tp_cursor_u64(&leaf)), addresses, w->out));
+        uint64_t marker = tp_cursor_u64(&chain);
+        if (marker == (uint64_t)PERF_CONTEXT_KERNEL)
+            mode = PERF_MODE_KERNEL;
+        else if (marker == (uint64_t)PERF_CONTEXT_USER)
+            mode = PERF_MODE_USER;
+        else if (marker == (uint64_t)PERF_CONTEXT_USER_DEFERRED)
             w->cookie = tp_cursor_u64(&chain);
-        } else if (entry == (uint64_t)PERF_CONTEXT_KERNEL || entry == (uint64_t)PERF_CONTEXT_USER) {
-            mode = entry == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_MODE_KERNEL : PERF_MODE_USER;
-            map = NULL;
-        } else if (is_other_marker(entry)) {
+        else if (is_other_marker(marker))
             mode = PERF_MODE_HYPERVISOR;
-            map = NULL;
-        } else { // a frame pointer led to a small negative number. perf drops the whole chain for it.
-            break;
-        }
+        else // the end, or a stray frame pointer led to a small negative number, for which perf drops the whole chain
+            return NULL;
     }
-    return NULL;
 }
 
 // --call-graph lbr: the CPU lists the calls that have not returned, each by the address of its instruction.

@@ -2,13 +2,12 @@
 // locations.c - turns addresses of processes into the profile's locations, mappings and regions.
 #include "formats/perf/locations.h"
 
+#include "base/sort.h"
 #include "binaries/binaries.h"
 #include "formats/perf/naming.h"
 
 enum {
-    FEWEST_RECENT = 1 << 10,
-    MOST_RECENT = 1 << 16,
-    INPUT_PER_RECENT = 256,
+    KEYS_AT_ONCE = 64,
     MOST_NEIGHBOURS = 8, // on each side
     OVERWHELMING = 10,   // how many times more samples make a program the main one in place of the command
 };
@@ -18,17 +17,6 @@ typedef struct tp_perf_shown {
     uint32_t region;
     uint32_t jit_map; // or TP_NONE
 } shown;
-
-tp_error *tp_perf_locations_start(tp_perf_locations *locations, size_t input_size)
-{
-    size_t count = FEWEST_RECENT;
-    while (count < MOST_RECENT && count < input_size / INPUT_PER_RECENT)
-        count *= 2;
-    locations->recent = calloc(count, sizeof *locations->recent);
-    locations->recent_mask = count - 1;
-    TP_TRY_ALLOC(locations->recent);
-    return NULL;
-}
 
 static const tp_perf_file *file_of(const tp_perf_locations *locations, const tp_mapped_range *range)
 {
@@ -133,47 +121,108 @@ static tp_str generated_name(const tp_perf_locations *locations, const tp_locati
     return tp_profile_string(locations->tasks->builder->profile, file->kind == TP_PERF_KERNEL_SYMBOL ? file->path : 0);
 }
 
-static tp_error *find_location(tp_perf_locations *locations, tp_location wanted, uint32_t *index)
+static tp_error *add_location(tp_perf_locations *locations, uint64_t key, uint32_t *out)
 {
-    tp_builder *builder = locations->tasks->builder;
-    uint64_t hash = tp_hash_mix(tp_hash_mix(wanted.origin.kind, wanted.address), wanted.mapping);
-    tp_probe probe = tp_index_probe(&locations->location_index, hash);
-    while ((*index = tp_probe_next(&probe)) != TP_NONE) {
-        const tp_location *known = &builder->profile->locations.items[*index];
-        if (known->address == wanted.address && known->mapping == wanted.mapping &&
-            known->origin.kind == wanted.origin.kind)
-            return NULL;
+    uint64_t block = locations->blocks.items[key >> 33];
+    tp_location location = {.address = block << 32 | (uint32_t)(key >> 1),
+                            .mapping = (uint32_t)(block >> 32),
+                            .origin = {.region = TP_NONE, .kind = key & 1 ? TP_ADDRESS_RETURN : TP_ADDRESS_EXACT}};
+    if (location.mapping != TP_NONE) {
+        location.address += locations->shown.items[location.mapping].range.start;
+        location.origin.region = locations->shown.items[location.mapping].region;
     }
-    tp_str name = generated_name(locations, &wanted);
+    location.origin.address = location.address;
+
+    tp_str name = generated_name(locations, &location);
     tp_line line = {0};
     if (name.size)
-        TP_TRY(tp_perf_jit_function(builder, name, &line.function));
-    TP_TRY(tp_builder_add_location(builder, wanted, &line, name.size != 0, index));
-    TP_TRY_ALLOC(tp_index_add(&locations->location_index, hash, *index));
+        TP_TRY(tp_perf_jit_function(locations->tasks->builder, name, &line.function));
+    TP_TRY(tp_builder_add_location(locations->tasks->builder, location, &line, name.size != 0, out));
+    TP_TRY_ALLOC(tp_map_put(&locations->location_by_key, key, *out));
     return NULL;
 }
 
-tp_error *tp_perf_locate_anew_(tp_perf_locations *locations, const tp_address_map *map, uint64_t address,
-                               bool is_return, uint32_t *out)
+static tp_error *key_of_offset(tp_perf_locations *locations, uint32_t mapping, uint64_t offset, uint64_t *key)
+{
+    uint64_t block = (uint64_t)mapping << 32 | offset >> 32;
+    uint32_t number = tp_map_get(&locations->block_numbers, block);
+    if (number == TP_NONE) {
+        number = (uint32_t)locations->blocks.count;
+        TP_TRY_ALLOC(number <= INT32_MAX && tp_vec_push(&locations->blocks, block) &&
+                     tp_map_put(&locations->block_numbers, block, number));
+    }
+    *key = (uint64_t)number << 33 | (offset & UINT32_MAX) << 1;
+    return NULL;
+}
+
+static tp_error *open_window(tp_perf_locations *locations, const tp_address_map *map, uint64_t address,
+                               tp_perf_window *out)
+{
+    const tp_mapped_range *range = tp_address_map_find(map, address), *whole = range;
+    const tp_perf_file *file = range ? file_of(locations, range) : NULL;
+    if (!file || file->kind == TP_PERF_DATA) {
+        *out = (tp_perf_window){map->version, address, 1};
+        return key_of_offset(locations, TP_NONE, address, &out->first_key);
+    }
+    // Old files let the kernel's range run over its modules. What is left of it keeps the offset of the whole.
+    if (file->kind == TP_PERF_KERNEL_IMAGE && range->start >= file->first_range.start &&
+        range->limit <= file->first_range.limit)
+        whole = &file->first_range;
+    uint32_t mapping;
+    TP_TRY(find_mapping(locations, map, whole, &mapping));
+
+    uint64_t into_block = (address - whole->start) & UINT32_MAX;
+    uint64_t before = TP_MIN(address - range->start, into_block);
+    uint64_t from_here = TP_MIN(range->limit - address, UINT32_MAX - into_block + 1);
+    *out = (tp_perf_window){map->version, address - before, before + from_here};
+    return key_of_offset(locations, mapping, out->start - whole->start, &out->first_key);
+}
+
+static inline tp_error *key_of_address(tp_perf_locations *locations, const tp_address_map *map, uint64_t address,
+                                       bool is_return, uint64_t *key)
 {
     is_return &= address != 0;
-    tp_location wanted = {.address = address - is_return,
-                          .mapping = TP_NONE,
-                          .origin = {.region = TP_NONE, .kind = is_return ? TP_ADDRESS_RETURN : TP_ADDRESS_EXACT}};
-    const tp_mapped_range *range = tp_address_map_find(map, wanted.address);
-    const tp_perf_file *file = range ? file_of(locations, range) : NULL;
-    // Old files let the kernel's range run over its modules. What is left of it keeps the offset of the whole.
-    if (file && file->kind == TP_PERF_KERNEL_IMAGE && wanted.address >= file->first_range.start &&
-        wanted.address < file->first_range.limit)
-        range = &file->first_range;
-    if (file && file->kind != TP_PERF_DATA) {
-        TP_TRY(find_mapping(locations, map, range, &wanted.mapping));
-        const shown *in = &locations->shown.items[wanted.mapping];
-        wanted.address += in->range.start - range->start;
-        wanted.origin.region = in->region;
+    address -= is_return;
+    tp_perf_window *window = &locations->windows[((address >> 16) + map->version * 97) % TP_PERF_WINDOWS];
+    if (window->version != map->version || address - window->start >= window->size)
+        TP_TRY(open_window(locations, map, address, window));
+    *key = window->first_key + (address - window->start) * 2 + is_return;
+    return NULL;
+}
+
+static inline tp_error *find_location(tp_perf_locations *locations, uint64_t key, uint32_t *out)
+{
+    *out = tp_map_get(&locations->location_by_key, key);
+    return *out == TP_NONE ? add_location(locations, key, out) : NULL;
+}
+
+tp_error *tp_perf_locate(tp_perf_locations *locations, const tp_address_map *map, uint64_t address, bool is_return,
+                         uint32_t *out)
+{
+    uint64_t key;
+    TP_TRY(key_of_address(locations, map, address, is_return, &key));
+    return find_location(locations, key, out);
+}
+
+tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_map *map, tp_cursor addresses,
+                               tp_u32_vec *out)
+{
+    const tp_map *by_key = &locations->location_by_key;
+    for (bool is_return = false; tp_cursor_left(&addresses);) {
+        // All keys come first, so that the waits for memory overlap.
+        uint64_t keys[KEYS_AT_ONCE];
+        size_t count = 0;
+        for (; count < KEYS_AT_ONCE && tp_cursor_left(&addresses); count++, is_return = true) {
+            TP_TRY(key_of_address(locations, map, tp_cursor_u64(&addresses), is_return, &keys[count]));
+            if (by_key->slots)
+                __builtin_prefetch(&by_key->slots[tp_hash_mix(0, keys[count]) & by_key->mask]);
+        }
+        TP_TRY_ALLOC(tp_vec_reserve(out, count));
+        for (size_t i = 0; i < count; i++)
+            TP_TRY(find_location(locations, keys[i], &out->items[out->count + i]));
+        out->count += count;
     }
-    wanted.origin.address = wanted.address;
-    return find_location(locations, wanted, out);
+    return NULL;
 }
 
 // The file that the binary on the command line stands for, by its build id or else its name; or TP_NONE.
@@ -245,10 +294,11 @@ tp_error *tp_perf_locations_finish(tp_perf_locations *locations)
 
 void tp_perf_locations_free(tp_perf_locations *locations)
 {
-    free(locations->recent);
+    tp_map_free(&locations->location_by_key);
+    tp_vec_free(&locations->blocks);
+    tp_map_free(&locations->block_numbers);
     tp_vec_free(&locations->shown);
     tp_index_free(&locations->shown_index);
-    tp_index_free(&locations->location_index);
     for (size_t i = 0; i < locations->jit_maps.count; i++)
         tp_jit_map_free(&locations->jit_maps.items[i]);
     tp_vec_free(&locations->jit_maps);

@@ -8,44 +8,37 @@
 #include "formats/perf/jit_map.h"
 #include "formats/perf/tasks.h"
 
+// Addresses of one version of a map that lie in one mapping, and whose locations have consecutive keys.
 typedef struct {
-    uint64_t address;
-    uint32_t tag; // the map's version, and the kind of address
-    uint32_t location_plus_one;
-} tp_perf_recent_address;
+    uint64_t version;
+    uint64_t start, size;
+    uint64_t first_key;
+} tp_perf_window;
 
-// Start with (tp_perf_locations){.reader = r, .tasks = t}, and call tp_perf_locations_start.
+#define TP_PERF_WINDOWS 1024
+
+// Start with (tp_perf_locations){.reader = r, .tasks = t}.
 typedef struct {
     const tp_read_context *reader;
     const tp_perf_tasks *tasks;
-    tp_perf_recent_address *recent;
-    size_t recent_mask;
+    tp_perf_window windows[TP_PERF_WINDOWS]; // those that were used lately
+    // A location's key has 31 bits for a block, 32 for its offset in that, and one for its kind.
+    tp_map location_by_key;
+    tp_u64_vec blocks; // each is a mapping, above the upper half of an offset in it
+    tp_map block_numbers;
     TP_VEC(struct tp_perf_shown) shown; // for each of the profile's mappings
-    tp_index shown_index, location_index;
+    tp_index shown_index;
     TP_VEC(tp_jit_map) jit_maps;
     tp_map jit_map_by_file;
 } tp_perf_locations;
 
-TP_MUST_USE tp_error *tp_perf_locations_start(tp_perf_locations *locations, size_t input_size);
-
-// Used by tp_perf_locate.
-TP_MUST_USE tp_error *tp_perf_locate_anew_(tp_perf_locations *locations, const tp_address_map *map, uint64_t address,
-                                           bool is_return, uint32_t *out);
-
 // Finds or adds the location of an address as it was recorded. A return address is shown as one less.
-TP_MUST_USE static inline tp_error *tp_perf_locate(tp_perf_locations *locations, const tp_address_map *map,
-                                                   uint64_t address, bool is_return, uint32_t *out)
-{
-    uint32_t tag = (uint32_t)map->version << 1 | is_return;
-    tp_perf_recent_address *recent =
-        &locations->recent[tp_hash_mix((uint64_t)tag << 32, address) & locations->recent_mask];
-    if (recent->address != address || recent->tag != tag || !recent->location_plus_one) {
-        TP_TRY(tp_perf_locate_anew_(locations, map, address, is_return, out));
-        *recent = (tp_perf_recent_address){address, tag, *out + 1};
-    }
-    *out = recent->location_plus_one - 1;
-    return NULL;
-}
+TP_MUST_USE tp_error *tp_perf_locate(tp_perf_locations *locations, const tp_address_map *map, uint64_t address,
+                                     bool is_return, uint32_t *out);
+
+// Appends the locations of 64-bit addresses: that of an instruction, and then return addresses.
+TP_MUST_USE tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_map *map,
+                                           tp_cursor addresses, tp_u32_vec *out);
 
 // Puts the main program's mapping first, and warns of generated code without names. Call it last.
 TP_MUST_USE tp_error *tp_perf_locations_finish(tp_perf_locations *locations);

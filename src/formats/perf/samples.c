@@ -88,8 +88,7 @@ static tp_error *put_off(tp_perf_samples *samples, const tp_perf_thread *thread,
                     tp_map_get(&samples->last_unfinished_by_cookie, cookie)};
     TP_TRY_ALLOC(u.stack && u.values && tp_vec_push(&samples->unfinished, u));
     TP_TRY_ALLOC(tp_map_put(&samples->last_unfinished_by_cookie, cookie, (uint32_t)samples->unfinished.count - 1));
-    memset(tally->values.items, 0, tally->values.count * sizeof *tally->values.items);
-    tally->stack.count = 0;
+    tp_perf_tally_clear(tally);
     return NULL;
 }
 
@@ -156,8 +155,7 @@ tp_error *tp_perf_samples_finish(tp_perf_samples *samples)
         if (samples->unfinished.items[i].values)
             TP_TRY(complete(samples, &samples->unfinished.items[i], (tp_cursor){0}));
     TP_TRY(lay_out_columns(samples));
-    tp_perf_tally_finish(&samples->tally);
-    return NULL;
+    return tp_perf_tally_finish(&samples->tally);
 }
 
 void tp_perf_samples_free(tp_perf_samples *samples)

@@ -211,7 +211,7 @@ static tp_error *read_script(const tp_read_context *reader, tp_bytes input, tp_b
     TP_CLEANUP(script_free) script s = {reader, into, .tally = {into, reader->wants_shares}};
     TP_TRY(find_events(&s, input));
     TP_TRY(add_samples(&s, input));
-    tp_perf_tally_finish(&s.tally);
+    TP_TRY(tp_perf_tally_finish(&s.tally));
     choose_main_program(&s);
     return NULL;
 }

@@ -12,6 +12,9 @@ enum {
     INFLATE_STEP = 1 << 17,
     DROP_STEP = 1 << 20, // bytes of the file that are given back at once
     POLL_STEP = 4096,
+    PREFETCH_DISTANCE = 4, // records
+    PREFETCH_SIZE = 256,
+    CACHE_LINE = 64,
 };
 
 typedef struct {
@@ -89,6 +92,9 @@ static tp_error *deliver_up_to(stream *s, uint64_t time)
     size_t due = tp_count_keys_up_to(s->queue.items, s->queue.count, sizeof *s->queue.items, time);
     for (size_t i = 0; i < due; i++) {
         const waiting *w = &s->queue.items[i];
+        if (i + PREFETCH_DISTANCE < due)
+            for (size_t line = 0; line < PREFETCH_SIZE; line += CACHE_LINE)
+                __builtin_prefetch(w[PREFETCH_DISTANCE].start + line);
         tp_cursor c = tp_cursor_of((tp_bytes){w->start, PERF_RECORD_HEADER_SIZE}, s->header->big_endian);
         tp_perf_record record = {.event = w->event};
         size_t size = take_record(&c, &record);

@@ -5,6 +5,16 @@
 
 #include "formats/perf/naming.h"
 
+// Samples are summed some at a time, so that the waits for memory overlap.
+#define TP_PERF_BATCH 32
+
+typedef struct {
+    uint64_t hash;
+    int64_t time_nanos;
+    size_t depth;
+    uint32_t labels;
+} tp_perf_batched_sample;
+
 typedef struct {
     tp_builder *builder;
     bool wants_shares;
@@ -12,6 +22,11 @@ typedef struct {
     tp_u32_vec stack;    // of the next sample, leaf first
     tp_i64_vec values;   // of the next sample
     uint64_t first_time, last_time;
+
+    tp_perf_batched_sample batch[TP_PERF_BATCH];
+    size_t batch_size;
+    tp_u32_vec batch_frames;
+    tp_i64_vec batch_values;
 } tp_perf_tally;
 
 // Names the columns, as tp_perf_name_columns does. The number of events must not change once there are samples.
@@ -20,9 +35,12 @@ TP_MUST_USE tp_error *tp_perf_tally_set_events(tp_perf_tally *tally, const tp_st
 // Counts the next sample for an event, by its place among those that were set.
 TP_MUST_USE tp_error *tp_perf_tally_count(tp_perf_tally *tally, size_t event, uint64_t period);
 
-// Adds the next sample to the profile, and empties it. A time of 0 is none.
+// Takes the next sample, and clears it. A time of 0 is none.
 TP_MUST_USE tp_error *tp_perf_tally_add(tp_perf_tally *tally, uint32_t labels, uint64_t time);
 
-// Sets the profile's time and duration.
-void tp_perf_tally_finish(const tp_perf_tally *tally);
+// Forgets the next sample.
+void tp_perf_tally_clear(tp_perf_tally *tally);
+
+// Completes the profile's samples, and sets its time and duration.
+TP_MUST_USE tp_error *tp_perf_tally_finish(tp_perf_tally *tally);
 void tp_perf_tally_free(tp_perf_tally *tally);
