@@ -108,13 +108,12 @@ static void *create_decoder(const tp_llvm *llvm, const tp_decode_job *job, tp_de
     llvm->call.register_machine_code();
     llvm->call.register_disassembler();
     void *decoder = llvm->call.create(job->cpu->triple, processor, features, current, 0, NULL, lookup);
-    pthread_mutex_unlock(&registry_lock);
-    if (!decoder)
-        return NULL;
     bool is_x86 = job->cpu->isa == TP_ISA_X86;
-    if (is_x86 && job->intel_syntax) // first, since it replaces the printer that holds the other options
+    if (decoder && is_x86 && job->intel_syntax) // first, since it replaces the printer that holds the other options
         llvm->call.set_options(decoder, OPTION_OTHER_SYNTAX);
-    llvm->call.set_options(decoder, is_x86 ? OPTION_HEX | OPTION_COMMENTS : OPTION_HEX);
+    pthread_mutex_unlock(&registry_lock);
+    if (decoder)
+        llvm->call.set_options(decoder, is_x86 ? OPTION_HEX | OPTION_COMMENTS : OPTION_HEX);
     return decoder;
 }
 

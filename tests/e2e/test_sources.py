@@ -1,7 +1,10 @@
 """How listings find source files."""
 
+import http.server
 import os
 import shutil
+import threading
+import urllib.parse
 import zipfile
 from pathlib import Path
 
@@ -152,6 +155,26 @@ def test_source_embedded_in_the_debug_information():
     binary = compile_kernels("built", "-gdwarf-5", "-gembed-source", compiler="clang")
     Path("built/kernels.c").unlink()
     assert "sum += square(values[i]);" in listing_of_sum_squares(binary).out
+
+
+def test_source_from_debuginfod():
+    binary = compile_kernels("built")
+    Path("built/kernels.c").unlink()
+    wanted = f"/buildid/{Loaded(binary).mapping.build_id}/source{binary}.c"
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            body = KERNELS.encode() if urllib.parse.unquote(self.path) == wanted else b""
+            self.send_response(200 if body else 404)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        result = listing_of_sum_squares(binary, env={"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}"})
+        server.shutdown()
+    assert "sum += square(values[i]);" in result.out
 
 
 def texts_with_samples(folder, binary, functions, **options):

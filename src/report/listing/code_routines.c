@@ -259,6 +259,10 @@ static tp_error *explain_no_match(const tp_listing *listing, const name_list *li
     if (listing->routines.count)
         return tp_error_new(TP_ERR_NOT_FOUND, "no matches found for regexp: %s\n%s has no samples", argument,
                             listing->routines.items[0].name);
+    for (size_t i = 0; !listing->code.count && i < listing->view.profile.locations.count; i++)
+        if (listing->sites[i].problem)
+            return tp_error_new(TP_ERR_NOT_FOUND, "no matches found for regexp: %s\nno code was found to search: %s",
+                                argument, listing->sites[i].problem);
     TP_TRY(find_inlined_match(listing, &inlined));
     if (inlined)
         return tp_error_new(

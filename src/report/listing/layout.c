@@ -149,8 +149,8 @@ static tp_error *add_rows(const tp_listing *listing, tp_routine *routine, line_v
         if (lines[i].number || !is_mixed)
             first = TP_MIN(first, TP_MAX(lines[i].first_shown, 1));
     int64_t next = first;
-    // pprof: a function whose samples all lie before its start line gets no rows, and its file is not missed.
-    bool has_stretch = is_mixed || first <= lines[count - 1].number + MARGIN;
+    routine->has_stretch = first <= lines[count - 1].number + MARGIN;
+    bool has_text = routine->source && routine->source->path;
     routine->lines.first = (uint32_t)rows->count;
     for (size_t i = 0; i < count; i++) {
         tp_listed_line line = lines[i];
@@ -159,8 +159,7 @@ static tp_error *add_rows(const tp_listing *listing, tp_routine *routine, line_v
             next = line.number - MARGIN;
         }
         TP_TRY(add_plain_rows(rows, next, TP_MIN(line.number - 1, length)));
-        line.outside =
-            routine->source && routine->source->path ? line.number < first || line.number > length : !has_stretch;
+        line.outside = has_text ? line.number < first || line.number > length : !line.number || !routine->has_stretch;
         TP_TRY_ALLOC(tp_vec_push(rows, line));
         next = TP_MAX(next, line.number + 1);
     }
@@ -199,7 +198,8 @@ static tp_error *lay_out_routine(tp_listing *listing, const tp_map *new_files, t
     TP_TRY(note_side(listing, routine));
     if (routine->file[0] && !(routine->side == TP_SIDE_BASE && is_file_of_new_build(listing, new_files, routine))) {
         TP_TRY(find_routine_source(listing, routine, routine->side == TP_SIDE_BOTH ? 0 : last_line));
-        TP_TRY(note_source(listing, routine, routine->source));
+        if (!tp_routine_is_generated(routine))
+            TP_TRY(note_source(listing, routine, routine->source));
         if (routine->source->path && routine->side != TP_SIDE_BOTH && (uint64_t)last_line > routine->source->line_count)
             TP_TRY(tp_listing_note(listing, &routine->notes,
                                    "%s ends at line %zu, but %s goes on to line %" PRId64 ", so the file has changed",

@@ -90,9 +90,12 @@ static void put_source_routine(const tp_listing *listing, const tp_routine *rout
     put_text(out, " in ", routine->file);
     tp_puts(out, routine->side == TP_SIDE_BASE ? " (base)\n" : "\n");
     put_routine_cost(listing, routine, out);
-    if (routine->source && !routine->source->path && !listing->lines.items[routine->lines.first].outside) {
+    // pprof: a file is not missed if no line of it would be shown.
+    if (routine->source && !routine->source->path && routine->has_stretch) {
         put_text(out, " Error: ", routine->source->error);
         tp_put_char(out, '\n');
+        if (tp_routine_is_generated(routine))
+            return;
     }
     bool two_sided = routine->side == TP_SIDE_BOTH;
     if (two_sided)
