@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: Apache-2.0
+// frames.h - names the frames of a flame, and splits merged templates into their instantiations.
+#pragma once
+
+#include "analysis/flame/flame.h"
+
+// Fills flame->frames, and `table` with the rows of the view's table as references to those frames.
+TP_MUST_USE tp_error *tp_flame_add_frames(tp_flame *flame, tp_stack_table *table);

@@ -1,0 +1,77 @@
+// SPDX-License-Identifier: Apache-2.0
+// summary.c - sums a view's samples by side, and by whether their frames have names.
+#include "analysis/summary.h"
+
+tp_balance tp_sample_balance(const tp_view *view, const int64_t *base_values, tp_view_sample sample)
+{
+    int64_t value = tp_view_values(view, sample)[view->column];
+    if (base_values) {
+        int64_t before = base_values[(size_t)sample.sample * view->profile.sample_types.count + view->column];
+        int64_t after;
+        if (before >= 0 && !__builtin_add_overflow(value, before, &after) && after >= 0)
+            return (tp_balance){after, before};
+    }
+    return value >= 0 ? (tp_balance){.after = value} : (tp_balance){.before = value == INT64_MIN ? INT64_MAX : -value};
+}
+
+static tp_comparison_kind comparison_of(const tp_view *view, const int64_t *base_values)
+{
+    if (base_values)
+        return TP_COMPARISON_TOTALS;
+    const tp_profile *profile = &view->profile;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (tp_sample_values(profile, i)[view->column] < 0) {
+            return view->base_key != TP_NONE ? TP_COMPARISON_TOTALS : TP_COMPARISON_NET;
+        }
+    }
+    return TP_COMPARISON_NONE;
+}
+
+static bool is_unnamed(const tp_profile *profile, const tp_location *location)
+{
+    if (location->line_count == 0)
+        return true;
+    const tp_function *function = &profile->functions.items[profile->lines.items[location->first_line].function];
+    return function->name == 0 && function->file == 0;
+}
+
+static tp_error *sum_unnamed(const tp_view *view, const int64_t *base_values, tp_summary *summary)
+{
+    const tp_profile *profile = &view->profile;
+    TP_AUTO_FREE bool *unnamed = calloc(profile->locations.count + 1, sizeof *unnamed);
+    TP_TRY_ALLOC(unnamed);
+    bool some = false;
+    for (size_t i = 0; i < profile->locations.count; i++)
+        some |= unnamed[i] = is_unnamed(profile, &profile->locations.items[i]);
+
+    TP_AUTO_FREE tp_u32_vec locations = {0};
+    for (size_t i = 0; some && i < view->sample_count; i++) {
+        if (i % TP_SAMPLES_PER_TASK == 0)
+            TP_TRY(tp_check_cancelled(view->context));
+        tp_view_sample sample = tp_view_sample_at(view, i);
+        TP_TRY_ALLOC(tp_view_locations(view, sample, &locations));
+        size_t first = 0;
+        while (first < locations.count && !unnamed[locations.items[first]])
+            first++;
+        if (first == locations.count)
+            continue;
+        int64_t width = tp_balance_width(tp_sample_balance(view, base_values, sample));
+        summary->unnamed_any += width;
+        summary->unnamed_leaf += first <= view->tag_frames.leaves ? width : 0;
+    }
+    return NULL;
+}
+
+tp_error *tp_summarize(const tp_view *view, const int64_t *base_values, tp_summary *summary)
+{
+    *summary = (tp_summary){.comparison = comparison_of(view, base_values)};
+    int64_t width = 0;
+    for (size_t i = 0; i < view->sample_count; i++) {
+        tp_balance balance = tp_sample_balance(view, base_values, tp_view_sample_at(view, i));
+        if (__builtin_add_overflow(width, balance.after, &width) ||
+            __builtin_add_overflow(width, balance.before, &width))
+            return tp_error_new(TP_ERR_LIMIT, "the values of %s add up to more than 64 bits hold", view->type);
+        tp_balance_add(&summary->shown, balance);
+    }
+    return sum_unnamed(view, base_values, summary);
+}

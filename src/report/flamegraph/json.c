@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: Apache-2.0
+// json.c - a flame graph's boxes or stacks, with their frames, in the forms that ui/types.d.ts describes.
+#include "report/flamegraph.h"
+
+#include "analysis/flame/captions.h"
+#include "base/sort.h"
+#include "report/page.h"
+
+static void write_unless_empty(tp_json *json, const char *key, tp_str text)
+{
+    if (text.size)
+        tp_json_str(json, key, text);
+}
+
+static tp_error *write_frame(tp_json *json, const tp_flame_frame *frame, tp_arena *scratch)
+{
+    tp_captions captions;
+    TP_TRY(tp_flame_captions(frame, scratch, &captions));
+    tp_json_begin_array(json, "captions");
+    for (size_t i = 0; i < captions.count; i++)
+        tp_json_str(json, NULL, captions.texts[i]);
+    tp_json_end_array(json);
+    tp_json_uint(json, "family", captions.family % 720720); // the remainder by any palette's size survives
+    if (!tp_str_equal(frame->function, frame->name))
+        tp_json_str(json, "function", frame->function);
+    write_unless_empty(json, "file", frame->file);
+    write_unless_empty(json, "binary", frame->object);
+    if (frame->instantiations > 1)
+        tp_json_uint(json, "instantiations", frame->instantiations);
+    if (frame->within_noise)
+        tp_json_bool(json, "within_noise", true);
+    return NULL;
+}
+
+// Writes the frames whose `numbers` are not 0, and those that merge them, and replaces each by its place in the list.
+static tp_error *write_frames(tp_json *json, const tp_flame *flame, uint32_t *numbers, const bool *matches)
+{
+    const tp_flame_frame *frames = flame->frames.items;
+    numbers[0] = 1;
+    for (size_t i = 0; i < flame->frames.count; i++)
+        numbers[frames[i].merged] |= numbers[i];
+
+    TP_AUTO_ARENA scratch = {0};
+    tp_json_begin_array(json, "frames");
+    uint32_t count = 0;
+    for (size_t i = 0; i < flame->frames.count; i++) {
+        if (!numbers[i])
+            continue;
+        numbers[i] = count++;
+        tp_json_begin_object(json, NULL);
+        TP_TRY(write_frame(json, &frames[i], &scratch));
+        if (frames[i].merged != i)
+            tp_json_uint(json, "merged", numbers[frames[i].merged]);
+        if (matches && matches[i])
+            tp_json_bool(json, "match", true);
+        tp_json_end_object(json);
+    }
+    tp_json_end_array(json);
+    return NULL;
+}
+
+tp_error *tp_json_flame_layout(tp_json *json, const tp_flame *flame, const tp_flame_layout *layout, const bool *matches)
+{
+    TP_AUTO_FREE uint32_t *numbers = calloc(flame->frames.count, sizeof *numbers);
+    TP_TRY_ALLOC(numbers);
+    for (size_t i = 0; i < layout->boxes.count; i++)
+        numbers[layout->boxes.items[i].frame] = 1;
+    TP_TRY(write_frames(json, flame, numbers, matches));
+
+    tp_json_balance_members(json, layout->cost);
+    tp_json_bool(json, "too_deep", layout->too_deep);
+    tp_json_begin_array(json, "boxes");
+    for (size_t i = 0; i < layout->boxes.count; i++) {
+        const tp_flame_box *box = &layout->boxes.items[i];
+        int64_t row[] = {numbers[box->frame], box->inlined,     box->row,        box->left,
+                         box->cost.after,     box->cost.before, box->self.after, box->self.before};
+        for (size_t k = 0; k < TP_COUNT_OF(row); k++)
+            tp_json_int(json, NULL, row[k]);
+    }
+    tp_json_end_array(json);
+    return NULL;
+}
+
+// The end that lies beyond a stack's root.
+static const uint32_t *root_end(const tp_flame *flame, uint32_t stack)
+{
+    return flame->references.items + flame->ends.items[stack + 1];
+}
+
+static size_t depth_of(const tp_flame *flame, uint32_t stack)
+{
+    return flame->ends.items[stack + 1] - flame->ends.items[stack] - 1;
+}
+
+// How many frames two stacks share, from the root.
+static size_t shared_depth(const tp_flame *flame, uint32_t a, uint32_t b)
+{
+    const uint32_t *x = root_end(flame, a) - 1, *y = root_end(flame, b) - 1;
+    size_t depth = 0;
+    for (; *x == *y && *x != TP_FLAME_END; x--, y--)
+        depth++;
+    return depth;
+}
+
+static int compare_stacks(const void *a, const void *b, void *flame)
+{
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    size_t back = shared_depth(flame, x, y) + 1;
+    return TP_COMPARE(*(root_end(flame, x) - back), *(root_end(flame, y) - back));
+}
+
+tp_error *tp_json_flame_stacks(tp_json *json, const tp_flame *flame)
+{
+    size_t count = flame->costs.count;
+    TP_AUTO_FREE uint32_t *numbers = calloc(flame->frames.count, sizeof *numbers);
+    TP_AUTO_FREE uint32_t *order = calloc(count + 1, sizeof *order);
+    TP_TRY_ALLOC(numbers && order);
+    for (size_t i = 0; i < flame->references.count; i++)
+        numbers[tp_ref_frame(flame->references.items[i])] = 1;
+    TP_TRY(write_frames(json, flame, numbers, NULL));
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = i;
+    tp_sort(order, count, sizeof *order, compare_stacks, (void *)flame);
+
+    tp_json_begin_array(json, "stacks");
+    for (size_t i = 0, next = 0; i < count; i = next) {
+        TP_TRY(tp_check_cancelled(flame->view->context));
+        tp_balance cost = {0};
+        while (next < count && compare_stacks(&order[i], &order[next], (void *)flame) == 0)
+            tp_balance_add(&cost, flame->costs.items[order[next++]]);
+        size_t shared = i ? shared_depth(flame, order[i - 1], order[i]) : 0, depth = depth_of(flame, order[i]);
+        int64_t start[] = {cost.after, cost.before, (int64_t)shared, (int64_t)(depth - shared)};
+        for (size_t k = 0; k < TP_COUNT_OF(start); k++)
+            tp_json_int(json, NULL, start[k]);
+        for (size_t k = shared; k < depth; k++) {
+            uint32_t reference = *(root_end(flame, order[i]) - 1 - k);
+            tp_json_uint(json, NULL, numbers[tp_ref_frame(reference)] << 1 | tp_ref_is_inlined(reference));
+        }
+    }
+    tp_json_end_array(json);
+    return NULL;
+}

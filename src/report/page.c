@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: Apache-2.0
+// page.c - the markup around a page's data, and the header that every view shows.
+#include "report/page.h"
+
+#include <math.h>
+
+#include "analysis/names.h"
+#include "base/escape.h"
+#include "profile/units.h"
+#include "report/common.h"
+
+void tp_put_page_start(tp_buffer *out, tp_str title, bool standalone)
+{
+    tp_puts(out, "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                 "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n");
+    if (standalone) {
+        tp_printf(out,
+                  "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; base-uri 'none'; "
+                  "form-action 'none'; img-src data:; script-src 'sha256-%s'; style-src 'sha256-%s'\">\n"
+                  "<link rel=\"icon\" href=\"data:,\">\n<style>",
+                  tp_asset_standalone_js.sha256, tp_asset_style_css.sha256);
+        tp_put(out, tp_asset_style_css.text);
+        tp_puts(out, "</style>\n");
+    } else {
+        tp_puts(out,
+                "<link rel=\"icon\" href=\"assets/icon.svg\">\n<link rel=\"stylesheet\" href=\"assets/style.css\">\n"
+                "<script type=\"module\" src=\"assets/app.js\"></script>\n");
+    }
+    tp_puts(out, "<title>");
+    tp_put_html(out, title);
+    tp_puts(out, "</title>\n</head>\n<body>\n<noscript>This page needs JavaScript.</noscript>\n"
+                 "<script type=\"application/json\" id=\"data\">");
+}
+
+void tp_put_page_end(tp_buffer *out, bool standalone)
+{
+    tp_puts(out, "</script>\n");
+    if (standalone) {
+        tp_puts(out, "<script type=\"module\">");
+        tp_put(out, tp_asset_standalone_js.text);
+        tp_puts(out, "</script>\n");
+    }
+    tp_puts(out, "</body>\n</html>\n");
+}
+
+void tp_put_page_title(tp_buffer *out, const tp_profile *profile, const char *type)
+{
+    tp_str program = tp_profile_string(profile, profile->mappings.count ? profile->mappings.items[0].file : 0);
+    tp_put(out, program.size ? tp_last_component(program) : TP_STR("profile"));
+    if (*type)
+        tp_printf(out, " %s", type);
+}
+
+static void put_change(tp_buffer *out, tp_scale scale, int64_t change)
+{
+    tp_puts(out, change > 0 ? "+" : "");
+    tp_put_scaled(out, scale, change, 0);
+}
+
+void tp_put_balance(tp_buffer *out, const tp_view *view, tp_comparison_kind comparison, tp_balance balance)
+{
+    tp_scale scale = tp_view_scale(view);
+    int64_t change = balance.after - balance.before;
+    if (comparison == TP_COMPARISON_NONE) {
+        tp_put_scaled(out, scale, change, 0);
+    } else if (comparison == TP_COMPARISON_NET) {
+        put_change(out, scale, change);
+        tp_puts(out, " (grew ");
+        tp_put_scaled(out, scale, balance.after, 0);
+        tp_puts(out, ", shrank ");
+        tp_put_scaled(out, scale, balance.before, 0);
+        tp_puts(out, ")");
+    } else {
+        tp_put_scaled(out, scale, balance.before, 0);
+        tp_puts(out, " → ");
+        tp_put_scaled(out, scale, balance.after, 0);
+        double percent = balance.before ? 100 * (double)change / (double)balance.before : 0;
+        if (change == 0 || balance.before == 0)
+            tp_puts(out, change ? " (new)" : " (no change)");
+        else
+            tp_printf(out, " (%+.*f%%)", fabs(percent) < 10, percent);
+    }
+}
+
+void tp_json_balance_members(tp_json *json, tp_balance balance)
+{
+    tp_json_int(json, "after", balance.after);
+    tp_json_int(json, "before", balance.before);
+}
+
+// The units that values of growing size are printed in, so that the page needs no table of its own.
+static void write_units(tp_json *json, tp_scale scale)
+{
+    tp_json_begin_array(json, "units");
+    const char *previous = NULL;
+    for (unsigned bits = 0; bits < 63; bits++) {
+        const char *name;
+        int64_t value = (int64_t)1 << bits;
+        double scaled = tp_unit_scale(value, scale.from, scale.to, &name);
+        if (previous && strcmp(previous, name) == 0)
+            continue;
+        tp_json_begin_object(json, NULL);
+        tp_json_string(json, "name", previous = name);
+        tp_json_double(json, "size", (double)value / scaled / fabs(scale.ratio));
+        tp_json_end_object(json);
+    }
+    tp_json_end_array(json);
+}
+
+tp_error *tp_json_header(tp_json *json, const tp_view *view, const tp_summary *summary)
+{
+    static const char *const comparisons[] = {"none", "net", "totals"};
+    tp_scale scale = tp_view_scale(view);
+    TP_AUTO_LEGEND legend = {0};
+    TP_TRY(tp_legend_add_profile(&legend, view, scale));
+    TP_TRY(tp_legend_add_filters(&legend, view));
+    TP_AUTO_BUFFER title = {0};
+    tp_put_page_title(&title, &view->profile, "");
+    TP_TRY(tp_buffer_finish(&title));
+
+    tp_json_begin_object(json, "header");
+    tp_json_str(json, "program", tp_buffer_str(&title));
+    tp_json_string(json, "type", view->type);
+    tp_json_uint(json, "column", view->column);
+    tp_json_str(json, "doc", tp_profile_string(&view->profile, view->profile.doc_url));
+    tp_json_begin_array(json, "lines");
+    for (size_t i = 0; i < legend.lines.count; i++)
+        tp_json_str(json, NULL, legend.lines.items[i]);
+    tp_json_end_array(json);
+    write_units(json, scale);
+    tp_json_int(json, "total", view->total);
+    tp_json_string(json, "comparison", comparisons[summary->comparison]);
+    tp_json_balance_members(json, summary->shown);
+    if (tp_balance_width(summary->sides)) {
+        tp_json_begin_object(json, "sides");
+        tp_json_balance_members(json, summary->sides);
+        tp_json_end_object(json);
+    }
+    tp_json_int(json, "unnamed_leaf", summary->unnamed_leaf);
+    tp_json_int(json, "unnamed_any", summary->unnamed_any);
+    tp_json_end_object(json);
+    return NULL;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: Apache-2.0
+// connection.c - checks who is asking, copies the request for a worker, and sends its response.
+#include "web/connection.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <stdio.h>
+
+#include "web/routes.h"
+
+// Framing stays allowed: editors show the UI in a frame of their own.
+#define SECURITY_POLICY                                                                             \
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " \
+    "base-uri 'none'; form-action 'none'"
+
+typedef struct tp_call {
+    tp_job job; // first, so that a job is its call
+    tp_exchange exchange;
+    struct evhttp_request *request;
+    struct event *finished, *hung_up;
+    LIST_ENTRY(tp_call) link;
+} tp_call;
+
+static void free_call(tp_call *call)
+{
+    LIST_REMOVE(call, link);
+    if (call->finished)
+        event_free(call->finished);
+    if (call->hung_up)
+        event_free(call->hung_up);
+    tp_exchange_free(&call->exchange);
+    free(call);
+}
+
+// False without memory.
+static bool fill_response(const tp_exchange *exchange, struct evhttp_request *request)
+{
+    char length[24];
+    snprintf(length, sizeof length, "%zu", exchange->body.size);
+    const tp_parameter headers[] = {
+        {"Content-Security-Policy", SECURITY_POLICY},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Referrer-Policy", "same-origin"},
+        {"Cache-Control", "no-store"}, // the next profile will have the same address
+        {"Content-Type", exchange->content_type},
+        {"Content-Encoding", exchange->is_gzipped ? "gzip" : NULL},
+        {"Content-Length", length},
+        exchange->header,
+    };
+    struct evkeyvalq *output = evhttp_request_get_output_headers(request);
+    for (size_t i = 0; i < TP_COUNT_OF(headers); i++) {
+        if (headers[i].value && evhttp_add_header(output, headers[i].name, headers[i].value) != 0)
+            return false;
+    }
+    return exchange->body.size == 0 || evhttp_request_get_command(request) == EVHTTP_REQ_HEAD ||
+           evbuffer_add(evhttp_request_get_output_buffer(request), exchange->body.data, exchange->body.size) == 0;
+}
+
+static void answer(tp_call *call)
+{
+    struct evhttp_request *request = call->request;
+    int status = call->exchange.status;
+    bool filled = fill_response(&call->exchange, request);
+    free_call(call);
+    if (filled)
+        evhttp_send_reply(request, status, NULL, NULL);
+    else
+        evhttp_send_error(request, TP_STATUS_INTERNAL_ERROR, NULL);
+}
+
+static void on_finished(evutil_socket_t fd, short what, void *call)
+{
+    (void)fd, (void)what;
+    answer(call);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *call)
+{
+    (void)what;
+    char byte;
+    if (recv(fd, &byte, 1, MSG_PEEK) <= 0)
+        atomic_store(&((tp_call *)call)->exchange.cancelled, true);
+}
+
+static void run_call(tp_job *job)
+{
+    tp_call *call = (tp_call *)job;
+    tp_route_slowly(&call->exchange);
+    event_active(call->finished, 0, 0);
+}
+
+static tp_error *submit(tp_server *server, tp_call *call)
+{
+    call->finished = event_new(server->events, -1, 0, on_finished, call);
+    TP_TRY_ALLOC(call->finished);
+    // The page drops requests that a newer one has overtaken. Other clients may close their half and still wait.
+    if (tp_str_starts_with(tp_str_of(call->exchange.path), TP_API_PATH)) {
+        struct bufferevent *stream = evhttp_connection_get_bufferevent(evhttp_request_get_connection(call->request));
+        call->hung_up = event_new(server->events, bufferevent_getfd(stream), EV_READ, on_readable, call);
+        TP_TRY_ALLOC(call->hung_up && event_add(call->hung_up, NULL) == 0);
+    }
+    call->job.run = run_call;
+    tp_pool_submit(&server->pool, &call->job);
+    return NULL;
+}
+
+static const char *header_of(struct evhttp_request *request, const char *name)
+{
+    return evhttp_find_header(evhttp_request_get_input_headers(request), name);
+}
+
+static tp_error *read_request(struct evhttp_request *request, tp_exchange *exchange)
+{
+    enum evhttp_cmd_type method = evhttp_request_get_command(request);
+    exchange->method = method == EVHTTP_REQ_POST ? "POST" : method == EVHTTP_REQ_DELETE ? "DELETE" : "GET";
+    const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
+    exchange->path = tp_arena_string(&exchange->arena, tp_str_of(evhttp_uri_get_path(uri)));
+    exchange->query = tp_arena_string(&exchange->arena, tp_str_of(evhttp_uri_get_query(uri)));
+    TP_TRY_ALLOC(exchange->path && exchange->query);
+    exchange->accepts_html = tp_str_contains(tp_str_of(header_of(request, "Accept")), "text/html");
+    exchange->accepts_gzip = tp_str_contains(tp_str_of(header_of(request, "Accept-Encoding")), "gzip");
+    exchange->is_cross_origin = tp_is_cross_origin(header_of(request, "Sec-Fetch-Site"), header_of(request, "Origin"),
+                                                   header_of(request, "Host"));
+    return NULL;
+}
+
+// Why the request may not be answered, or NULL.
+static const char *objection(const tp_listener *listener, struct evhttp_request *request)
+{
+    if (!listener->is_loopback)
+        return NULL;
+    const struct sockaddr *peer = evhttp_connection_get_addr(evhttp_request_get_connection(request));
+    if (!peer || !tp_is_loopback(peer))
+        return "permission denied";
+    const char *host = header_of(request, "Host");
+    return !host || tp_host_is_local(listener, host) ? NULL
+                                                     : "permission denied: the Host header must name this machine";
+}
+
+void tp_server_accept(struct evhttp_request *request, void *argument)
+{
+    tp_server *server = argument;
+    tp_call *call = calloc(1, sizeof *call);
+    if (!call) {
+        evhttp_send_error(request, TP_STATUS_INTERNAL_ERROR, NULL);
+        return;
+    }
+    call->request = request;
+    call->exchange.site = &server->site;
+    LIST_INSERT_HEAD(&server->calls, call, link);
+
+    const char *reason = objection(&server->listener, request);
+    tp_error *error = reason ? NULL : read_request(request, &call->exchange);
+    if (reason) {
+        tp_exchange_refuse(&call->exchange, TP_STATUS_FORBIDDEN, reason);
+    } else if (!error && !tp_route_at_once(&call->exchange)) {
+        error = submit(server, call);
+        if (!error)
+            return;
+    }
+    if (error)
+        tp_exchange_fail(&call->exchange, error);
+    answer(call);
+}
+
+void tp_server_abandon_calls(tp_server *server)
+{
+    for (tp_call *call = LIST_FIRST(&server->calls); call; call = LIST_NEXT(call, link))
+        atomic_store(&call->exchange.cancelled, true);
+    tp_pool_stop(&server->pool);
+    for (tp_call *call = LIST_FIRST(&server->calls), *next; call; call = next) {
+        next = LIST_NEXT(call, link);
+        struct evhttp_request *request = call->request;
+        free_call(call);
+        evhttp_send_error(request, TP_STATUS_UNAVAILABLE, NULL); // gives the request back to libevent
+    }
+}

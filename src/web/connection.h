@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: Apache-2.0
+// connection.h - carries requests from libevent to the workers, and responses back. For the event thread alone.
+#pragma once
+
+#include <event2/http.h>
+
+#include "web/address.h"
+#include "web/exchange.h"
+#include "web/pool.h"
+
+typedef struct {
+    tp_site site;
+    tp_listener listener;
+    struct event_base *events;
+    tp_pool pool;
+    LIST_HEAD(, tp_call) calls; // not yet answered
+} tp_server;
+
+// libevent's callback for every request; `argument` is the server.
+void tp_server_accept(struct evhttp_request *request, void *argument);
+
+// Cancels the requests in progress, stops the pool, and forgets them all.
+void tp_server_abandon_calls(tp_server *server);

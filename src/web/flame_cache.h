@@ -1,0 +1,34 @@
+// SPDX-License-Identifier: Apache-2.0
+// flame_cache.h - keeps the stacks of the last few flame graphs, so that a click, a zoom or a search only lays them
+// out.
+#pragma once
+
+#include "analysis/flame/flame.h"
+#include "web/inquiry.h"
+
+#define TP_FLAME_CACHE_SIZE 2
+
+// Once in the cache it never changes.
+typedef struct {
+    tp_inquiry inquiry;
+    tp_view view;
+    tp_flame flame;
+    tp_buffer key;
+    atomic_uint users; // the cache counts as one
+} tp_cached_flame;
+
+struct tp_flame_cache {
+    pthread_mutex_t lock;
+    tp_cached_flame *recent[TP_FLAME_CACHE_SIZE]; // the last used first
+};
+
+#define TP_EMPTY_FLAME_CACHE              \
+    {                                     \
+        .lock = PTHREAD_MUTEX_INITIALIZER \
+    }
+
+// Finds or builds the flame that the exchange asks for. Release *out whatever the outcome.
+TP_MUST_USE tp_error *tp_flame_cache_get(tp_exchange *exchange, tp_cached_flame **out);
+void tp_cached_flame_release(tp_cached_flame **flame);
+
+void tp_flame_cache_free(tp_flame_cache *cache);

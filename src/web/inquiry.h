@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: Apache-2.0
+// inquiry.h - the report request that a URL describes, and the warnings that it draws.
+#pragma once
+
+#include <pthread.h>
+
+#include "analysis/summary.h"
+#include "analysis/timeline.h"
+#include "base/json.h"
+#include "web/exchange.h"
+
+typedef struct {
+    tp_report_request request; // points into the members below, so an inquiry must not move
+    tp_settings settings;      // the command line's, then the URL's
+    tp_context context;        // cancelled with the exchange
+    tp_slice slice;
+    tp_profile profile; // the session's, with the slice's own time and duration
+    tp_arena arena;
+
+    pthread_mutex_t lock; // for the warnings, which come from any thread
+    tp_strings warnings;
+} tp_inquiry;
+
+#define TP_AUTO_INQUIRY TP_CLEANUP(tp_inquiry_close) tp_inquiry
+
+// Close the inquiry whatever the outcome. Apart from the cancel flag, it keeps nothing of the exchange.
+TP_MUST_USE tp_error *tp_inquiry_open(tp_inquiry *inquiry, tp_exchange *exchange);
+void tp_inquiry_close(tp_inquiry *inquiry);
+
+// Appends a text that two exchanges share only if they open equal inquiries.
+void tp_put_inquiry_key(tp_buffer *out, const tp_exchange *exchange);
+
+// Adds the members `header` and `warnings`, so call it last. `view` is the inquiry's, or NULL to open one here.
+TP_MUST_USE tp_error *tp_inquiry_finish(const tp_inquiry *inquiry, const tp_view *view, tp_json *json);
+
+// Its last two steps, for a view that is kept with its summary. The first fills the summary's `sides` under -base,
+// where the samples hold only differences but their shares still tell each side's cost.
+TP_MUST_USE tp_error *tp_inquiry_add_sides(const tp_inquiry *inquiry, const tp_view *view, tp_summary *summary);
+TP_MUST_USE tp_error *tp_inquiry_write_header(const tp_inquiry *inquiry, const tp_view *view, const tp_summary *summary,
+                                              tp_json *json);

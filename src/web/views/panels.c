@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: Apache-2.0
+// panels.c - the data of what surrounds a view: the time strip, and the fields for options.
+#include "web/views/views.h"
+
+#include "report/common.h"
+
+#define TIME_BARS 250
+
+tp_error *tp_web_timeline(tp_exchange *exchange, tp_json *json)
+{
+    TP_AUTO_INQUIRY inquiry = {0};
+    TP_TRY(tp_inquiry_open(&inquiry, exchange));
+    inquiry.request.window = (tp_window){0};
+    TP_AUTO_VIEW view = {0};
+    TP_TRY(
+        tp_report_open_view(&inquiry.request, inquiry.request.query, (tp_view_options){.without_frames = true}, &view));
+    tp_timeline timeline;
+    TP_TRY(tp_timeline_build(&view, inquiry.slice.sources, TIME_BARS, &inquiry.arena, &timeline));
+
+    tp_json_begin_object(json, "result");
+    tp_json_uint(json, "step_nanos", timeline.step);
+    tp_json_begin_array(json, "bars");
+    for (size_t i = 0; i < timeline.count; i++) {
+        tp_json_begin_object(json, NULL);
+        tp_json_double(json, "all", timeline.bars[i].all);
+        tp_json_double(json, "shown", timeline.bars[i].shown);
+        tp_json_end_object(json);
+    }
+    tp_json_end_array(json);
+    tp_json_end_object(json);
+    return NULL;
+}
+
+tp_error *tp_web_check(tp_exchange *exchange, tp_json *json)
+{
+    TP_AUTO_INQUIRY inquiry = {0};
+    TP_AUTO_VIEW view = {0};
+    tp_error *error = tp_inquiry_open(&inquiry, exchange);
+    if (!error)
+        error = tp_report_open_view(&inquiry.request, inquiry.request.query, (tp_view_options){.without_frames = true},
+                                    &view);
+    if (error)
+        tp_json_string(json, "result", error->message);
+    else
+        tp_json_null(json, "result");
+    return tp_error_keep_fatal(error);
+}

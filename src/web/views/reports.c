@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: Apache-2.0
+// reports.c - the views whose data is that of a report on the command line.
+#include "web/views/views.h"
+
+#include "base/texts.h"
+#include "report/listing.h"
+
+#define TOP_ROWS 500
+#define MAX_ROUTINES 50
+
+static void put_quoted(tp_buffer *out, const char *name)
+{
+    for (const char *c = name; *c; c++) {
+        if (strchr("\\.+*?()|[]{}^$", *c))
+            tp_put_char(out, '\\');
+        tp_put_char(out, *c);
+    }
+}
+
+// What peek, source and disasm list: the names in `sel` parameters, or else as in pprof the pattern in `f`.
+static tp_error *set_subject(tp_inquiry *inquiry, const tp_exchange *exchange)
+{
+    const char *selected = tp_parameter_value(exchange, "sel");
+    inquiry->request.argument = *selected ? selected : tp_parameter_value(exchange, "f");
+    if (!*selected || inquiry->settings.query.literal)
+        return NULL;
+
+    TP_AUTO_BUFFER pattern = {0}; // peek tries it on "ADDRESS NAME FILE:LINE"
+    for (size_t i = 0; i < exchange->parameters.count; i++) {
+        tp_parameter parameter = exchange->parameters.items[i];
+        if (strcmp(parameter.name, "sel") == 0 && *parameter.value) {
+            tp_puts(&pattern, pattern.size ? "|" : "^(?:[0-9a-f]{16} )?(?:");
+            put_quoted(&pattern, parameter.value);
+        }
+    }
+    tp_puts(&pattern, ")(?:$| |:\\d)");
+    tp_str text;
+    TP_TRY(tp_buffer_take(&pattern, &inquiry->arena, &text));
+    inquiry->request.argument = text.data;
+    return NULL;
+}
+
+static tp_error *reply_with_report(tp_inquiry *inquiry, tp_report *report, tp_json *json)
+{
+    inquiry->settings.query.format = TP_FORMAT_JSON;
+    tp_json_key(json, TP_STR("result"));
+    TP_TRY(report(&inquiry->request, json->out));
+    json->needs_comma = true;
+    return tp_inquiry_finish(inquiry, NULL, json);
+}
+
+tp_error *tp_web_top(tp_exchange *exchange, tp_json *json)
+{
+    TP_AUTO_INQUIRY inquiry = {0};
+    TP_TRY(tp_inquiry_open(&inquiry, exchange));
+    inquiry.settings.query.nodecount = TOP_ROWS;
+    return reply_with_report(&inquiry, tp_report_top, json);
+}
+
+tp_error *tp_web_labels(tp_exchange *exchange, tp_json *json)
+{
+    TP_AUTO_INQUIRY inquiry = {0};
+    TP_TRY(tp_inquiry_open(&inquiry, exchange));
+    return reply_with_report(&inquiry, tp_report_tags, json);
+}
+
+tp_error *tp_web_peek(tp_exchange *exchange, tp_json *json)
+{
+    TP_AUTO_INQUIRY inquiry = {0};
+    TP_TRY(tp_inquiry_open(&inquiry, exchange));
+    TP_TRY(set_subject(&inquiry, exchange));
+    if (inquiry.settings.query.granularity == TP_GRANULARITY_UNSET)
+        inquiry.settings.query.granularity = TP_GRANULARITY_LINES;
+    return reply_with_report(&inquiry, tp_report_peek, json);
+}
+
+static tp_error *report_source(const tp_report_request *request, tp_buffer *out)
+{
+    return tp_listing_write_json(request, &(tp_listing_options){TP_LISTING_MIXED, MAX_ROUTINES, .confined = true}, out);
+}
+
+static tp_error *report_disassembly(const tp_report_request *request, tp_buffer *out)
+{
+    return tp_listing_write_json(request, &(tp_listing_options){TP_LISTING_DISASSEMBLY, MAX_ROUTINES, .confined = true},
+                                 out);
+}
+
+static tp_error *reply_with_listing(tp_exchange *exchange, tp_report *report, tp_json *json)
+{
+    TP_AUTO_INQUIRY inquiry = {0};
+    TP_TRY(tp_inquiry_open(&inquiry, exchange));
+    TP_TRY(set_subject(&inquiry, exchange));
+    return reply_with_report(&inquiry, report, json);
+}
+
+tp_error *tp_web_source(tp_exchange *exchange, tp_json *json)
+{
+    return reply_with_listing(exchange, report_source, json);
+}
+
+tp_error *tp_web_disasm(tp_exchange *exchange, tp_json *json)
+{
+    return reply_with_listing(exchange, report_disassembly, json);
+}
+
+tp_error *tp_web_explain(tp_exchange *exchange, tp_json *json)
+{
+    TP_AUTO_INQUIRY inquiry = {0};
+    TP_TRY(tp_inquiry_open(&inquiry, exchange));
+    inquiry.settings.query.format = TP_FORMAT_TEXT;
+    TP_AUTO_BUFFER text = {0};
+    TP_TRY(tp_report_explain(&inquiry.request, &text));
+    TP_TRY(tp_buffer_finish(&text));
+    tp_json_str(json, "result", tp_buffer_str(&text));
+    return tp_inquiry_finish(&inquiry, NULL, json);
+}

@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: Apache-2.0
+// views.h - the data behind each part of the page. ui/types.d.ts describes the results.
+#pragma once
+
+#include "web/inquiry.h"
+#include "web/reply.h"
+
+tp_web_view tp_web_flamegraph;
+tp_web_view tp_web_top, tp_web_graph, tp_web_peek;
+tp_web_view tp_web_source, tp_web_disasm, tp_web_explain;
+tp_web_view tp_web_labels, tp_web_timeline;
+
+// Tries the options on the profile. Its result is the objection to them, or null.
+tp_web_view tp_web_check;

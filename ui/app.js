@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: Apache-2.0
+// The web UI: puts the page together, and keeps every part in step with the URL.
+
+import { filterPattern, refineActions, viewActions } from "./lib/actions.js";
+import { el } from "./lib/dom.js";
+import { FLAME_HELP, listenForKeys, openHelp } from "./lib/keys.js";
+import { firstData, site } from "./lib/options.js";
+import { selectedNames } from "./lib/selection.js";
+import { rememberReply } from "./lib/server.js";
+import { changeUrl, currentView, onUrlChange, urlWith } from "./lib/url.js";
+import { openOptions, withoutFilters } from "./panels/filters.js";
+import { LabelPanel } from "./panels/labels.js";
+import { showSelection } from "./panels/selection_bar.js";
+import { TimeStrip, hasTimeline } from "./panels/timeline.js";
+import { Toolbar, toggleLabels, urlOfView } from "./panels/toolbar.js";
+import { Stage, stageAddress } from "./views/stage.js";
+import { VIEWS } from "./views/table.js";
+
+function showHelp() {
+  openHelp({
+    Anywhere: [
+      ["1 to 6", "Switch views"],
+      ["/", "Search; Enter narrows the view to the matches"],
+      ["e, r", "Edit the filters; remove them all"],
+      ["l", "Show the labels"],
+    ],
+    "The function pointed at, or else the selection": [
+      ["s, d", "Source; instructions"],
+      ["c, p", "Callers and callees as a flame graph; as a table"],
+      ["f, x, h", "Focus; ignore; hide"],
+    ],
+    "Flame graph": FLAME_HELP,
+  });
+}
+
+const toolbar = new Toolbar(showHelp);
+const stage = new Stage(toolbar);
+const timeStrip = hasTimeline() ? new TimeStrip() : null;
+const labelPanel = new LabelPanel();
+const selectionBar = el("footer", { id: "selection" });
+
+/** @returns {(Action | null)[]} */
+function keyActions() {
+  const { view } = stage;
+  const pointed = view && view.pointedAt && view.pointedAt();
+  const names = pointed ? [pointed] : selectedNames();
+  const tabs = Object.keys(VIEWS).filter((name) => VIEWS[name].title);
+  return [
+    ...(view && view.keyActions ? view.keyActions() : []),
+    ...(names.length ? [...viewActions(names), ...refineActions(filterPattern(names))] : []),
+    ...tabs.map((name, index) => ({ label: name, key: String(index + 1), href: () => urlOfView(name) })),
+    toolbar.search.shortcut,
+    { label: "Filters", key: "e", run: () => openOptions() },
+    { label: "Reset", key: "r", href: () => urlWith(withoutFilters()) },
+    site.has_labels ? { label: "Labels", key: "l", run: toggleLabels } : null,
+    { label: "Deselect", key: "Escape", run: () => changeUrl({ sel: "", q: "" }, { replace: true }) },
+    { label: "Help", key: "?", run: showHelp },
+  ];
+}
+
+function refreshPage() {
+  toolbar.refresh();
+  if (timeStrip) timeStrip.refresh();
+  labelPanel.refresh();
+  showSelection(selectionBar, VIEWS[currentView()].hint);
+  stage.refresh();
+}
+
+const middle = el("div", "middle", stage.element, labelPanel.element);
+document.body.append(toolbar.element, timeStrip ? timeStrip.element : "", stage.warnings, middle, selectionBar);
+listenForKeys(keyActions);
+onUrlChange(refreshPage);
+stage.feed.address = stageAddress();
+rememberReply(stageAddress(), firstData.reply);
+refreshPage();
+stage.show(firstData.reply);

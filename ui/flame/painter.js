@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: Apache-2.0
+// Draws the rows of a flame graph that are in sight.
+
+import { formatCost, formatShare } from "../lib/format.js";
+import { frameName } from "./boxes.js";
+import { Palette } from "./palette.js";
+
+export const ROW_HEIGHT = 20;
+const TEXT_INSET = 4;
+const NARROWEST_TEXT = 16;
+
+/**
+ * @typedef {object} Scene
+ * @property {import("./boxes.js").Boxes} boxes
+ * @property {Header} header
+ * @property {Span} span
+ * @property {string[]} selected
+ * @property {boolean} isSearching whether what does not match fades
+ * @property {boolean} isInverted
+ */
+
+/**
+ * The distance of a row from the top. With pivots, a band of one row's height lies above them.
+ * @param {import("./boxes.js").Boxes} boxes
+ * @param {number} row
+ */
+export function topOfRow(boxes, row) {
+  return (row - boxes.firstRow + (boxes.pivoted && row >= 0 ? 1 : 0)) * ROW_HEIGHT;
+}
+
+export class Painter {
+  /** @param {HTMLCanvasElement} canvas */
+  constructor(canvas) {
+    this.canvas = canvas;
+    this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+    this.palette = new Palette();
+    /** @type {Map<string, number>} */
+    this.textWidths = new Map();
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {{ width: number, height: number, scrolled: number }} port
+   * @param {Box | null} pointed every box of its frame lights up
+   */
+  paint(scene, { width, height, scrolled }, pointed) {
+    const { canvas, pen } = this;
+    const scale = devicePixelRatio;
+    if (canvas.width !== Math.round(width * scale) || canvas.height !== Math.round(height * scale)) {
+      Object.assign(canvas, { width: Math.round(width * scale), height: Math.round(height * scale) });
+      Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+    }
+    pen.setTransform(scale, 0, 0, scale, 0, -Math.round(scrolled * scale));
+    pen.clearRect(0, scrolled - 1, width, height + 2);
+    pen.font = this.palette.font;
+    pen.textBaseline = "middle";
+
+    const { boxes, span } = scene;
+    const toPixels = (/** @type {number} */ x) =>
+      Math.round(Math.min(Math.max((x - span.from) / (span.to - span.from), 0), 1) * width * scale) / scale;
+    boxes.rows.forEach((row, index) => {
+      const top = topOfRow(boxes, boxes.firstRow + index);
+      if (top + ROW_HEIGHT < scrolled || top > scrolled + height) return;
+      for (const box of row) {
+        const left = toPixels(box.left);
+        const size = toPixels(box.left + box.width) - left;
+        if (size > 0) this.paintBox(scene, box, { left, top, width: size > 2 ? size - 1 : size }, pointed);
+      }
+    });
+    if (boxes.pivoted) this.paintBand(scene, width);
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {Box} box
+   * @param {{ left: number, top: number, width: number }} area
+   * @param {Box | null} pointed
+   */
+  paintBox(scene, box, { left, top, width }, pointed) {
+    const { pen, palette } = this;
+    const { frame } = box;
+    const isRoot = frame === scene.boxes.root;
+    const isComparison = scene.header.comparison !== "none";
+    const isLit = pointed !== null && pointed.frame === frame;
+    const height = ROW_HEIGHT - 1;
+    pen.globalAlpha = scene.isSearching && !frame.match && !isLit ? 0.5 : 1;
+    pen.fillStyle = isRoot && !isComparison ? palette.neutral : palette.fillOf(box, isComparison);
+    if (frame.match) pen.fillStyle = palette.match;
+    // An inlined function has no frame of its own, so no gap parts it from its caller.
+    const joinsUp = box.inlined && !scene.isInverted && box.row > 0 ? 1 : 0;
+    pen.fillRect(left, top - joinsUp, width, height + joinsUp);
+
+    if (isComparison && !frame.within_noise) {
+      const change = (box.after - box.before) / (box.after + box.before);
+      pen.fillStyle = change > 0 ? palette.growthMark : palette.shrinkageMark;
+      pen.fillRect(left, top + height - 2, width * Math.abs(change), 2);
+    }
+    if (isLit || (scene.selected.length && !isRoot && scene.selected.includes(frameName(frame)))) {
+      pen.strokeStyle = palette.outline;
+      pen.lineWidth = box === pointed ? 2 : 1;
+      pen.strokeRect(left + pen.lineWidth / 2, top + pen.lineWidth / 2, width - pen.lineWidth, height - pen.lineWidth);
+    }
+    if (width >= NARROWEST_TEXT + 2 * TEXT_INSET) {
+      pen.globalAlpha = Math.max(pen.globalAlpha, 0.7);
+      pen.fillStyle = frame.match ? palette.matchText : palette.text;
+      this.paintText(scene.header, box, left + TEXT_INSET, top + ROW_HEIGHT / 2, width - 2 * TEXT_INSET);
+    }
+    pen.globalAlpha = 1;
+  }
+
+  /**
+   * The longest caption that fits, or else the start of the shortest; and the cost, if room is left.
+   * @param {Header} header
+   * @param {Box} box
+   * @param {number} x
+   * @param {number} y
+   * @param {number} room
+   */
+  paintText(header, box, x, y, room) {
+    const { captions } = box.frame;
+    const caption =
+      captions.find((text) => this.widthOf(text) <= room) || this.cut(captions[captions.length - 1], room);
+    this.pen.fillText(caption, x, y);
+    if (room - this.widthOf(caption) < 64) return;
+    const isShare = header.comparison === "none";
+    const cost = isShare ? formatShare(box.after, header.total) : formatCost(header, box.after - box.before);
+    if (this.widthOf(caption) + this.widthOf(cost) + 16 > room) return;
+    this.pen.globalAlpha *= 0.7;
+    this.pen.fillText(cost, x + room - this.widthOf(cost), y);
+  }
+
+  /**
+   * @param {Scene} scene
+   * @param {number} width
+   */
+  paintBand(scene, width) {
+    const text = scene.isInverted ? "↑ callees      ↓ callers" : "↑ callers      ↓ callees";
+    this.pen.fillStyle = this.palette.mutedText;
+    this.pen.fillText(text, (width - this.widthOf(text)) / 2, topOfRow(scene.boxes, 0) - ROW_HEIGHT / 2);
+  }
+
+  /** @param {string} text */
+  widthOf(text) {
+    const width = this.textWidths.get(text) || this.pen.measureText(text).width;
+    this.textWidths.set(text, width);
+    return width;
+  }
+
+  /**
+   * @param {string} text
+   * @param {number} room
+   */
+  cut(text, room) {
+    let length = Math.floor((text.length * room) / this.widthOf(text));
+    while (length > 0 && this.widthOf(`${text.slice(0, length)}…`) > room) length -= Math.ceil(length / 16);
+    return length > 1 ? `${text.slice(0, length)}…` : "";
+  }
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+// Tells about the box under the pointer or the cursor.
+
+import { el, fill } from "../lib/dom.js";
+import { formatBalance } from "../lib/format.js";
+import { placeWithin } from "../lib/popups.js";
+
+/**
+ * @param {Header} header
+ * @param {Box} box
+ */
+function describeBox(header, box) {
+  const { frame, self } = box;
+  const place = frame.function === "" ? frame.binary : frame.file;
+  const figure = (/** @type {string} */ label, /** @type {Balance} */ cost) =>
+    el("div", "figure", el("span", "muted", label), formatBalance(header, cost));
+  return [
+    el("div", "name", frame.captions[0], box.inlined && el("span", "tag", "inlined")),
+    place && el("div", "muted place", place),
+    figure("Total", box),
+    self.after + self.before > 0 && figure("Self", self),
+    frame.within_noise && el("div", "muted", "The function's change is within noise."),
+    !!frame.instantiations && el("div", "muted", `Merges ${frame.instantiations} instantiations; o opens them.`),
+  ];
+}
+
+export class Tooltip {
+  constructor() {
+    this.element = el("div", { class: "tooltip", role: "status", hidden: "hidden" });
+    /** @type {Box | null} */
+    this.box = null;
+  }
+
+  /**
+   * @param {Header} header
+   * @param {Box} box
+   * @param {{ x: number, y: number }} point
+   */
+  show(header, box, { x, y }) {
+    if (box !== this.box) fill(this.element, describeBox(header, box));
+    this.box = box;
+    this.element.hidden = false;
+    const height = this.element.offsetHeight;
+    placeWithin(this.element, x + 12, y + 16 + height < innerHeight ? y + 16 : y - height - 24);
+  }
+
+  hide() {
+    this.box = null;
+    this.element.hidden = true;
+  }
+}

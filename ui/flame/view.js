@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: Apache-2.0
+// The flame graph view: turns clicks and keys into changes of the URL, and the URL into a scene.
+
+import { el } from "../lib/dom.js";
+import { formatBalance, formatCount } from "../lib/format.js";
+import { exactPattern } from "../lib/patterns.js";
+import { openMenu, perform } from "../lib/popups.js";
+import { selectedNames } from "../lib/selection.js";
+import { changeUrl, goTo, parameter, urlWith } from "../lib/url.js";
+import { FlameBar, isInverted, openedTemplates } from "./bar.js";
+import { Boxes, frameName } from "./boxes.js";
+import { Chart } from "./chart.js";
+import { formatSpan, parseSpan, spanAt, zoomSpan } from "./span.js";
+import { Tooltip } from "./tooltip.js";
+
+/** How long a zoom or a drag must rest before it enters the URL, and finer boxes are fetched. */
+const SETTLE_MS = 120;
+
+/** @implements {View<FlameResult>} */
+export class FlameView {
+  /** @param {(name: string) => (Action | null)[]} moreActions for the menu of a box */
+  constructor(moreActions) {
+    this.moreActions = moreActions;
+    this.bar = new FlameBar();
+    this.tooltip = new Tooltip();
+    this.chart = new Chart({
+      onPoint: (box, point) =>
+        box && this.data ? this.tooltip.show(this.data.header, box, point) : this.tooltip.hide(),
+      onClick: (box, event) => this.onClick(box, event),
+      onSpan: (span) => this.onSpan(span),
+    });
+    this.element = el("div", "flame", this.bar.element, this.chart.element, this.tooltip.element);
+    /** @type {{ result: FlameResult, header: Header, boxes: Boxes, isInverted: boolean, pivot: string } | null} */
+    this.data = null;
+    this.settling = 0;
+    /** The URL that zooms to the box last clicked, for when a second click follows. */
+    this.doubleClickUrl = "";
+
+    this.chart.element.addEventListener("blur", () => this.tooltip.hide());
+    this.chart.canvas.addEventListener("contextmenu", (event) => {
+      const box = this.chart.boxAt(event);
+      if (box) event.preventDefault();
+      if (box) this.openBoxMenu(box, event);
+    });
+  }
+
+  /**
+   * @param {FlameResult} result
+   * @param {Header} header
+   */
+  show(result, header) {
+    const old = this.data;
+    const data = { result, header, boxes: new Boxes(result), isInverted: isInverted(), pivot: parameter("p") };
+    this.data = data;
+    const isRearranged = !old || old.pivot !== data.pivot || old.isInverted !== data.isInverted;
+    if (isRearranged) this.chart.point(null, { x: 0, y: 0 });
+    this.refresh();
+    if (isRearranged) this.chart.scrollToStart();
+    if (document.activeElement === document.body) this.chart.element.focus({ preventScroll: true });
+    performance.mark("flame-painted");
+  }
+
+  refresh() {
+    if (!this.data) return null;
+    const { result, header, boxes } = this.data;
+    const { scene } = this.chart;
+    this.bar.show(result, header);
+    this.chart.show({
+      boxes,
+      header,
+      span: this.settling && scene ? scene.span : parseSpan(parameter("z")),
+      selected: selectedNames(),
+      isSearching: !!result.matches && result.matches.count > 0,
+      isInverted: this.data.isInverted,
+    });
+    if (result.search_error) return { text: result.search_error, is_error: true };
+    if (!result.matches) return null;
+    const { count } = result.matches;
+    return {
+      text: count ? `${formatBalance(header, result.matches)} in ${formatCount(count, "function")}` : "No match",
+    };
+  }
+
+  pointedAt() {
+    const box = this.chart.pointed;
+    return box && !this.isRoot(box) ? frameName(box.frame) : null;
+  }
+
+  /** @param {Box} box */
+  isRoot(box) {
+    return this.data !== null && box.frame === this.data.boxes.root;
+  }
+
+  /** @param {Span} span */
+  onSpan(span) {
+    clearTimeout(this.settling);
+    this.settling = window.setTimeout(() => {
+      this.settling = 0;
+      if (this.element.isConnected) changeUrl({ z: formatSpan(span) }, { replace: parameter("z") !== "" });
+    }, SETTLE_MS);
+  }
+
+  /**
+   * @param {Box} box
+   * @returns {{ pivot: Action, zoom: Action, open: Action | null }}
+   */
+  boxActions(box) {
+    const { frame } = box;
+    const name = frameName(frame);
+    const changes = this.isRoot(box) ? { p: "", sel: "" } : { p: exactPattern(frame.captions[0]), sel: name };
+    const others = openedTemplates().filter((other) => other !== name);
+    const isOpen = others.length < openedTemplates().length;
+    const label = isOpen ? "Merge the instantiations" : `Open its ${frame.instantiations} instantiations`;
+    const open = { label, key: "o", href: () => urlWith({ open: isOpen ? others : [...others, name] }) };
+    return {
+      pivot: { label: "Callers and callees", key: "Enter", href: () => urlWith(changes) },
+      zoom: { label: "Zoom", key: "z", href: () => urlWith({ z: formatSpan(spanAt(box.left, box.width)) }) },
+      open: isOpen || frame.instantiations ? open : null,
+    };
+  }
+
+  /**
+   * @param {Box | null} box
+   * @param {MouseEvent} event
+   */
+  onClick(box, event) {
+    if (event.detail === 2 && this.doubleClickUrl) {
+      goTo(this.doubleClickUrl, { replace: true }); // in place of what the first click did
+      return;
+    }
+    const actions = box && this.boxActions(box);
+    this.doubleClickUrl = actions && actions.zoom.href ? actions.zoom.href() : "";
+    if (actions) perform(event.shiftKey ? actions.zoom : actions.pivot);
+  }
+
+  /**
+   * @param {Box} box
+   * @param {{ x: number, y: number }} point
+   */
+  openBoxMenu(box, point) {
+    const { pivot, zoom, open } = this.boxActions(box);
+    const more = this.isRoot(box) ? [] : this.moreActions(frameName(box.frame));
+    const copy = { label: "Copy the name", run: () => navigator.clipboard.writeText(box.frame.captions[0]) };
+    const own = [zoom, ...(open ? [open] : []), ...(navigator.clipboard ? [copy] : [])];
+    openMenu([box.frame.captions[0], ...(more.length ? [...more, null] : [pivot]), ...own], point);
+  }
+
+  /** @returns {(Action | null)[]} what keys do at the moment */
+  keyActions() {
+    const { chart } = this;
+    const { scene, pointed } = chart;
+    if (!scene) return [];
+    const { span, boxes } = scene;
+    const centre = pointed ? (pointed.left + pointed.width / 2 - span.from) / (span.to - span.from) : 0.5;
+    const zoomBy = (/** @type {number} */ factor) => () =>
+      chart.moveTo(zoomSpan(span, factor, Math.min(Math.max(centre, 0), 1)));
+    const arrows = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"].map((key) => {
+      const next = pointed ? boxes.neighbour(pointed, key) || pointed : boxes.at(0, span.from);
+      return next && { label: "Move", key, run: () => chart.reveal(next) };
+    });
+    const leaving = parameter("z") ? "z" : parameter("p") && "p";
+    return [
+      ...arrows,
+      ...["+", "="].map((key) => ({ label: "Zoom in", key, run: zoomBy(2) })),
+      { label: "Zoom out", key: "-", run: zoomBy(1 / 2) },
+      { label: "Invert", key: "i", href: () => urlWith({ inv: isInverted() ? "" : "t" }) },
+      leaving ? { label: "Leave", key: "Escape", href: () => urlWith({ [leaving]: "" }) } : null,
+      pointed && { label: "Menu", key: "m", run: () => this.openBoxMenu(pointed, chart.cornerOf(pointed)) },
+      ...(pointed ? Object.values(this.boxActions(pointed)) : []),
+    ];
+  }
+}

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: Apache-2.0
+// Source lines, which open into their instructions, and disassembly.
+
+import { button, el, fill, withShare } from "../lib/dom.js";
+import { baseName, formatCost, formatShare } from "../lib/format.js";
+import { NamedElements, listingLinks } from "./rows.js";
+
+/** A routine with more rows waits for a click, so that fifty long ones do not stall the page. */
+const ROWS_SHOWN_AT_ONCE = 6000;
+const SIDE_NAMES = { all: "", new: "new build", base: "base", both: "both builds" };
+
+/**
+ * @param {ListingCost | undefined} cost
+ * @param {string} [kind]
+ */
+function listingCostCells(cost, kind = "") {
+  return [cost && cost.flat_text, cost && cost.cum_text].map((text) => el("td", `number ${kind}`, text || ""));
+}
+
+/** How one routine's rows are made. */
+class RoutineTable {
+  /** @param {Routine} routine */
+  constructor(routine) {
+    this.routine = routine;
+    this.hasBase = routine.side === "both";
+    /** @type {ListingCost[]} */
+    const costs = routine.lines || routine.instructions || [];
+    this.rowCount = costs.length;
+    this.hottest = costs.reduce((most, cost) => Math.max(most, Math.abs(cost.cum)), 0);
+  }
+
+  build() {
+    const { lines, instructions } = this.routine;
+    const names = [...(this.hasBase ? ["Base flat", "Base cum"] : []), "Flat", "Cum", lines ? "Line" : "Address"];
+    const headings = el("tr", "", ...names.map((name) => el("th", "number", name)), el("th"));
+    const body = el("tbody");
+    fill(body, lines ? this.lineRows(lines) : this.instructionRows(instructions || [], false));
+    return el("table", "listing", el("thead", "", headings), body);
+  }
+
+  /**
+   * @param {string} kind
+   * @param {{ own?: ListingCost, base?: ListingCost }} costs
+   * @param {import("../lib/dom.js").Child} place
+   * @param {import("../lib/dom.js").Child[]} code
+   */
+  row(kind, { own, base }, place, code) {
+    const costs = [...(this.hasBase ? listingCostCells(base, "muted") : []), ...listingCostCells(own)];
+    const row = el("tr", kind, ...costs, el("td", "number place", place), el("td", "code", ...code));
+    if (own && own.cum) row.classList.add(Math.abs(own.cum) === this.hottest ? "hottest" : "hot");
+    return own && own.cum ? withShare(row, own.cum / this.hottest) : row;
+  }
+
+  /** @param {ListingLine[]} lines */
+  lineRows(lines) {
+    return lines.flatMap((line, index) => {
+      const number = line.line ? String(line.line) : "?";
+      const { instructions = [] } = line;
+      const opener = instructions.length > 0 && el("button", { class: "bare", "aria-expanded": "false" }, number);
+      const row = this.row("line", { own: line, base: line.base }, opener || number, [line.text]);
+      if (opener) this.makeOpenable(row, opener, instructions);
+      const skips = index > 0 && line.line > lines[index - 1].line + 1 && line.text !== null;
+      return skips ? [this.row("gap", {}, "⋮", []), row] : [row];
+    });
+  }
+
+  /**
+   * @param {HTMLElement} row
+   * @param {HTMLElement} opener
+   * @param {Instruction[]} instructions
+   */
+  makeOpenable(row, opener, instructions) {
+    /** @type {HTMLElement[]} */
+    let opened = [];
+    row.classList.add("openable");
+    row.addEventListener("click", () => {
+      if (String(getSelection())) return;
+      for (const each of opened) each.remove();
+      opened = opened.length ? [] : this.instructionRows(instructions, true);
+      row.after(...opened);
+      opener.setAttribute("aria-expanded", String(opened.length > 0));
+    });
+  }
+
+  /**
+   * @param {Instruction[]} instructions
+   * @param {boolean} isUnderLine
+   */
+  instructionRows(instructions, isUnderLine) {
+    const nested = isUnderLine ? " nested" : "";
+    /** @type {HTMLElement[]} */
+    const rows = [];
+    let lastPlace = "";
+    /** @type {string[]} */
+    let lastCalls = [];
+    for (const each of instructions) {
+      if (each.starts_block && rows.length) rows.push(this.row(`gap${nested}`, {}, "⋮", []));
+      const inlined = each.inlined || [];
+      const calls = inlined.map((call) => `${call.function} ${baseName(call.file)}:${call.line}`);
+      const firstNew = calls.findIndex((call, depth) => call !== lastCalls[depth]);
+      for (let depth = firstNew; depth >= 0 && depth < calls.length; depth++) {
+        const text = "  ".repeat(depth) + (inlined[depth].text || "").trim();
+        rows.push(this.row(`inlined${nested}`, {}, "", [text, el("span", "origin", calls[depth])]));
+      }
+      lastCalls = calls;
+
+      const place = each.line && !isUnderLine ? `${baseName(each.file)}:${each.line}` : "";
+      const isForeign = each.function && each.function !== this.routine.name;
+      const origin = place !== lastPlace && el("span", "origin", isForeign ? `${each.function} ${place}` : place);
+      lastPlace = place;
+      const code = [el("span", "assembly", "  ".repeat(calls.length) + each.text), origin];
+      const costs = each.in_base && this.hasBase ? { base: each } : { own: each };
+      rows.push(this.row(`instruction${nested}`, costs, each.address.slice(2), code));
+    }
+    return rows;
+  }
+}
+
+/** @implements {View<Listing>} */
+export class ListingView {
+  constructor() {
+    this.element = el("div", { class: "scroller cards", tabindex: "0" });
+    this.headings = new NamedElements();
+  }
+
+  /**
+   * @param {Listing} listing
+   * @param {Header} header
+   */
+  show({ routines, notes, omitted }, header) {
+    this.headings = new NamedElements();
+    let rowCount = 0;
+    const cards = routines.map((routine) => {
+      const table = new RoutineTable(routine);
+      const later = button(`Show its ${table.rowCount} rows`, () => later.replaceWith(table.build()));
+      const content = rowCount < ROWS_SHOWN_AT_ONCE ? table.build() : later;
+      rowCount += table.rowCount;
+      const remarks = routine.notes.map((note) => el("p", "note", note));
+      return el("section", "card", this.heading(routine, header), ...remarks, el("div", "card-body", content));
+    });
+    const footnote = omitted > 0 && el("p", "footnote", `${omitted} lighter routines are left out.`);
+    fill(this.element, [...notes.map((note) => el("p", "note", note)), ...cards, footnote]);
+
+    this.element.scrollTop = 0;
+    const hottest = cards.length ? cards[0].querySelector(".hottest") : null;
+    if (hottest && hottest.getBoundingClientRect().bottom > this.element.getBoundingClientRect().bottom) {
+      hottest.scrollIntoView({ block: "center" });
+    }
+  }
+
+  /**
+   * @param {Routine} routine
+   * @param {Header} header
+   */
+  heading(routine, header) {
+    const { name, flat, cum, side } = routine;
+    const cost = `flat ${formatCost(header, flat)}, cum ${formatCost(header, cum)} (${formatShare(cum, header.total)})`;
+    const element = el(
+      "header",
+      "",
+      el("h2", "name", name, SIDE_NAMES[side] && el("span", "tag", SIDE_NAMES[side])),
+      el("span", "muted place", routine.file || routine.binary),
+      listingLinks(name),
+      el("span", "cost", cost)
+    );
+    return this.headings.add(element, { name, function: name });
+  }
+
+  refresh() {
+    return this.headings.mark("routine");
+  }
+
+  pointedAt() {
+    return this.headings.pointedAt();
+  }
+}

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: Apache-2.0
+// The table of views, by the last part of their path.
+
+import { FlameView } from "../flame/view.js";
+import { nameActions } from "../lib/actions.js";
+import { ExplainView } from "./explain.js";
+import { GraphView } from "./graph.js";
+import { ListingView } from "./listing.js";
+import { PeekView } from "./peek.js";
+import { TopView } from "./top.js";
+
+/**
+ * `reads` lists the page's own parameters that shape the view's data. A view without a title has no tab.
+ * @type {Record<string, { title: string, reads: string[], hint: string, create: () => View<any> }>}
+ */
+export const VIEWS = {
+  flamegraph: {
+    title: "Flame graph",
+    reads: ["p", "q", "z", "inv", "open"],
+    hint: "Click a function for its callers and callees. Double-click to zoom. Right-click for its source and filters.",
+    create: () => new FlameView(nameActions),
+  },
+  graph: {
+    title: "Graph",
+    reads: [],
+    hint: "Click a node to select it, with Shift for several. Drag to pan, and scroll to zoom.",
+    create: () => new GraphView(),
+  },
+  top: {
+    title: "Top",
+    reads: ["by"],
+    hint: "Click a row to select it, with Shift for several. Flat is a function's own cost; cum adds its callees'.",
+    create: () => new TopView(),
+  },
+  peek: {
+    title: "Peek",
+    reads: ["sel"],
+    hint: "Callers are above each function and callees below. Click one to go there.",
+    create: () => new PeekView(),
+  },
+  source: {
+    title: "Source",
+    reads: ["sel"],
+    hint: "Click a line to see its instructions. Select a function in another view, or search, to list only that.",
+    create: () => new ListingView(),
+  },
+  disasm: {
+    title: "Disassembly",
+    reads: ["sel"],
+    hint: "Select a function in another view, or search, to list only that.",
+    create: () => new ListingView(),
+  },
+  explain: { title: "", reads: [], hint: "The same as trueprof -explain.", create: () => new ExplainView() },
+};
