@@ -86,18 +86,18 @@ static uint64_t find_module(const tp_go_table *table)
     for (size_t i = 0; i < table->pointers.count; i++)
         if (table->pointers.items[i].value == table->address && is_module(table, table->pointers.items[i].address))
             return table->pointers.items[i].address;
-    const tp_section *usual = tp_object_section(object, ".go.module");
-    usual = usual ? usual : tp_object_section(object, ".noptrdata");
-    if (usual)
-        return find_module_in(table, usual->address, usual->stored);
-    uint64_t module = 0, budget = object->bytes.size; // segments that overlap must not multiply the work
+    uint64_t module = 0;
+    static const char *const usual_sections[] = {".go.module", ".go_module", ".noptrdata"};
+    for (size_t i = 0; i < TP_COUNT_OF(usual_sections) && !module; i++) {
+        const tp_section *section = tp_object_section(object, usual_sections[i]);
+        module = section ? find_module_in(table, section->address, section->stored) : 0;
+    }
+    size_t budget = object->bytes.size; // segments that overlap must not multiply the work
     for (size_t i = 0; i < object->segment_count && !module; i++) {
         const tp_segment *segment = &object->segments[i];
-        tp_bytes bytes = tp_bytes_part(object->bytes, segment->offset, segment->writable ? segment->file_size : 0);
-        if (!__builtin_sub_overflow(budget, bytes.size, &budget))
-            module = find_module_in(table, segment->address, bytes);
-        else
-            break;
+        uint64_t size = segment->writable ? TP_MIN(segment->file_size, budget) : 0;
+        budget -= size;
+        module = find_module_in(table, segment->address, tp_bytes_part(object->bytes, segment->offset, size));
     }
     return module;
 }

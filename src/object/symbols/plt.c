@@ -52,6 +52,16 @@ static bool decode_i386(stub_site site, uint64_t *slot)
     return !c->failed;
 }
 
+// It is .got.plt for all linkers but mold, whose first entry gives the distance to that table's second word.
+static uint64_t i386_got(const tp_object *object)
+{
+    const tp_section *table = tp_object_section(object, ".got.plt"), *plt = tp_object_section(object, ".plt");
+    uint64_t got = table ? table->address : tp_elf_dynamic_value(object, DT_PLTGOT);
+    tp_cursor c = tp_cursor_of(plt ? plt->stored : (tp_bytes){0}, false);
+    bool by_mold = eat(&c, "\xf3\x0f\x1e\xfb\x51\x8d\x8b"); // endbr32; push %ecx; lea distance(%ebx), %ecx
+    return by_mold ? got + 4 - tp_cursor_u32(&c) : got;
+}
+
 static bool decode_aarch64(stub_site site, uint64_t *slot)
 {
     if (eat(&site.code, "\x5f\x24\x03\xd5")) // bti c
@@ -224,8 +234,7 @@ static tp_error *add_stub(tp_symbols *symbols, uint64_t address, uint64_t size, 
 static tp_error *add_decoded_stubs(stub_namer *namer, const stub_form *form, tp_symbols *symbols)
 {
     const tp_object *object = namer->object;
-    const tp_section *got_section = tp_object_section(object, ".got.plt");
-    uint64_t got = got_section ? got_section->address : tp_elf_dynamic_value(object, DT_PLTGOT);
+    uint64_t got = object->machine == EM_386 ? i386_got(object) : 0;
     static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got", ".plt.bnd", ".iplt"};
     for (size_t i = 0; i < TP_COUNT_OF(stub_sections); i++) {
         const tp_section *section = tp_object_section(object, stub_sections[i]);
