@@ -35,23 +35,30 @@ static void v8_reader_free(v8_reader *reader)
     tp_buffer_free(&reader->path);
 }
 
-// The input from the first line that opens an object with a profile's members; empty if there is none.
+// Told by the members that the object starts with; heap profiles and traces share some of them.
+static bool is_cpu_profile(tp_str object)
+{
+    tp_str start = tp_str_head(object, SNIFFED_SIZE);
+    if (tp_str_contains(start, "\"selfSize\"") || tp_str_contains(start, "\"node_fields\"") ||
+        tp_str_contains(start, "\"traceEvents\""))
+        return false;
+    if (tp_str_contains(start, "\"nodes\"") || tp_str_contains(start, "\"head\""))
+        return tp_str_contains(start, "\"functionName\"") || tp_str_contains(start, "\"startTime\"");
+    bool has_long_list = tp_str_contains(start, "\"samples\"") || tp_str_contains(start, "\"timeDeltas\"");
+    return has_long_list && tp_str_contains(object, "\"functionName\"");
+}
+
+// The input from the first line that opens a profile; empty if there is none.
 static tp_str find_document(tp_bytes input)
 {
     tp_str text = tp_bytes_as_str(input);
     for (tp_lines lines = tp_lines_of(tp_str_as_bytes(tp_str_head(text, PREAMBLE_SIZE))); tp_lines_next(&lines);) {
         if (lines.line.data[0] != '{')
             continue;
+        // An object that closes on its own line may be a log line; one that stays open is the file's last chance.
+        bool closes = !lines.unended && tp_str_ends_with(lines.line, "}");
         tp_str rest = tp_str_skip(text, (size_t)(lines.line.data - text.data));
-        // An object that closes on its own line may be a log line; one that stays open is the file's only chance.
-        bool closes = tp_str_ends_with(lines.line, "}");
-        tp_str start = tp_str_head(closes ? lines.line : rest, SNIFFED_SIZE);
-        bool has_tree = tp_str_contains(start, "\"nodes\"") || tp_str_contains(start, "\"head\"");
-        bool is_other = tp_str_contains(start, "\"selfSize\"") || tp_str_contains(start, "\"node_fields\"") ||
-                        tp_str_contains(start, "\"traceEvents\"");
-        bool has_times = tp_str_contains(start, "\"startTime\"") && tp_str_contains(start, "\"endTime\"");
-        if (!is_other && ((has_tree && tp_str_contains(start, "\"functionName\"")) ||
-                          (has_times && (has_tree || tp_str_contains(start, "\"samples\"")))))
+        if (is_cpu_profile(closes ? lines.line : rest))
             return rest;
         if (!closes)
             break;

@@ -37,7 +37,11 @@ def test_only_a_semicolon_outside_brackets_splits_frames(frames):
 def test_folded_names_are_demangled_but_otherwise_kept():
     result = trueprof("-proto", save("_ZN4shop4Cart3addEi;<Cart as Clone>::clone;sum<int>(int) 1\n"))
     assert result.err == ""
-    assert frames_of(proto.parse(result.stdout).samples[0]) == ["shop::Cart::add", "<Cart as Clone>::clone", "sum<int>(int)"]
+    assert frames_of(proto.parse(result.stdout).samples[0]) == [
+        "shop::Cart::add",
+        "<Cart as Clone>::clone",
+        "sum<int>(int)",
+    ]
 
 
 def test_folded_comments_empty_stacks_and_negative_counts():
@@ -86,6 +90,7 @@ def test_v8_in_other_layouts():
     by_parent = [v8_node(7, "größe", parent=2), v8_node(2, "", parent=1), v8_node(1, "(root)")]
     assert load(v8_with(nodes=[*by_parent, v8_node(5, "(garbage collector)", parent=1)])).stacks() == V8_STACKS
     assert load(json.dumps({"id": 4, "result": {"profile": V8_DOCUMENT}})).stacks() == V8_STACKS
+    assert load(json.dumps({"timeDeltas": None, "title": "x" * 9000} | V8_DOCUMENT)).stacks() == V8_STACKS
 
     def nested(number, name, *children):
         return {"functionName": name, "url": "a.js", "lineNumber": number, "id": number, "children": children}

@@ -37,7 +37,7 @@ static const struct {
     tp_str text;
 } samples[] = {
     SAMPLE(legacy_cpu, CPU("\x64") WORD("\0") WORD("\1") WORD("\0") MAP),
-    SAMPLE(legacy_heap, "heap profile: 1: 8 [2: 9] @ heap_v2/64\n1: 8 [-2094967296: 9] @ 0x401008 0x1\n" MAP),
+    SAMPLE(legacy_heap, "heap profile: 1: 8 [2: 9] @ heap_v2/64\n1: 8 [-2094967296: 88000000000] @ 0x401008 0x1\n" MAP),
     SAMPLE(go_count, "goroutine profile: total 5\n5 @ 0x47ffae 0x4159ce\n# a\n"),
     SAMPLE(threads, "--- threadz 1 ---\n--- Thread 7f (name: a/1) stack: ---\n PC: 0x401008 0x401008\n" MAP),
     SAMPLE(contention, "--- mutex:\ncycles/second=25\nsampling period=5\n20 99 @ 0x48b800\n"),
