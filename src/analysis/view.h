@@ -62,6 +62,7 @@ typedef struct {
 
     // The rest is private to analysis/.
     tp_view_options options;
+    bool has_idle_filter;     // one that matches nothing, of which the user was told
     tp_view_sample *selected; // NULL if all samples are there, and whole
     uint8_t *marks;           // what the filters say of each location; NULL without filters
     struct {
@@ -145,12 +146,27 @@ static inline bool tp_ref_is_inlined(uint32_t reference)
     return reference & 1;
 }
 
-// For a loop over all samples of a large profile, stack_batch.h is faster.
 // Replaces the contents of `references` with the sample's frames, leaf first. Reuse the vector. False without memory.
 TP_MUST_USE bool tp_view_stack(const tp_view *view, tp_view_sample sample, tp_u32_vec *references);
 
 // Likewise, with the sample's locations in view->profile, less those that are hidden.
 TP_MUST_USE bool tp_view_locations(const tp_view *view, tp_view_sample sample, tp_u32_vec *locations);
+
+const uint32_t *tp_view_join_tag_frames(const tp_view *view, tp_view_sample sample, tp_u32_vec *scratch);
+
+// For the loops that matter most: the sample's `depth` locations, hidden ones included, whose frames are in the rows
+// of view->stacks from tp_view_first_row on. Only frames made from labels need `scratch`. NULL without memory.
+static inline const uint32_t *tp_view_whole_stack(const tp_view *view, tp_view_sample sample, tp_u32_vec *scratch)
+{
+    if (view->tag_frames.locations)
+        return tp_view_join_tag_frames(view, sample, scratch);
+    return tp_sample_stack(&view->profile, &view->profile.samples.items[sample.sample]) + sample.first;
+}
+
+static inline size_t tp_view_first_row(const tp_view *view, tp_view_sample sample)
+{
+    return sample.library_only ? view->profile.locations.count : 0;
+}
 
 // Whether the sample is one of -diff_base's.
 bool tp_view_is_base(const tp_view *view, tp_view_sample sample);

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 // edges.c - walks the stacks a second time, for the edges among the nodes that survived.
 #include "analysis/graph/draft.h"
-#include "analysis/stack_batch.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 
-// An entry of the reduced stacks is a frame above these flags. A gap stands for frames that are out.
+// An entry of the reduced table is a frame above these flags. A gap stands for frames that are out.
 enum { INLINED = 1, WANTS_CALLERS = 2, WANTS_CALLEES = 4, GAP = 8, FLAG_BITS = 4 };
 
 typedef struct {
@@ -21,13 +20,15 @@ typedef struct {
 typedef struct {
     const tp_view *view;
     tp_stack_table reduced;
-    edge_set *sets; // by worker
+    bool *has_wanted; // by row; most rows of a stack are passed over on the strength of this
+    edge_set *sets;   // by worker
     unsigned workers;
 } link_job;
 
 static void link_job_free(link_job *job)
 {
     tp_stack_table_free(&job->reduced);
+    free(job->has_wanted);
     for (unsigned i = 0; job->sets && i < job->workers; i++) {
         tp_map_free(&job->sets[i].index);
         tp_vec_free(&job->sets[i].sums);
@@ -58,25 +59,25 @@ static bool flag_frames(const tp_draft *draft, uint8_t *flags)
     return any;
 }
 
-static tp_error *reduce_stacks(const tp_draft *draft, const uint8_t *flags, tp_stack_table *reduced)
+static tp_error *reduce_table(link_job *job, const uint8_t *flags)
 {
-    const tp_stack_table *stacks = &draft->view->stacks;
-    bool keeps_gaps = draft->options.edges == TP_EDGES_ALL;
+    const tp_stack_table *stacks = &job->view->stacks;
     TP_AUTO_FREE tp_u32_vec entries = {0};
-    TP_TRY_ALLOC(tp_vec_reserve(&reduced->rows, stacks->rows.count));
+    job->has_wanted = calloc(stacks->rows.count, sizeof *job->has_wanted);
+    TP_TRY_ALLOC(job->has_wanted && tp_vec_reserve(&job->reduced.rows, stacks->rows.count));
     for (size_t row = 0; row < stacks->rows.count; row++) {
         size_t count;
         const uint32_t *references = tp_stack_table_row(stacks, row, &count);
         entries.count = 0;
         for (size_t i = 0; i < count; i++) {
             uint32_t frame = tp_ref_frame(references[i]);
-            if (!(flags[frame] & GAP))
-                TP_TRY_ALLOC(
-                    tp_vec_push(&entries, frame << FLAG_BITS | flags[frame] | tp_ref_is_inlined(references[i])));
-            else if (keeps_gaps && (entries.count == 0 || entries.items[entries.count - 1] != GAP))
-                TP_TRY_ALLOC(tp_vec_push(&entries, GAP));
+            uint32_t entry =
+                flags[frame] & GAP ? GAP : frame << FLAG_BITS | flags[frame] | tp_ref_is_inlined(references[i]);
+            job->has_wanted[row] |= (entry & WANTS_CALLERS) != 0;
+            if (entries.count == 0 || entry != GAP || entries.items[entries.count - 1] != GAP)
+                TP_TRY_ALLOC(tp_vec_push(&entries, entry));
         }
-        TP_TRY_ALLOC(tp_stack_table_add(reduced, entries.items, entries.count));
+        TP_TRY_ALLOC(tp_stack_table_add(&job->reduced, entries.items, entries.count));
     }
     return NULL;
 }
@@ -102,53 +103,92 @@ static inline void add_to_edge(tp_edge *edge, tp_weight weight, bool inlined, bo
     edge->residual |= residual;
 }
 
+// A walk down one stack, from its root.
 typedef struct {
-    uint32_t caller, callee; // entries; GAP on the callee means that frames lay between them
-} call;
+    const tp_stack_table *table;
+    const uint32_t *rows, *stack;
+    size_t stamp;
+    tp_weight weight;
+    uint32_t caller; // the last entry that was not a gap; GAP if there is none
+    bool after_gap;
+} stack_walk;
 
-// Lists the wanted calls of a stack from its root, without a branch that depends on the data.
-static size_t list_calls(const uint32_t *entries, size_t depth, call *calls)
+// Catches up with the locations from `first` to `end`, which were passed over: only the lowest node there matters.
+static void catch_up(stack_walk *walk, size_t first, size_t end)
 {
-    size_t count = 0;
-    while (depth > 0 && entries[depth - 1] == GAP)
-        depth--;
-    if (depth == 0)
-        return 0;
-    uint32_t caller = entries[--depth], gap = 0;
-    while (depth-- > 0) {
-        uint32_t entry = entries[depth];
-        calls[count] = (call){caller, entry | gap};
-        bool wanted = (entry & WANTS_CALLERS) | (caller & WANTS_CALLEES);
-        gap = entry & GAP;
-        count += wanted & !gap & ((entry ^ caller) >> FLAG_BITS != 0);
-        caller = gap ? caller : entry;
+    bool gap = false;
+    for (size_t at = first; at < end; at++) {
+        size_t count;
+        const uint32_t *entries = tp_row_entries(walk->table, &walk->rows[walk->stack[at]], &count);
+        for (size_t i = 0; i < count; i++) {
+            if (entries[i] != GAP) {
+                walk->caller = entries[i];
+                walk->after_gap = gap;
+                return;
+            }
+            gap = true;
+        }
     }
-    return count;
+    walk->after_gap |= gap;
 }
 
-// `calls` has room for the stack's depth.
-static tp_error *link_stack(edge_set *set, const tp_batched_stack *stack, call *calls)
+static inline bool link_location(edge_set *set, stack_walk *walk, size_t at)
 {
-    for (size_t i = 0, count = list_calls(stack->entries, stack->depth, calls); i < count; i++) {
-        edge_sum *sum = find_edge(set, calls[i].caller >> FLAG_BITS, calls[i].callee >> FLAG_BITS);
-        TP_TRY_ALLOC(sum);
-        // pprof: of a call that a stack repeats, only the one nearest the root decides the flags.
-        if (sum->last_sample != stack->sample + 1)
-            add_to_edge(&sum->edge, stack->weight, calls[i].callee & INLINED, calls[i].callee & GAP);
-        sum->last_sample = stack->sample + 1;
+    size_t count;
+    const uint32_t *entries = tp_row_entries(walk->table, &walk->rows[walk->stack[at]], &count);
+    while (count-- > 0) {
+        uint32_t entry = entries[count], caller = walk->caller;
+        if (entry != GAP && caller != GAP && (entry & WANTS_CALLERS || caller & WANTS_CALLEES) &&
+            entry >> FLAG_BITS != caller >> FLAG_BITS) {
+            edge_sum *sum = find_edge(set, caller >> FLAG_BITS, entry >> FLAG_BITS);
+            if (!sum)
+                return false;
+            // pprof: of a call that a stack repeats, only the one nearest the root decides the flags.
+            if (sum->last_sample != walk->stamp)
+                add_to_edge(&sum->edge, walk->weight, entry & INLINED, walk->after_gap);
+            sum->last_sample = walk->stamp;
+        }
+        walk->after_gap = entry == GAP;
+        walk->caller = entry == GAP ? caller : entry;
     }
-    return NULL;
+    return true;
+}
+
+static bool link_stack(edge_set *set, stack_walk walk, const bool *has_wanted, size_t depth)
+{
+    for (size_t done = depth; done > 0;) {
+        size_t next = done;
+        if (!(walk.caller & WANTS_CALLEES))
+            while (next > 0 && !has_wanted[walk.stack[next - 1]])
+                next--;
+        if (next == 0)
+            break;
+        catch_up(&walk, next, done);
+        done = next - 1;
+        if (!link_location(set, &walk, done))
+            return false;
+    }
+    return true;
 }
 
 static tp_error *link_range(void *data, size_t task, unsigned worker)
 {
     const link_job *job = data;
-    TP_AUTO_STACK_BATCH batch = tp_stack_batch_of_task(job->view, &job->reduced, task);
-    TP_AUTO_FREE TP_VEC(call) calls = {0};
-    while (tp_stack_batch_has_more(&batch)) {
-        TP_TRY_ALLOC(tp_stack_batch_read(&batch) && tp_vec_reserve(&calls, batch.entries.count));
-        for (size_t i = 0; i < batch.count; i++)
-            TP_TRY(link_stack(&job->sets[worker], &batch.stacks[i], calls.items));
+    const tp_view *view = job->view;
+    TP_AUTO_FREE tp_u32_vec scratch = {0};
+    for (size_t i = task * TP_SAMPLES_PER_TASK, end = tp_sample_task_end(task, view->sample_count); i < end; i++) {
+        tp_view_sample sample = tp_view_sample_at(view, i);
+        size_t first_row = tp_view_first_row(view, sample);
+        stack_walk walk = {
+            .table = &job->reduced,
+            .rows = job->reduced.rows.items + first_row,
+            .stack = tp_view_whole_stack(view, sample, &scratch),
+            .stamp = i + 1,
+            .weight = tp_view_weight(view, sample),
+            .caller = GAP,
+        };
+        if (!tp_weight_is_zero(walk.weight))
+            TP_TRY_ALLOC(walk.stack && link_stack(&job->sets[worker], walk, job->has_wanted + first_row, sample.depth));
     }
     return NULL;
 }
@@ -183,7 +223,7 @@ tp_error *tp_draft_link_frames(tp_draft *draft)
     size_t tasks = tp_sample_task_count(view->sample_count);
     TP_CLEANUP(link_job_free) link_job job = {.view = view, .workers = tp_worker_count(view->context, tasks)};
     TP_TRY_ALLOC(job.sets = calloc(job.workers, sizeof *job.sets));
-    TP_TRY(reduce_stacks(draft, flags, &job.reduced));
+    TP_TRY(reduce_table(&job, flags));
     TP_TRY(tp_parallel_for(view->context, tasks, link_range, &job));
     TP_TRY(gather_edges(&job, graph));
     // Scores are sums of floating-point terms by edge, so their order must not depend on the threads.

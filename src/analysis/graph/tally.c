@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // tally.c - sums the flat and cumulative cost of every frame: the main loop of most reports.
 #include "analysis/graph/draft.h"
-#include "analysis/stack_batch.h"
 #include "base/parallel.h"
+#include "base/sort.h"
 
 typedef struct {
     int64_t cum;
@@ -20,33 +20,104 @@ typedef struct {
     worker_sums *workers;
 } tally_job;
 
-static void tally_batch(const tp_stack_batch *batch, worker_sums into, bool of_divisors)
+// Stacks are read some dozens at a time. One by one, each step would wait for its own cache misses.
+enum { BATCH_SAMPLES = 32, ROWS_AHEAD = 32 };
+
+typedef struct {
+    struct {
+        uint64_t stamp;
+        int64_t value;
+        size_t end; // of its rows
+    } samples[BATCH_SAMPLES];
+    size_t count;
+    tp_u32_vec rows, scratch;
+} batch;
+
+static void batch_free(batch *stacks)
 {
-    for (size_t i = 0; i < batch->entries.count; i++)
-        __builtin_prefetch(&into.sums[tp_ref_frame(batch->entries.items[i])], 1);
-    for (size_t i = 0; i < batch->count; i++) {
-        tp_batched_stack stack = batch->stacks[i];
-        if (stack.depth > 0)
-            into.flats[tp_ref_frame(stack.entries[0])] += of_divisors ? stack.weight.divisor : stack.weight.sum;
+    tp_vec_free(&stacks->rows);
+    tp_vec_free(&stacks->scratch);
+}
+
+static tp_error *fetch_batch(const tally_job *job, size_t first, size_t end, batch *stacks)
+{
+    const tp_view *view = job->view;
+    stacks->count = stacks->rows.count = 0;
+    for (size_t i = first; i < end; i++) {
+        tp_view_sample sample = tp_view_sample_at(view, i);
+        tp_weight weight = tp_view_weight(view, sample);
+        if (tp_weight_is_zero(weight) || sample.depth == 0)
+            continue;
+        const uint32_t *stack = tp_view_whole_stack(view, sample, &stacks->scratch);
+        TP_TRY_ALLOC(stack && tp_vec_reserve(&stacks->rows, sample.depth));
+        const uint32_t *table = view->stacks.rows.items + tp_view_first_row(view, sample);
+        uint32_t *restrict rows = stacks->rows.items + stacks->rows.count;
+        for (size_t j = 0; j < sample.depth; j++)
+            rows[j] = table[stack[j]];
+        stacks->rows.count += sample.depth;
+        stacks->samples[stacks->count].stamp = i + 1;
+        stacks->samples[stacks->count].value = job->of_divisors ? weight.divisor : weight.sum;
+        stacks->samples[stacks->count++].end = stacks->rows.count;
     }
-    for (size_t i = 0; i < batch->count; i++) {
-        tp_batched_stack stack = batch->stacks[i];
-        int64_t value = of_divisors ? stack.weight.divisor : stack.weight.sum;
-        for (size_t at = 0; at < stack.depth; at++) {
-            frame_sum *sum = &into.sums[tp_ref_frame(stack.entries[at])];
-            sum->cum += value & -(int64_t)(sum->last_sample != stack.sample + 1); // a branch would be mispredicted
-            sum->last_sample = stack.sample + 1;
+    TP_TRY_ALLOC(tp_vec_append(&stacks->rows, NULL, ROWS_AHEAD));
+    return NULL;
+}
+
+static inline void add_once(frame_sum *sum, uint64_t stamp, int64_t value)
+{
+    sum->cum += value & -(int64_t)(sum->last_sample != stamp); // a branch would be mispredicted
+    sum->last_sample = stamp;
+}
+
+// Fetches the row's sum, or its list. The choice is made by a mask, as a branch would be mispredicted.
+static inline void prefetch_row(uint32_t row, const tp_stack_table *table, const frame_sum *sums)
+{
+    uintptr_t sum = (uintptr_t)sums + tp_ref_frame(row) * sizeof *sums;
+    uintptr_t list = (uintptr_t)table->lists.items + (row - TP_ROW_EMPTY) * sizeof row;
+    __builtin_prefetch((const void *)(sum ^ ((sum ^ list) & -(uintptr_t)(row / TP_ROW_EMPTY))));
+}
+
+static void add_cumulative(const batch *stacks, tp_stack_table table, frame_sum *sums)
+{
+    const uint32_t *rows = stacks->rows.items;
+    for (size_t i = 0, at = 0; i < stacks->count; i++) {
+        uint64_t stamp = stacks->samples[i].stamp;
+        int64_t value = stacks->samples[i].value;
+        for (size_t end = stacks->samples[i].end; at < end; at++) {
+            prefetch_row(rows[at + ROWS_AHEAD], &table, sums);
+            if (__builtin_expect(rows[at] < TP_ROW_EMPTY, 1)) {
+                add_once(&sums[tp_ref_frame(rows[at])], stamp, value);
+                continue;
+            }
+            size_t count;
+            const uint32_t *references = tp_row_entries(&table, &rows[at], &count);
+            for (size_t j = 0; j < count; j++)
+                add_once(&sums[tp_ref_frame(references[j])], stamp, value);
         }
+    }
+}
+
+static void add_flat(const batch *stacks, const tp_stack_table *table, int64_t *flats)
+{
+    const uint32_t *rows = stacks->rows.items;
+    for (size_t i = 0, at = 0; i < stacks->count; at = stacks->samples[i++].end) {
+        while (at < stacks->samples[i].end && rows[at] == TP_ROW_EMPTY)
+            at++;
+        size_t count;
+        if (at < stacks->samples[i].end)
+            flats[tp_ref_frame(*tp_row_entries(table, &rows[at], &count))] += stacks->samples[i].value;
     }
 }
 
 static tp_error *tally_range(void *data, size_t task, unsigned worker)
 {
     const tally_job *job = data;
-    TP_AUTO_STACK_BATCH batch = tp_stack_batch_of_task(job->view, &job->view->stacks, task);
-    while (tp_stack_batch_has_more(&batch)) {
-        TP_TRY_ALLOC(tp_stack_batch_read(&batch));
-        tally_batch(&batch, job->workers[worker], job->of_divisors);
+    TP_CLEANUP(batch_free) batch stacks = {0};
+    size_t end = tp_sample_task_end(task, job->view->sample_count);
+    for (size_t first = task * TP_SAMPLES_PER_TASK; first < end; first += BATCH_SAMPLES) {
+        TP_TRY(fetch_batch(job, first, TP_MIN(first + BATCH_SAMPLES, end), &stacks));
+        add_cumulative(&stacks, job->view->stacks, job->workers[worker].sums);
+        add_flat(&stacks, &job->view->stacks, job->workers[worker].flats);
     }
     return NULL;
 }

@@ -12,13 +12,18 @@ typedef struct {
 } frame_key;
 
 typedef struct {
+    frame_key key;
+    uint32_t frame;
+} keyed_frame;
+
+typedef struct {
     tp_view *view;
     bool with_names, with_files, with_lines, with_columns, with_addresses;
     tp_strings paths;
     tp_map path_of_file;
-    TP_VEC(frame_key) keys;
+    TP_VEC(keyed_frame) keyed;
     tp_index index;
-    uint32_t *frame_of_function; // plus one, where the function alone decides
+    uint32_t *frame_of_function, *frame_of_name; // plus one, where the function or the name alone decides
     tp_u32_vec references;
     tp_buffer text;
 } frame_maker;
@@ -28,9 +33,10 @@ static void frame_maker_free(frame_maker *maker)
     tp_arena_adopt(&maker->view->arena, &maker->paths.arena);
     tp_strings_free(&maker->paths);
     tp_map_free(&maker->path_of_file);
-    tp_vec_free(&maker->keys);
+    tp_vec_free(&maker->keyed);
     tp_index_free(&maker->index);
     free(maker->frame_of_function);
+    free(maker->frame_of_name);
     tp_vec_free(&maker->references);
     tp_buffer_free(&maker->text);
 }
@@ -54,15 +60,9 @@ static tp_error *find_path(frame_maker *maker, tp_string_id file, uint64_t *path
     return NULL;
 }
 
-static tp_error *find_frame(frame_maker *maker, const frame_key *key, uint32_t location, uint32_t function,
-                            uint32_t *frame)
+static tp_error *add_frame(frame_maker *maker, const frame_key *key, uint32_t location, uint32_t function,
+                           uint32_t *frame)
 {
-    uint64_t hash = tp_hash_bytes(key, sizeof *key, 0);
-    tp_probe probe = tp_index_probe(&maker->index, hash);
-    while ((*frame = tp_probe_next(&probe)) != TP_NONE)
-        if (memcmp(&maker->keys.items[*frame], key, sizeof *key) == 0)
-            return NULL;
-
     tp_view *view = maker->view;
     tp_frame made = {
         .address = key->address,
@@ -76,8 +76,31 @@ static tp_error *find_frame(frame_maker *maker, const frame_key *key, uint32_t l
         .function = function,
     };
     *frame = (uint32_t)view->frames.count;
-    TP_TRY_ALLOC(*frame < TP_MAX_FRAMES && tp_vec_push(&maker->keys, *key) && tp_vec_push(&view->frames, made) &&
-                 tp_index_add(&maker->index, hash, *frame));
+    TP_TRY_ALLOC(*frame < TP_MAX_FRAMES && tp_vec_push(&view->frames, made));
+    return NULL;
+}
+
+static tp_error *find_frame(frame_maker *maker, const frame_key *key, uint32_t location, uint32_t function,
+                            uint32_t *frame)
+{
+    if (key->name && !maker->with_files && !maker->view->options.keep_objects) {
+        uint32_t *known = &maker->frame_of_name[key->name];
+        *frame = *known - 1;
+        if (!*known)
+            TP_TRY(add_frame(maker, key, location, function, frame));
+        *known = *frame + 1;
+        return NULL;
+    }
+    uint64_t hash = tp_hash_bytes(key, sizeof *key, 0);
+    tp_probe probe = tp_index_probe(&maker->index, hash);
+    for (uint32_t id; (id = tp_probe_next(&probe)) != TP_NONE;) {
+        *frame = maker->keyed.items[id].frame;
+        if (memcmp(&maker->keyed.items[id].key, key, sizeof *key) == 0)
+            return NULL;
+    }
+    TP_TRY(add_frame(maker, key, location, function, frame));
+    TP_TRY_ALLOC(tp_index_add(&maker->index, hash, (uint32_t)maker->keyed.count) &&
+                 tp_vec_push(&maker->keyed, (keyed_frame){*key, *frame}));
     return NULL;
 }
 
@@ -158,8 +181,10 @@ tp_error *tp_view_make_frames(tp_view *view)
         .with_columns = with_lines && (query->showcolumns || (with_addresses && !query->noinlines)),
         .with_addresses = with_addresses,
         .frame_of_function = calloc(view->profile.functions.count + 1, sizeof(uint32_t)),
+        .frame_of_name = calloc(tp_strings_count(&view->profile.strings), sizeof(uint32_t)),
     };
-    TP_TRY_ALLOC(maker.frame_of_function);
+    TP_TRY_ALLOC(maker.frame_of_function && maker.frame_of_name &&
+                 tp_vec_reserve(&view->frames, view->profile.functions.count));
     if (query->own_code)
         TP_TRY(add_rows(&maker, TP_MARK_OWN_CODE));
     return add_rows(&maker, TP_MARK_VISIBLE);

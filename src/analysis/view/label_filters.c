@@ -147,7 +147,7 @@ static tp_error *match_patterns(const label_filter *filter, tp_str patterns)
 }
 
 // Clears the flag of each label row whose match is not as wanted.
-static tp_error *apply_filter(const tp_view *view, const char *option, const char *text, bool wanted, bool *passes)
+static tp_error *apply_filter(tp_view *view, const char *option, const char *text, bool wanted, bool *passes)
 {
     if (!*text)
         return NULL;
@@ -176,6 +176,7 @@ static tp_error *apply_filter(const tp_view *view, const char *option, const cha
         any |= filter.matches[row];
         passes[row] &= filter.matches[row] == wanted;
     }
+    view->has_idle_filter |= !any;
     return any ? NULL
                : tp_warn_or_fail(view->context, "Tag%s expression matched no samples", wanted ? "Focus" : "Ignore");
 }

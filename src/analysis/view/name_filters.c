@@ -26,7 +26,7 @@ typedef struct {
     unsigned active; // the patterns that are set
     uint8_t *of_string, *of_function, *of_mapping;
     bool *is_library_mapping;
-    // The strings that locations use.
+    // The strings that functions and mappings use.
     size_t count;
     tp_string_id *ids;
     tp_str *texts, *names;
@@ -49,15 +49,11 @@ static tp_error *collect_strings(name_matches *matches)
     matches->names = TP_NEW(arena, tp_str, string_count);
     TP_TRY_ALLOC(uses && matches->of_string && matches->ids && matches->texts && matches->names);
 
-    for (size_t i = 0; i < profile->locations.count; i++) {
-        const tp_location *location = &profile->locations.items[i];
-        if (location->mapping != TP_NONE)
-            uses[profile->mappings.items[location->mapping].file] |= AS_PATH;
-        for (uint32_t j = 0; j < location->line_count; j++) {
-            uint32_t function = profile->lines.items[location->first_line + j].function;
-            uses[profile->functions.items[function].name] |= AS_NAME;
-            uses[profile->functions.items[function].file] |= AS_PATH;
-        }
+    for (size_t i = 0; i < profile->mappings.count; i++)
+        uses[profile->mappings.items[i].file] |= AS_PATH;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        uses[profile->functions.items[i].name] |= AS_NAME;
+        uses[profile->functions.items[i].file] |= AS_PATH;
     }
     for (tp_string_id id = 0; id < string_count; id++) {
         if (!uses[id])
@@ -91,6 +87,7 @@ static tp_error *run_filter(name_matches *matches, name_filter filter)
     TP_TRY(tp_pattern_select(view->context, pattern, candidates, selected, &any));
     for (size_t i = 0; i < matches->count; i++)
         matches->of_string[matches->ids[i]] |= selected[i] ? filter.bit : 0;
+    matches->view->has_idle_filter |= !any;
     return any ? NULL : tp_pattern_warn_of_no_match(view->context, filter.title, filter.text, candidates);
 }
 

@@ -20,58 +20,50 @@ static bool is_zero_row(const tp_view *view, const int64_t *rows, uint32_t sampl
     return true;
 }
 
-static unsigned marks_of_stack(const tp_view *view, tp_view_sample sample)
+static unsigned marks_of_stack(const uint8_t *marks, const uint32_t *stack, size_t depth)
 {
-    const uint8_t *marks = view->marks;
-    tp_stack_pieces stack = tp_view_pieces(view, sample);
     unsigned found = 0;
-    for (size_t i = 0; i < stack.count; i++) {
-        const uint32_t *locations = stack.pieces[i].locations;
-#pragma GCC unroll 4
-        for (size_t j = 0; j < stack.pieces[i].count; j++)
-            found |= marks[locations[j]];
-    }
+    size_t i = 0;
+    for (; i + 4 <= depth; i += 4)
+        found |= marks[stack[i]] | marks[stack[i + 1]] | marks[stack[i + 2]] | marks[stack[i + 3]];
+    for (; i < depth; i++)
+        found |= marks[stack[i]];
     return found;
 }
 
 // Cuts above the -show_from match nearest the root, then below the -prune_from match nearest the leaf.
-static tp_view_sample trim_stack(const tp_view *view, tp_view_sample sample)
+static void trim_stack(const uint8_t *marks, const uint32_t *stack, tp_view_sample *sample)
 {
-    tp_stack_pieces stack = tp_view_pieces(view, sample);
-    uint32_t at = 0, first = TP_NONE, end = sample.depth;
-    for (size_t i = 0; i < stack.count; i++) {
-        for (size_t j = 0; j < stack.pieces[i].count; j++, at++) {
-            unsigned marks = view->marks[stack.pieces[i].locations[j]];
-            if (marks & TP_MARK_SHOW_FROM)
-                end = at + 1;
-            if (marks & TP_MARK_PRUNE_FROM && first == TP_NONE)
-                first = at;
-        }
-    }
-    sample.first = first < end ? first : 0;
-    sample.depth = end - sample.first;
-    return sample;
+    uint32_t first = 0, end = sample->depth;
+    while (end > 0 && !(marks[stack[end - 1]] & TP_MARK_SHOW_FROM))
+        end--;
+    end = end ? end : sample->depth;
+    while (first < end && !(marks[stack[first]] & TP_MARK_PRUNE_FROM))
+        first++;
+    sample->first = first < end ? first : 0;
+    sample->depth = end - sample->first;
 }
 
-static bool select_sample(const selection *shared, tp_view_sample *sample)
+static bool passes_by_labels_and_window(const selection *shared, uint32_t sample)
 {
     const tp_view *view = shared->view;
-    if (shared->labels_pass && !shared->labels_pass[tp_label_row(&view->profile, sample->sample)])
+    if (shared->labels_pass && !shared->labels_pass[tp_label_row(&view->profile, sample)])
         return false;
-    if (view->options.values && is_zero_row(view, view->options.values, sample->sample) &&
-        is_zero_row(view, view->options.base_values, sample->sample))
-        return false;
-    if (!view->marks)
-        return true;
-    unsigned marks = marks_of_stack(view, *sample);
-    if ((marks & (shared->needed | TP_MARK_IGNORE)) != shared->needed)
-        return false;
+    return !view->options.values || !is_zero_row(view, view->options.values, sample) ||
+           !is_zero_row(view, view->options.base_values, sample);
+}
+
+static bool passes_by_stack(const selection *shared, const uint32_t *stack, tp_view_sample *sample)
+{
+    const tp_view *view = shared->view;
+    unsigned marks = marks_of_stack(view->marks, stack, sample->depth);
+    bool passes = (marks & (shared->needed | TP_MARK_IGNORE)) == shared->needed;
     if (marks & (TP_MARK_SHOW_FROM | TP_MARK_PRUNE_FROM)) {
-        *sample = trim_stack(view, *sample);
-        marks = view->query.own_code ? marks_of_stack(view, *sample) : marks;
+        trim_stack(view->marks, stack, sample);
+        marks = view->query.own_code ? marks_of_stack(view->marks, stack + sample->first, sample->depth) : marks;
     }
     sample->library_only = view->query.own_code && !(marks & TP_MARK_OWN_CODE);
-    return true;
+    return passes;
 }
 
 static tp_error *select_range(void *data, size_t task, unsigned worker)
@@ -79,11 +71,18 @@ static tp_error *select_range(void *data, size_t task, unsigned worker)
     (void)worker;
     const selection *shared = data;
     const tp_view *view = shared->view;
+    TP_AUTO_FREE tp_u32_vec scratch = {0};
     size_t first = task * TP_SAMPLES_PER_TASK, end = tp_sample_task_end(task, view->sample_count), kept = 0;
     for (size_t i = first; i < end; i++) {
         tp_view_sample sample = tp_view_sample_at(view, i);
-        if (select_sample(shared, &sample))
-            shared->samples[first + kept++] = sample;
+        bool passes = passes_by_labels_and_window(shared, sample.sample);
+        if (passes && view->marks) {
+            const uint32_t *stack = tp_view_whole_stack(view, sample, &scratch);
+            TP_TRY_ALLOC(stack);
+            passes = passes_by_stack(shared, stack, &sample);
+        }
+        shared->samples[first + kept] = sample;
+        kept += passes;
     }
     shared->kept[task] = kept;
     return NULL;

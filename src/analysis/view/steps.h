@@ -15,31 +15,6 @@ enum {
     TP_MARK_OWN_CODE = 32,
 };
 
-// A stack in up to three pieces, leaf first: frames made from labels, recorded locations, frames made from labels.
-typedef struct {
-    struct {
-        const uint32_t *locations;
-        size_t count;
-    } pieces[3];
-    size_t count;
-} tp_stack_pieces;
-
-tp_stack_pieces tp_view_pieces_with_tags(const tp_view *view, tp_view_sample sample);
-
-static inline tp_stack_pieces tp_view_pieces(const tp_view *view, tp_view_sample sample)
-{
-    if (view->tag_frames.locations)
-        return tp_view_pieces_with_tags(view, sample);
-    const uint32_t *stack = tp_sample_stack(&view->profile, &view->profile.samples.items[sample.sample]);
-    return (tp_stack_pieces){{{stack + sample.first, sample.depth}}, 1};
-}
-
-// Where the rows that serve the sample start, in view->stacks.
-static inline size_t tp_first_row(const tp_view *view, tp_view_sample sample)
-{
-    return sample.library_only ? view->profile.locations.count : 0;
-}
-
 // Tables by label set have one more row, for samples without labels.
 static inline size_t tp_label_row(const tp_profile *profile, uint32_t sample)
 {

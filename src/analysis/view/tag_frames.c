@@ -165,6 +165,18 @@ static tp_error *extend_profile(tag_maker *maker)
     return NULL;
 }
 
+const uint32_t *tp_view_join_tag_frames(const tp_view *view, tp_view_sample sample, tp_u32_vec *scratch)
+{
+    const tp_sample *recorded = &view->profile.samples.items[sample.sample];
+    size_t leaves = view->tag_frames.leaves, roots = view->tag_frames.roots;
+    const uint32_t *tags = view->tag_frames.locations + tp_label_row(&view->profile, sample.sample) * (leaves + roots);
+    scratch->count = 0;
+    bool joined = tp_vec_append(scratch, tags, leaves) &&
+                  tp_vec_append(scratch, tp_sample_stack(&view->profile, recorded), recorded->depth) &&
+                  tp_vec_append(scratch, tags + leaves, roots);
+    return joined ? scratch->items + sample.first : NULL;
+}
+
 tp_error *tp_view_add_tag_frames(tp_view *view)
 {
     TP_CLEANUP(tag_maker_free) tag_maker maker = {.view = view};

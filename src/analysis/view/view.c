@@ -2,7 +2,6 @@
 // view.c - opens a view, finds its total, and reads its stacks.
 #include "analysis/view/steps.h"
 #include "base/escape.h"
-#include "base/sort.h"
 #include "base/texts.h"
 
 static tp_error *choose_column(tp_view *view)
@@ -73,7 +72,7 @@ typedef struct {
     __int128_t magnitude, divisor, divisor_magnitude;
 } wide_total;
 
-static void add_to_total(wide_total *total, const tp_view *view, const int64_t *values)
+static inline void add_to_total(wide_total *total, const tp_view *view, const int64_t *values)
 {
     total->magnitude += tp_magnitude(values[view->column]);
     if (view->query.mean) {
@@ -98,7 +97,7 @@ static tp_error *find_total(tp_view *view)
         add_to_total(&all, view, tp_view_values(view, sample));
         if (base_values)
             add_to_total(&base, view, base_values + sample.sample * view->profile.sample_types.count);
-        else if (tp_view_is_base(view, sample))
+        else if (view->base_key != TP_NONE && tp_view_is_base(view, sample))
             add_to_total(&base, view, tp_view_values(view, sample));
     }
     view->overflowed = !fits(all, view->query.divide_by) || !fits(base, view->query.divide_by);
@@ -120,6 +119,10 @@ static tp_error *apply_filters(tp_view *view)
     TP_TRY(tp_view_mark_locations(view));
     TP_TRY(tp_view_match_labels(view, &labels_pass));
     TP_TRY(tp_view_select_samples(view, labels_pass));
+    // Each pattern may match something while their combination, or what is left after drop_frames, does not.
+    if ((view->marks || labels_pass) && view->sample_count == 0 && view->profile.samples.count > 0 &&
+        !view->has_idle_filter)
+        TP_TRY(tp_warn_or_fail(view->context, "the filters together matched no samples"));
     return tp_view_hide_labels(view);
 }
 
@@ -157,54 +160,39 @@ void tp_view_close(tp_view *view)
     *view = (tp_view){0};
 }
 
-tp_stack_pieces tp_view_pieces_with_tags(const tp_view *view, tp_view_sample sample)
-{
-    const tp_sample *recorded = &view->profile.samples.items[sample.sample];
-    const uint32_t *stack = tp_sample_stack(&view->profile, recorded);
-    size_t leaves = view->tag_frames.leaves, roots = view->tag_frames.roots;
-    const uint32_t *tags = view->tag_frames.locations + tp_label_row(&view->profile, sample.sample) * (leaves + roots);
-    tp_stack_pieces whole = {{{tags, leaves}, {stack, recorded->depth}, {tags + leaves, roots}}, 3};
-    size_t to_skip = sample.first, to_keep = sample.depth;
-    for (size_t i = 0; i < whole.count; i++) {
-        size_t skipped = TP_MIN(to_skip, whole.pieces[i].count);
-        whole.pieces[i].locations += skipped;
-        whole.pieces[i].count = TP_MIN(to_keep, whole.pieces[i].count - skipped);
-        to_skip -= skipped;
-        to_keep -= whole.pieces[i].count;
-    }
-    return whole;
-}
-
 bool tp_view_stack(const tp_view *view, tp_view_sample sample, tp_u32_vec *references)
 {
-    uint32_t rows[64];
-    tp_stack_pieces stack = tp_view_pieces(view, sample);
+    TP_AUTO_FREE tp_u32_vec scratch = {0};
+    const uint32_t *stack = tp_view_whole_stack(view, sample, &scratch);
     references->count = 0;
-    for (size_t i = 0; i < stack.count; i++) {
-        for (size_t done = 0, count; done < stack.pieces[i].count; done += count) {
-            count = TP_MIN(stack.pieces[i].count - done, TP_COUNT_OF(rows));
-            tp_stack_table_fetch(&view->stacks, tp_first_row(view, sample), stack.pieces[i].locations + done, count,
-                                 rows);
-            if (!tp_stack_table_append(&view->stacks, rows, count, references))
-                return false;
+    if (!stack || !tp_vec_reserve(references, sample.depth))
+        return false;
+    for (size_t i = 0, first_row = tp_view_first_row(view, sample); i < sample.depth; i++) {
+        const uint32_t *row = &view->stacks.rows.items[first_row + stack[i]];
+        if (*row < TP_ROW_EMPTY) {
+            references->items[references->count++] = *row;
+            continue;
         }
+        size_t count;
+        const uint32_t *entries = tp_row_entries(&view->stacks, row, &count);
+        if (!tp_vec_reserve(references, count + sample.depth))
+            return false;
+        for (size_t j = 0; j < count; j++)
+            references->items[references->count++] = entries[j];
     }
     return true;
 }
 
 bool tp_view_locations(const tp_view *view, tp_view_sample sample, tp_u32_vec *locations)
 {
+    TP_AUTO_FREE tp_u32_vec scratch = {0};
+    const uint32_t *stack = tp_view_whole_stack(view, sample, &scratch);
     locations->count = 0;
-    if (!tp_vec_reserve(locations, sample.depth))
+    if (!stack || !tp_vec_reserve(locations, sample.depth))
         return false;
     unsigned needed = view->query.own_code && !sample.library_only ? TP_MARK_OWN_CODE : TP_MARK_VISIBLE;
-    tp_stack_pieces stack = tp_view_pieces(view, sample);
-    for (size_t i = 0; i < stack.count; i++) {
-        for (size_t j = 0; j < stack.pieces[i].count; j++) {
-            uint32_t location = stack.pieces[i].locations[j];
-            if (!view->marks || view->marks[location] & needed)
-                locations->items[locations->count++] = location;
-        }
-    }
+    for (size_t i = 0; i < sample.depth; i++)
+        if (!view->marks || view->marks[stack[i]] & needed)
+            locations->items[locations->count++] = stack[i];
     return true;
 }
