@@ -40,7 +40,8 @@ def recorded():
 
 def leaves(profile):
     """The outermost function of the leaf of each stack under main."""
-    return {s.stack[0].frames[-1].name for s in profile.samples if any(f.name == "main" for at in s.stack for f in at.frames)}
+    under_main = [s for s in profile.samples if any(f.name == "main" for at in s.stack for f in at.frames)]
+    return {sample.stack[0].frames[-1].name for sample in under_main}
 
 
 def test_each_stack_is_unsampled_by_its_average_size():
@@ -104,7 +105,15 @@ def test_a_symbol_section_names_a_text_profile():
     assert result.err == ""
 
 
-TABLE = b"--- symbol\nbinary=/srv/app\n0x1000 step--Iter::operator----advance\n0x1fff main\n0x3000 0x3000\n---\n--- profile\n"
+TABLE = b"""\
+--- symbol
+binary=/srv/app
+0x1000 step--Iter::operator----advance
+0x1fff main
+0x3000 0x3000
+---
+--- profile
+"""
 
 
 def test_a_symbol_section_names_a_fetched_cpu_profile():

@@ -248,7 +248,7 @@ RECORDED = """#include <pthread.h>
 #include <string.h>
 void *volatile kept;
 void *worker(void *text) { kept = malloc(1000); free(kept); kept = strdup(text); return NULL; }
-int main(void) { pthread_t thread; pthread_create(&thread, NULL, worker, "sixteen bytes.."); pthread_join(thread, NULL); }
+int main(void) { pthread_t t; pthread_create(&t, NULL, worker, "sixteen bytes.."); pthread_join(t, NULL); }
 """
 
 
