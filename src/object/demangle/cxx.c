@@ -177,7 +177,7 @@ static node *parse_without_constraints(tp_str name, int options, char *edited, v
     }
     node *tree = size <= name.size ? parse(edited, options, memory, out) : NULL;
     for (size_t i = 0, tries = 0; !tree && i < name.size && tries < MAX_TRIES; i++) {
-        if (name.data[i] != 'Q' && !(name.data[i] == 'T' && memchr("nktp", name.data[i + 1], 4)))
+        if (name.data[i] != 'Q' && !(name.data[i] == 'T' && name.data[i + 1] && strchr("nktp", name.data[i + 1])))
             continue;
         tries++; // end the name here, with a made-up last argument that shows whether this was the right place
         memcpy(mempcpy(edited, name.data, i), "1_EE", sizeof "1_EE");

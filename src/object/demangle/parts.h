@@ -16,18 +16,18 @@ typedef struct {
     jmp_buf too_long;
 } tp_demangle_sink;
 
-void tp_demangle_emit(const char *text, size_t size, void *sink);
+void tp_demangle_emit(const char *text, size_t size, void *target);
 
 // Each appends to `out` and gives true, or may leave partial text there and gives false. `name` ends in NUL.
 bool tp_demangle_cxx(tp_str name, tp_demangle_mode mode, tp_buffer *out);
 bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out);
 
 // These edit the text from `start` to the end of the buffer.
-void tp_drop_template_arguments(tp_buffer *text, size_t start);
-void tp_empty_generic_arguments(tp_buffer *text, size_t start);
-void tp_shorten_plain_name(tp_buffer *text, size_t start, tp_demangle_mode mode);
-void tp_separate_closing_brackets(tp_buffer *text, size_t start);
-void tp_respell_as_llvm(tp_buffer *text, size_t start);
+void tp_drop_template_arguments(tp_buffer *buffer, size_t start);
+void tp_empty_generic_arguments(tp_buffer *buffer, size_t start);
+void tp_shorten_plain_name(tp_buffer *buffer, size_t start, tp_demangle_mode mode);
+void tp_separate_closing_brackets(tp_buffer *buffer, size_t start);
+void tp_respell_as_llvm(tp_buffer *buffer, size_t start);
 
 static inline bool tp_is_alphanumeric(char c)
 {

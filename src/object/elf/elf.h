@@ -31,11 +31,16 @@ tp_elf_symtab tp_elf_symtab_of(const tp_object *object, const tp_section *sectio
 tp_elf_symtab tp_elf_dynamic_symtab(const tp_object *object);
 
 // An index past the table gives an undefined symbol.
-static inline tp_elf_symbol tp_elf_symbol_at(const tp_object *object, const tp_elf_symtab *table, uint32_t index)
+__attribute__((always_inline)) static inline tp_elf_symbol tp_elf_symbol_at(const tp_object *object,
+                                                                            const tp_elf_symtab *table, uint32_t index)
 {
+    if (index >= table->count)
+        return (tp_elf_symbol){0};
+    // With a constant size, the compiler drops the cursor's checks.
     bool wide = object->word_size == 8;
-    uint64_t offset = (uint64_t)index * (wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
-    tp_cursor c = tp_cursor_at(table->raw.entries, offset, object->big_endian);
+    size_t size = wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
+    const uint8_t *entry = table->raw.entries.data + index * size;
+    tp_cursor c = {entry, entry + size, false, object->big_endian};
     tp_elf_symbol symbol = {.name = tp_cursor_u32(&c)};
     if (!wide) {
         symbol.value = tp_cursor_u32(&c);

@@ -82,6 +82,21 @@ bool tp_elf_decode_symbol(const tp_elf_symbols *symbols, uint32_t index, tp_symb
     return place_symbol(symbols, &entry, out);
 }
 
+uint32_t tp_elf_skip_distant_symbols(const tp_elf_symbols *symbols, uint32_t from, uint64_t low, uint64_t address,
+                                     uint64_t high)
+{
+    const tp_object *object = symbols->object;
+    if (from >= symbols->table.count || object->type == TP_OBJECT_RELOCATABLE || symbols->descriptors)
+        return from; // values are not addresses
+    for (; from < symbols->table.count; from++) {
+        tp_elf_symbol entry = tp_elf_symbol_at(object, &symbols->table, from);
+        uint64_t even = entry.value & ~(uint64_t)1; // the lowest bit may be no part of the address
+        if (even <= high && (entry.value >= low || tp_range_end(entry.value, entry.size) > address))
+            break;
+    }
+    return from;
+}
+
 // `image` holds the bytes that the object's symbols describe. For MiniDebugInfo it is the file around it.
 static tp_error *open_table(const tp_context *context, const tp_object *object, const tp_object *image,
                             tp_elf_symtab table, tp_elf_symbols *out)

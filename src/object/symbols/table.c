@@ -82,8 +82,9 @@ static bool find_by_scan(const tp_symbols *symbols, uint64_t address, tp_symbol 
     tp_symbol nearest = {0}, enclosing = {0};
     uint64_t next_start = UINT64_MAX;
     for (uint32_t i = 0, count = symbol_count(symbols); i < count; i++) {
+        i = tp_elf_skip_distant_symbols(&symbols->elf, i, nearest.address, address, next_start);
         tp_symbol symbol;
-        if (!decode_candidate(symbols, i, &symbol))
+        if (i == count || !decode_candidate(symbols, i, &symbol))
             continue;
         if (symbol.address > address) {
             next_start = TP_MIN(next_start, symbol.address);

@@ -40,6 +40,11 @@ TP_MUST_USE tp_error *tp_symbols_finish(tp_symbols *symbols, tp_error *error, tp
 // False for an entry that is neither code nor data: undefined, a file name, a mapping symbol.
 bool tp_elf_decode_symbol(const tp_elf_symbols *symbols, uint32_t index, tp_symbol *out);
 
+// The first index from `from` on, or else the table's count, of a symbol that might start in [low, high] or hold
+// `address`. It looks only at the raw value and size, and so is several times faster than decoding.
+uint32_t tp_elf_skip_distant_symbols(const tp_elf_symbols *symbols, uint32_t from, uint64_t low, uint64_t address,
+                                     uint64_t high);
+
 // Appends the places of the STT_FILE entries. False without memory.
 TP_MUST_USE bool tp_elf_list_file_symbols(const tp_elf_symbols *symbols, tp_u64_vec *out);
 
