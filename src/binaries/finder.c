@@ -24,7 +24,7 @@ typedef struct {
     tp_arena *arena;
     TP_VEC(tp_attempt) attempts;
     candidate best;
-    const tp_object *debug_file; // that was the best until its program was found
+    candidate debug; // the first debug file, which may yet find its program. It has no layout.
     bool done;
 } finder;
 
@@ -197,8 +197,7 @@ static void rank(finder *f, candidate *c)
     candidate *best = &f->best;
     uint32_t settled = f->wanted->settled_binary;
     bool completes = best->binary && is_program_of(c, best);
-    if (completes && tp_object_has_dwarf(best->binary->object))
-        f->debug_file = best->binary->object;
+    
     if (!best->binary || completes || c->binary->number == settled ||
         (best->binary->number != settled && c->calls.following > best->calls.following && doubts(c) < doubts(best))) {
         candidate loser = *best;
@@ -222,6 +221,8 @@ static tp_error *consider(finder *f, const tp_opened *opened)
     else
         TP_TRY(c.binary->object ? check_object(f, &c, &attempt) : check_kallsyms(f, &c, &attempt));
     TP_TRY_ALLOC(tp_vec_push(&f->attempts, attempt));
+    if (c.binary && !f->debug.binary && lacks_code(&c) && (!attempt.miss || attempt.miss == TP_MISS_OFFSETS_LOST))
+        f->debug = (candidate){c.binary, c.path, .attempt = c.attempt};
     if (c.binary && !attempt.miss)
         rank(f, &c);
     return NULL;
@@ -266,13 +267,15 @@ static tp_error *try_files(finder *f)
 
 static tp_error *try_servers(finder *f)
 {
-    static const tp_fetch_kind kinds[] = {TP_FETCH_EXECUTABLE, TP_FETCH_DEBUG_INFO};
-    for (size_t i = 0; i < TP_COUNT_OF(kinds) && !f->best.binary; i++) {
-        tp_opened opened;
-        TP_TRY(tp_cache_fetch(f->cache, f->context, kinds[i], f->wanted->build_id, &opened));
-        TP_TRY(consider(f, &opened));
-    }
-    return NULL;
+    if (f->best.binary && !lacks_code(&f->best))
+        return NULL;
+    tp_opened opened;
+    TP_TRY(tp_cache_fetch(f->cache, f->context, TP_FETCH_EXECUTABLE, f->wanted->build_id, &opened));
+    TP_TRY(consider(f, &opened));
+    if (f->best.binary)
+        return NULL;
+    TP_TRY(tp_cache_fetch(f->cache, f->context, TP_FETCH_DEBUG_INFO, f->wanted->build_id, &opened));
+    return consider(f, &opened);
 }
 
 static tp_error *try_own_vdso(finder *f)
@@ -354,6 +357,9 @@ tp_error *tp_find_file(tp_binaries *binaries, const tp_context *context, const t
 {
     TP_CLEANUP(free_finder) finder f = {.cache = binaries, .context = context, .wanted = wanted, .arena = arena};
     TP_TRY(search(&f));
+    bool has_debug_file = f.best.binary && f.debug.binary && is_program_of(&f.best, &f.debug);
+    if (has_debug_file)
+        f.attempts.items[f.debug.attempt] = (tp_attempt){f.debug.path, TP_MISS_NONE, "taken as the debug file"};
     const tp_attempt *attempts = tp_arena_copy(arena, f.attempts.items, f.attempts.count, sizeof *attempts);
     TP_TRY_ALLOC(attempts);
     *finding = (tp_finding){wanted->kind, f.best.binary, f.best.path,     f.best.id_check,
@@ -362,7 +368,7 @@ tp_error *tp_find_file(tp_binaries *binaries, const tp_context *context, const t
         finding->failure = find_failure(&f);
         return NULL;
     }
-    TP_TRY(tp_cache_note_use(f.best.binary, wanted->path, f.debug_file));
+    TP_TRY(tp_cache_note_use(f.best.binary, wanted->path, has_debug_file ? f.debug.binary->object : NULL));
     *layout = f.best.layout;
     f.best.layout = (tp_layout){0};
     return NULL;

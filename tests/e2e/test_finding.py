@@ -1,0 +1,206 @@
+"""Where binaries and debug files are looked for, how they are checked, and what is said when they are missing."""
+
+import json
+import shutil
+import socket
+import subprocess
+import time
+import urllib.request
+from pathlib import Path
+
+import pytest
+from support import probes, proto
+from support.probes import shell
+from support.run import trueprof
+
+
+@pytest.fixture(scope="module")
+def built():
+    return probes.build()
+
+
+@pytest.fixture(scope="module")
+def other_build():
+    return probes.build(pad=1020)
+
+
+@pytest.fixture
+def run(built):
+    """With only the program's addresses."""
+    run = probes.run(built)
+    run.truth = run.only("probe")
+    return run
+
+
+def place(source, pattern, run):
+    full = run.ids["/gone/app"]
+    path = Path(pattern.format(id=full, split=f"{full[:2]}/{full[2:]}"))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return shutil.copy(source, path)
+
+
+def main_file(*args, **options):
+    return proto.parse(trueprof("-proto", *args, **options).stdout).mappings[0].file
+
+
+PPROF_PLACES = "{id}/app {id}/other gone/app/{id} {split}.debug app gone/app gone/app.debug gone/.debug/app.debug"
+
+
+@pytest.mark.parametrize("pattern", [*PPROF_PLACES.split(), "usr/lib/debug/gone/app.debug"])
+def test_the_search_path_renames_mappings_as_pprof_does(built, run, pprof, pattern):
+    path = place(built / "app", f"store/{pattern}", run)
+    env = {"PPROF_BINARY_PATH": "absent:./store/"}
+    assert run.named_by(run.proto(), env=env) == (run.truth, "")
+    assert main_file("-symbolize=none", "cpu.pb.gz", env=env) == str(path)
+    if "{split}" not in pattern and "debug" not in pattern:  # Debian's pprof is older than those rules
+        assert proto.parse(pprof("-symbolize=none", "-proto", "cpu.pb.gz", env=env).stdout).mappings[0].file == str(path)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["app", ".build-id/{split}.debug", "home/pprof/binaries/app", "home/.debug/.build-id/{split}/elf"]
+)
+def test_other_places(built, run, pattern):
+    place(built / "app", pattern, run)
+    assert run.named_by(run.proto()) == (run.truth, "")
+
+
+def test_a_file_beside_the_profile_keeps_the_recorded_name(built, run):
+    probes.ship(built)
+    assert main_file(run.proto()) == "/gone/app"
+
+
+def test_a_named_library_stands_for_that_library(built):
+    run = probes.run(built)
+    Path("elsewhere").mkdir()
+    shutil.copy(built / "libprobe.so", "elsewhere/renamed")
+    assert run.named_by("elsewhere/renamed", run.proto())[0] == run.only("library")
+    assert main_file("elsewhere/renamed", "cpu.pb.gz") == "/gone/app"
+
+
+DEBUG_PLACES = ["app.dbg", ".debug/app.dbg", ".build-id/{split}.debug", "store/.build-id/{split}.debug", "app.debug"]
+
+
+@pytest.mark.parametrize("pattern", DEBUG_PLACES)
+def test_debug_files(built, run, pattern):
+    shell(f"mkdir made; objcopy --only-keep-debug {built}/app made/app.dbg")
+    shell(f"objcopy --strip-all --add-gnu-debuglink=made/app.dbg {built}/app app")
+    place("made/app.dbg", pattern, run)
+    assert run.named_by(run.legacy(), env={"PPROF_BINARY_PATH": "store"})[0] == run.truth
+
+
+@pytest.mark.parametrize("remove,evidence", [("", "it has build id"), ("-R .note.gnu.build-id", "it has CRC")])
+def test_a_debug_file_of_another_build_is_refused(built, other_build, run, remove, evidence):
+    shell(f"objcopy --only-keep-debug {built}/app app.dbg")
+    shell(f"objcopy --strip-all {remove} --add-gnu-debuglink=app.dbg {built}/app app")
+    assert run.named_by(run.legacy())[0] == run.truth
+    shell(f"objcopy --only-keep-debug {other_build}/app app.dbg")
+    found, warnings = run.named_by("cpu.prof")
+    assert found == {} and f"it is stripped, and app.dbg is of another build ({evidence}" in warnings
+
+
+def test_a_named_binary_of_another_build_is_refused(built, other_build, run):
+    found, warnings = run.named_by(other_build / "app", run.proto())
+    assert found == {} and "build id mismatch" in warnings and run.ids["/gone/app"] in warnings
+    assert run.named_by("-trust_binary", other_build / "app", "cpu.pb.gz")[0] == {}
+    probes.ship(built)
+    found, warnings = run.named_by(other_build / "app", "cpu.pb.gz", "cpu.pb.gz")
+    assert found == run.truth and warnings.count(f"ignoring {other_build}/app") == 1
+    trueprof("-strict", "-top", other_build / "app", "cpu.pb.gz", status=2)
+
+
+def test_buildid_gives_a_profile_an_id_to_check(built, run):
+    probes.ship(built)
+    assert run.named_by("-buildid", run.ids["/gone/app"], run.legacy())[0] == run.truth
+    found, warnings = run.named_by("-buildid=0123abcd", "cpu.prof")
+    assert found == {} and "build id mismatch" in warnings
+
+
+def test_each_source_has_its_own_build(built, other_build):
+    runs = {"old": probes.run(built), "new": probes.run(other_build)}
+    for (folder, run), files in zip(runs.items(), (built, other_build), strict=True):
+        probes.ship(files, folder)
+        run.legacy(f"{folder}/cpu.prof")
+    result = trueprof("-proto", "old/cpu.prof", "new/cpu.prof")
+    callers = [sample.stack[1].frames[0].name for sample in proto.parse(result.stdout).samples]
+    assert callers == [name for run in runs.values() for name, _ in run.truth.values()] and result.err == ""
+
+
+def test_one_warning_for_each_file_with_its_share(built):
+    run = probes.run(built)
+    profile = run.proto()
+    lines = trueprof("-top", profile).err.splitlines()
+    assert len(lines) == 2
+    assert "/gone/app: no names in 88.9% of samples: the file was not found" in lines[0]
+    assert "/gone/libprobe.so: no names in 11.1% of samples" in lines[1]
+    assert trueprof("-top", "-symbolize=none", profile).err == ""
+
+
+def test_strict_and_min_named(built):
+    profile = probes.run(built).proto()
+    assert trueprof("-strict", "-top", profile, status=2).out == ""
+    shutil.copy(built / "app", ".")
+    trueprof("-strict", "-min_named=88", "-top", profile)
+    assert trueprof("-min_named=89", "-top", profile, status=2).out == ""
+
+
+def test_a_symbolized_profile_needs_no_binary_unless_forced(built, run):
+    mapping = next(m for m in run.mappings() if m.file == "/gone/app")
+    mapping = proto.Mapping(mapping.file, mapping.start, mapping.limit, mapping.offset, mapping.build_id, True)
+    locations = [proto.Location((proto.Frame("old"),), at, mapping) for at in run.truth]
+    profile = proto.Profile([proto.Sample([at], [1]) for at in locations]).write()
+    old = dict.fromkeys(run.truth, ("old", 0))
+    assert run.named_by("-strict", "-symbolize=force", profile) == (old, "")
+    probes.ship(built)
+    assert run.named_by(profile) == (old, "")
+    assert run.named_by("-symbolize=force", profile) == (run.truth, "")
+
+
+def test_fastlocal_reads_only_symbols(built, run):
+    names = {at: (name, 0) for at, (name, _) in run.truth.items()}
+    assert run.named_by("-symbolize=fastlocal", built / "app", run.proto()) == (names, "")
+
+
+def test_hostile_paths_are_only_text(run):
+    shell("mkfifo pipe")
+    paths = ["pipe", "/dev/zero", "/", "\x1b[31m/red", "a" * 5000]
+    mappings = [proto.Mapping(path, 0x1000, 0x2000, 0, "../" * n) for n, path in enumerate(paths)]
+    profile = proto.Profile([proto.Sample([proto.Location((), 0x1010, m)], [1]) for m in mappings]).write()
+    env = {"PPROF_BINARY_PATH": "."}
+    warnings, explanation = trueprof("-top", profile, env=env).err, trueprof("-explain", profile, env=env).out
+    assert warnings.count("no names") == len(paths) and "\x1b" not in warnings + explanation
+
+
+@pytest.fixture
+def debuginfod(tmp_path):
+    """Starts a server on the files of a folder, and gives the environment that uses it."""
+    servers = []
+
+    def start(folder, build_id):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            url = f"http://127.0.0.1:{probe.getsockname()[1]}"
+        command = ["debuginfod", "-F", "-d", ":memory:", "-c1", "-p", url.rpartition(":")[2], folder]
+        servers.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+        for _ in range(600):
+            try:
+                urllib.request.urlopen(f"{url}/buildid/{build_id}/debuginfo").close()
+                return {"DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": tmp_path / "cache"}
+            except OSError:
+                time.sleep(0.1)
+        pytest.fail("debuginfod did not start")
+
+    yield start
+    for server in servers:
+        server.kill()
+        server.wait()
+
+
+@pytest.mark.once
+def test_debuginfod(built, debuginfod):
+    run = probes.run(built)
+    shell(f"mkdir served; cp {built}/app served; strip {built}/app -o stripped")
+    env = debuginfod("served", run.ids["/gone/app"])
+    assert run.named_by("stripped", run.legacy(), env=env)[0] == run.only("probe")
+    found, warnings = run.named_by(run.proto(), env=env)
+    assert found == run.only("probe") and "libprobe.so: no names" in warnings
+    library = json.loads(trueprof("-explain", "-format=json", "cpu.pb.gz", env=env).out)["files"][1]
+    assert library["tried"][-1] == {"path": "debuginfod (debuginfo)", "outcome": "not-found", "detail": None}
