@@ -74,15 +74,15 @@ tp_error *tp_list_candidates(const tp_binaries *binaries, const tp_wanted_file *
 
 tp_error *tp_list_kallsyms(const tp_binaries *binaries, const tp_wanted_file *wanted, tp_paths *out)
 {
-    bool by_id = wanted->kind == TP_MEMORY_KERNEL && tp_build_id_is_hex(wanted->build_id);
+    bool by_id = wanted->kernel && tp_build_id_is_hex(wanted->kernel_build_id);
     for (const char *const *folder = binaries->search_path; *folder; folder++) {
         if (by_id)
-            tp_paths_add(out, "%s/%s/kallsyms", *folder, wanted->build_id);
+            tp_paths_add(out, "%s/%s/kallsyms", *folder, wanted->kernel_build_id);
         tp_paths_add(out, "%s/kallsyms", *folder);
     }
     for (size_t i = 0; i < tp_paths_count(wanted->folders); i++)
         tp_paths_add(out, "%s/kallsyms", tp_paths_get(wanted->folders, i));
     if (by_id && *binaries->perf_cache)
-        tp_paths_add_by_id(out, binaries->perf_cache, wanted->build_id, "/kallsyms");
+        tp_paths_add_by_id(out, binaries->perf_cache, wanted->kernel_build_id, "/kallsyms");
     return tp_paths_finish(out);
 }

@@ -13,7 +13,7 @@ typedef struct {
     const tp_paths *folders;                   // to look in last
     const tp_region *regions;                  // sorted by start
     size_t region_count;
-    const tp_region *kernel; // for a module, the kernel's region if the profile has one
+    const tp_region *kernel; // the kernel's region, if the profile has one; then also its path and id
     const char *kernel_path, *kernel_build_id;
 
     tp_evidence *evidence; // NULL without a profile

@@ -8,7 +8,7 @@
 #include "base/cursor.h"
 #include "binaries/build_id.h"
 
-enum { PAGE = 4 << 10, KERNEL_ALIGNMENT = 2 << 20 };
+enum { PAGE = 4 << 10, KERNEL_ALIGNMENT = 2 << 20, LARGEST_MODULE = 16 << 20 };
 
 static bool bias_by_symbol(const tp_symbols *symbols, const char *name, uint64_t at, uint64_t alignment, uint64_t *bias)
 {
@@ -72,11 +72,13 @@ static bool is_module(const char *own, tp_str wanted)
 tp_error *tp_kallsyms_place_module(const tp_symbols *kallsyms, const tp_region *region, tp_str module, bool *out)
 {
     TP_AUTO_FREE tp_symbol_vec symbols = {0};
-    TP_TRY(tp_symbols_list(kallsyms, 0, UINT64_MAX, &symbols));
+    // An earlier symbol of the module shows that it lay lower. Its data may lie anywhere.
+    uint64_t below = region->start > LARGEST_MODULE ? region->start - LARGEST_MODULE : 0;
+    TP_TRY(tp_symbols_list(kallsyms, below, region->start + PAGE - 1, &symbols));
     size_t first = 0;
     while (first < symbols.count && !(symbols.items[first].code && is_module(symbols.items[first].module, module)))
         first++;
-    *out = first < symbols.count && symbols.items[first].address - region->start < PAGE;
+    *out = first < symbols.count && symbols.items[first].address >= region->start;
     return NULL;
 }
 
