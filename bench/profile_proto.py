@@ -1,0 +1,184 @@
+"""Just enough of profile.proto to generate benchmark inputs and compare outputs."""
+
+from __future__ import annotations
+
+import gzip
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Function(NamedTuple):
+    name: str
+    file: str
+    start_line: int
+
+
+class Location(NamedTuple):
+    address: int
+    lines: tuple[tuple[Function, int], ...] = ()  # innermost inlined frame first
+
+
+class Sample(NamedTuple):
+    stack: Sequence[int]  # keys of Profile.locations, leaf first
+    values: Sequence[int]
+    labels: tuple[tuple[str, str | int], ...] = ()
+
+
+class Mapping(NamedTuple):
+    file: str
+    build_id: str
+    start: int
+    limit: int
+    offset: int
+    symbolized: bool
+
+
+@dataclass
+class Profile:
+    locations: dict[int, Location]
+    samples: Iterable[Sample]
+
+
+def _varints(data: bytes) -> Iterator[int]:
+    value = shift = 0
+    for byte in data:
+        value |= (byte & 127) << shift
+        shift += 7
+        if byte < 128:
+            yield value
+            value = shift = 0
+
+
+def _message(data: bytes) -> dict[int, list[Any]]:
+    """Groups a message's varint and length-delimited fields by field number."""
+    fields: dict[int, list[Any]] = {}
+    at = 0
+
+    def varint() -> int:
+        nonlocal at
+        start = at
+        while data[at] > 127:
+            at += 1
+        at += 1
+        return next(_varints(data[start:at]))
+
+    while at < len(data):
+        tag, value = varint(), varint()
+        if tag & 7 == 0:
+            fields.setdefault(tag >> 3, []).append(value)
+        elif tag & 7 == 2:
+            fields.setdefault(tag >> 3, []).append(data[at : at + value])
+            at += value
+        else:
+            raise ValueError(f"unexpected wire type {tag & 7}")
+    return fields
+
+
+def _scalar(fields: dict[int, list[Any]], number: int) -> int:
+    return int(fields.get(number, [0])[-1])
+
+
+def _repeated(fields: dict[int, list[Any]], number: int) -> list[int]:
+    values: list[int] = []
+    for item in fields.get(number, []):
+        values.extend(_varints(item) if isinstance(item, bytes) else [item])
+    return values
+
+
+def read(path: Path) -> Profile:
+    """Reads a gzipped profile; its samples are decoded lazily, in one pass."""
+    top = _message(gzip.decompress(path.read_bytes()))
+    strings = [text.decode(errors="replace") for text in top[6]]
+    functions = {
+        _scalar(f, 1): Function(strings[_scalar(f, 2)], strings[_scalar(f, 4)], _scalar(f, 5))
+        for f in map(_message, top.get(5, []))
+    }
+    locations = {}
+    for location in map(_message, top.get(4, [])):
+        lines = tuple((functions[_scalar(x, 1)], _scalar(x, 2)) for x in map(_message, location.get(4, [])))
+        locations[_scalar(location, 1)] = Location(_scalar(location, 3), lines)
+
+    @cache
+    def label(data: bytes) -> tuple[str, str | int]:
+        fields = _message(data)
+        return strings[_scalar(fields, 1)], strings[_scalar(fields, 2)] or _scalar(fields, 3)
+
+    samples = (
+        Sample(_repeated(s, 1), _repeated(s, 2), tuple(map(label, s.get(3, [])))) for s in map(_message, top.get(2, []))
+    )
+    return Profile(locations, samples)
+
+
+def digest(path: Path) -> int:
+    """Hashes what a profile says, whatever its ids, sample order or grouping of equal stacks."""
+
+    def hashed(data: bytes) -> bytes:
+        return hashlib.blake2b(data, digest_size=8).digest()
+
+    profile = read(path)
+    frames = {key: hashed(repr(location).encode()) for key, location in profile.locations.items()}
+    total = 0
+    for stack, values, labels in profile.samples:
+        identity = b"".join(frames[key] for key in stack) + repr(sorted(map(repr, labels))).encode()
+        for column, value in enumerate(values):
+            total += value * int.from_bytes(hashed(identity + bytes([column])), "little")
+    return total % 2**64
+
+
+@cache
+def _varint(value: int) -> bytes:
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)
+
+
+def _bytes(number: int, data: bytes) -> bytes:
+    return _varint(number << 3 | 2) + _varint(len(data)) + data
+
+
+def _numbers(*values: int, first: int = 1) -> bytes:
+    """Encodes consecutively numbered varint fields, leaving out zeros."""
+    return b"".join([_varint(n << 3) + _varint(v) for n, v in enumerate(values, first) if v])
+
+
+def encode_cpu(profile: Profile, mapping: Mapping, period_ns: int) -> bytes:
+    """Encodes a gzipped CPU profile, numbering everything in order of first use as profilers do."""
+    strings = {"": 0}
+    function_ids: dict[Function, int] = {}
+    location_ids: dict[int, bytes] = {}
+
+    def string(text: str) -> int:
+        return strings.setdefault(text, len(strings))
+
+    @cache
+    def label(key: str, value: str | int) -> bytes:
+        if isinstance(value, str):
+            return _bytes(3, _numbers(string(key), string(value)))
+        return _bytes(3, _numbers(string(key), 0, value))
+
+    cpu = _numbers(string("cpu"), string("nanoseconds"))
+    out = [_bytes(1, _numbers(string("samples"), string("count"))), _bytes(1, cpu)]
+    for stack, values, labels in profile.samples:
+        for key in stack:
+            if key not in location_ids:
+                location_ids[key] = _varint(len(location_ids) + 1)
+        body = _bytes(1, b"".join([location_ids[key] for key in stack]))
+        body += _bytes(2, b"".join(map(_varint, values))) + b"".join([label(*pair) for pair in labels])
+        out.append(_bytes(2, body))
+
+    names = string(mapping.file), string(mapping.build_id)
+    flags = [mapping.symbolized] * 4
+    out.append(_bytes(3, _numbers(1, mapping.start, mapping.limit, mapping.offset, *names, *flags)))
+    for number, key in enumerate(location_ids, 1):
+        address, lines = profile.locations[key]
+        body = _numbers(number, 1, address)
+        for function, line in lines:
+            body += _bytes(4, _numbers(function_ids.setdefault(function, len(function_ids) + 1), line))
+        out.append(_bytes(4, body))
+    for (name, file, start_line), number in function_ids.items():
+        out.append(_bytes(5, _numbers(number, string(name), string(name), string(file), start_line)))
+    out += [_bytes(6, text.encode()) for text in strings]
+    out += [_numbers(1_700_000_000 * 10**9, 30 * 10**9, first=9), _bytes(11, cpu), _numbers(period_ns, first=12)]
+    return gzip.compress(b"".join(out), compresslevel=1, mtime=0)
