@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests/e2e"))
-from support import proto  # noqa: E402
+from support import proto  # type: ignore[import]  # noqa: E402
 
 Frame = tuple[str, int]
 Stack = tuple[Frame, ...]  # leaf first
@@ -71,12 +71,12 @@ def our_stacks(profile: proto.Profile) -> Counter[Stack]:
     return stacks
 
 
-def agreement(theirs: Counter[Stack], ours: Counter[Stack], files: dict[str, Path]) -> tuple[int, int]:
+def agreement(recorded: Counter[Stack], ours: Counter[Stack], files: dict[str, Path]) -> tuple[int, int]:
     """How many of perf's stacks we give as they are, and how many longer."""
 
     @functools.cache
     def code(name: str) -> bytes:
-        return files[name].read_bytes() if files[name].is_file() else b""
+        return files[name].read_bytes() if name in files and files[name].is_file() else b""
 
     def is_signal_return(frame: Frame) -> bool:
         return code(frame[0]).startswith(SIGNAL_RETURN, frame[1])
@@ -85,6 +85,11 @@ def agreement(theirs: Counter[Stack], ours: Counter[Stack], files: dict[str, Pat
         name, offset = stack[index]
         follows_call = CALL.search(code(name)[max(offset - 7, 0) : offset + 1])
         return bool(follows_call) or index == 0 or is_signal_return(stack[index]) or is_signal_return(stack[index - 1])
+
+    # perf takes the trampoline that a signal handler returns to for a caller, and so shows it one byte early.
+    theirs: Counter[Stack] = Counter()
+    for stack, count in recorded.items():
+        theirs[tuple((name, at + is_signal_return((name, at + 1))) for name, at in stack)] += count
 
     short, extra = theirs - ours, ours - theirs
     by_prefix: dict[Stack, list[Stack]] = defaultdict(list)

@@ -27,8 +27,9 @@ typedef struct {
     bool big_endian;
 
     uint64_t pc;
-    bool interrupted; // `pc` was about to run, and is no return address
-    uint32_t known;   // a bit for each register
+    bool interrupted;  // `pc` was about to run, and is no return address
+    bool is_past_copy; // the frame reaches beyond the copy of the stack, as the last step found
+    uint32_t known;    // a bit for each register
     uint64_t registers[TP_CFI_COLUMNS];
 } tp_frame_state;
 

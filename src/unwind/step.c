@@ -96,6 +96,7 @@ bool tp_step_by_rules(const tp_step *step, tp_frame_state *frame)
     uint64_t frame_address, values[TP_CFI_COLUMNS];
     if (!apply(frame, &step->frame_address, NULL, &frame_address))
         return false;
+    frame->is_past_copy = frame_address - frame->stack_address > frame->stack.size;
     // A call overwrites the link register, and may leave the stack pointer alone only if it has one.
     uint64_t stack_pointer = frame->registers[cpu->stack_pointer];
     bool may_stay = frame->interrupted && !step->is_signal_frame;

@@ -13,7 +13,10 @@ LIBRARY = """
 #include <time.h>
 volatile unsigned sink;
 void spin(void) { for (int i = 0; i < 2000; i++) sink += i; }
-void burn(void) { for (clock_t end = clock() + CLOCKS_PER_SEC / 50; clock() < end;) for (int i = 0; i < 50; i++) spin(); }
+void burn(void) {
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 50; clock() < end;)
+        for (int i = 0; i < 50; i++) spin();
+}
 """
 PROGRAM = """
 #include <pthread.h>

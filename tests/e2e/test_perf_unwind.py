@@ -110,6 +110,15 @@ def test_a_missing_binary_ends_the_stack_with_a_warning():
     assert "1 stacks end early for want of a binary, such as /gone/app" in result.err
 
 
+def test_a_stack_deeper_than_its_copy_is_reported():
+    path, (leaf, middle, _) = link("x86_64")
+    recording = start("x86_64", path, Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER, registers=X86["mask"]))
+    recording.sample(registers=[STACK, leaf], stack=recording.words([middle, 0]))
+    result = trueprof("-proto", recording.write())
+    assert proto.parse(result.stdout).stacks() == {"middle;leaf": 1}
+    assert "1 of 1 stacks lack their outermost callers: perf copied only 16 bytes" in result.err
+
+
 def test_generated_code_is_left_by_its_frame_pointer():
     path, (_, middle, root) = link("x86_64")
     recording = start("x86_64", path, Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER, registers=7 << 6))

@@ -30,12 +30,13 @@ static void script_free(script *s)
     tp_vec_free(&s->lines);
 }
 
+// Frames in no file get a mapping too, so that nobody tries to name them.
 static tp_error *find_mapping(script *s, tp_str file, uint32_t *index)
 {
     tp_mapping mapping = {.limit = UINT64_MAX, .has_functions = true};
     TP_TRY(tp_builder_string(s->builder, file, &mapping.file));
     *index = tp_map_get(&s->mapping_by_file, mapping.file);
-    if (*index != TP_NONE || file.size == 0)
+    if (*index != TP_NONE)
         return NULL;
     TP_TRY(tp_builder_add_mapping(s->builder, mapping, index));
     TP_TRY_ALLOC(tp_map_put(&s->mapping_by_file, mapping.file, *index) && tp_vec_push(&s->frames_in_mapping, 0));
@@ -100,9 +101,7 @@ static tp_error *push_location(script *s, const tp_script_frame_text *texts, siz
     const tp_profile *profile = s->builder->profile;
     if (id > profile->locations.count)
         TP_TRY(add_location(s, texts, count));
-    uint32_t mapping = profile->locations.items[id - 1].mapping;
-    if (mapping != TP_NONE)
-        s->frames_in_mapping.items[mapping]++;
+    s->frames_in_mapping.items[profile->locations.items[id - 1].mapping]++;
     TP_TRY_ALLOC(tp_vec_push(&s->tally.stack, id - 1));
     return NULL;
 }
@@ -189,8 +188,9 @@ static tp_error *add_samples(script *s, tp_bytes input)
 static bool is_program(tp_str path)
 {
     tp_str name = tp_path_base(path);
-    return !tp_str_starts_with(path, "[") && !tp_str_starts_with(path, "//") && !tp_perf_is_jit_map(path) &&
-           !tp_str_contains(name, ".so") && !tp_str_contains(name, ".ko") && !tp_str_starts_with(name, "vmlinux");
+    return path.size && !tp_str_starts_with(path, "[") && !tp_str_starts_with(path, "//") &&
+           !tp_perf_is_jit_map(path) && !tp_str_contains(name, ".so") && !tp_str_contains(name, ".ko") &&
+           !tp_str_starts_with(name, "vmlinux");
 }
 
 static void choose_main_program(script *s)

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#include "base/sort.h"
+
 // How to get from a location to its caller.
 typedef struct tp_perf_way_up {
     const tp_step *step; // NULL without call frame information
@@ -145,7 +147,9 @@ static bool is_code(const tp_perf_user_stacks *stacks, const tp_address_map *map
 
 tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map, tp_frame_state *frame, tp_u32_vec *out)
 {
-    for (;;) {
+    stacks->count++;
+    stacks->copy_size = TP_MAX(stacks->copy_size, frame->stack.size);
+    do {
         uint32_t location;
         way_up way;
         TP_TRY(tp_perf_locate(stacks->locations, map, frame->pc, !frame->interrupted, &location));
@@ -155,10 +159,11 @@ tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map,
             TP_TRY(tp_perf_locate(stacks->locations, map, frame->pc, false, &location));
         TP_TRY_ALLOC(tp_vec_push(out, location));
         TP_TRY(TP_CHECK_LIMIT(stacks->unwinder.context, stack_depth, out->count));
-        if (!frame->stack.size || !step_up(stacks, location, way, frame) ||
-            !is_code(stacks, map, frame->pc - !frame->interrupted))
-            return NULL;
-    }
+        if (!frame->stack.size || !step_up(stacks, location, way, frame))
+            break;
+    } while (is_code(stacks, map, frame->pc - !frame->interrupted));
+    stacks->too_deep += frame->is_past_copy;
+    return NULL;
 }
 
 tp_error *tp_perf_unsaved_return_address(tp_perf_user_stacks *stacks, const tp_frame_state *frame, uint32_t leaf,
@@ -181,6 +186,11 @@ tp_error *tp_perf_user_stacks_report(const tp_perf_user_stacks *stacks)
     if (stacks->has_unknown_cpu)
         return tp_warn_or_fail(reader->context, "%s: samples lack their callers: stacks of this CPU cannot be unwound",
                                reader->name);
+    if (stacks->too_deep > stacks->count / 100)
+        tp_warn(reader->context,
+                "%s: %" PRIu64 " of %" PRIu64 " stacks lack their outermost callers: perf copied only %zu bytes of "
+                                              "each; --call-graph dwarf,65528 copies the most",
+                reader->name, stacks->too_deep, stacks->count, stacks->copy_size);
     if (!stacks->stopped)
         return NULL;
     return tp_warn_or_fail(reader->context, "%s: %" PRIu64 " stacks end early for want of a binary, such as %s: %s",

@@ -12,6 +12,8 @@ typedef struct {
     tp_unwinder unwinder;
     TP_VEC(tp_translator *) translators; // by space
     TP_VEC(struct tp_perf_way_up) ways;  // by location
+    uint64_t count, too_deep;            // all stacks, and those that do not fit their copies
+    size_t copy_size;                    // the largest
     uint64_t stopped;                    // stacks that end early for want of a binary
     tp_string_id missing_path;           // the first such binary
     tp_miss missing_reason;
