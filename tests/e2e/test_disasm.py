@@ -51,7 +51,7 @@ def starts(binary, name):
 @pytest.mark.parametrize("decoder", [[], [GNU_OBJDUMP]], ids=["llvm", "objdump"])
 def test_samples_inside_instructions_change_no_boundary_and_no_total(kernels, decoder):
     loaded, spans = Loaded(kernels), symbols(kernels)
-    sizes = {}
+    sizes, texts = {}, objdump(kernels)
     for name in ("sum_squares", "checked", "main"):
         edges = [*starts(kernels, name), spans[name].stop]
         sizes |= {start: end - start for start, end in zip(edges, edges[1:])}
@@ -72,7 +72,11 @@ def test_samples_inside_instructions_change_no_boundary_and_no_total(kernels, de
     for offset in range(1, 15, 6 if decoder else 1):
         result = run(offset)
         assert result.out == exact.out
-        assert f"{sum(size > 1 for size in sizes.values())} addresses lay inside instructions" in result.err
+        # The last byte of a call is where profilers point on purpose.
+        stray = [
+            a for a, size in sizes.items() if size > 1 and not (texts[a].startswith("call") and offset >= size - 1)
+        ]
+        assert f"{len(stray)} addresses lay inside instructions" in result.err
 
 
 def test_a_sample_in_every_byte_of_the_longest_instruction():

@@ -121,10 +121,20 @@ static tp_listed_instruction *instruction_of(const tp_listing *listing, const in
     return found && site->address - found->code.address < found->code.size ? found : NULL;
 }
 
-// Profilers point at a call by its last byte on purpose.
+static bool is_call(const tp_instruction *instruction)
+{
+    static const char *const starts[] = {"call", "bl\t", "blr\t", "blx\t", "jal", "brasl\t", "basr\t", "bctrl"};
+    for (size_t i = 0; i < TP_COUNT_OF(starts); i++)
+        if (tp_str_starts_with(tp_str_of(instruction->text), starts[i]))
+            return true;
+    return false;
+}
+
+// Profilers point at a call by its last byte on purpose, also in the leaf of a heap profile.
 static bool is_stray(const tp_site *site, const tp_location *location, const tp_instruction *instruction)
 {
-    bool is_caller = location->origin.kind == TP_ADDRESS_RETURN || !(site->uses & TP_USED_AS_LEAF);
+    bool is_caller =
+        location->origin.kind == TP_ADDRESS_RETURN || !(site->uses & TP_USED_AS_LEAF) || is_call(instruction);
     uint64_t offset = site->address - instruction->address;
     return offset > 0 && !(is_caller && offset == instruction->size - 1);
 }

@@ -186,9 +186,9 @@ static tp_error *note_side(tp_listing *listing, tp_routine *routine)
             listing, &routine->notes,
             "the base is another build: its lines are set beside the new ones by their offset in the function");
     if (routine->side == TP_SIDE_BASE)
-        return tp_listing_note(
-            listing, &routine->notes,
-            "only the base has samples here, and it is another build: the lines are those of its source");
+        return tp_listing_note(listing, &routine->notes,
+                               "%s has samples only in the base, which is another build with its own lines",
+                               routine->name);
     return NULL;
 }
 
