@@ -213,6 +213,13 @@ def test_build_ids():
     assert found == ["aa" * 20, "bb" * 8, "cc" * 16, "dd" * 16 + "00" * 4]
 
 
+def test_a_path_that_stood_for_two_files_is_reported():
+    recording = started()
+    recording.mmap2("/bin/app", 0x400000, pid=200, inode=9)
+    recording.sample(0x400010)
+    assert "/bin/app was more than one file" in run(recording, "-strict", status=2).err
+
+
 @pytest.mark.parametrize(("worker_samples", "main"), [(10, "/bin/app"), (11, "/bin/worker")])
 def test_the_main_program_is_the_command_unless_it_only_starts_the_work(worker_samples, main):
     recording = started()

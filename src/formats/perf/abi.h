@@ -112,4 +112,4 @@ enum {
 };
 
 enum { PERF_EVENT_UPDATE_NAME = 2 };
-enum { PERF_BUILD_ID_SIZE = 20 };
+enum { PERF_BUILD_ID_SIZE = 20, PERF_FILE_IDENTITY_SIZE = 24 };

@@ -156,7 +156,7 @@ static tp_error *key_of_offset(tp_perf_locations *locations, uint32_t mapping, u
 }
 
 static tp_error *open_window(tp_perf_locations *locations, const tp_address_map *map, uint64_t address,
-                               tp_perf_window *out)
+                             tp_perf_window *out)
 {
     const tp_mapped_range *range = tp_address_map_find(map, address), *whole = range;
     const tp_perf_file *file = range ? file_of(locations, range) : NULL;
@@ -274,9 +274,24 @@ static void warn_of_missing_jit_maps(const tp_perf_locations *locations)
     }
 }
 
+static tp_error *warn_of_ambiguous_paths(const tp_perf_locations *locations)
+{
+    for (size_t i = 0; i < locations->shown.count; i++) {
+        const tp_perf_file *file = file_of(locations, &locations->shown.items[i].range);
+        if (file->is_ambiguous)
+            return tp_warn_or_fail(locations->reader->context,
+                                   "%s: %s was more than one file during the recording, so some of its names may be "
+                                   "wrong; record with --buildid-mmap",
+                                   locations->reader->name,
+                                   tp_profile_string(locations->tasks->builder->profile, file->path).data);
+    }
+    return NULL;
+}
+
 tp_error *tp_perf_locations_finish(tp_perf_locations *locations)
 {
     warn_of_missing_jit_maps(locations);
+    TP_TRY(warn_of_ambiguous_paths(locations));
     uint32_t file = TP_NONE, mapping = 0;
     if (locations->reader->binary && *locations->reader->binary)
         TP_TRY(find_named_file(locations, &file));

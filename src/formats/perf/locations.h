@@ -37,9 +37,9 @@ TP_MUST_USE tp_error *tp_perf_locate(tp_perf_locations *locations, const tp_addr
                                      bool is_return, uint32_t *out);
 
 // Appends the locations of 64-bit addresses: that of an instruction, and then return addresses.
-TP_MUST_USE tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_map *map,
-                                           tp_cursor addresses, tp_u32_vec *out);
+TP_MUST_USE tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_map *map, tp_cursor addresses,
+                                           tp_u32_vec *out);
 
-// Puts the main program's mapping first, and warns of generated code without names. Call it last.
+// Puts the main program's mapping first, and warns of code whose names are missing or in doubt. Call it last.
 TP_MUST_USE tp_error *tp_perf_locations_finish(tp_perf_locations *locations);
 void tp_perf_locations_free(tp_perf_locations *locations);

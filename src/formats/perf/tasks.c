@@ -144,6 +144,7 @@ typedef struct {
     tp_mapped_range range;
     tp_str path;
     tp_bytes build_id;
+    uint64_t inode; // recorded in place of a build id, or 0
 } mapping;
 
 static tp_error *map_kernel_file(tp_perf_tasks *tasks, mapping m)
@@ -176,12 +177,27 @@ static tp_error *map_user_file(tp_perf_tasks *tasks, mapping m, bool executable)
     tp_str_eat_suffix(&m.path, " (deleted)");
     TP_TRY(map_file(tasks, &process->map, &m.range, executable ? TP_PERF_BINARY : TP_PERF_DATA, m.path, m.build_id));
 
+    tp_perf_file *file = &tasks->files.items[m.range.value];
+    file->is_ambiguous |= m.inode && file->inode && m.inode != file->inode;
+    file->inode = m.inode ? m.inode : file->inode;
     if (executable && process->program == TP_NONE && !tp_str_starts_with(m.path, "[")) {
         process->program = m.range.value;
         if (process->has_execed && tasks->command == TP_NONE)
             tasks->command = process->program;
     }
     return NULL;
+}
+
+static void read_file_identity(tp_cursor c, uint16_t misc, mapping *m)
+{
+    if (misc & PERF_MISC_MMAP_BUILD_ID) {
+        size_t size = tp_cursor_u8(&c);
+        tp_cursor_skip(&c, 3);
+        m->build_id = (tp_bytes){c.pos, TP_MIN(size, tp_cursor_left(&c))};
+    } else {
+        tp_cursor_u64(&c); // the device
+        m->inode = tp_cursor_u64(&c);
+    }
 }
 
 static tp_error *read_mmap(tp_perf_tasks *tasks, const tp_perf_record *record)
@@ -192,11 +208,7 @@ static tp_error *read_mmap(tp_perf_tasks *tasks, const tp_perf_record *record)
     uint64_t start = tp_cursor_u64(&c), size = tp_cursor_u64(&c);
     m.range = range_of(start, size, tp_cursor_u64(&c));
     if (record->type == PERF_RECORD_MMAP2) {
-        size_t id_size = tp_cursor_u8(&c); // or else the device and the inode
-        tp_cursor_skip(&c, 3);
-        tp_cursor id = tp_cursor_take(&c, PERF_BUILD_ID_SIZE);
-        if (record->misc & PERF_MISC_MMAP_BUILD_ID)
-            m.build_id = (tp_bytes){id.pos, TP_MIN(id_size, tp_cursor_left(&id))};
+        read_file_identity(tp_cursor_take(&c, PERF_FILE_IDENTITY_SIZE), record->misc, &m);
         tp_cursor_u64(&c); // protection and flags
     }
     if (c.failed)

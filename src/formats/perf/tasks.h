@@ -20,7 +20,9 @@ typedef struct {
     tp_string_id path, build_id;
     tp_perf_file_kind kind;
     tp_mapped_range first_range;
-    uint64_t samples; // of the processes whose program it is
+    uint64_t samples;  // of the processes whose program it is
+    uint64_t inode;    // 0 if it is unknown
+    bool is_ambiguous; // its path stood for several files, and nothing tells which had which build id
 } tp_perf_file;
 
 typedef struct {
