@@ -2,8 +2,7 @@
 #include "driver/help.h"
 
 #include "base/sort.h"
-#include "driver/commands.h"
-#include "driver/options.h"
+#include "driver/flag_list.h"
 
 enum { TERM_WIDTH = 26, NARROW_INDENT = 6, NARROW_PAGE = 60, LONGEST_NAME = 64 };
 
@@ -59,23 +58,10 @@ static void enter_group(page *self, const char *group)
         tp_printf(self->out, "\n%s:\n", self->group = group);
 }
 
-static void put_command(const page *self, const tp_command *command)
+static void put_flag(const page *self, const tp_flag *flag)
 {
-    const char *joint = *self->dash ? "=" : " ";
-    put_entry(self, (const char *[]){self->dash, command->name, command->argument ? joint : NULL, command->argument},
-              command->help);
-}
-
-static void put_option(const page *self, const tp_option *option)
-{
-    if (!option->choices_are_flags) {
-        put_entry(self, (const char *[]){self->dash, option->name, option->value_name ? "=" : NULL, option->value_name},
-                  option->help);
-        return;
-    }
-    for (const tp_choice *choice = option->choices; choice->name; choice++)
-        if (*choice->name)
-            put_entry(self, (const char *[4]){self->dash, choice->name}, choice->help);
+    const char *joint = flag->is_command && !*self->dash ? " " : "=";
+    put_entry(self, (const char *[]){self->dash, flag->name, flag->value_name ? joint : NULL, flag->value_name}, flag->help);
 }
 
 static void put_usage(page *self)
@@ -85,15 +71,10 @@ static void put_usage(page *self)
                     "Report on profiles. With no command, start the shell. A source is a file, a folder, a URL, "
                     "@FILE with one source a line, or - for standard input.");
     put_plain_entry(self, "trueprof symbolize [OPTION]...", "Stand in for llvm-symbolizer; it has its own --help.");
-    put_plain_entry(self, "-help", "Show this help.");
-    put_plain_entry(self, "-version", "Show the version.");
 }
 
-static void put_flag_appendix(page *self)
+static void put_environment(page *self)
 {
-    enter_group(self, "Short for -sample_index");
-    for (const tp_sample_alias *alias = tp_sample_aliases; alias < tp_sample_aliases + tp_sample_alias_count; alias++)
-        put_entry(self, (const char *[4]){"-", alias->name}, alias->help);
     enter_group(self, "Environment");
     for (const tp_variable *variable = tp_variables; variable->name; variable++)
         put_plain_entry(self, variable->name, variable->help);
@@ -114,33 +95,34 @@ static void put_shell_usage(page *self)
 
 void tp_put_help(tp_buffer *out, tp_help_kind kind, size_t width)
 {
-    bool flags = kind == TP_HELP_FLAGS;
-    page self = {out, width, flags ? "-" : ""};
-    (flags ? put_usage : put_shell_usage)(&self);
-    for (const tp_command *command = tp_commands; command < tp_commands + tp_command_count; command++) {
-        enter_group(&self, command->group);
-        put_command(&self, command);
-    }
-    for (const tp_option *option = tp_options; option < tp_options + tp_option_count; option++) {
-        if (!flags && !tp_option_is_query(option))
+    bool for_shell = kind == TP_HELP_SHELL;
+    page self = {out, width, for_shell ? "" : "-"};
+    (for_shell ? put_shell_usage : put_usage)(&self);
+    tp_flag flags[TP_MAX_FLAGS];
+    for (size_t i = 0, count = tp_list_flags(flags); i < count; i++) {
+        if (for_shell && !flags[i].in_shell)
             continue;
-        enter_group(&self, option->group);
-        put_option(&self, option);
+        enter_group(&self, flags[i].group);
+        put_flag(&self, &flags[i]);
     }
-    if (flags)
-        put_flag_appendix(&self);
+    if (!for_shell)
+        put_environment(&self);
 }
 
 bool tp_put_help_topic(tp_buffer *out, tp_str name, size_t width)
 {
     page self = {out, width, ""};
-    const tp_command *command = tp_command_find(name);
-    const tp_option *option = tp_option_find(name) ? tp_option_find(name) : tp_option_with_flag_choice(name);
-    if (command)
-        put_command(&self, command);
-    else if (option)
-        put_option(&self, option);
-    return command || option;
+    const tp_option *group = tp_option_find(name); // "sort" stands for its choices
+    tp_flag flags[TP_MAX_FLAGS];
+    bool found = false;
+    for (size_t i = 0, count = tp_list_flags(flags); i < count; i++) {
+        tp_str flag = tp_str_of(flags[i].name);
+        if (tp_str_equal(flag, name) || (group && group == tp_option_with_flag_choice(flag))) {
+            put_flag(&self, &flags[i]);
+            found = true;
+        }
+    }
+    return found;
 }
 
 // Edits from one word to the other, where swapping two neighbours counts as one.
@@ -172,24 +154,19 @@ static void consider(search *self, const char *name)
     size_t distance = edit_distance(self->typed, known);
     if (self->typed.size >= 3 && tp_str_equal(tp_str_head(known, self->typed.size), self->typed))
         distance = TP_MIN(distance, 2); // an abbreviation
-    if (known.size && distance < self->distance)
+    if (distance < self->distance)
         *self = (search){self->typed, name, distance};
 }
 
 const char *tp_nearest_name(tp_str name, tp_help_kind kind)
 {
     search self = {tp_str_head(name, LONGEST_NAME), NULL, TP_MIN(name.size / 3 + 2, 4)};
-    for (size_t i = 0; i < tp_command_count; i++)
-        consider(&self, tp_commands[i].name);
-    for (const tp_option *option = tp_options; option < tp_options + tp_option_count; option++) {
-        if (kind == TP_HELP_FLAGS ? !option->choices_are_flags : tp_option_is_query(option))
-            consider(&self, option->name);
-        for (const tp_choice *choice = option->choices; option->choices_are_flags && choice->name; choice++)
-            consider(&self, choice->name);
-    }
-    for (size_t i = 0; kind == TP_HELP_FLAGS && i < tp_sample_alias_count; i++)
-        consider(&self, tp_sample_aliases[i].name);
-    consider(&self, "help");
-    consider(&self, kind == TP_HELP_FLAGS ? "version" : "quit");
+    tp_flag flags[TP_MAX_FLAGS];
+    for (size_t i = 0, count = tp_list_flags(flags); i < count; i++)
+        if (kind == TP_HELP_FLAGS || flags[i].in_shell)
+            consider(&self, flags[i].name);
+    static const char *const shell_words[] = {"help", "options", "quit", "sort", "granularity"};
+    for (size_t i = 0; kind == TP_HELP_SHELL && i < TP_COUNT_OF(shell_words); i++)
+        consider(&self, shell_words[i]);
     return self.best;
 }
