@@ -29,7 +29,6 @@ if(TRUEPROF_SANITIZE)
   add_link_options(-fsanitize=${TRUEPROF_SANITIZE})
 endif()
 
-add_link_options(-Wl,--unresolved-symbols=ignore-all -Wl,-z,lazy) # PENDING
 include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 

@@ -10,7 +10,6 @@
 #include "driver/deliver.h"
 #include "driver/help.h"
 #include "driver/load.h"
-#include "driver/pending.h"
 #include "shell/shell.h"
 #include "web/server.h"
 
@@ -67,7 +66,7 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
     TP_TRY(error);
 
     if (*line.settings.http)
-        return LANDED(tp_web_serve, &session);
+        return tp_web_serve(&session);
     if (!line.command)
         return tp_shell_run(&session, console);
     TP_CLEANUP(tp_delivery_free) tp_delivery delivery = {0};
@@ -83,11 +82,11 @@ int main(int argc, char **argv)
     prepare_process();
     tp_str program = tp_path_base(tp_str_of(argv[0]));
     if (tp_str_starts_with(program, "llvm-symbolizer"))
-        return LANDED(tp_symbolize_main, argc, argv);
+        return tp_symbolize_main(argc, argv);
     if (tp_str_ends_with(program, "addr2line"))
-        return LANDED(tp_addr2line_main, argc, argv);
+        return tp_addr2line_main(argc, argv);
     if (argc > 1 && strcmp(argv[1], "symbolize") == 0)
-        return LANDED(tp_symbolize_main, argc - 1, argv + 1);
+        return tp_symbolize_main(argc - 1, argv + 1);
 
     tp_console console = TP_CONSOLE_INITIALIZER;
     bool gate_failed = false;

@@ -7,7 +7,6 @@
 
 #include "base/parallel.h"
 #include "base/sort.h"
-#include "driver/pending.h"
 #include "formats/format.h"
 #include "net/url.h"
 #include "profile/columns.h"
@@ -80,7 +79,7 @@ static tp_error *read_source(const gathering *self, tp_source_name name, one_sou
     tp_blob_free(&input);
 
     tp_locate_options locating = {reader.binary, plan->options->buildid, reader.folder, plan->translate};
-    TP_TRY(LANDED(tp_locate_binaries, plan->binaries, context, &locating, &source->profile));
+    TP_TRY(tp_locate_binaries(plan->binaries, context, &locating, &source->profile));
     if (plan->options->tag_source)
         TP_TRY(tp_profile_set_label(context, &source->profile, TP_STR("source"), tp_str_of(name.name)));
     return plan->keep_shares ? describe_source(name, &source->profile) : NULL;

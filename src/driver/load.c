@@ -6,7 +6,6 @@
 #include "analysis/prune.h"
 #include "base/file.h"
 #include "driver/gather.h"
-#include "driver/pending.h"
 #include "driver/save.h"
 #include "driver/symbolize_mode.h"
 #include "net/debuginfod.h"
@@ -89,10 +88,10 @@ static tp_error *open_binary_cache(loading *self)
         .perf_cache = folder_from_environment(&self->arena, "PERF_BUILDID_DIR", ".debug"),
         .kallsyms = self->options->kallsyms,
         .trust_binary = self->options->trust_binary,
-        .fetch = LANDED(tp_debuginfod_fetcher),
+        .fetch = tp_debuginfod_fetcher(),
     };
     TP_TRY_ALLOC(options.search_path && options.perf_cache);
-    return LANDED(tp_binaries_new, self->context, &options, &self->session->binaries);
+    return tp_binaries_new(self->context, &options, &self->session->binaries);
 }
 
 static bool is_comparison(const loading *self)
@@ -148,8 +147,8 @@ static tp_error *check_names(const loading *self)
         return tp_error_keep_fatal(no_column); // the report will say so
     bool explained = self->request->command && self->request->command->explains_names && !self->context->strict;
     if (self->mode.local && !explained)
-        TP_TRY(LANDED(tp_warn_of_unnamed, session->binaries, self->context, &session->profile, column));
-    double share = self->min_named > 0 ? LANDED(tp_named_share, &session->profile, column) : 1;
+        TP_TRY(tp_warn_of_unnamed(session->binaries, self->context, &session->profile, column));
+    double share = self->min_named > 0 ? tp_named_share(&session->profile, column) : 1;
     if (share < self->min_named - 1e-12)
         return tp_error_new(
             TP_ERR_NOT_FOUND,
@@ -163,14 +162,13 @@ static tp_error *symbolize(loading *self)
     tp_session *session = self->session;
     tp_progress_show(self->request->progress, "Symbolizing");
     if (self->mode.local)
-        TP_TRY(
-            LANDED(tp_symbolize_profile, session->binaries, self->context, self->mode.symbols_only, &session->profile));
+        TP_TRY(tp_symbolize_profile(session->binaries, self->context, self->mode.symbols_only, &session->profile));
     if (self->mode.remote && self->http)
         TP_TRY(tp_symbolize_remotely(&self->servers, self->http, self->context, self->mode.force,
                                      self->options->timeout, &session->profile));
     tp_forget_source_urls(&session->profile);
     if (self->mode.local || self->mode.remote)
-        TP_TRY(LANDED(tp_demangle_profile, self->context, self->mode.demangle, self->mode.force, &session->profile));
+        TP_TRY(tp_demangle_profile(self->context, self->mode.demangle, self->mode.force, &session->profile));
     return check_names(self);
 }
 
@@ -179,7 +177,7 @@ static tp_error *finish_profile(const loading *self)
     tp_profile *profile = &self->session->profile;
     if (self->options->all_frames)
         profile->drop_frames = profile->keep_frames = 0;
-    TP_TRY(LANDED(tp_apply_drop_frames, self->context, profile));
+    TP_TRY(tp_apply_drop_frames(self->context, profile));
     TP_AUTO_BUILDER builder = {.profile = profile, .context = self->context};
     if (*self->options->add_comment)
         TP_TRY(tp_builder_add_comment(&builder, tp_str_of(self->options->add_comment)));
@@ -202,7 +200,6 @@ tp_error *tp_session_load(tp_session *session, const tp_load_request *request)
 void tp_session_free(tp_session *session)
 {
     tp_profile_free(&session->profile);
-    if (tp_binaries_free)
-        tp_binaries_free(session->binaries);
+    tp_binaries_free(session->binaries);
     session->binaries = NULL;
 }

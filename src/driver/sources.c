@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "driver/pending.h"
 #include "net/url.h"
 #include "object/object.h"
 
@@ -14,8 +13,7 @@ bool tp_is_binary_file(const char *path)
 {
     TP_AUTO_BLOB file = {0};
     tp_error_free(tp_file_map(path, &file, NULL));
-    return tp_object_has_magic ? tp_object_has_magic(file.bytes)
-                               : tp_str_starts_with(tp_bytes_as_str(file.bytes), "\177ELF");
+    return tp_object_has_magic(file.bytes);
 }
 
 static bool exists(const char *path)

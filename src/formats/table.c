@@ -4,26 +4,16 @@
 #include "formats/not_a_profile.h"
 #include "formats/proto.h"
 
-__attribute__((weak)) extern const tp_format tp_format_perf, tp_format_memprof, tp_format_legacy_cpu, tp_format_symbol_section, tp_format_jemalloc,
-    tp_format_legacy_heap, tp_format_go_count, tp_format_threads, tp_format_java, tp_format_contention, tp_format_v8,
-    tp_format_perf_script, tp_format_folded;
+extern const tp_format tp_format_perf, tp_format_memprof, tp_format_legacy_cpu, tp_format_symbol_section,
+    tp_format_jemalloc, tp_format_legacy_heap, tp_format_go_count, tp_format_threads, tp_format_java,
+    tp_format_contention, tp_format_v8, tp_format_perf_script, tp_format_folded;
 
 // The first match wins: formats with a magic number precede those that are guessed.
 static const tp_format *const formats[] = {
-    &tp_format_perf,
-    &tp_format_memprof,
-    &tp_format_legacy_cpu,
-    &tp_format_proto,
-    &tp_format_symbol_section,
-    &tp_format_jemalloc,
-    &tp_format_legacy_heap,
-    &tp_format_go_count,
-    &tp_format_threads,
-    &tp_format_java,
-    &tp_format_contention,
-    &tp_format_v8,
-    &tp_format_perf_script,
-    &tp_format_folded,
+    &tp_format_perf,           &tp_format_memprof,  &tp_format_legacy_cpu,  &tp_format_proto,
+    &tp_format_symbol_section, &tp_format_jemalloc, &tp_format_legacy_heap, &tp_format_go_count,
+    &tp_format_threads,        &tp_format_java,     &tp_format_contention,  &tp_format_v8,
+    &tp_format_perf_script,    &tp_format_folded,
 };
 
 tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profile *out)
@@ -34,8 +24,6 @@ tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profi
     tp_str text = tp_bytes_as_str(blob->bytes);
     tp_str_eat(&text, "\xef\xbb\xbf");
     for (size_t i = 0; i < TP_COUNT_OF(formats); i++) {
-        if (!formats[i])
-            continue;
         tp_bytes input = formats[i]->is_text ? tp_str_as_bytes(text) : blob->bytes;
         if (input.size && formats[i]->sniff(input)) {
             TP_AUTO_BUILDER builder = {.profile = out, .context = reader->context};

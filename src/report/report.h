@@ -36,11 +36,11 @@ typedef struct {
 // A report that fails for want of a match does so before it writes.
 typedef tp_error *tp_report(const tp_report_request *request, tp_buffer *out);
 
-#define TP_PENDING __attribute__((weak))
-TP_PENDING tp_report tp_report_top, tp_report_tree, tp_report_peek, tp_report_traces, tp_report_tags;
-TP_PENDING tp_report tp_report_comments, tp_report_raw, tp_report_proto, tp_report_topproto, tp_report_folded;
-TP_PENDING tp_report tp_report_dot, tp_report_callgrind;
-TP_PENDING tp_report tp_report_svg, tp_report_png, tp_report_gif, tp_report_pdf, tp_report_ps;
-TP_PENDING tp_report tp_report_list, tp_report_disasm, tp_report_weblist;
-TP_PENDING tp_report tp_report_explain, tp_report_explain_address;
-TP_PENDING tp_report tp_report_memprof, tp_report_flamegraph, tp_report_compare;
+tp_report tp_report_top, tp_report_tree, tp_report_peek, tp_report_traces, tp_report_tags;
+tp_report tp_report_comments, tp_report_raw, tp_report_proto, tp_report_topproto, tp_report_folded;
+tp_report tp_report_dot, tp_report_callgrind;
+tp_report tp_report_svg, tp_report_png, tp_report_gif, tp_report_pdf, tp_report_ps;
+tp_report tp_report_list, tp_report_disasm, tp_report_weblist;
+tp_report tp_report_explain, tp_report_explain_address;
+tp_report tp_report_memprof, tp_report_flamegraph;
+__attribute__((weak)) tp_report tp_report_compare;
