@@ -79,12 +79,16 @@ static void list_unlinked(const search *s, tp_paths *list)
     const char *id = s->object->build_id, *path = *s->recorded_path ? s->recorded_path : s->name;
     for (size_t i = 0; i < tp_paths_count(&s->folders); i++)
         tp_paths_add(list, "%s/%s.debug", tp_paths_get(&s->folders, i), s->name);
-    for (const char *const *folder = s->cache->search_path; *folder; folder++)
+    for (const char *const *folder = s->cache->search_path; *folder; folder++) {
         tp_paths_add_like_pprof(list, *folder, path, id);
+        tp_paths_add(list, "%s" TP_SYSTEM_DEBUG_FOLDER "/%s", *folder, path);
+    }
     if (*s->cache->perf_cache)
         tp_paths_add_by_id(list, s->cache->perf_cache, id, "/debug");
-    if (*path == '/')
+    if (*path == '/') {
+        tp_paths_add(list, TP_SYSTEM_DEBUG_FOLDER "/%s", path); // as packages of kernel modules have them
         tp_paths_add_as_is(list, tp_str_of(path));
+    }
 }
 
 static void list_dsym_bundles(const search *s, tp_paths *list)

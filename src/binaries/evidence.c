@@ -9,7 +9,7 @@
 #define NEVER_SEEN TP_NONE
 #define IS_A_LEAF (TP_NONE - 1)
 
-enum { MAX_SITES = 8192, FEW_PAGES = 256 };
+enum { MAX_SITES = 8192, FEW_PAGES = 256, NEAR = 4 };
 
 typedef struct {
     uint64_t address; // in the file
@@ -130,16 +130,23 @@ static tp_error *is_inline_mark(const trial *t, site at, uint32_t callee, bool *
     return NULL;
 }
 
-// A leaf is no return address, nor always is a heap stack's first. Above a signal's trampoline lie the many
-// instructions that were interrupted, so of the misses above one location only the first counts.
 static tp_error *is_excused(const trial *t, site at, bool follows_call, tp_map *charged, bool *out)
 {
-    uint32_t callee = t->evidence->callees.items[at.location];
-    *out = callee >= IS_A_LEAF || (!follows_call && tp_map_get(charged, callee) != TP_NONE);
+    const uint32_t *callees = t->evidence->callees.items;
+    const tp_location *locations = t->evidence->profile->locations.items;
+    uint32_t callee = callees[at.location];
+    *out = callee >= IS_A_LEAF; // a leaf is no return address, nor always is a heap stack's first
     if (*out || follows_call)
         return NULL;
-    TP_TRY_ALLOC(tp_map_put(charged, callee, 0));
-    return t->go_table ? is_inline_mark(t, at, callee, out) : NULL;
+    if (callees[callee] == IS_A_LEAF) {
+        // Some unwinders repeat the leaf.
+        *out = locations[at.location].origin.address - locations[callee].origin.address + NEAR <= 2 * NEAR;
+    } else {
+        // Above a signal's trampoline lie all the instructions that were interrupted. They count once.
+        *out = tp_map_get(charged, callee) != TP_NONE;
+        TP_TRY_ALLOC(tp_map_put(charged, callee, 0));
+    }
+    return !*out && t->go_table ? is_inline_mark(t, at, callee, out) : NULL;
 }
 
 // `step` is what the profile took off each return address.

@@ -202,7 +202,7 @@ static tp_error *warn_if_passed_over(const locator *l, tp_translator *translator
     const tp_finding *finding;
     TP_TRY(tp_translator_finding(translator, region, &finding));
     const tp_attempt *named = finding->attempts;
-    if (!finding->binary || !named->miss || named->miss == TP_MISS_AMBIGUOUS)
+    if (!finding->binary || !named->miss || named->miss == TP_MISS_AMBIGUOUS || strcmp(named->path, finding->path) == 0)
         return NULL;
     TP_AUTO_BUFFER message = {0};
     tp_printf(&message, "ignoring %s: %s", named->path, tp_miss_text(named->miss));

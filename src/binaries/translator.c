@@ -105,7 +105,11 @@ static tp_error *set_search(tp_translator *t, const tp_search *search)
     if (*t->named)
         tp_paths_add_as_is(&t->folders, tp_path_folder(tp_str_of(t->named)));
     tp_paths_add_as_is(&t->folders, tp_str_of(search->folder));
-    return tp_paths_finish(&t->folders);
+    TP_TRY(tp_paths_finish(&t->folders));
+    // Debug files are looked for there too.
+    for (size_t i = 0; i < tp_paths_count(&t->folders); i++)
+        TP_TRY(tp_cache_add_folder(t->cache, tp_str_of(tp_paths_get(&t->folders, i))));
+    return NULL;
 }
 
 tp_error *tp_translator_new(tp_binaries *binaries, const tp_context *context, const tp_search *search,

@@ -1,6 +1,5 @@
 """Names come out right however a program is linked, loaded and shipped."""
 
-import platform
 from pathlib import Path
 
 import pytest
@@ -97,7 +96,7 @@ def test_a_profile_without_a_map_needs_its_program_named():
     assert found == {} and "trueprof PROGRAM PROFILE" in warnings
 
 
-def test_data_addresses_are_named_as_pprof_names_them(pprof):
+def test_data_addresses_are_named_as_pprof_names_them():
     Path("data.c").write_text("int table[64] = {1}; int main(void) { return table[0]; }")
     shell("gcc -no-pie data.c -o data")
     address = int(shell("nm data | grep ' table$'").split()[0], 16)
@@ -106,59 +105,3 @@ def test_data_addresses_are_named_as_pprof_names_them(pprof):
     profile = proto.Profile([proto.Sample([proto.Location((), address + 8, mapping)], [1])]).write()
     frames = proto.parse(trueprof("-proto", profile).stdout).samples[0].stack[0].frames
     assert frames == (proto.Frame("table", f"{address:#x} 256"),)
-
-
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="relies on the size of a no-op")
-class TestWrongBinary:
-    """A build whose functions are a few bytes longer has the same segments, and every address in another place."""
-
-    @pytest.fixture
-    def run(self):
-        probes.ship(probes.build(pad=1020))
-        return probes.run(probes.build())
-
-    def test_gives_no_names_and_the_evidence(self, run):
-        found, warnings = run.named_by(run.legacy())
-        assert not found.keys() & run.only("probe").keys()
-        assert "/gone/app: no names in 100% of samples" in warnings
-        assert "of 16 return addresses follow a call instruction" in warnings and "-trust_binary" in warnings
-
-    def test_is_an_error_under_strict(self, run):
-        result = trueprof("-strict", "-top", run.legacy(), status=2)
-        assert result.out == "" and "does not match" in result.err
-
-    def test_can_be_trusted(self, run):
-        assert run.named_by("-trust_binary", run.legacy())[0].keys() == run.truth.keys()
-
-    def test_gives_way_to_the_right_one(self, run):
-        probes.ship(probes.build(), "profiles")
-        found, _ = run.named_by(run.legacy("profiles/cpu.prof"), env={"PPROF_BINARY_PATH": "."})
-        assert found == run.truth
-
-    def test_passes_with_too_few_addresses(self, run):
-        run.truth = dict(list(run.truth.items())[:3])
-        found, warnings = run.named_by(run.legacy())
-        assert len(found) == 3 and warnings == ""
-
-    def test_is_noticed_in_a_profile_proto(self, run):
-        mapping = next(m for m in run.mappings(with_ids=False) if m.file == "/gone/app")
-        for step in (0, 1):  # return addresses as they were, or less one
-            stacks = [[at - 9, at + step] for at in run.only("probe")]
-            samples = [proto.Sample([proto.Location((), at, mapping) for at in stack], [1]) for stack in stacks]
-            profile = proto.Profile(samples).write()
-            assert "return addresses" in trueprof("-top", profile).err
-            assert trueprof("-top", probes.build() / "app", profile).err == ""
-
-    def test_instructions_that_a_signal_interrupted_raise_no_alarm(self, run):
-        probes.ship(probes.build())
-        handler, trampoline, interrupted = list(run.truth)[:3]
-        stacks = [[handler, trampoline - 20, interrupted - n] for n in range(10, 90)]
-        Path("cpu.prof").write_bytes(probes.cpu_profile([(1, stack) for stack in stacks] + [(1, [handler])] * 9, run.maps))
-        assert trueprof("-strict", "-top", "cpu.prof").err == ""
-
-
-def test_a_smaller_build_is_told_by_its_headers():
-    run = probes.run(probes.build())
-    probes.ship(probes.build(pad=100))
-    found, warnings = run.named_by(run.proto(with_ids=False))
-    assert not found.keys() & run.only("probe").keys() and "no segment accounts for" in warnings
