@@ -200,6 +200,16 @@ def test_processes_share_the_locations_of_a_library():
     assert len({sample.stack[0] for sample in profile.samples}) == 1
 
 
+def test_chains_that_share_some_of_their_callers():
+    choose, recording, expected = random.Random(2), started(), Counter()
+    chain = []
+    for _ in range(200):
+        chain = [choose.randrange(1, 5) for _ in range(choose.choice([1, 2, 70]))] + chain[choose.randrange(60) :]
+        recording.sample(*(0x400000 + offset for offset in chain))
+        expected[" ".join(["app:", *(f"app+{0x2000 + at - (i > 0):x}" for i, at in enumerate(chain))])] += 1
+    assert stacks(load(recording)) == expected
+
+
 def test_build_ids():
     recording = started()
     recording.mmap2("/lib/a.so", 0x10000, build_id="aa" * 20)
