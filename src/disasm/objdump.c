@@ -150,7 +150,8 @@ tp_error *tp_objdump_decode(const tp_context *context, const char *program, cons
                             const tp_decode_job *job)
 {
     TP_AUTO_BUFFER printed = {0};
-    TP_TRY(run(context, program, object, job, &printed));
+    TP_TRY(
+        tp_error_wrap(run(context, program, object, job, &printed), "objdump failed (the package llvm can stand in)"));
     const tp_section *section = rebased_section(object, job->address);
     uint64_t end = job->address + job->bytes.size;
     tp_decoded pending = {.address = job->address}, next;

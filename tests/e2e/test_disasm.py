@@ -4,6 +4,7 @@ import platform
 import random
 import re
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -54,7 +55,7 @@ def test_samples_inside_instructions_change_no_boundary_and_no_total(kernels, de
     sizes, texts = {}, objdump(kernels)
     for name in ("sum_squares", "checked", "main"):
         edges = [*starts(kernels, name), spans[name].stop]
-        sizes |= {start: end - start for start, end in zip(edges, edges[1:])}
+        sizes |= {start: end - start for start, end in pairwise(edges)}
     rng = random.Random(5)
     weights = {address: rng.randrange(1, 99) for address in sizes}
 
@@ -101,10 +102,10 @@ def test_boundaries_in_all_of_libc_are_objdumps():
     assert not ours.keys() - set(theirs)
     assert not [address for address, text in ours.items() if text.startswith(".byte")]
     # Whatever follows an instruction of ours within its routine is the next of objdump's.
-    following = dict(zip(theirs, theirs[1:]))
+    following = dict(pairwise(theirs))
     for routine in routines:
         addresses = list(routine.rows)
-        assert sum(following[a] != b for a, b in zip(addresses, addresses[1:])) <= 1, "only a cold part lies apart"
+        assert sum(following[a] != b for a, b in pairwise(addresses)) <= 1, "only a cold part lies apart"
 
 
 def test_recursion_counts_once_and_return_addresses_are_not_called_stray(kernels):
@@ -177,7 +178,8 @@ def test_an_inlined_function_points_to_weblist(kernels):
 
 def test_mangled_and_demangled_names_match():
     Path("a.cc").write_text(
-        "namespace n { template <class T> T twice(T x) { return x + x; } }\nint main(int c, char **) { return n::twice(c); }"
+        "namespace n { template <class T> T twice(T x) { return x + x; } }\n"
+        "int main(int c, char **) { return n::twice(c); }"
     )
     tool("g++", "-o", "a", "a.cc")
     mangled = "_ZN1n5twiceIiEET_S1_"

@@ -109,8 +109,7 @@ def test_instructions_targets_and_bytes_that_do_not_decode(cpu):
     texts = [row[2] for row in only(disasm("_start", profile)).rows.values()]
     names = {"NEAR": f"{start:#x} <_start>$", "OTHER": f"{other:#x} <other>$", "BAD": r"\.byte\s+0x"}
     expected = [re.sub("NEAR|OTHER|BAD", lambda word: names[word[0]], pattern) for _, pattern in CPUS[cpu][1]]
-    assert len(texts) == len(expected)
-    assert [text for text, pattern in zip(texts, expected) if not re.match(pattern, text)] == []
+    assert [text for text, pattern in zip(texts, expected, strict=True) if not re.match(pattern, text)] == []
 
 
 @pytest.mark.parametrize("cpu", ["x86_64", "aarch64", "thumbv7a", "powerpc64le"])

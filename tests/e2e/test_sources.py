@@ -117,6 +117,11 @@ def test_another_release_of_a_standard_library_is_not_shown():
     assert search("/rustc/333/library/core/src/a.rs", files)[0] is None
 
 
+def test_a_go_file_whose_function_has_moved_is_doubted():
+    write_files(".", {"walk.go": "\n" + source("moved")})
+    assert "walk.go has changed or is of another version" in search("walk.go", [])[1]
+
+
 def test_only_regular_text_files_of_bounded_size_are_read():
     os.mkfifo("pipe.c")
     Path("binary.c").write_bytes(b"\0\1\2\n" * 9)
@@ -204,7 +209,8 @@ def test_a_cmake_project_that_has_moved():
         "include/app/mix.h": "inline int mix(int x) {\n  return x * 31 + 7;\n}\n",
         "src/net/util.cc": '#include "app/mix.h"\nint send_all(int x) {\n  return mix(x) / 3;\n}\n',
         "src/disk/util.cc": "int write_all(int x) {\n  return x / 5;\n}\n",
-        "src/main.cc": "int send_all(int), write_all(int);\nint main(int c, char **) { return send_all(c) + write_all(c); }\n",
+        "src/main.cc": "int send_all(int), write_all(int);\n"
+        "int main(int c, char **) { return send_all(c) + write_all(c); }\n",
     }
 
     def build(job, out):
@@ -255,7 +261,8 @@ def test_a_go_trimpath_build_with_a_dependency():
 @pytest.mark.skipif(not shutil.which("rustc", path="/usr/bin"), reason="Rust is not installed")
 def test_a_rust_program_that_has_moved():
     files = {
-        "src/main.rs": "mod text;\nfn main() {\n    std::process::exit(text::weigh(std::env::args().count()) as i32);\n}\n",
+        "src/main.rs": "mod text;\nfn main() {\n"
+        "    std::process::exit(text::weigh(std::env::args().count()) as i32);\n}\n",
         "src/text/mod.rs": "#[inline(never)]\npub fn weigh(n: usize) -> usize {\n    (n / 7).rotate_left(5) ^ n\n}\n",
     }
 

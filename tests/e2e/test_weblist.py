@@ -60,6 +60,13 @@ def test_a_cold_part_without_samples_is_under_its_lines(kernels):
     assert set(instructions_of(routine)) == {address for span in parts for address in objdump(kernels, span)}
 
 
+def test_samples_in_a_cold_part_count_for_the_function(kernels):
+    addresses = [span.start for name, span in symbols(kernels).items() if name.startswith("checked")]
+    routine = only(as_json("-weblist=^checked$", Loaded(kernels).profile(addresses))["routines"])
+    assert routine["cum"] == len(addresses)
+    assert {address for address, each in instructions_of(routine).items() if each["flat"]} == set(addresses)
+
+
 def test_the_page_stands_alone_and_opens_lines(kernels):
     code = objdump(kernels, symbols(kernels)["sum_squares"])
     page = Page("-weblist=square", Loaded(kernels).profile(code))

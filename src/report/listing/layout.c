@@ -61,14 +61,20 @@ static tp_error *note_source(tp_listing *listing, tp_routine *routine, const tp_
     return NULL;
 }
 
+static bool is_named_by_profile(const tp_listing *listing, const char *file)
+{
+    const tp_strings *strings = &listing->request->profile->strings;
+    return tp_strings_find(strings, tp_str_of(file)) != TP_NONE ||
+           tp_strings_find(strings, tp_source_key(file)) != TP_NONE;
+}
+
 static tp_error *find_call_source(tp_listing *listing, const tp_listed_instruction *instruction,
                                   const tp_source_frame *frame, const tp_source_file **out)
 {
     const tp_query *query = &listing->view.query;
     tp_str file = tp_str_of(frame->file);
     *out = tp_sources_known(listing->sources, frame->file);
-    if (*out || !file.size ||
-        (listing->options.confined && tp_strings_find(&listing->request->profile->strings, file) == TP_NONE))
+    if (*out || !file.size || (listing->options.confined && !is_named_by_profile(listing, frame->file)))
         return NULL;
     tp_source_wish wish = {frame->file,       NULL,        *frame->short_name ? frame->short_name : frame->name,
                            frame->start_line, frame->line, .build_id = ""};

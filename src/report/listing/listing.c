@@ -13,6 +13,7 @@ tp_error *tp_listing_intern(tp_listing *listing, tp_str text, const char **out)
 
 tp_error *tp_listing_note(tp_listing *listing, tp_text_vec *notes, const char *format, ...)
 {
+    enum { RECENT_NOTES = 64 };
     TP_AUTO_BUFFER text = {0};
     va_list arguments;
     va_start(arguments, format);
@@ -21,7 +22,7 @@ tp_error *tp_listing_note(tp_listing *listing, tp_text_vec *notes, const char *f
     TP_TRY(tp_buffer_finish(&text));
     const char *note;
     TP_TRY(tp_listing_intern(listing, tp_buffer_str(&text), &note));
-    for (size_t i = 0; i < notes->count; i++)
+    for (size_t i = notes->count - TP_MIN(notes->count, (size_t)RECENT_NOTES); i < notes->count; i++)
         if (notes->items[i] == note)
             return NULL;
     TP_TRY_ALLOC(tp_vec_push(notes, note));

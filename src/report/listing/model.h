@@ -165,7 +165,7 @@ TP_MUST_USE tp_error *tp_listing_build(tp_listing *listing, const tp_report_requ
                                        const tp_listing_options *options);
 void tp_listing_free(tp_listing *listing);
 TP_MUST_USE tp_error *tp_listing_warn(const tp_listing *listing); // of all notes, each once
-// Adds a sentence unless `notes` has it.
+// Adds a sentence, unless it is among the latest of `notes`.
 TP_MUST_USE tp_error *tp_listing_note(tp_listing *listing, tp_text_vec *notes, const char *format, ...) TP_PRINTF(3, 4);
 // A copy that lives as long as the listing; equal texts give one pointer.
 TP_MUST_USE tp_error *tp_listing_intern(tp_listing *listing, tp_str text, const char **out);

@@ -53,6 +53,17 @@ static const tp_line *lines_of(const gatherer *g, const tp_location *location)
     return g->profile->lines.items + location->first_line;
 }
 
+// -weblist shows instructions, so there a part such as "f.cold" is listed with "f", if the profile has that.
+static tp_string_id listed_name(const gatherer *g, const tp_function *function)
+{
+    tp_str name = tp_profile_string(g->profile, function->name), whole = tp_name_of_whole(name);
+    bool is_go = tp_str_ends_with(tp_profile_string(g->profile, function->file), ".go");
+    if (g->listing->options.kind != TP_LISTING_MIXED || whole.size == name.size || is_go)
+        return function->name;
+    tp_string_id id = tp_strings_find(&g->listing->request->profile->strings, whole);
+    return id == TP_NONE ? function->name : id;
+}
+
 // pprof: -weblist's pattern also matches mangled names, source files and binaries.
 static tp_error *match_pattern(gatherer *g)
 {
@@ -77,7 +88,7 @@ static tp_error *match_pattern(gatherer *g)
 
     for (size_t i = 0; i < profile->functions.count; i++) {
         const tp_function *function = &profile->functions.items[i];
-        g->matched[i] = is_selected(g, function->name) ||
+        g->matched[i] = is_selected(g, function->name) || is_selected(g, listed_name(g, function)) ||
                         (broadly && (is_selected(g, function->system_name) || is_selected(g, function->file)));
     }
     for (size_t i = 0; broadly && i < profile->locations.count; i++) {
@@ -127,12 +138,12 @@ static tp_error *find_routine(gatherer *g, uint32_t index, uint32_t *out)
     TP_TRY(tp_buffer_finish(&g->path));
     tp_string_id file;
     TP_TRY(tp_strings_intern(&listing->texts, tp_buffer_str(&g->path), &file));
-    uint64_t key = (uint64_t)function->name << 32 | file;
+    tp_string_id name = listed_name(g, function);
+    uint64_t key = (uint64_t)name << 32 | file;
     if ((*out = tp_map_get(&g->routine_by_key, key)) != TP_NONE)
         return NULL;
-    tp_routine routine = {tp_listing_string(listing, function->name),
-                          .file = tp_strings_get(&listing->texts, file).data, .function = index, .location = TP_NONE,
-                          .code = TP_NONE};
+    tp_routine routine = {tp_listing_string(listing, name), .file = tp_strings_get(&listing->texts, file).data,
+                          .function = index, .location = TP_NONE, .code = TP_NONE};
     TP_TRY(tp_listing_new_counter(listing, &routine.counter));
     *out = (uint32_t)listing->routines.count;
     TP_TRY_ALLOC(tp_vec_push(&listing->routines, routine) && tp_map_put(&g->routine_by_key, key, *out));

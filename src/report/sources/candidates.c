@@ -84,9 +84,20 @@ static bool starts_function(tp_str text, const tp_source_wish *wish, tp_str word
 {
     tp_str rest = from_line(text, wish->start_line), line = {0};
     tp_str_next_line(&rest, &line);
-    bool is_go_closure =
-        strstr(wish->function, ".func") || strstr(wish->function, "wrap") || strchr(wish->function, '-');
-    return mentions(line, word) || (is_go_closure && mentions(text, word));
+    // Go names closures and initializers after their surroundings.
+    static const char *const marks[] = {".func", "wrap", "-", ".init"};
+    for (size_t i = 0; i < TP_COUNT_OF(marks); i++)
+        if (strstr(wish->function, marks[i]) && mentions(text, word))
+            return true;
+    return mentions(line, word);
+}
+
+// Go records no checksums, but its functions start at lines that say so, even if the linker renames them.
+static bool is_changed_go_file(const tp_source_wish *wish, tp_str text)
+{
+    return tp_str_ends_with(tp_str_of(wish->recorded), ".go") && wish->start_line > 0 &&
+           !tp_str_starts_with(from_line(text, wish->start_line), "func") &&
+           !starts_function(text, wish, tp_own_word(wish->function));
 }
 
 static bool is_plausible(const tp_source_wish *wish, tp_str text, tp_claim claim)
@@ -104,6 +115,8 @@ static const char *doubt_about(const tp_source_wish *wish, tp_str text, tp_claim
 {
     if (wish->debug.md5)
         return NULL;
+    if (is_changed_go_file(wish, text))
+        return "has changed or is of another version: the function does not start where the profile says";
     if (claim == TP_CLAIM_NAME_ONLY)
         return wish->start_line > 0 && is_plausible(wish, text, TP_CLAIM_VERSION)
                    ? NULL

@@ -226,9 +226,16 @@ static void end_search(tp_source_search *search)
     tp_arena_release(&search->scratch);
 }
 
+tp_str tp_source_key(const char *recorded)
+{
+    tp_str key = tp_str_of(recorded);
+    tp_str_eat(&key, "./");
+    return key;
+}
+
 const tp_source_file *tp_sources_known(const tp_sources *sources, const char *recorded)
 {
-    tp_string_id id = tp_strings_find(&sources->asked, tp_str_of(recorded));
+    tp_string_id id = tp_strings_find(&sources->asked, tp_source_key(recorded));
     return id < sources->answers.count ? sources->answers.items[id] : NULL;
 }
 
@@ -247,7 +254,7 @@ tp_error *tp_sources_find(tp_sources *sources, const tp_source_wish *wish, const
     TP_TRY_ALLOC(file);
     TP_TRY(search.found ? keep_text(&search, file) : explain_failure(&search, file));
     tp_string_id id;
-    TP_TRY(tp_strings_intern(&sources->asked, tp_str_of(wish->recorded), &id));
+    TP_TRY(tp_strings_intern(&sources->asked, tp_source_key(wish->recorded), &id));
     TP_TRY_ALLOC(tp_vec_append(&sources->answers, NULL, tp_strings_count(&sources->asked) - sources->answers.count));
     *out = sources->answers.items[id] = file;
     return NULL;

@@ -32,6 +32,9 @@ TP_MUST_USE tp_error *tp_sources_new(const tp_context *context, const tp_query *
                                      bool confined, tp_sources **out);
 void tp_sources_free(tp_sources *sources); // accepts NULL
 
+// What tells recorded paths apart: Go's debug information has a "./" that its profiles lack.
+tp_str tp_source_key(const char *recorded);
+
 // The outcome of an earlier search for the path, or NULL.
 const tp_source_file *tp_sources_known(const tp_sources *sources, const char *recorded);
 
