@@ -40,7 +40,7 @@ static tp_error *collect(const tp_dwarf_unit *unit, bool thorough, tp_dwarf_span
             break;
     }
     // Zeros in place of entries close every list long before the unit ends, whereas padding is short.
-    if (c.failed || tp_cursor_left(&c) > 16)
+    if (c.failed || tp_cursor_left(&c) > TP_DWARF_PADDING)
         return tp_dwarf_malformed("an entry cannot be read");
     return NULL;
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // line_files.c - the header of a line table, and the paths of its files.
+#include <limits.h>
+
 #include "object/dwarf/entry.h"
 #include "object/dwarf/lines.h"
 #include "object/dwarf/problems.h"
@@ -133,6 +135,8 @@ static const char *join_path(tp_dwarf_unit *unit, const tp_line_file *file)
     bool is_whole = folder && (is_absolute(folder) || file->folder == 0);
     tp_str parts[] = {tp_str_of(is_whole ? "" : unit->folder), tp_str_of(folder), tp_str_of(file->name)};
 
+    if (parts[0].size + parts[1].size > 2 * PATH_MAX)
+        return file->name; // no real folder is so long, and each file would get a copy
     pthread_mutex_lock(&unit->file->lock);
     char *path = tp_arena_alloc_raw(&unit->file->arena, parts[0].size + parts[1].size + parts[2].size + 3, 1);
     pthread_mutex_unlock(&unit->file->lock);

@@ -100,7 +100,8 @@ static tp_error *open_unit(tp_dwarf_unit *unit)
     if (!tp_dwarf_read_unit_header(unit->file, unit->offset, header))
         return tp_dwarf_malformed("no valid unit header");
     TP_TRY(tp_abbreviations_at(unit->file, header->abbreviations_offset, header->encoding, &unit->abbreviations));
-    if (header->root == header->bytes.size || header->bytes.data[header->root] == 0)
+    if (header->bytes.size - header->root <= TP_DWARF_PADDING &&
+        is_padding(header->bytes, header->root, header->bytes.size))
         return NULL; // empty
     tp_dwarf_entry root;
     if (!tp_dwarf_entry_at(unit, header->root, &root))

@@ -5,6 +5,7 @@
 #include "object/dwarf/abbreviations.h"
 
 #define TP_NO_OFFSET UINT64_MAX
+#define TP_DWARF_PADDING 16 // the most that follows the entries of a sound unit
 
 typedef struct {
     tp_bytes bytes; // the whole unit, with its header

@@ -1,0 +1,138 @@
+"""The DWARF of real compilers and linkers, at every byte of a program, against llvm-symbolizer."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from support.listings import symbols, tool
+from support.symbolizer import as_requests, code_addresses, compile_steps, llvm, steps_program, symbolize
+
+FIELDS = "FunctionName", "FileName", "Line", "Column", "Discriminator", "StartLine"
+
+
+def answers(run, binary, addresses, *flags, warning=None):
+    result = run(f"--obj={binary}", "--no-demangle", "--output-style=JSON", *flags, stdin=as_requests(addresses))
+    assert warning in result.err if warning else result.err == ""
+    lines = result.out.splitlines()
+    return [[tuple(frame[field] for field in FIELDS) for frame in json.loads(line)["Symbol"]] for line in lines]
+
+
+def expected_answers(binary):
+    addresses = code_addresses(binary)
+    expected = answers(llvm, binary, addresses)
+    assert max(map(len, expected)) >= 4, "the compiler no longer inlines"
+    return addresses, expected
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        "g++ -gdwarf-2",
+        "g++ -gdwarf-3 -gstrict-dwarf",
+        "g++ -gdwarf-4 -fdebug-types-section",
+        "g++ -gdwarf-5 -O0",
+        "g++ -gdwarf-5 -gdwarf64",
+        "g++ -flto",
+        "g++ -gz=zlib",
+        "g++ -ffunction-sections -Wl,--gc-sections",
+        "g++ -ffunction-sections -Wl,--gc-sections -fuse-ld=gold -gdwarf-4",
+        "g++ -gsplit-dwarf -gdwarf-4",
+        "g++ -gsplit-dwarf -gdwarf-5",
+        "clang++ -gdwarf-4",
+        "clang++ -gdwarf-5 -ffunction-sections -Wl,--gc-sections -fuse-ld=lld",
+        "clang++ -gdwarf-5 -gdwarf64 -fuse-ld=lld",
+        "clang++ -gline-tables-only",
+        "clang++ -flto -fuse-ld=lld",
+        "clang++ -gsplit-dwarf -gdwarf-5 -ffunction-sections",
+    ],
+)
+def test_agrees_with_llvm(build):
+    binary = compile_steps(".", *build.split())
+    addresses, expected = expected_answers(binary)
+    assert answers(symbolize, binary, addresses) == expected
+
+
+@pytest.mark.parametrize("build, packer", [("g++ -gdwarf-4", "dwp"), ("clang++ -gdwarf-5", "llvm-dwp")])
+def test_split_units_are_found_in_a_package_and_beside_a_moved_binary(build, packer):
+    binary = compile_steps("tree", *build.split(), "-gsplit-dwarf")
+    addresses, expected = expected_answers(binary)
+    tool(packer, "main.dwo", "other.dwo", "-o", "../all.dwp", cwd="tree")
+    Path("tree").rename("moved")
+    assert answers(symbolize, "moved/steps", addresses) == expected
+
+    shutil.copy("moved/steps", "steps")
+    assert answers(symbolize, "steps", addresses, "--dwp=all.dwp") == expected
+    Path("all.dwp").rename("steps.dwp")
+    assert answers(symbolize, "steps", addresses) == expected
+
+
+def test_a_dwo_file_of_another_build_is_not_used():
+    binary = compile_steps(".", "g++", "-gsplit-dwarf")
+    addresses, expected = expected_answers(binary)
+    shutil.copy("other.dwo", "main.dwo")
+    found = answers(symbolize, binary, addresses, warning="main.dwo is missing or from another build")
+    at = addresses.index(symbols(binary)["main"].start)
+    assert [frame[:3] for frame in found[at]] == [("main", *expected[at][0][1:3])]
+    assert any(len(frames) > 1 for frames in found)
+
+
+@pytest.mark.parametrize("flags", [[], ["--dwarf-5"]])
+def test_dwz_moves_nothing_but_the_entries(flags):
+    addresses, expected = expected_answers(steps_program())
+    for name in "first", "second":
+        shutil.copy(steps_program(), name)
+    tool("dwz", *flags, "-m", "common", "-M", "common", "first", "second")
+    assert answers(symbolize, "first", addresses) == expected
+
+    Path("common").unlink()
+    found = answers(symbolize, "first", addresses, warning="common is missing")
+    assert [[frame[1:4] for frame in frames] for frames in found] == [[f[1:4] for f in frames] for frames in expected]
+
+
+@pytest.mark.parametrize("method", ["zlib-gnu", "zstd"])
+def test_compressed_sections(method):
+    addresses, expected = expected_answers(steps_program())
+    tool("objcopy", f"--compress-debug-sections={method}", steps_program(), "packed")
+    assert answers(symbolize, "packed", addresses) == expected
+
+
+def test_a_separate_debug_file():
+    tool("objcopy", "--only-keep-debug", steps_program(), "steps.debug")
+    tool("objcopy", "--strip-all", "--add-gnu-debuglink=steps.debug", steps_program(), "steps")
+    addresses = code_addresses(steps_program())
+    assert answers(symbolize, "steps", addresses) == answers(llvm, "steps", addresses)
+
+
+def test_an_object_file_is_relocated():
+    compile_steps(".", "g++", "-O0")
+    addresses = list(symbols("other.o")["_Z11work_unusedi"])
+    expected = answers(llvm, "other.o", addresses[-8:])
+    assert {frames[-1][0] for frames in answers(symbolize, "other.o", addresses)} == {"_Z11work_unusedi"}
+    assert answers(symbolize, "other.o", addresses[-8:]) == expected
+
+
+def test_go():
+    source = "package main\n\nfunc leaf(x int) int { return x * x }\n\nfunc main() { println(leaf(len(name))) }\n"
+    Path("main.go").write_text(source + '\nvar name = "go"\n')
+    env = {"PATH": "/usr/bin:/bin", "GOCACHE": str(steps_program().parents[1] / "go"), "CGO_ENABLED": "0"}
+    tool("go", "build", "-o", "program", "main.go", env=env)
+    addresses = sorted(span[len(span) // 2] for span in symbols("program").values() if span)
+    expected = answers(llvm, "program", addresses)
+    assert sum(len(frames) > 1 for frames in expected) > 100
+    assert [pair for pair in zip(answers(symbolize, "program", addresses), expected, strict=True) if pair[1][0][2]] == [
+        (frames, frames) for frames in expected if frames[0][2]
+    ]
+
+
+def test_a_damaged_unit_falls_back_on_symbols_and_spares_the_other():
+    addresses, expected = expected_answers(steps_program())
+    data = bytearray(steps_program().read_bytes())
+    start = int(re.search(r"\.debug_info +\w+ +\w+ (\w+)", tool("readelf", "-SW", steps_program()))[1], 16)
+    data[start : start + 40] = b"\xfe" * 40
+    Path("damaged").write_bytes(data)
+    found = answers(symbolize, "damaged", addresses, warning="damaged: .debug_info at 0x0: no valid unit header")
+    assert [frames[-1][0] for frames in found] == [frames[-1][0] for frames in expected]
+    spared = [i for i, frames in enumerate(expected) if frames[-1][1].endswith("other.cc")]
+    assert spared and [found[i] for i in spared] == [expected[i] for i in spared]
