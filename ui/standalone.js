@@ -20,7 +20,7 @@ const fileStacks = decodeStacks(file.stacks);
 const showFileHelp = () => openHelp({ "Flame graph": [["/", "Search"], ...FLAME_HELP] });
 const tools = el("div", "tools", themeButton(), iconButton("help", "Keys and mouse (?)", showFileHelp));
 const searchField = new SearchField((pattern) => changeUrl({ p: pattern, q: "" }));
-const flameView = new FlameView(() => []);
+const flameView = new FlameView();
 
 function fileHeading() {
   const { header } = file;

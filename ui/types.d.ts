@@ -211,6 +211,9 @@ interface Action {
   checked?: boolean;
 }
 
+/** Tells that the user is likely to go to this URL next. */
+type Expect = (url: string) => void;
+
 /** What a search found, to show beside its field. */
 interface SearchNote {
   text: string;

@@ -44,7 +44,7 @@ export class Chart {
       this.painter.palette = new Palette();
       this.paint();
     });
-    element.addEventListener("scroll", () => this.paint());
+    element.addEventListener("scroll", () => this.paintSoon());
     canvas.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     canvas.addEventListener("pointerdown", (event) => {
       this.drag = this.scene && { x: event.clientX, from: this.scene.span.from, hasMoved: false };
@@ -62,7 +62,7 @@ export class Chart {
     this.scene = scene;
     this.sheet.style.height = `${topOfRow(scene.boxes, scene.boxes.firstRow + scene.boxes.rows.length + 1)}px`;
     this.pointed = previous && scene.boxes.at(previous.row, previous.left + previous.width / 2);
-    this.paint();
+    this.paintSoon();
   }
 
   paint() {
@@ -81,7 +81,6 @@ export class Chart {
   /** Scrolls so that row 0 is in sight, with some of the callers above it. */
   scrollToStart() {
     if (this.scene) this.element.scrollTop = topOfRow(this.scene.boxes, 0) - this.element.clientHeight * 0.45;
-    this.paint();
   }
 
   /** @param {{ clientX: number, clientY: number }} point */

@@ -86,9 +86,13 @@ export class Painter {
     pen.globalAlpha = scene.isSearching && !frame.match && !isLit ? 0.5 : 1;
     pen.fillStyle = isRoot && !isComparison ? palette.neutral : palette.fillOf(box, isComparison);
     if (frame.match) pen.fillStyle = palette.match;
-    // An inlined function has no frame of its own, so no gap parts it from its caller.
-    const joinsUp = box.inlined && !scene.isInverted && box.row > 0 ? 1 : 0;
-    pen.fillRect(left, top - joinsUp, width, height + joinsUp);
+    pen.fillRect(left, top, width, height);
+    if (box.inlined && !scene.isInverted && box.row > 0) {
+      // An inlined function has no frame of its own, so the gap to its caller is half closed.
+      pen.globalAlpha /= 2;
+      pen.fillRect(left, top - 1, width, 1);
+      pen.globalAlpha *= 2;
+    }
 
     if (isComparison && !frame.within_noise) {
       const change = (box.after - box.before) / (box.after + box.before);

@@ -15,17 +15,23 @@ import { Tooltip } from "./tooltip.js";
 
 /** How long a zoom or a drag must rest before it enters the URL, and finer boxes are fetched. */
 const SETTLE_MS = 120;
+/** How long the pointer must stay on a box before what a click would show is fetched. */
+const REST_MS = 50;
 
 /** @implements {View<FlameResult>} */
 export class FlameView {
-  /** @param {(name: string) => (Action | null)[]} moreActions for the menu of a box */
-  constructor(moreActions) {
+  /**
+   * @param {(name: string) => (Action | null)[]} [moreActions] for the menu of a box
+   * @param {Expect} [expect]
+   */
+  constructor(moreActions = () => [], expect = () => {}) {
     this.moreActions = moreActions;
+    this.expect = expect;
+    this.resting = 0;
     this.bar = new FlameBar();
     this.tooltip = new Tooltip();
     this.chart = new Chart({
-      onPoint: (box, point) =>
-        box && this.data ? this.tooltip.show(this.data.header, box, point) : this.tooltip.hide(),
+      onPoint: (box, point) => this.onPoint(box, point),
       onClick: (box, event) => this.onClick(box, event),
       onSpan: (span) => this.onSpan(span),
     });
@@ -91,6 +97,27 @@ export class FlameView {
     return this.data !== null && box.frame === this.data.boxes.root;
   }
 
+  /**
+   * @param {Box | null} box
+   * @param {{ x: number, y: number }} point
+   */
+  onPoint(box, point) {
+    if (box !== this.tooltip.box) {
+      clearTimeout(this.resting);
+      if (box) this.resting = window.setTimeout(() => this.expect(this.pivotUrl(box)), REST_MS);
+    }
+    if (box && this.data) this.tooltip.show(this.data.header, box, point);
+    else this.tooltip.hide();
+  }
+
+  /** @param {Box} box */
+  pivotUrl(box) {
+    const { frame } = box;
+    return urlWith(
+      this.isRoot(box) ? { p: "", sel: "" } : { p: exactPattern(frame.captions[0]), sel: frameName(frame) }
+    );
+  }
+
   /** @param {Span} span */
   onSpan(span) {
     clearTimeout(this.settling);
@@ -107,13 +134,12 @@ export class FlameView {
   boxActions(box) {
     const { frame } = box;
     const name = frameName(frame);
-    const changes = this.isRoot(box) ? { p: "", sel: "" } : { p: exactPattern(frame.captions[0]), sel: name };
     const others = openedTemplates().filter((other) => other !== name);
     const isOpen = others.length < openedTemplates().length;
     const label = isOpen ? "Merge the instantiations" : `Open its ${frame.instantiations} instantiations`;
     const open = { label, key: "o", href: () => urlWith({ open: isOpen ? others : [...others, name] }) };
     return {
-      pivot: { label: "Callers and callees", key: "Enter", href: () => urlWith(changes) },
+      pivot: { label: "Callers and callees", key: "Enter", href: () => this.pivotUrl(box) },
       zoom: { label: "Zoom", key: "z", href: () => urlWith({ z: formatSpan(spanAt(box.left, box.width)) }) },
       open: isOpen || frame.instantiations ? open : null,
     };

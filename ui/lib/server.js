@@ -11,12 +11,12 @@ const REPLIES_KEPT = 24;
 const recentReplies = new Map();
 
 /**
- * The address of the data for the current URL.
+ * The address of the data for a URL.
  * @param {string} route
  * @param {{ reads?: string[], ignores?: string[] }} needs which parameters it reads beyond or below the usual
+ * @param {URLSearchParams} [parameters] the URL's, if it is not the current one
  */
-export function dataAddress(route, { reads = [], ignores = [] } = {}) {
-  const parameters = currentParameters();
+export function dataAddress(route, { reads = [], ignores = [] } = {}, parameters = currentParameters()) {
   for (const name of [...VIEW_PARAMETERS, ...ignores]) {
     if (!reads.includes(name)) parameters.delete(name);
   }
@@ -52,24 +52,45 @@ export function rememberReply(address, reply) {
   if (recentReplies.size > REPLIES_KEPT) recentReplies.delete(recentReplies.keys().next().value);
 }
 
-/** Keeps one part of the page supplied. A request that a newer one overtakes is dropped, and the server stops on it. */
+/** A request that can be dropped, upon which the server stops working on it. */
+class PendingReply {
+  /** @param {string} address */
+  constructor(address) {
+    this.address = address;
+    this.control = new AbortController();
+    this.reply = Promise.resolve(recentReplies.get(address) || ask(address, { signal: this.control.signal }));
+  }
+}
+
+/** Keeps one part of the page supplied. A request that a newer one overtakes is dropped. */
 export class Feed {
   /** @param {(reply: Reply<any>) => void} deliver */
   constructor(deliver) {
     this.deliver = deliver;
     this.address = "";
-    /** @type {AbortController | null} */
+    /** @type {PendingReply | null} */
     this.pending = null;
+    /** @type {PendingReply | null} */
+    this.expected = null;
   }
 
-  /** @param {string} address nothing happens if it is the one last asked for */
+  /** @param {string} address is likely to be followed soon, so its reply is fetched now */
+  expect(address) {
+    if (address === this.address || (this.expected && this.expected.address === address)) return;
+    if (this.expected) this.expected.control.abort();
+    this.expected = new PendingReply(address);
+  }
+
+  /** @param {string} address nothing happens if it is the one last followed */
   async follow(address) {
     if (address === this.address) return;
-    this.address = address;
-    if (this.pending) this.pending.abort();
-    const request = (this.pending = new AbortController());
-    const reply = recentReplies.get(address) || (await ask(address, { signal: request.signal }));
-    if (request.signal.aborted) return;
+    const request = this.expected && this.expected.address === address ? this.expected : new PendingReply(address);
+    for (const other of [this.pending, this.expected]) {
+      if (other && other !== request) other.control.abort();
+    }
+    Object.assign(this, { address, pending: request, expected: null });
+    const reply = await request.reply;
+    if (request !== this.pending) return;
     this.pending = null;
     rememberReply(address, reply);
     this.deliver(reply);

@@ -8,7 +8,7 @@ import { Camera } from "./camera.js";
 import { NamedElements, coverageText } from "./rows.js";
 
 /** At this scale the smallest type can just be read. */
-const LEGIBLE_SCALE = 1;
+const LEGIBLE_SCALE = 0.9;
 const PAN_STEP = 80;
 const GRAPHVIZ_ELEMENTS = ["g", "a", "title", "polygon", "polyline", "path", "ellipse", "text"];
 

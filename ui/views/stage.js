@@ -23,8 +23,9 @@ function messageCard(title, reason) {
   return el("div", { class: "message", role: "alert" }, el("h2", "", title), el("pre", "", reason), remedies);
 }
 
-export function stageAddress() {
-  return dataAddress(currentView(), { reads: VIEWS[currentView()].reads });
+/** @param {URLSearchParams} [parameters] */
+export function stageAddress(parameters) {
+  return dataAddress(currentView(), { reads: VIEWS[currentView()].reads }, parameters);
 }
 
 export class Stage {
@@ -63,7 +64,9 @@ export class Stage {
       this.showMessage("No samples match", `No sample with a value of ${header.type} is left to show.`);
       return;
     }
-    const view = this.views.get(currentView()) || VIEWS[currentView()].create();
+    const expect = (/** @type {string} */ url) =>
+      this.feed.expect(stageAddress(new URL(url, location.href).searchParams));
+    const view = this.views.get(currentView()) || VIEWS[currentView()].create(expect);
     this.views.set(currentView(), view);
     if (view !== this.view) fill(this.element, [view.element]);
     this.view = view;

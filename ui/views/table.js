@@ -11,14 +11,14 @@ import { TopView } from "./top.js";
 
 /**
  * `reads` lists the page's own parameters that shape the view's data. A view without a title has no tab.
- * @type {Record<string, { title: string, reads: string[], hint: string, create: () => View<any> }>}
+ * @type {Record<string, { title: string, reads: string[], hint: string, create: (expect: Expect) => View<any> }>}
  */
 export const VIEWS = {
   flamegraph: {
     title: "Flame graph",
     reads: ["p", "q", "z", "inv", "open"],
     hint: "Click a function for its callers and callees. Double-click to zoom. Right-click for its source and filters.",
-    create: () => new FlameView(nameActions),
+    create: (expect) => new FlameView(nameActions, expect),
   },
   graph: {
     title: "Graph",

@@ -25,7 +25,7 @@ static uint32_t blend(uint32_t from, uint32_t to, double share)
 
 static uint32_t box_colour(const tp_flame *flame, const tp_flame_box *box, const tp_captions *captions)
 {
-    static const uint32_t families[] = {0xf6b98f, 0xf3dc8c, 0xa9cdf0, 0x9fd8c3, 0xf5bccb, 0xcfdc8e, 0xcbc2ee, 0xb5e5f2};
+    static const uint32_t families[] = {0xb5e5f2, 0xcfdc8e, 0xf6b98f, 0xa9cdf0, 0xf5bccb, 0xf3dc8c, 0xcbc2ee, 0x9fd8c3};
     const tp_flame_frame *frame = &flame->frames.items[box->frame];
     if (flame->summary.comparison != TP_COMPARISON_NONE) {
         double change =

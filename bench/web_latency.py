@@ -1,0 +1,180 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
+"""Times the flame graph in headless Chromium, beside pprof's: from launch to the first paint, and from a click to the
+repaint with that function's callers and callees.
+
+The browser is already running. Both tools get real clicks on the same functions, each from the whole graph: those
+nearest to 50%, 20%, 10%, 5% and 2% of the width. A time ends with the first frame after the complete result is drawn.
+The pointer rests on a box before the click, as a hand does, and trueprof starts fetching then; --rest 0 allows it no
+such head start. Needs chromium, chromium-driver and python3-selenium.
+"""
+
+import argparse
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/e2e"))
+from selenium.common.exceptions import WebDriverException  # noqa: E402
+from support import chromium, web  # noqa: E402
+
+SHARES = (0.5, 0.2, 0.1, 0.05, 0.02)
+ROWS_IN_SIGHT = 30
+TARGET = 10
+
+# Promises the milliseconds from the next click to the frame that shows its result.
+WATCH = """
+window.painted = new Promise((resolve) => {
+  const afterFrame = () => requestAnimationFrame(() => setTimeout(() => resolve(performance.now() - clicked)));
+  let clicked;
+  addEventListener("mouseup", (event) => { clicked = event.timeStamp; %s }, { capture: true, once: true });
+});
+"""
+
+
+@dataclass
+class Tool:
+    name: str
+    program: str
+    has_painted: str  # a script's condition
+    on_click: str  # a statement that calls afterFrame() once the click's result is drawn
+    locate: str  # a script that returns the middle of the box given as its argument
+
+
+def our_tool(program: str) -> Tool:
+    return Tool(
+        "trueprof",
+        program,
+        "performance.getEntriesByName('flame-painted').length",
+        "new PerformanceObserver((_, self) => { self.disconnect(); afterFrame(); }).observe({ type: 'mark' });",
+        """const [box] = arguments, sheet = document.querySelector('.flame-sheet').getBoundingClientRect();
+           return [sheet.left + box.middle * sheet.width, sheet.top + 20 * box.row + 10];""",
+    )
+
+
+def pprof_tool(program: str) -> Tool:
+    return Tool(
+        "pprof",
+        program,
+        "document.querySelector('.boxbg')",
+        "afterFrame();",  # it draws within the event
+        """for (const element of document.querySelectorAll('.boxbg')) {
+             const { left, top, width } = element.getBoundingClientRect();
+             if (width < 10 || top > innerHeight - 20) continue;
+             for (const type of ['mouseenter', 'mouseleave']) element.dispatchEvent(new Event(type));
+             if (element.title.endsWith(` │ ${arguments[0].name}`)) return [left + width / 2, top + 10];
+           }""",
+    )
+
+
+def choose_targets(program: str, profile: Path) -> list[dict[str, Any]]:
+    with web.Server(profile, program=program) as server:
+        result = server.data("flamegraph")["result"]
+    whole = result["after"] + result["before"]
+    boxes = [box for box in web.boxes(result) if 0 < box.row < ROWS_IN_SIGHT and not box.inlined]
+    chosen = []
+    for share in SHARES:  # distinct functions, since the page keeps recent replies
+        chosen.append(min(boxes, key=lambda box: abs(box.after / whole - share)))
+        boxes = [box for box in boxes if box.name != chosen[-1].name]
+    return [{"name": box.name, "row": box.row, "middle": (box.left + box.after / 2) / whole} for box in chosen]
+
+
+def wait_for_paint(driver: Any, tool: Tool) -> None:
+    driver.execute_async_script(f"""const [done] = arguments;
+        (function poll() {{ requestAnimationFrame(() => setTimeout(({tool.has_painted}) ? done : poll)); }})();""")
+
+
+def wait_for_port(server: subprocess.Popen[bytes], port: int) -> None:
+    while server.poll() is None:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.002)
+    raise SystemExit(f"{server.args!r} ended with status {server.returncode}")
+
+
+def time_click(driver: Any, tool: Tool, target: dict[str, Any], rest: float) -> float:
+    point = driver.execute_script(tool.locate, target)
+    if not point:
+        raise SystemExit(f"{tool.name} shows no box for {target['name']}")
+    driver.execute_script(WATCH % tool.on_click)
+    if rest:
+        chromium.send_mouse(driver, "mouseMoved", *point)
+        time.sleep(rest)
+    chromium.click_at(driver, *point)
+    seconds = float(driver.execute_async_script("painted.then(arguments[0])")) / 1000
+    if "p=" not in driver.current_url:
+        raise SystemExit(f"{tool.name} ignored the click on {target['name']}")
+    chromium.send_mouse(driver, "mouseMoved", 0, 0)
+    driver.back()
+    time.sleep(0.6)  # also keeps the next click from counting as a double one
+    wait_for_paint(driver, tool)
+    return seconds
+
+
+def measure(tool: Tool, profile: Path, targets: list[dict[str, Any]], options: argparse.Namespace) -> list[float]:
+    """The seconds to the first paint, and then those of each click."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    driver = chromium.start_chromium(1400, 800)
+    driver.set_page_load_timeout(options.timeout)
+    driver.set_script_timeout(options.timeout)
+    driver.get("data:text/html,")
+    time.sleep(1)  # the browser's own start is not part of the job
+    started = time.monotonic()
+    command = [tool.program, "-no_browser", f"-http=127.0.0.1:{port}", str(profile)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_for_port(server, port)
+            driver.get(f"http://127.0.0.1:{port}/ui/flamegraph")
+            wait_for_paint(driver, tool)
+            return [time.monotonic() - started, *(time_click(driver, tool, target, options.rest) for target in targets)]
+        finally:
+            server.terminate()
+            driver.quit()
+
+
+def report(tool: Tool, profile: Path, targets: list[dict[str, Any]], options: argparse.Namespace) -> list[float]:
+    """Prints and returns the median seconds to the first paint and for a click; nothing if the browser gave up."""
+    try:
+        runs = [measure(tool, profile, targets, options) for _ in range(options.runs)]
+    except WebDriverException as error:
+        print(f"  {tool.name:9} no flame graph: {str(error.msg).splitlines()[0]}")
+        return []
+    launch, *clicks = (statistics.median(column) for column in zip(*runs, strict=True))
+    each = " ".join(f"{seconds:.3f}" for seconds in clicks)
+    print(f"  {tool.name:9} launch {launch:7.3f} s   click {statistics.median(clicks):6.3f} s   (each: {each})")
+    return [launch, statistics.median(clicks)]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("program", metavar="TRUEPROF")
+    parser.add_argument("profiles", type=Path, nargs="+", metavar="PROFILE")
+    parser.add_argument("--pprof", default="pprof", metavar="PROGRAM")
+    parser.add_argument("--alone", action="store_true", help="leave pprof out")
+    parser.add_argument("--runs", type=int, default=3, help="the median is shown (default 3)")
+    parser.add_argument("--rest", type=float, default=0.3, metavar="SECONDS", help="before a click (default 0.3)")
+    parser.add_argument("--timeout", type=int, default=300, metavar="SECONDS", help="for one page (default 300)")
+    options = parser.parse_args()
+    met = True
+    for profile in options.profiles:
+        print(profile.name, flush=True)
+        targets = choose_targets(options.program, profile)
+        ours = report(our_tool(options.program), profile, targets, options)
+        theirs = [] if options.alone else report(pprof_tool(options.pprof), profile, targets, options)
+        ratios = [slow / fast for fast, slow in zip(ours, theirs, strict=False)]
+        if ratios:
+            print(f"  => launch {ratios[0]:.1f}x, click {ratios[1]:.1f}x; the target is {TARGET}x")
+        met &= bool(ours) and all(ratio >= TARGET for ratio in ratios)
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,37 @@
+"""Starts headless Chromium, for the tests and the benchmark."""
+
+import os
+import shutil
+
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
+    --disable-component-update --disable-sync --no-proxy-server"""
+
+
+def start_chromium(width=1280, height=800):
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or shutil.which("chromium-browser")
+    for flag in FLAGS.split() + (["--no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)
+    resize(driver, width, height)
+    return driver
+
+
+def resize(driver, width, height):
+    metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+
+
+def send_mouse(driver, kind, x, y, **details):
+    """One event of the real mouse, at a point of the window."""
+    driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": kind, "x": x, "y": y, **details})
+
+
+def click_at(driver, x, y, button="left", count=1, modifiers=0):
+    send_mouse(driver, "mouseMoved", x, y)
+    for kind in "mousePressed", "mouseReleased":
+        send_mouse(driver, kind, x, y, button=button, clickCount=count, modifiers=modifiers)
