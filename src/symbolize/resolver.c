@@ -92,8 +92,9 @@ typedef struct {
     size_t request_count;
     // For each distinct address: those of code in order, and from `code_count` on those of data.
     tp_dwarf_query *queries;
-    tp_found_symbol *symbols;
+    uint32_t *symbol_indexes;
     size_t code_count, count;
+    TP_VEC(tp_found_symbol) symbols; // neighbours share one
 } batch;
 
 static void free_batch(batch *work)
@@ -101,7 +102,8 @@ static void free_batch(batch *work)
     tp_naming_free(&work->naming);
     free(work->requests);
     free(work->queries);
-    free(work->symbols);
+    free(work->symbol_indexes);
+    tp_vec_free(&work->symbols);
 }
 
 static bool is_code(const tp_naming *naming, uint64_t address)
@@ -116,7 +118,7 @@ static tp_error *sort_requests(batch *work, const uint64_t *addresses, size_t co
 {
     TP_TRY_ALLOC(work->requests = tp_alloc_large(count, sizeof *work->requests));
     TP_TRY_ALLOC(work->queries = tp_alloc_large(count, sizeof *work->queries));
-    TP_TRY_ALLOC(work->symbols = tp_alloc_large(count, sizeof *work->symbols));
+    TP_TRY_ALLOC(work->symbol_indexes = tp_alloc_large(count, sizeof *work->symbol_indexes));
     for (size_t i = 0; i < count; i++)
         work->requests[i] = (request){addresses[i], i};
     TP_TRY_ALLOC(tp_sort_by_key(work->requests, count, sizeof *work->requests));
@@ -138,20 +140,32 @@ static tp_error *sort_requests(batch *work, const uint64_t *addresses, size_t co
     return NULL;
 }
 
+static tp_error *ask_dwarf(batch *work)
+{
+    const tp_naming *naming = &work->naming;
+    if (!naming->dwarf)
+        return NULL;
+    tp_dwarf_options options = {naming->options.start_files, .match_folded = !naming->options.like_llvm};
+    return tp_dwarf_find(naming->context, naming->dwarf, options, work->queries, work->code_count, naming->arena);
+}
+
+static tp_error *ask_symbols(batch *work)
+{
+    for (size_t i = 0; i < work->count; i++) {
+        tp_found_symbol symbol;
+        TP_TRY(tp_naming_find_symbol(&work->naming, work->queries[i].address, &symbol));
+        const tp_found_symbol *last = i ? &work->symbols.items[work->symbols.count - 1] : NULL;
+        if (!last || last->name != symbol.name || last->index != symbol.index)
+            TP_TRY_ALLOC(tp_vec_push(&work->symbols, symbol));
+        work->symbol_indexes[i] = work->symbols.count - 1;
+    }
+    return NULL;
+}
+
 static tp_error *ask(void *shared, size_t index, unsigned worker)
 {
     (void)worker;
-    batch *work = shared;
-    tp_naming *naming = &work->naming;
-    if (index == 0) {
-        tp_dwarf_options options = {naming->options.start_files, .match_folded = !naming->options.like_llvm};
-        return naming->dwarf ? tp_dwarf_find(naming->context, naming->dwarf, options, work->queries, work->code_count,
-                                             naming->arena)
-                             : NULL;
-    }
-    for (size_t i = 0; i < work->count; i++)
-        TP_TRY(tp_naming_find_symbol(naming, work->queries[i].address, &work->symbols[i]));
-    return NULL;
+    return index == 0 ? ask_dwarf(shared) : ask_symbols(shared);
 }
 
 static tp_error *combine(batch *work, tp_resolution *out)
@@ -163,7 +177,8 @@ static tp_error *combine(batch *work, tp_resolution *out)
         if (i == 0 || one.address != work->requests[i - 1].address) {
             bool in_code = next_code < work->code_count && work->queries[next_code].address == one.address;
             size_t at = in_code ? next_code++ : next_data++;
-            TP_TRY(tp_naming_combine(&work->naming, &work->queries[at], in_code, work->symbols[at], &resolution));
+            tp_found_symbol symbol = work->symbols.items[work->symbol_indexes[at]];
+            TP_TRY(tp_naming_combine(&work->naming, &work->queries[at], in_code, symbol, &resolution));
         }
         out[one.index] = resolution;
     }

@@ -82,8 +82,8 @@ void tp_symbolize_put_json(tp_symbolize_printer *printer, const tp_symbolize_mod
         tp_put_char(out, ',');
     } else if (request->kind == TP_REQUEST_DATA) {
         put_string(out, "\"Data\":{\"Name\":", tp_symbolize_name(printer, frames, true));
-        put_address(out, ",\"Size\":", request->answer.symbol_size);
-        put_address(out, ",\"Start\":", request->answer.symbol_address);
+        put_address(out, ",\"Size\":", request->answer->symbol_size);
+        put_address(out, ",\"Start\":", request->answer->symbol_address);
         tp_puts(out, "},");
     } else if (request->kind == TP_REQUEST_FRAME) {
         tp_puts(out, "\"Frame\":[],");

@@ -15,8 +15,8 @@ size_t tp_symbolize_frames(const tp_symbolize_printer *printer, const tp_symboli
                            const tp_source_frame **frames)
 {
     static const tp_source_frame blank = TP_UNKNOWN_FRAME;
-    *frames = request->answer.frame_count ? request->answer.frames : &blank;
-    return printer->settings->inlines ? TP_MAX(request->answer.frame_count, 1) : 1;
+    *frames = request->answer->frame_count ? request->answer->frames : &blank;
+    return printer->settings->inlines ? TP_MAX(request->answer->frame_count, 1) : 1;
 }
 
 tp_str tp_symbolize_name(tp_symbolize_printer *printer, const tp_source_frame *frame, bool is_data)
@@ -56,8 +56,8 @@ static void fetch_ahead(const printing *job, size_t index)
 {
     if (index + 2 * FETCH_AHEAD >= job->count)
         return;
-    const tp_resolution *later = &job->requests[index + 2 * FETCH_AHEAD].answer;
-    const tp_resolution *soon = &job->requests[index + FETCH_AHEAD].answer;
+    const tp_resolution *later = job->requests[index + 2 * FETCH_AHEAD].answer;
+    const tp_resolution *soon = job->requests[index + FETCH_AHEAD].answer;
     for (size_t i = 0; i < later->frame_count; i++)
         __builtin_prefetch(&later->frames[i].file);
     for (size_t i = 0; i < soon->frame_count; i++) {

@@ -59,7 +59,8 @@ tp_error *tp_symbolize_parse(tp_symbolize_service *service, tp_str line, tp_aren
 {
     const tp_symbolize_settings *settings = service->settings;
     bool as_addr2line = settings->style == TP_STYLE_ADDR2LINE;
-    *out = (tp_symbolize_request){.module = settings->object != NULL};
+    static const tp_resolution no_answer = {0};
+    *out = (tp_symbolize_request){.answer = &no_answer, .module = settings->object != NULL};
     line = tp_str_trim(line);
     if (settings->object && tp_symbolize_parse_number(line, as_addr2line, &out->address)) {
         out->has_address = true;

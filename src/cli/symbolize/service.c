@@ -79,14 +79,14 @@ static tp_error *resolve_group(tp_symbolize_service *service, const grouped_requ
 {
     const tp_symbolize_module *module = &service->modules.items[group->request->module];
     TP_AUTO_FREE uint64_t *addresses = tp_alloc_large(count, sizeof *addresses);
-    TP_AUTO_FREE tp_resolution *answers = tp_alloc_large(count, sizeof *answers);
+    tp_resolution *answers = tp_arena_alloc_raw(arena, count, sizeof *answers);
     TP_TRY_ALLOC(addresses && answers);
     for (size_t i = 0; i < count; i++)
         addresses[i] = group[i].request->address + module->base;
     tp_resolve_options options = options_for(service->settings, group->request->kind);
     TP_TRY(tp_resolve(&service->context, module->resolver, &options, addresses, count, arena, answers));
     for (size_t i = 0; i < count; i++)
-        group[i].request->answer = answers[i];
+        group[i].request->answer = &answers[i];
     return NULL;
 }
 

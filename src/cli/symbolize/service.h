@@ -44,7 +44,7 @@ typedef enum { TP_REQUEST_CODE, TP_REQUEST_DATA, TP_REQUEST_FRAME } tp_request_k
 
 typedef struct {
     uint64_t address;
-    tp_resolution answer;
+    const tp_resolution *answer;
     const char *symbol; // if a name was given in place of an address; in the batch's arena
     uint32_t module;
     uint8_t kind;     // a tp_request_kind

@@ -51,7 +51,7 @@ static void put_code(tp_symbolize_printer *printer, const tp_symbolize_request *
 {
     const tp_symbolize_settings *settings = printer->settings;
     bool as_addr2line = settings->style == TP_STYLE_ADDR2LINE, named = settings->names != TP_NAMES_NONE;
-    bool found = request->answer.frame_count > 0;
+    bool found = request->answer->frame_count > 0;
     const tp_source_frame *frames;
     size_t count = tp_symbolize_frames(printer, request, &frames);
     for (size_t i = 0; i < count; i++) {
@@ -77,7 +77,7 @@ static void put_data(tp_symbolize_printer *printer, const tp_symbolize_request *
     const tp_source_frame *frame;
     tp_symbolize_frames(printer, request, &frame);
     put_or_unknown(out, tp_symbolize_name(printer, frame, true));
-    tp_printf(out, "\n%" PRIu64 " %" PRIu64 "\n", request->answer.symbol_address, request->answer.symbol_size);
+    tp_printf(out, "\n%" PRIu64 " %" PRIu64 "\n", request->answer->symbol_address, request->answer->symbol_size);
     put_or_unknown(out, tp_str_of(frame->file));
     if (*frame->file)
         tp_printf(out, ":%" PRIu32 "\n", frame->line);

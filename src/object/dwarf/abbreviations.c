@@ -6,6 +6,7 @@
 
 enum {
     MOST_ATTRIBUTES = UINT8_MAX,
+    USUAL_SHAPES = 128,
     GNU_DISCRIMINATOR = 0x2136, // an attribute that <dwarf.h> lacks
 };
 
@@ -54,56 +55,83 @@ static tp_dwarf_attribute attribute_of(uint64_t code)
 }
 
 // Writes at most MOST_ATTRIBUTES steps. An unknown form spoils only the entries that use it.
-static void compile_attributes(tp_cursor *c, tp_dwarf_encoding encoding, tp_abbreviation *shape,
+static void compile_attributes(tp_cursor *cursor, tp_dwarf_encoding encoding, tp_abbreviation *shape,
                                tp_attribute_step *steps)
 {
-    unsigned skip = 0, size = 0;
+    tp_cursor c = *cursor;
+    unsigned skip = 0, size = 0, step_count = 0, attributes = 0;
+    unsigned unwanted = shape->tag == DW_TAG_variable ? TP_AT_IGNORED : TP_AT_LOCATION;
+    bool ends_with_sibling = false;
     for (unsigned count = 0;; count++) {
-        uint64_t name = tp_cursor_varint(c), code = tp_cursor_varint(c);
-        if (!name && !code)
+        uint64_t name = tp_cursor_varint(&c), code = tp_cursor_varint(&c);
+        if (!(name | code))
             break;
         if (count == MOST_ATTRIBUTES) {
-            tp_cursor_fail(c);
+            tp_cursor_fail(&c);
             break;
         }
-        tp_attribute_step step = {skip, attribute_of(name), tp_dwarf_form_of(encoding, code)};
-        if (step.attribute == TP_AT_LOCATION && shape->tag != DW_TAG_variable)
-            step.attribute = TP_AT_IGNORED;
-        unsigned width = step.form.layout <= TP_LAYOUT_LARGEST_FIXED ? step.form.layout : TP_SIZE_VARIES;
-        if (step.form.layout == TP_LAYOUT_IMPLICIT) {
-            step.implicit = (uint32_t)tp_cursor_sleb(c);
+        tp_dwarf_form form = tp_dwarf_form_of(encoding, code);
+        unsigned attribute = attribute_of(name);
+        unsigned width = form.layout <= TP_LAYOUT_LARGEST_FIXED ? form.layout : TP_SIZE_VARIES;
+        attribute = attribute == unwanted ? TP_AT_IGNORED : attribute;
+        steps[step_count] = (tp_attribute_step){skip, attribute, form};
+        if (form.layout == TP_LAYOUT_IMPLICIT) {
+            steps[step_count].implicit = (uint32_t)tp_cursor_sleb(&c);
             width = 0;
         }
         size += width;
-        shape->attributes |= 1U << step.attribute;
-        shape->ends_with_sibling = step.attribute == TP_AT_SIBLING && code == DW_FORM_ref4;
-        if (step.attribute == TP_AT_IGNORED && skip + width <= UINT8_MAX) {
-            skip += width;
-        } else {
-            steps[shape->step_count++] = step;
-            skip = 0;
-        }
+        attributes |= 1U << attribute;
+        ends_with_sibling = (attribute == TP_AT_SIBLING) & (code == DW_FORM_ref4);
+        // The step is always written and then kept or not, since a branch here could not be predicted.
+        bool is_skipped = (attribute == TP_AT_IGNORED) & (skip + width <= UINT8_MAX);
+        step_count += !is_skipped;
+        skip = (skip + width) * is_skipped;
     }
-    shape->final_skip = skip;
+    shape->attributes = attributes;
     shape->size = TP_MIN(size, TP_SIZE_VARIES);
+    shape->step_count = step_count;
+    shape->final_skip = skip;
+    shape->ends_with_sibling = ends_with_sibling;
+    *cursor = c;
+}
+
+// With the cursor after the code. It adds nothing if the cursor fails.
+static tp_error *add_shape(tp_cursor *c, tp_dwarf_encoding encoding, uint64_t code, tp_abbreviations *table)
+{
+    uint64_t tag = tp_cursor_varint(c);
+    tp_abbreviation shape = {.first_step = table->steps.count, .tag = tag <= UINT16_MAX ? tag : 0};
+    shape.has_children = tp_cursor_u8(c) != DW_CHILDREN_no;
+    TP_TRY_ALLOC(tp_vec_reserve(&table->steps, MOST_ATTRIBUTES));
+    compile_attributes(c, encoding, &shape, table->steps.items + table->steps.count);
+    if (c->failed)
+        return NULL;
+    if (code == table->shapes.count + 1 && table->in_order == table->shapes.count)
+        table->in_order++;
+    else
+        TP_TRY_ALLOC(tp_map_put(&table->other_codes, code, table->shapes.count));
+    TP_TRY_ALLOC(tp_vec_push(&table->shapes, shape));
+    table->steps.count += shape.step_count;
+    return NULL;
+}
+
+// Gives back a vector's spare room. A binary may have thousands of small tables.
+static void *trim(void *items, size_t count, size_t *capacity, size_t size)
+{
+    void *smaller = realloc(items, (count + 1) * size);
+    *capacity = count;
+    return smaller ? smaller : items;
 }
 
 static tp_error *compile(tp_cursor *c, tp_dwarf_encoding encoding, tp_abbreviations *table)
 {
-    for (uint64_t code; table->steps.count < INT32_MAX && (code = tp_cursor_varint(c));) {
-        uint64_t tag = tp_cursor_varint(c);
-        tp_abbreviation shape = {.first_step = table->steps.count, .tag = tag <= UINT16_MAX ? tag : 0};
-        shape.has_children = tp_cursor_u8(c) != DW_CHILDREN_no;
-        tp_attribute_step steps[MOST_ATTRIBUTES];
-        compile_attributes(c, encoding, &shape, steps);
-        if (c->failed)
-            break;
-        if (code == table->shapes.count + 1 && table->in_order == table->shapes.count)
-            table->in_order++;
-        else
-            TP_TRY_ALLOC(tp_map_put(&table->other_codes, code, table->shapes.count));
-        TP_TRY_ALLOC(tp_vec_append(&table->steps, steps, shape.step_count) && tp_vec_push(&table->shapes, shape));
-    }
+    TP_TRY_ALLOC(tp_vec_reserve(&table->shapes, USUAL_SHAPES) &&
+                 tp_vec_reserve(&table->steps, 4 * USUAL_SHAPES + MOST_ATTRIBUTES));
+    for (uint64_t code; table->steps.count < INT32_MAX && (code = tp_cursor_varint(c));)
+        TP_TRY(add_shape(c, encoding, code, table));
+    table->shapes.items =
+        trim(table->shapes.items, table->shapes.count, &table->shapes.capacity, sizeof *table->shapes.items);
+    table->steps.items =
+        trim(table->steps.items, table->steps.count, &table->steps.capacity, sizeof *table->steps.items);
     return NULL;
 }
 
@@ -135,4 +163,25 @@ tp_error *tp_abbreviations_at(tp_dwarf_file *file, uint64_t offset, tp_dwarf_enc
     if (error)
         tp_abbreviations_release(table);
     return tp_dwarf_once_end(&table->compiled, error);
+}
+
+tp_error *tp_abbreviations_pick(tp_cursor *cursor, tp_dwarf_encoding encoding, uint64_t wanted, tp_abbreviations *table)
+{
+    tp_cursor c = *cursor;
+    uint64_t code;
+    while ((code = tp_cursor_varint(&c)) && code != wanted) {
+        tp_cursor_varint(&c); // the tag
+        tp_cursor_u8(&c);     // whether it has children
+        for (uint64_t name = 1, form = 1; name | form;) {
+            name = tp_cursor_varint(&c);
+            form = tp_cursor_varint(&c);
+            if (form == DW_FORM_implicit_const)
+                tp_cursor_varint(&c);
+        }
+    }
+    *cursor = c;
+    table->shapes.count = table->steps.count = table->in_order = 0;
+    tp_map_free(&table->other_codes);
+    table->other_codes = (tp_map){0};
+    return code ? add_shape(cursor, encoding, code, table) : NULL;
 }

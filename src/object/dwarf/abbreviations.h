@@ -66,6 +66,10 @@ TP_MUST_USE tp_error *tp_abbreviations_at(tp_dwarf_file *file, uint64_t offset, 
                                           const tp_abbreviations **out);
 void tp_abbreviations_release(void *table);
 
+// Runs through the table at the cursor as far as one code, and leaves that shape alone in the caller's table.
+TP_MUST_USE tp_error *tp_abbreviations_pick(tp_cursor *c, tp_dwarf_encoding encoding, uint64_t wanted,
+                                            tp_abbreviations *table);
+
 // NULL for an unknown code, and for 0.
 static inline const tp_abbreviation *tp_abbreviations_find(const tp_abbreviations *table, uint64_t code)
 {

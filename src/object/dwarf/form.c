@@ -2,14 +2,9 @@
 // form.c - the table of attribute forms.
 #include "object/dwarf/form.h"
 
-#include "base/error.h"
-
-// Sizes that the unit's header decides.
-enum { ADDRESS_SIZE = TP_LAYOUT_UNKNOWN + 1, OFFSET_SIZE };
-
-static const tp_dwarf_form standard_forms[] = {
+const tp_dwarf_form tp_dwarf_standard_forms[DW_FORM_addrx4 + 1] = {
     [0] = {TP_LAYOUT_UNKNOWN},
-    [DW_FORM_addr] = {ADDRESS_SIZE, TP_VALUE_ADDRESS},
+    [DW_FORM_addr] = {TP_LAYOUT_ADDRESS, TP_VALUE_ADDRESS},
     [2] = {TP_LAYOUT_UNKNOWN},
     [DW_FORM_block2] = {TP_LAYOUT_BLOCK2, TP_VALUE_BLOCK},
     [DW_FORM_block4] = {TP_LAYOUT_BLOCK4, TP_VALUE_BLOCK},
@@ -22,24 +17,24 @@ static const tp_dwarf_form standard_forms[] = {
     [DW_FORM_data1] = {1, TP_VALUE_NUMBER},
     [DW_FORM_flag] = {1, TP_VALUE_NUMBER},
     [DW_FORM_sdata] = {TP_LAYOUT_SLEB, TP_VALUE_NUMBER},
-    [DW_FORM_strp] = {OFFSET_SIZE, TP_VALUE_STRING_OFFSET},
+    [DW_FORM_strp] = {TP_LAYOUT_OFFSET, TP_VALUE_STRING_OFFSET},
     [DW_FORM_udata] = {TP_LAYOUT_ULEB, TP_VALUE_NUMBER},
-    [DW_FORM_ref_addr] = {OFFSET_SIZE, TP_VALUE_SECTION_REFERENCE},
+    [DW_FORM_ref_addr] = {TP_LAYOUT_OFFSET, TP_VALUE_SECTION_REFERENCE},
     [DW_FORM_ref1] = {1, TP_VALUE_UNIT_REFERENCE},
     [DW_FORM_ref2] = {2, TP_VALUE_UNIT_REFERENCE},
     [DW_FORM_ref4] = {4, TP_VALUE_UNIT_REFERENCE},
     [DW_FORM_ref8] = {8, TP_VALUE_UNIT_REFERENCE},
     [DW_FORM_ref_udata] = {TP_LAYOUT_ULEB, TP_VALUE_UNIT_REFERENCE},
     [DW_FORM_indirect] = {TP_LAYOUT_INDIRECT},
-    [DW_FORM_sec_offset] = {OFFSET_SIZE, TP_VALUE_NUMBER},
+    [DW_FORM_sec_offset] = {TP_LAYOUT_OFFSET, TP_VALUE_NUMBER},
     [DW_FORM_exprloc] = {TP_LAYOUT_BLOCK, TP_VALUE_BLOCK},
     [DW_FORM_flag_present] = {0, TP_VALUE_NUMBER},
     [DW_FORM_strx] = {TP_LAYOUT_ULEB, TP_VALUE_STRING_INDEX},
     [DW_FORM_addrx] = {TP_LAYOUT_ULEB, TP_VALUE_ADDRESS_INDEX},
     [DW_FORM_ref_sup4] = {4, TP_VALUE_SUPPLEMENTARY_REFERENCE},
-    [DW_FORM_strp_sup] = {OFFSET_SIZE, TP_VALUE_SUPPLEMENTARY_STRING},
+    [DW_FORM_strp_sup] = {TP_LAYOUT_OFFSET, TP_VALUE_SUPPLEMENTARY_STRING},
     [DW_FORM_data16] = {16, TP_VALUE_BLOCK},
-    [DW_FORM_line_strp] = {OFFSET_SIZE, TP_VALUE_LINE_STRING},
+    [DW_FORM_line_strp] = {TP_LAYOUT_OFFSET, TP_VALUE_LINE_STRING},
     [DW_FORM_ref_sig8] = {8, TP_VALUE_OTHER},
     [DW_FORM_implicit_const] = {TP_LAYOUT_IMPLICIT, TP_VALUE_NUMBER},
     [DW_FORM_loclistx] = {TP_LAYOUT_ULEB, TP_VALUE_OTHER},
@@ -55,28 +50,18 @@ static const tp_dwarf_form standard_forms[] = {
     [DW_FORM_addrx4] = {4, TP_VALUE_ADDRESS_INDEX},
 };
 
-static tp_dwarf_form vendor_form(uint64_t code)
+tp_dwarf_form tp_dwarf_vendor_form(uint64_t code)
 {
     switch (code) {
     case DW_FORM_GNU_addr_index:
-        return standard_forms[DW_FORM_addrx];
+        return tp_dwarf_standard_forms[DW_FORM_addrx];
     case DW_FORM_GNU_str_index:
-        return standard_forms[DW_FORM_strx];
+        return tp_dwarf_standard_forms[DW_FORM_strx];
     case DW_FORM_GNU_ref_alt:
-        return (tp_dwarf_form){OFFSET_SIZE, TP_VALUE_SUPPLEMENTARY_REFERENCE};
+        return (tp_dwarf_form){TP_LAYOUT_OFFSET, TP_VALUE_SUPPLEMENTARY_REFERENCE};
     case DW_FORM_GNU_strp_alt:
-        return standard_forms[DW_FORM_strp_sup];
+        return tp_dwarf_standard_forms[DW_FORM_strp_sup];
     default:
         return (tp_dwarf_form){TP_LAYOUT_UNKNOWN};
     }
-}
-
-tp_dwarf_form tp_dwarf_form_of(tp_dwarf_encoding encoding, uint64_t code)
-{
-    tp_dwarf_form form = code < TP_COUNT_OF(standard_forms) ? standard_forms[code] : vendor_form(code);
-    if (form.layout == ADDRESS_SIZE || (code == DW_FORM_ref_addr && encoding.version == 2))
-        form.layout = encoding.address_size;
-    else if (form.layout == OFFSET_SIZE)
-        form.layout = encoding.offset_size;
-    return form;
 }

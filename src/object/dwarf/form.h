@@ -23,6 +23,8 @@ enum {
     TP_LAYOUT_IMPLICIT, // the value is in the abbreviation
     TP_LAYOUT_INDIRECT, // the form is in the entry
     TP_LAYOUT_UNKNOWN,
+    TP_LAYOUT_ADDRESS, // tp_dwarf_form_of turns these two into sizes
+    TP_LAYOUT_OFFSET,
 };
 
 typedef enum {
@@ -55,7 +57,17 @@ typedef struct {
     uint8_t meaning;
 } tp_dwarf_value;
 
-tp_dwarf_form tp_dwarf_form_of(tp_dwarf_encoding encoding, uint64_t code);
+extern const tp_dwarf_form tp_dwarf_standard_forms[DW_FORM_addrx4 + 1];
+tp_dwarf_form tp_dwarf_vendor_form(uint64_t code);
+
+static inline tp_dwarf_form tp_dwarf_form_of(tp_dwarf_encoding encoding, uint64_t code)
+{
+    tp_dwarf_form form = code <= DW_FORM_addrx4 ? tp_dwarf_standard_forms[code] : tp_dwarf_vendor_form(code);
+    bool is_address = (form.layout == TP_LAYOUT_ADDRESS) | ((code == DW_FORM_ref_addr) & (encoding.version == 2));
+    form.layout = form.layout == TP_LAYOUT_OFFSET ? encoding.offset_size : form.layout;
+    form.layout = is_address ? encoding.address_size : form.layout;
+    return form;
+}
 
 static inline uint64_t tp_dwarf_read_u24(tp_cursor *c)
 {

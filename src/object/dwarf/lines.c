@@ -112,7 +112,7 @@ static void describe_opcodes(const tp_line_table *table, opcode_effect effects[s
 }
 
 // Runs about `size` bytes of the program without reporting rows, and stops early at anything rare, such as the end of
-// a sequence. Opcodes come in no predictable order, so it does not branch on them; that makes it twice as fast.
+// a sequence. Opcodes come in no predictable order, so it does not branch on them.
 static void skim(const opcode_effect *effects, tp_cursor *c, size_t size, tp_line_row *row)
 {
     enum { SET_DISCRIMINATOR = DW_LNE_set_discriminator << 16 | 2 << 8 };
@@ -193,6 +193,7 @@ static tp_error *build(tp_dwarf_file *file, uint64_t offset, tp_line_table *tabl
         return tp_dwarf_malformed("line tables overlap");
     TP_TRY(tp_line_table_read_header(file, offset, table));
     tp_cursor c = table->program;
+    TP_TRY_ALLOC(tp_vec_reserve(&table->checkpoints, tp_cursor_left(&c) / CHECKPOINT_SPACING + 1));
     opcode_effect effects[256];
     bool skims = table->opcode_base > DW_LNS_fixed_advance_pc && tp_cursor_left(&c) > CHECKPOINT_SPACING;
     if (skims)

@@ -94,12 +94,9 @@ static void take_bases_of_split(tp_dwarf_unit *unit)
     unit->ranges_base = encoding.version == 5 ? length_size + 8 : unit->home->ranges_base;
 }
 
-static tp_error *open_unit(tp_dwarf_unit *unit)
+static tp_error *read_root(tp_dwarf_unit *unit)
 {
     tp_dwarf_unit_header *header = &unit->header;
-    if (!tp_dwarf_read_unit_header(unit->file, unit->offset, header))
-        return tp_dwarf_malformed("no valid unit header");
-    TP_TRY(tp_abbreviations_at(unit->file, header->abbreviations_offset, header->encoding, &unit->abbreviations));
     if (header->bytes.size - header->root <= TP_DWARF_PADDING &&
         is_padding(header->bytes, header->root, header->bytes.size))
         return NULL; // empty
@@ -122,6 +119,33 @@ static tp_error *open_unit(tp_dwarf_unit *unit)
     unit->folder = folder ? folder : "";
     unit->dwo_name = dwo_name ? dwo_name : "";
     unit->usable = true;
+    return NULL;
+}
+
+static tp_error *open_unit(tp_dwarf_unit *unit)
+{
+    tp_dwarf_unit_header *header = &unit->header;
+    if (!tp_dwarf_read_unit_header(unit->file, unit->offset, header))
+        return tp_dwarf_malformed("no valid unit header");
+    TP_TRY(tp_abbreviations_at(unit->file, header->abbreviations_offset, header->encoding, &unit->abbreviations));
+    return read_root(unit);
+}
+
+tp_error *tp_dwarf_unit_glimpse(tp_dwarf_glimpse *glimpse, tp_dwarf_file *file, uint64_t offset, tp_dwarf_unit **out)
+{
+    tp_dwarf_unit *unit = &glimpse->unit;
+    *unit = (tp_dwarf_unit){.file = file, .offset = offset, .abbreviations = &glimpse->root_shape, .home = unit};
+    // Where units share their abbreviations, compiling those once is quicker than searching them again and again.
+    if (glimpse->bytes_searched > file->sections[TP_DEBUG_ABBREV].size ||
+        !tp_dwarf_read_unit_header(file, offset, &unit->header))
+        return tp_dwarf_unit_at(file, offset, NULL, out);
+    tp_cursor root = tp_dwarf_unit_cursor(unit, unit->header.root);
+    tp_cursor c = tp_dwarf_cursor(file, TP_DEBUG_ABBREV, unit->header.abbreviations_offset);
+    size_t available = tp_cursor_left(&c);
+    TP_TRY(tp_abbreviations_pick(&c, unit->header.encoding, tp_cursor_varint(&root), &glimpse->root_shape));
+    glimpse->bytes_searched += available - tp_cursor_left(&c);
+    TP_TRY(tp_dwarf_unit_note_damage(unit, read_root(unit)));
+    *out = unit->usable ? unit : NULL;
     return NULL;
 }
 

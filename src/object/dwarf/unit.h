@@ -54,6 +54,22 @@ TP_MUST_USE tp_error *tp_dwarf_unit_at(tp_dwarf_file *file, uint64_t offset, tp_
 TP_MUST_USE tp_error *tp_dwarf_unit_around(tp_dwarf_file *file, uint64_t offset, tp_dwarf_unit *skeleton,
                                            tp_dwarf_unit **out);
 
+// For a quick pass over all units. A zeroed one is ready.
+typedef struct {
+    tp_dwarf_unit unit;
+    tp_abbreviations root_shape;
+    size_t bytes_searched;
+} tp_dwarf_glimpse;
+
+// Gives a unit of which only the first entry may be read, and only until the next call; NULL if it is damaged.
+TP_MUST_USE tp_error *tp_dwarf_unit_glimpse(tp_dwarf_glimpse *glimpse, tp_dwarf_file *file, uint64_t offset,
+                                            tp_dwarf_unit **out);
+
+static inline void tp_dwarf_glimpse_free(tp_dwarf_glimpse *glimpse)
+{
+    tp_abbreviations_release(&glimpse->root_shape);
+}
+
 // The unit with the entries: for a skeleton its split unit, if that can be found; else the unit itself.
 TP_MUST_USE tp_error *tp_dwarf_unit_body(const tp_context *context, tp_dwarf_unit *unit, tp_dwarf_unit **out);
 

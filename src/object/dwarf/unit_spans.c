@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // unit_spans.c - maps addresses to units.
-#include "base/parallel.h"
 #include "object/dwarf/entry.h"
 #include "object/dwarf/lines.h"
 #include "object/dwarf/problems.h"
@@ -40,26 +39,14 @@ static tp_error *read_unit_ranges(tp_dwarf_unit *unit, tp_address_range_vec *out
         return NULL;
     if (tp_abbreviation_has_code(root.shape))
         return tp_dwarf_ranges(unit, &root, out);
-    if (root.shape->tag != DW_TAG_compile_unit && root.shape->tag != DW_TAG_skeleton_unit)
+    bool may_have_code = root.shape->tag == DW_TAG_compile_unit || root.shape->tag == DW_TAG_skeleton_unit;
+    if (!may_have_code || unit->line_offset == TP_NO_OFFSET)
         return NULL;
-    TP_TRY(tp_dwarf_unit_find_lines(unit));
-    for (size_t i = 0; unit->lines && i < unit->lines->sequences.count; i++) {
-        const tp_line_sequence *sequence = &unit->lines->sequences.items[i];
+    const tp_line_table *lines;
+    TP_TRY(tp_line_table_at(unit->file, unit->line_offset, &lines));
+    for (size_t i = 0; i < lines->sequences.count; i++) {
+        const tp_line_sequence *sequence = &lines->sequences.items[i];
         TP_TRY_ALLOC(tp_vec_push(out, (tp_address_range){sequence->start, sequence->end}));
-    }
-    return NULL;
-}
-
-enum { UNITS_IN_TASK = 128 };
-
-static tp_error *open_units(void *shared, size_t index, unsigned worker)
-{
-    (void)worker;
-    tp_dwarf_file *file = shared;
-    size_t end = TP_MIN((index + 1) * UNITS_IN_TASK, file->unit_offsets.count);
-    for (size_t i = index * UNITS_IN_TASK; i < end; i++) {
-        tp_dwarf_unit *unit;
-        TP_TRY(tp_dwarf_unit_at(file, file->unit_offsets.items[i], NULL, &unit));
     }
     return NULL;
 }
@@ -68,15 +55,15 @@ static tp_error *scan_units(const tp_context *context, tp_dwarf_file *file, tp_d
 {
     TP_TRY(tp_dwarf_list_units(file));
     size_t count = file->unit_offsets.count;
-    TP_TRY(tp_parallel_for(context, (count + UNITS_IN_TASK - 1) / UNITS_IN_TASK, open_units, file));
-
     size_t most_spans = count;
     for (tp_debug_section kind = TP_DEBUG_LINE; kind <= TP_DEBUG_RANGES; kind++)
         most_spans += file->sections[kind].size;
     TP_AUTO_FREE tp_address_range_vec ranges = {0};
+    TP_CLEANUP(tp_dwarf_glimpse_free) tp_dwarf_glimpse glimpse = {0};
     for (size_t i = 0; i < count; i++) {
         tp_dwarf_unit *unit;
-        TP_TRY(tp_dwarf_unit_at(file, file->unit_offsets.items[i], NULL, &unit));
+        TP_TRY(tp_check_cancelled(context));
+        TP_TRY(tp_dwarf_unit_glimpse(&glimpse, file, file->unit_offsets.items[i], &unit));
         if (!unit)
             continue;
         if (out->count > most_spans)
