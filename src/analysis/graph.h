@@ -48,6 +48,7 @@ typedef enum {
 typedef struct {
     tp_edge_choice edges;
     const bool *around; // if set, a flag for each frame: only edges that touch a flagged one are built
+    size_t most_around; // unless 0, only so many flagged nodes count, the first in order
     bool call_tree;     // a node for each path
     bool visual;        // for drawing: nodes get tags and sort by interest, and redundant edges go
 } tp_graph_options;

@@ -9,4 +9,5 @@
 bool tp_is_library_function(tp_str name, tp_str file);
 
 // By a mapping's file. All code in such a binary is library code, whatever it is called.
-bool tp_is_library_binary(tp_str path);
+// Any program may be called node, so that name counts only in a profile that `has_v8` functions.
+bool tp_is_library_binary(tp_str path, bool has_v8);

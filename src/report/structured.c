@@ -54,8 +54,13 @@ const char *tp_stated_label_unit(const tp_view *view, const tp_label *label)
 
 void tp_json_begin_nodes(tp_json *json, const char *report, const tp_graph *graph)
 {
+    tp_json_begin_some_nodes(json, report, graph, 0);
+}
+
+void tp_json_begin_some_nodes(tp_json *json, const char *report, const tp_graph *graph, size_t left_out)
+{
     tp_json_begin_report(json, report, graph->view);
-    tp_json_uint(json, "dropped_nodes", graph->dropped_nodes + graph->count_before_limit - graph->count);
+    tp_json_uint(json, "dropped_nodes", graph->dropped_nodes + graph->count_before_limit - graph->count + left_out);
     tp_json_begin_array(json, "nodes");
 }
 

@@ -31,6 +31,8 @@ void tp_csv_frame(tp_buffer *out, const tp_frame *frame, tp_str name);
 
 // For the reports on a graph. tp_json_begin_nodes opens the top object and its array of nodes.
 void tp_json_begin_nodes(tp_json *json, const char *report, const tp_graph *graph);
+// Likewise, for a report that leaves out more nodes than trimming did.
+void tp_json_begin_some_nodes(tp_json *json, const char *report, const tp_graph *graph, size_t left_out);
 void tp_json_node_members(tp_json *json, const tp_graph *graph, const tp_node *node);
 #define TP_CSV_NODE_COLUMNS TP_CSV_FRAME_COLUMNS "flat,cum,"
 void tp_csv_node(tp_buffer *out, const tp_graph *graph, const tp_node *node);

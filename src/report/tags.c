@@ -9,7 +9,7 @@
 typedef struct {
     const tp_label *label; // the first with this value
     tp_str key, text;      // the value as printed
-    int64_t sum;
+    tp_weight weight;
 } tag_value;
 
 typedef struct {
@@ -27,15 +27,16 @@ static void tag_table_free(tag_table *table)
 }
 
 // A sample counts for each value that it has, so these sums are not bounded by the view's total.
-static tp_error *add_checked(int64_t *sum, int64_t more, tp_str key)
+static tp_error *add_checked(tp_weight *weight, tp_weight more, tp_str key)
 {
-    if (__builtin_add_overflow(*sum, more, sum))
+    if (__builtin_add_overflow(weight->sum, more.sum, &weight->sum) ||
+        __builtin_add_overflow(weight->divisor, more.divisor, &weight->divisor))
         return tp_error_new(TP_ERR_LIMIT, "the total of the label %.*s overflows 64 bits", TP_STR_ARGS(key));
     return NULL;
 }
 
 // In text, numbers that print alike are one value. The other formats keep each number.
-static tp_error *add_label(tag_table *table, const tp_label *label, int64_t value)
+static tp_error *add_label(tag_table *table, const tp_label *label, tp_weight weight)
 {
     const tp_view *view = table->view;
     bool is_exact = !label->text && view->query.format != TP_FORMAT_TEXT;
@@ -56,7 +57,7 @@ static tp_error *add_label(tag_table *table, const tp_label *label, int64_t valu
                        tp_str_skip(tp_strings_get(&table->identities, id), sizeof prefix)};
     if (id > table->values.count)
         TP_TRY_ALLOC(tp_vec_push(&table->values, added));
-    return add_checked(&table->values.items[id - 1].sum, value, added.key);
+    return add_checked(&table->values.items[id - 1].weight, weight, added.key);
 }
 
 static int compare_values(const void *left, const void *right, void *unused)
@@ -64,7 +65,7 @@ static int compare_values(const void *left, const void *right, void *unused)
     (void)unused;
     const tag_value *a = left, *b = right;
     int order = tp_str_compare(a->key, b->key);
-    order = order ? order : TP_COMPARE(tp_magnitude(b->sum), tp_magnitude(a->sum));
+    order = order ? order : TP_COMPARE(tp_magnitude(b->weight.sum), tp_magnitude(a->weight.sum));
     order = order ? order : tp_str_compare(a->text, b->text);
     return order ? order : TP_COMPARE(a->label->text, b->label->text);
 }
@@ -74,7 +75,7 @@ static tp_error *sum_values(tag_table *table)
     const tp_view *view = table->view;
     const tp_profile *profile = &view->profile;
     TP_AUTO_FREE struct {
-        int64_t sum;
+        tp_weight weight;
         bool is_used;
     } *sets = calloc(profile->label_sets.count + 1, sizeof *sets);
     TP_TRY_ALLOC(sets);
@@ -82,7 +83,7 @@ static tp_error *sum_values(tag_table *table)
         tp_view_sample sample = tp_view_sample_at(view, i);
         uint32_t set = profile->samples.items[sample.sample].labels;
         if (set != TP_NONE) {
-            sets[set].sum += tp_view_weight(view, sample).sum;
+            tp_weight_add(&sets[set].weight, tp_view_weight(view, sample));
             sets[set].is_used = true;
         }
     }
@@ -90,7 +91,7 @@ static tp_error *sum_values(tag_table *table)
         TP_TRY(tp_check_cancelled(view->context));
         tp_label_set set = profile->label_sets.items[i];
         for (uint32_t j = 0; sets[i].is_used && j < set.count; j++)
-            TP_TRY(add_label(table, &profile->labels.items[set.first + j], sets[i].sum));
+            TP_TRY(add_label(table, &profile->labels.items[set.first + j], sets[i].weight));
     }
     tp_sort(table->values.items, table->values.count, sizeof(tag_value), compare_values, NULL);
     return NULL;
@@ -100,7 +101,7 @@ static tp_error *sum_values(tag_table *table)
 typedef struct {
     const tag_value *values;
     size_t count;
-    int64_t sum;
+    tp_weight weight;
 } tag;
 
 static void put_cost(tp_buffer *out, const tp_view *view, int64_t value, bool with_total)
@@ -117,7 +118,7 @@ static void put_cost(tp_buffer *out, const tp_view *view, int64_t value, bool wi
     }
 }
 
-// The costs are right-aligned, and start where the key ends.
+// The costs are right-aligned, and start where the key ends. pprof: under -mean they are still sums.
 static tp_error *put_text(tp_buffer *out, const tp_view *view, tag shown)
 {
     TP_AUTO_BUFFER cell = {0};
@@ -125,17 +126,17 @@ static tp_error *put_text(tp_buffer *out, const tp_view *view, tag shown)
     size_t indent = tp_utf8_count(tp_buffer_str(&cell)) + strlen(" :"), widest = 0;
     for (size_t i = 0; i < shown.count; i++) {
         cell.size = 0;
-        put_cost(&cell, view, shown.values[i].sum, false);
+        put_cost(&cell, view, shown.values[i].weight.sum, false);
         widest = TP_MAX(widest, tp_utf8_count(tp_buffer_str(&cell)));
     }
     tp_put_char(out, ' ');
     tp_put_printable(out, shown.values->key);
     tp_puts(out, ": Total ");
-    put_cost(out, view, shown.sum, true);
+    put_cost(out, view, shown.weight.sum, true);
     tp_put_char(out, '\n');
     for (size_t i = 0; i < shown.count; i++) {
         cell.size = 0;
-        put_cost(&cell, view, shown.values[i].sum, false);
+        put_cost(&cell, view, shown.values[i].weight.sum, false);
         tp_put_padded(out, tp_buffer_str(&cell), indent + 1 + widest);
         tp_puts(out, ": ");
         tp_put_printable(out, shown.values[i].text);
@@ -149,12 +150,12 @@ static void put_json(tp_json *json, const tp_view *view, tag shown)
 {
     tp_json_begin_object(json, NULL);
     tp_json_str(json, "key", shown.values->key);
-    tp_json_int(json, "total", shown.sum);
+    tp_json_int(json, "total", tp_weight_value(shown.weight));
     tp_json_begin_array(json, "values");
     for (size_t i = 0; i < shown.count; i++) {
         tp_json_begin_object(json, NULL);
         tp_json_label_members(json, view, shown.values[i].label);
-        tp_json_int(json, "value", shown.values[i].sum);
+        tp_json_int(json, "value", tp_weight_value(shown.values[i].weight));
         tp_json_end_object(json);
     }
     tp_json_end_array(json);
@@ -174,7 +175,7 @@ static void put_csv(tp_buffer *out, const tp_view *view, tag shown)
             tp_csv_int(out, value->label->number);
             tp_csv_text(out, tp_str_of(tp_stated_label_unit(view, value->label)));
         }
-        tp_csv_int(out, value->sum);
+        tp_csv_int(out, tp_weight_value(value->weight));
         tp_csv_end_row(out, view);
     }
 }
@@ -188,7 +189,7 @@ static tp_error *group_by_key(const tag_table *table, tag_vec *tags)
         if (i == 0 || value->label->key != value[-1].label->key)
             TP_TRY_ALLOC(tp_vec_push(tags, (tag){.values = value}));
         tags->items[tags->count - 1].count++;
-        TP_TRY(add_checked(&tags->items[tags->count - 1].sum, value->sum, value->key));
+        TP_TRY(add_checked(&tags->items[tags->count - 1].weight, value->weight, value->key));
     }
     return NULL;
 }

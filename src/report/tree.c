@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // tree.c - -tree and -peek: each node between its callers and its callees.
+#include "report/tree.h"
+
 #include "analysis/pattern.h"
 #include "base/escape.h"
 #include "base/texts.h"
@@ -12,6 +14,7 @@
 typedef struct {
     const tp_graph *graph;
     const bool *shown; // by frame; NULL for all
+    size_t left_out;   // matches that there was no room for
 } tree;
 
 static bool is_shown(tree report, const tp_node *node)
@@ -94,7 +97,7 @@ static void put_json(tp_buffer *out, tree report)
 {
     const tp_graph *graph = report.graph;
     tp_json json = {.out = out};
-    tp_json_begin_nodes(&json, report.shown ? "peek" : "tree", graph);
+    tp_json_begin_some_nodes(&json, report.shown ? "peek" : "tree", graph, report.left_out);
     for (size_t i = 0; i < graph->count; i++) {
         const tp_node *node = &graph->nodes.items[i];
         if (!is_shown(report, node))
@@ -176,9 +179,11 @@ static tp_error *list_frames(const tp_view *view, tp_arena *arena, tp_str **text
     return NULL;
 }
 
-tp_error *tp_report_peek(const tp_report_request *request, tp_buffer *out)
+// `most` is 0 for all matches.
+static tp_error *peek(const tp_report_request *request, tp_output_format format, size_t most, tp_buffer *out)
 {
     tp_query query = *request->query;
+    query.format = format;
     query.trim = false;
     TP_AUTO_VIEW view = {0};
     TP_TRY(tp_report_open_view(request, &query, (tp_view_options){0}, &view));
@@ -192,11 +197,28 @@ tp_error *tp_report_peek(const tp_report_request *request, tp_buffer *out)
                              (tp_candidates){texts, names, view.frames.count}, shown, &any));
 
     TP_AUTO_GRAPH graph = {0};
-    TP_TRY(tp_graph_build(&graph, &view, (tp_graph_options){.edges = TP_EDGES_ALL, .around = shown}));
+    tp_graph_options options = {.edges = TP_EDGES_ALL, .around = shown, .most_around = most};
+    TP_TRY(tp_graph_build(&graph, &view, options));
+    size_t matches = 0, left_out = 0;
     for (size_t i = 0; i < graph.count; i++) {
-        if (shown[graph.nodes.items[i].frame])
-            return put_tree(out, (tree){&graph, shown});
-        names[i] = tp_node_frame(&graph, &graph.nodes.items[i])->name;
+        const tp_node *node = &graph.nodes.items[i];
+        if (shown[node->frame] && ++matches > most && most > 0) {
+            shown[node->frame] = false;
+            left_out++;
+        }
+        names[i] = tp_node_frame(&graph, node)->name;
     }
-    return tp_pattern_no_match(request->argument, (tp_candidates){.texts = names, .count = graph.count});
+    if (matches == 0)
+        return tp_pattern_no_match(request->argument, (tp_candidates){.texts = names, .count = graph.count});
+    return put_tree(out, (tree){&graph, shown, left_out});
+}
+
+tp_error *tp_report_peek(const tp_report_request *request, tp_buffer *out)
+{
+    return peek(request, request->query->format, 0, out);
+}
+
+tp_error *tp_peek_write_json(const tp_report_request *request, size_t most, tp_buffer *out)
+{
+    return peek(request, TP_FORMAT_JSON, most, out);
 }

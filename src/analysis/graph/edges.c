@@ -36,14 +36,25 @@ static void link_job_free(link_job *job)
     free(job->sets);
 }
 
+// The index from which on flagged nodes no longer count.
+static size_t end_of_flagged_nodes(const tp_draft *draft)
+{
+    const tp_graph *graph = draft->graph;
+    size_t end = 0;
+    for (size_t left = draft->options.most_around; left > 0 && end < graph->count; end++)
+        left -= draft->options.around[graph->nodes.items[end].frame];
+    return draft->options.most_around ? end : graph->count;
+}
+
 // Gives each frame its flags. Returns whether any edge is wanted.
 static bool flag_frames(const tp_draft *draft, uint8_t *flags)
 {
     const tp_view *view = draft->view;
     const bool *around = draft->options.around;
     bool for_inlining = draft->options.edges == TP_EDGES_FOR_INLINING, any = false;
+    size_t end = end_of_flagged_nodes(draft);
     for (size_t frame = 0; frame < view->frames.count; frame++) {
-        bool wanted = !for_inlining && (!around || around[frame]);
+        bool wanted = !for_inlining && (!around || (around[frame] && draft->node_of[frame] < end));
         flags[frame] = draft->node_of[frame] == TP_NONE ? GAP : wanted ? WANTS_CALLERS | WANTS_CALLEES : 0;
         any |= flags[frame] & WANTS_CALLERS;
     }

@@ -121,7 +121,7 @@ static unsigned string_bits(const name_matches *matches, tp_string_id id)
 static tp_error *match_functions_and_mappings(name_matches *matches)
 {
     const tp_profile *profile = &matches->view->profile;
-    bool own_code = matches->view->query.own_code;
+    bool own_code = matches->view->query.own_code, has_v8 = false;
     matches->of_function = TP_NEW(&matches->arena, uint8_t, profile->functions.count);
     matches->of_mapping = TP_NEW(&matches->arena, uint8_t, profile->mappings.count);
     matches->is_library_mapping = TP_NEW(&matches->arena, bool, profile->mappings.count);
@@ -134,12 +134,13 @@ static tp_error *match_functions_and_mappings(name_matches *matches)
         if (own_code && tp_is_library_function(tp_profile_string(profile, function->name),
                                                tp_profile_string(profile, function->file)))
             bits |= LIBRARY;
+        has_v8 |= bits & LIBRARY && tp_str_starts_with(tp_profile_string(profile, function->name), "v8::");
         matches->of_function[i] = bits;
     }
     for (size_t i = 0; i < profile->mappings.count; i++) {
         tp_string_id file = profile->mappings.items[i].file;
         matches->of_mapping[i] = string_bits(matches, file) & ~PRUNE_FROM;
-        matches->is_library_mapping[i] = own_code && tp_is_library_binary(tp_profile_string(profile, file));
+        matches->is_library_mapping[i] = own_code && tp_is_library_binary(tp_profile_string(profile, file), has_v8);
     }
     return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "base/process.h"
 #include "report/dot.h"
+#include "report/dot/text.h"
 
 // Dragging pans, the wheel zooms around the pointer, and a double click fits the whole graph again.
 static const char pan_and_zoom[] =
@@ -41,8 +42,7 @@ static bool starts_with_xml_reference(tp_str text)
         return tp_str_eat_uint(&text, tp_str_eat(&text, "x") ? 16 : 10, &code) && tp_str_eat(&text, ";") &&
                (code >= ' ' || code == '\t' || code == '\n' || code == '\r') &&
                (code < 0xd800 || (code > 0xdfff && code < 0xfffe) || (code > 0xffff && code <= 0x10ffff));
-    return tp_str_starts_with(text, "&amp;") || tp_str_starts_with(text, "&lt;") || tp_str_starts_with(text, "&gt;") ||
-           tp_str_starts_with(text, "&quot;") || tp_str_starts_with(text, "&apos;");
+    return tp_starts_with_xml_entity(text);
 }
 
 // Graphviz passes on whatever looks like an entity, such as "&str;" in a Rust name, and XML parsers then give up.

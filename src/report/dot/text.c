@@ -8,6 +8,12 @@
 // Graphviz refuses a longer run without a backslash, but joins lines that end in one.
 enum { LONGEST_RUN = 16000 };
 
+bool tp_starts_with_xml_entity(tp_str text)
+{
+    return tp_str_starts_with(text, "&amp;") || tp_str_starts_with(text, "&lt;") || tp_str_starts_with(text, "&gt;") ||
+           tp_str_starts_with(text, "&quot;") || tp_str_starts_with(text, "&apos;");
+}
+
 static void put_quoted(tp_buffer *out, tp_str text)
 {
     for (size_t i = 0, run = 0; i < text.size; i++, run++) {
@@ -17,6 +23,10 @@ static void put_quoted(tp_buffer *out, tp_str text)
             run = 0;
         }
         tp_put_char(out, c);
+        // Graphviz would draw the character that these stand for, even a control character.
+        if (c == '&' &&
+            (tp_str_starts_with(tp_str_skip(text, i), "&#") || tp_starts_with_xml_entity(tp_str_skip(text, i))))
+            tp_puts(out, "amp;");
     }
 }
 

@@ -8,6 +8,9 @@
 // left.
 void tp_put_dot_text(tp_buffer *out, tp_str text, const char *line_break);
 
+// Whether the text starts with one of the five entities that XML defines, such as "&lt;".
+bool tp_starts_with_xml_entity(tp_str text);
+
 // A value with its unit, which may come from the profile.
 void tp_put_dot_value(tp_buffer *out, tp_scale scale, int64_t value);
 

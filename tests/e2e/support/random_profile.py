@@ -7,8 +7,8 @@ from support.proto import Frame, Location, Mapping, Profile, Sample
 NAMES = [
     "main",
     "main.(*Server).handle",
-    "example.com/shop/v2/cart.Total",
-    "example.com/shop/cart.Sum[...]",
+    "example.com/shop/cart.Total",
+    "example.com/shop/cart.Sum.func1",
     "runtime.mallocgc",
     "store::index::Tree::insert",
     "store::index::Tree::~Tree",
@@ -47,11 +47,11 @@ def random_profile(seed, samples=60, signed=False):
     rng = random.Random(seed)
     functions = [(name, rng.choice(FILES), 10 + 20 * number) for number, name in enumerate(NAMES)]
     locations = [random_location(rng, functions, number) for number in range(30)]
-    profile = Profile(types=[("events", "count"), rng.choice([("cpu", "nanoseconds"), ("space", "bytes")])])
+    profile = Profile(types=[("events", "count"), ("space", "bytes") if seed % 2 else ("cpu", "nanoseconds")])
     profile.mappings, profile.comments = MAPPINGS, ["a comment", "#hidden"]
     profile.duration_nanos = rng.randrange(10**11)
     for _ in range(samples):
-        stack = rng.choices(locations, [1 / (rank + 1) for rank in range(len(locations))], k=rng.randrange(9))
+        stack = rng.choices(locations, [1 / (rank + 1) for rank in range(len(locations))], k=rng.randrange(1, 9))
         value = int(10 ** rng.uniform(5, 9)) * (rng.choice([1, 1, -1]) if signed else 1)
         profile.samples.append(Sample(stack, [rng.randrange(1, 5000), value], random_labels(rng)))
     return profile

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: Apache-2.0
+// names_test.c - short names, paths, names for pruning, suggestions, durations, and what counts as library code.
+#include "analysis/names.h"
+#include "analysis/nearest_names.h"
+#include "analysis/own_code.h"
+#include "analysis/prune.h"
+#include "report/times.h"
+#include "support/check.h"
+
+typedef const char *const text_pair[2];
+
+static void check_each(void (*put)(tp_buffer *, tp_str), const text_pair *cases, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        TP_AUTO_BUFFER out = {0};
+        put(&out, tp_str_of(cases[i][0]));
+        assert_str(tp_buffer_str(&out), cases[i][1]);
+    }
+}
+
+TEST(short_names)
+{
+    static const text_pair cases[] = {
+        {"", ""},
+        {"main", "main"},
+        {"net/http.(*conn).serve", "http.(*conn).serve"},
+        {"example.com/a/v12/b.F", "b.F"},
+        {"example.com/a/v2.F", "a.F"},
+        {"example.com/a/v1.F", "v1.F"},
+        {"a/b.F[c/d.T]", "b.F[c/d.T]"},
+        {"a/b/c", "a/b/c"},
+        {"java.util.List.add(int)", "List.add"},
+        {"a.b.C$D.<init>", "C$D.<init>"},
+        {"a.b.C.Upper", "a.b.C.Upper"},
+        {"a::b::C::~C", "C::~C"},
+        {"a::B::C::f<int>(std::pair<int, int>) const", "C::f<int>(std::pair<int, int>"},
+        {"a::_B::f::g", "_B::f"},
+        {"B::f", "B::f"},
+        {"a::b::f", "a::b::f"},
+        {"(anonymous namespace)::a::B::f", "B::f"},
+    };
+    check_each(tp_put_short_name, cases, TP_COUNT_OF(cases));
+}
+
+TEST(clean_paths)
+{
+    static const text_pair cases[] = {
+        {"", "."},       {"/", "/"},    {"./a//b/.", "a/b"},         {"a/../..", ".."},
+        {"/../a", "/a"}, {"a/..", "."}, {"../../a/../b", "../../b"}, {"/a/b/../../c/", "/c"},
+    };
+    check_each(tp_put_clean_path, cases, TP_COUNT_OF(cases));
+}
+
+TEST(trimmed_paths)
+{
+    assert_str(tp_trim_source_path(TP_STR("/src/a/b.c"), "/x:/src/", "/home/a"), "a/b.c");
+    assert_str(tp_trim_source_path(TP_STR("/srcs/b.c"), "/src", ""), "/srcs/b.c");
+    assert_str(tp_trim_source_path(TP_STR("/build/app/lib/app/b.c"), "", "/x:/home/app/"), "lib/app/b.c");
+    assert_str(tp_trim_source_path(TP_STR("/proc/self/cwd/./b.c"), "/src", ""), "b.c");
+}
+
+TEST(names_for_pruning)
+{
+    assert_str(tp_name_for_pruning(TP_STR(".f(int)")), "f");
+    assert_str(tp_name_for_pruning(TP_STR("(anonymous namespace)::A::operator()(int)")),
+               "(anonymous namespace)::A::operator()");
+    assert_str(tp_name_for_pruning(TP_STR("main.(*T).f")), "main.");
+}
+
+TEST(nearest_names_are_ranked_by_edits_then_length)
+{
+    const tp_str names[] = {TP_STR("pkg.parseRows"), TP_STR("parsedRow"), TP_STR("other"),
+                            TP_STR("parseRow"),      TP_STR("parseRow"),  TP_STR("a.parsedRow")};
+    TP_AUTO_BUFFER out = {0};
+    tp_put_nearest_names(&out, TP_STR("^parserow$"), names, TP_COUNT_OF(names));
+    assert_str(tp_buffer_str(&out), " (nearest names: parseRow, pkg.parseRows, parsedRow)");
+}
+
+TEST(durations)
+{
+    static const struct {
+        int64_t nanos;
+        const char *text;
+    } cases[] = {
+        {7, "7ns"}, {1500, "1.5µs"}, {-2003000, "-2.003ms"}, {60000000000, "1m0s"}, {3600500000000, "1h0m0.5s"}};
+    for (size_t i = 0; i < TP_COUNT_OF(cases); i++) {
+        TP_AUTO_BUFFER out = {0};
+        tp_put_duration(&out, cases[i].nanos);
+        assert_str(tp_buffer_str(&out), cases[i].text);
+    }
+}
+
+static void check_ownership(const text_pair *cases, size_t count, bool is_library)
+{
+    for (size_t i = 0; i < count; i++)
+        if (tp_is_library_function(tp_str_of(cases[i][0]), tp_str_of(cases[i][1])) != is_library)
+            fail_msg("%s in \"%s\" is misjudged", cases[i][0], cases[i][1]);
+}
+
+TEST(library_functions)
+{
+    static const text_pair cases[] = {
+        {"malloc", ""},
+        {"__libc_start_main", "../csu/libc-start.c"},
+        {"operator new[]", ""},
+        {"std::vector::push_back", ""},
+        {"void std::sort<int*>(int*, int*)", ""},
+        {"operator()", "/usr/bin/../lib/gcc/x86_64-linux-gnu/12/../../../../include/c++/12/bits/std_function.h"},
+        {"runtime.mallocgc", "/usr/local/go/src/runtime/malloc.go"},
+        {"net/http.(*conn).serve", "net/http/server.go"},
+        {"slices.Sort[example.com/a.T]", ""},
+        {"aeshashbody", "/opt/go/src/runtime/asm_amd64.s"},
+        {"main.parse.Lines.func1", "strings/iter.go"},
+        {"alloc::raw_vec::finish_grow", ""},
+        {"<alloc::vec::Vec<T> as core::clone::Clone>::clone", ""},
+        {"{closure#0}", "/rustc/0123abcd/library/core/src/ops/function.rs"},
+        {"java.util.HashMap.put", "HashMap.java"},
+        {"Ljava/lang/String;::hashCode", ""},
+        {"Module._load", "node:internal/modules/cjs/loader"},
+        {"JS:~compile node:internal/bootstrap/realm:380:3", ""},
+        {"v8::internal::Heap::Scavenge", ""},
+    };
+    check_ownership(cases, TP_COUNT_OF(cases), true);
+}
+
+TEST(own_functions)
+{
+    static const text_pair cases[] = {
+        {"main", "main.c"},
+        {"read", "/home/me/io.c"},
+        {"std::string describe<int>(int)", ""},
+        {"core::Engine::run", "/home/me/engine.cc"},
+        {"main.main", "/home/me/src/app/main.go"},
+        {"go.uber.org/zap.New", ""},
+        {"database/store.Get", "/home/me/database/store/get.go"},
+        {"example.com/app/runtime.Start", "example.com/app/runtime/start.go"},
+        {"<app::Cart as core::clone::Clone>::clone", ""},
+        {"<alloc::vec::Vec<T> as app::Price>::price", ""},
+        {"com.shop.Order.price", "Order.java"},
+        {"free", "/opt/app/pool.js"},
+    };
+    check_ownership(cases, TP_COUNT_OF(cases), false);
+}
+
+TEST(library_binaries)
+{
+    assert_true(tp_is_library_binary(TP_STR("/usr/lib/libstdc++.so.6.0.30"), false));
+    assert_true(tp_is_library_binary(TP_STR("[kernel.kallsyms]_text"), false));
+    assert_true(tp_is_library_binary(TP_STR("/usr/bin/node"), true));
+    assert_false(tp_is_library_binary(TP_STR("/usr/bin/node"), false));
+    assert_false(tp_is_library_binary(TP_STR("/usr/lib/libcurl.so.4"), false));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(short_names),
+        cmocka_unit_test(clean_paths),
+        cmocka_unit_test(trimmed_paths),
+        cmocka_unit_test(names_for_pruning),
+        cmocka_unit_test(nearest_names_are_ranked_by_edits_then_length),
+        cmocka_unit_test(durations),
+        cmocka_unit_test(library_functions),
+        cmocka_unit_test(own_functions),
+        cmocka_unit_test(library_binaries),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
