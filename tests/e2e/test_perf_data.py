@@ -298,7 +298,9 @@ def test_generated_code_is_named_by_the_map_of_the_process_that_made_it(folder):
     assert list(map(place, proto.parse(result.stdout).samples[0].stack)) == expected
 
 
-def test_a_missing_map_of_generated_code_is_named():
+@pytest.mark.parametrize("empty_file", ["perf-100.map", "perf-200.map"])
+def test_a_missing_or_empty_map_of_generated_code_is_named(empty_file):
+    Path(empty_file).touch()
     assert "there is no perf-100.map" in run(jit_recording()).err
 
 

@@ -46,8 +46,9 @@ static tp_error *try_folder(tp_str folder, tp_str name, tp_jit_map *map)
     tp_error *error = tp_file_map(path, &blob, NULL);
     if (error)
         return tp_error_keep_fatal(error);
-    map->was_found = true;
-    return parse(map, tp_bytes_as_str(blob.bytes));
+    TP_TRY(parse(map, tp_bytes_as_str(blob.bytes)));
+    map->was_found = map->names.count > 0;
+    return NULL;
 }
 
 // Anyone can write to /tmp, so perf takes a map from there only if it is the user's or root's.

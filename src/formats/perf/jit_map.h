@@ -7,7 +7,7 @@
 
 // A zeroed map is empty.
 typedef struct {
-    bool was_found;
+    bool was_found;           // a file without entries counts as none
     tp_address_map_pool pool; // also holds the names
     tp_address_map code;
     TP_VEC(tp_str) names;

@@ -267,7 +267,8 @@ static void warn_of_missing_jit_maps(const tp_perf_locations *locations)
             continue;
         tp_str path = tp_profile_string(locations->tasks->builder->profile, file_of(locations, &in->range)->path);
         tp_warn(locations->reader->context,
-                "%s: generated code has no names: there is no %s beside the profile, on the binary search path or in "
+                "%s: generated code has no names: there is no %s with entries beside the profile, on the binary search "
+                "path or in "
                 "/tmp",
                 locations->reader->name, tp_path_base(path).data);
         return;
