@@ -32,7 +32,6 @@ typedef struct {
     uint64_t address;
     uint32_t size;
     tp_str text; // empty if the bytes do not decode
-    tp_str comment;
     tp_target_kind target_kind;
     uint64_t target;
 } tp_decoded;

@@ -154,10 +154,6 @@ static tp_error *put_instruction(tp_disassembler *d, const tp_cpu *cpu, const tp
         start_comment(&d->text, cpu);
         return put_target(d, instruction->target, true);
     }
-    if (instruction->comment.size) {
-        start_comment(&d->text, cpu);
-        tp_put(&d->text, instruction->comment);
-    }
     return NULL;
 }
 

@@ -9,7 +9,8 @@
 enum { NEWEST_RELEASE = 24, OLDEST_RELEASE = 14 };
 
 // From llvm-c/Disassembler.h, which building does not need: the interface is stable.
-enum { OPTION_HEX = 2, OPTION_OTHER_SYNTAX = 4, OPTION_COMMENTS = 8 };
+// Its option for comments stays off, since release 14 loops forever on some of them.
+enum { OPTION_HEX = 2, OPTION_OTHER_SYNTAX = 4 };
 enum { REFERENCE_NONE = 0, REFERENCE_BRANCH = 1, REFERENCE_LOAD = 2 };
 typedef const char *lookup_callback(void *state, uint64_t value, uint64_t *kind, uint64_t pc, const char **name);
 
@@ -108,22 +109,13 @@ static void *create_decoder(const tp_llvm *llvm, const tp_decode_job *job, tp_de
     llvm->call.register_machine_code();
     llvm->call.register_disassembler();
     void *decoder = llvm->call.create(job->cpu->triple, processor, features, current, 0, NULL, lookup);
-    bool is_x86 = job->cpu->isa == TP_ISA_X86;
-    if (decoder && is_x86 && job->intel_syntax) // first, since it replaces the printer that holds the other options
+    // First, since it replaces the printer that holds the other option.
+    if (decoder && job->cpu->isa == TP_ISA_X86 && job->intel_syntax)
         llvm->call.set_options(decoder, OPTION_OTHER_SYNTAX);
     pthread_mutex_unlock(&registry_lock);
     if (decoder)
-        llvm->call.set_options(decoder, is_x86 ? OPTION_HEX | OPTION_COMMENTS : OPTION_HEX);
+        llvm->call.set_options(decoder, OPTION_HEX);
     return decoder;
-}
-
-static void split_comment(const tp_cpu *cpu, const char *printed, tp_decoded *instruction)
-{
-    tp_str text = tp_str_of(printed), comment = {0}, later_comments;
-    if (cpu->isa == TP_ISA_X86 && tp_str_cut(text, "# ", &text, &comment))
-        tp_str_cut(comment, "\n", &comment, &later_comments);
-    instruction->text = tp_str_trim(text);
-    instruction->comment = tp_str_trim(comment);
 }
 
 static tp_error *decode_all(const tp_context *context, const tp_llvm *llvm, void *decoder, const tp_decode_job *job,
@@ -138,7 +130,7 @@ static tp_error *decode_all(const tp_context *context, const tp_llvm *llvm, void
         size_t size = llvm->call.decode(decoder, rest.data, rest.size, current->address, printed, sizeof printed);
         if (size > 0 && size <= rest.size) {
             current->size = (uint32_t)size;
-            split_comment(job->cpu, printed, current);
+            current->text = tp_str_trim(tp_str_of(printed));
             tp_cpu_find_target(job->cpu, before, (tp_bytes){rest.data, size}, current);
         } else {
             *current = (tp_decoded){.address = current->address, .size = tp_cpu_skip_size(job->cpu, rest)};

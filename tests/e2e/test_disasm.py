@@ -222,6 +222,28 @@ def test_instructions_of_two_builds_are_never_subtracted(kernels, shifted, flag)
     assert "another build" in result.err
 
 
+def test_a_base_without_a_build_id_is_not_placed_in_the_new_binary(kernels):
+    loaded, spans = Loaded(kernels, with_build_id=False, has_functions=True), symbols(kernels)
+
+    def write(path, address, start_line):
+        frame = Frame("checked", "kernels.c", start_line + 1, start_line=start_line)
+        return Profile([Sample([loaded.at(address, frame)], [5])]).write(path)
+
+    start = spans["checked"].start
+    result = trueprof("-disasm=^checked$", f"-diff_base={write('old.pb.gz', start, 40)}", write("new.pb.gz", start, 24))
+    assert parse_listing(result.out, 16)["checked (new)"].costs() == {start: (5, 5)}
+    assert "the file is the new build, not the base's" in result.err
+
+
+def test_names_that_contradict_the_binary_refuse_it_and_lines_draw_a_warning(kernels):
+    loaded, start = Loaded(kernels, with_build_id=False, has_functions=True), symbols(kernels)["checked"].start
+    profile = Profile([Sample([loaded.at(start, Frame("stranger"))], [1])]).write()
+    assert "it is another build" in trueprof("-disasm=stranger", profile, status=2).err
+    assert list(disasm("stranger", "-trust_binary", profile)) == ["checked"]
+    profile = Profile([Sample([loaded.at(start, Frame("checked", "kernels.c", 99))], [1])]).write()
+    assert "may be another build" in trueprof("-disasm=checked", profile).err
+
+
 def test_a_base_of_the_same_build_is_subtracted(kernels):
     loaded, (first, second, *_) = Loaded(kernels), starts(kernels, "checked")
     new, old = loaded.profile([first] * 3, "new.pb.gz"), loaded.profile([first, second], "old.pb.gz")

@@ -1,7 +1,9 @@
 """-disasm for each CPU, on programs that LLVM's assembler makes."""
 
+import random
 import re
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -84,10 +86,10 @@ CPUS = {
 }
 
 
-def assemble(cpu):
+def assemble(cpu, more=""):
     options, lines = CPUS[cpu]
     kind = ".thumb_func\n" if cpu.startswith("thumb") else ""
-    body = "\n".join(source for source, _ in lines)
+    body = "\n".join(source for source, _ in lines) + more
     Path("a.s").write_text(
         f".text\n.globl _start\n.type _start,%function\n{kind}_start:\n.Lnear:\n{body.replace('near', '.Lnear')}\n"
         f".size _start,.-_start\n.balign 4\n.type other,%function\n{kind}other:\n{lines[0][0]}\n.size other,.-other\n"
@@ -122,3 +124,13 @@ def test_llvm_objdump_gives_the_same_boundaries_and_targets(cpu):
         return {address: re.findall(r"0x\w+ <\w+>", row[2]) for address, row in rows.items() if "adr" not in row[2]}
 
     assert outline(f"-tools=llvm-objdump:{Path(shutil.which('llvm-objdump')).parent}") == outline()
+
+
+@pytest.mark.parametrize("cpu", ["x86_64", "aarch64", "armv7a", "thumbv7a", "riscv64", "powerpc64le"])
+def test_decoding_goes_on_to_the_end_of_random_bytes(cpu):
+    Path("noise").write_bytes(random.Random(1).randbytes(40_000))
+    loaded, start, other = assemble(cpu, '\n.incbin "noise"')
+    tool("llvm-objcopy", "--strip-all", "--keep-symbol=_start", "a")  # or the noise would be marked as data
+    addresses = list(only(disasm("_start", loaded.profile([start]))).rows)
+    assert addresses[0] == start
+    assert all(0 < after - before <= 18 for before, after in pairwise([*addresses, other]))
