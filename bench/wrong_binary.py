@@ -84,10 +84,10 @@ def build_edited(source: Path, file: Path, line: int, folder: Path) -> bool:
     return bool(header or file == source) and build(source if header else copy, TOOLCHAINS["base"], folder)
 
 
-def prepare(trueprof: Path, name: str, work: Path) -> list[Path]:
+def prepare(trueprof: Path, name: str, work: Path, seed: int) -> list[Path]:
     """Builds and records what is not there yet, and returns a folder for each build."""
     source, arguments = PROGRAMS[name]
-    folders = [work / name / variant for variant in [*TOOLCHAINS, *(f"edit-{n}" for n in range(EDITS))]]
+    folders = [work / name / variant for variant in [*TOOLCHAINS, *(f"edit-{seed * EDITS + n}" for n in range(EDITS))]]
     for folder in folders:
         if (folder / "cpu.prof").exists():
             continue
@@ -151,9 +151,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--trueprof", type=Path, default=ROOT / "build/trueprof")
     parser.add_argument("--work", type=Path, default=ROOT / "build/wrong-binary", help="keeps builds and profiles")
+    parser.add_argument("--seed", type=int, default=0, help="picks the functions to edit")
     parser.add_argument("-v", "--verbose", action="store_true", help="print every pair")
     args = parser.parse_args()
-    builds = [prepare(args.trueprof, name, args.work.resolve()) for name in PROGRAMS]
+    builds = [prepare(args.trueprof, name, args.work.resolve(), args.seed) for name in PROGRAMS]
     pairs = [pair for folders in builds for pair in judge_pairs(args.trueprof, folders)]
     alarms = [f for folders in builds for f in folders if refusal(args.trueprof, f / "program", f / "cpu.prof")]
 

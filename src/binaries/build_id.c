@@ -40,3 +40,10 @@ tp_id_check tp_check_build_id(const char *recorded, const tp_object *object)
     // On Windows, Go's runtime writes the file's path and time here, which tell nothing about a copy.
     return object->format == TP_OBJECT_ELF ? TP_ID_DIFFERS : TP_ID_UNCHECKED;
 }
+
+const char *tp_describe_other_id(tp_arena *arena, const char *found, const char *wanted)
+{
+    if (!*found)
+        return tp_arena_printf(arena, "it has no build id, and %s is wanted", wanted);
+    return tp_arena_printf(arena, "it has build id %s, not %s", found, wanted);
+}

@@ -2,6 +2,7 @@
 // build_id.h - compares the build id that a profile records with a file's.
 #pragma once
 
+#include "base/arena.h"
 #include "object/object.h"
 
 typedef enum {
@@ -18,3 +19,6 @@ bool tp_build_id_matches(const char *recorded, const char *own);
 
 // Whether the id is plain hex, and so can name a file in a build-id tree or on a server.
 bool tp_build_id_is_hex(const char *id);
+
+// Says what is wrong with a file that has another id. NULL without memory.
+const char *tp_describe_other_id(tp_arena *arena, const char *found, const char *wanted);

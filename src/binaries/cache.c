@@ -230,10 +230,3 @@ tp_error *tp_cache_warn_once(tp_binaries *cache, const tp_context *context, cons
     }
     return tp_warn_or_fail(context, "%s", message);
 }
-
-const char *tp_describe_other_id(tp_arena *arena, const char *found, const char *wanted)
-{
-    if (!*found)
-        return tp_arena_printf(arena, "it has no build id, and %s is wanted", wanted);
-    return tp_arena_printf(arena, "it has build id %s, not %s", found, wanted);
-}

@@ -74,9 +74,6 @@ TP_MUST_USE tp_error *tp_cache_list_folders(tp_binaries *cache, tp_paths *out);
 // Like tp_warn_or_fail, but gives each warning once, however many sources have its cause.
 TP_MUST_USE tp_error *tp_cache_warn_once(tp_binaries *cache, const tp_context *context, const char *message);
 
-// Says what is wrong with a file that has another id.
-const char *tp_describe_other_id(tp_arena *arena, const char *found, const char *wanted);
-
 static inline void tp_unlock_at_exit(pthread_mutex_t **lock)
 {
     pthread_mutex_unlock(*lock);

@@ -13,7 +13,7 @@ typedef struct {
     tp_bytes bytes;
 } tail;
 
-enum { LONGEST_CALL = 8, FEWEST_MISSES = 8 };
+enum { LONGEST_CALL = 8, FEWEST_SITES = 8, FEWEST_MISSES = 5 };
 
 static tail tail_at(const tp_object *object, uint64_t address)
 {
@@ -136,15 +136,21 @@ bool tp_follows_call(const tp_object *object, uint64_t return_address)
     return processor->calls(&code);
 }
 
-// An edit moves only the code after it, so the test looks for the run of neighbouring sites that is likeliest
-// to be from another build. It takes a likelihood ratio that grows with the number of places where a run can start.
-tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bool is_go)
-{
-    // How often a return address follows a call in the right file, at worst, and by chance in a wrong one.
-    const double right = is_go ? 0.66 : 0.9, wrong = 0.12;
-    const double hit = log(wrong / right), miss = log((1 - wrong) / (1 - right)), margin = 10;
+// How often a return address follows a call: in the right file as a rule, in one at worst, and by chance in a wrong
+// one.
+static const double usual_rate = 0.97, worst_rate = 0.66, chance_rate = 0.12;
 
+// The logarithm of how much likelier the counts are in a wrong file than in a right one with the given rate.
+static double suspicion(double hits, double misses, double rate)
+{
+    return hits * log(chance_rate / rate) + misses * log((1 - chance_rate) / (1 - rate));
+}
+
+// An edit moves only the code after it, so this finds the run of neighbouring sites that is most suspect.
+static tp_call_evidence find_worst_run(const tp_call_site *sites, size_t count, double rate)
+{
     tp_call_evidence evidence = {.tested = (uint32_t)count};
+    const double hit = suspicion(1, 0, rate), miss = suspicion(0, 1, rate);
     double score = 0, worst = 0;
     size_t first = 0;
     uint32_t hits_before = 0;
@@ -164,9 +170,22 @@ tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bo
             evidence.worst_last = sites[i].address;
         }
     }
-    if (evidence.worst_tested - evidence.worst_following >= FEWEST_MISSES && worst > margin + log((double)count))
+    return evidence;
+}
+
+tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bool is_go)
+{
+    const double expected = is_go ? worst_rate : usual_rate, weight_of_expected = 10, margin = 10;
+    tp_call_evidence evidence = find_worst_run(sites, count, expected);
+    // Where the other sites show that the stacks are noisy, a run must be worse to stand out.
+    double rest = (evidence.following - evidence.worst_following + expected * weight_of_expected) /
+                  (evidence.tested - evidence.worst_tested + weight_of_expected);
+    uint32_t misses = evidence.worst_tested - evidence.worst_following;
+    double score = suspicion(evidence.worst_following, misses, fmax(worst_rate, fmin(expected, rest)));
+    // The bar rises with the number of places where a run can start.
+    if (count >= FEWEST_SITES && misses >= FEWEST_MISSES && score > margin + log((double)count))
         evidence.verdict = TP_CALLS_DIFFER;
     else
-        evidence.verdict = evidence.following < FEWEST_MISSES ? TP_CALLS_TOO_FEW : TP_CALLS_MATCH;
+        evidence.verdict = evidence.following < FEWEST_SITES ? TP_CALLS_TOO_FEW : TP_CALLS_MATCH;
     return evidence;
 }

@@ -130,7 +130,17 @@ static tp_error *is_inline_mark(const trial *t, site at, uint32_t callee, bool *
     return NULL;
 }
 
-static tp_error *is_excused(const trial *t, site at, bool follows_call, tp_map *charged, bool *out)
+// Without frame pointers, a walk of the stack picks up stray words. Those that point at code are mostly pointers to
+// functions, which x86 compilers align; and nothing above a word that points at no code can be trusted.
+static bool may_be_stray(const trial *t, uint64_t return_address, uint32_t callee)
+{
+    const tp_profile *profile = t->evidence->profile;
+    uint32_t region = profile->locations.items[callee].origin.region;
+    bool is_x86 = t->object->machine == EM_X86_64 || t->object->machine == EM_386;
+    return region == TP_NONE || !profile->regions.items[region].executable || (is_x86 && return_address % 16 == 0);
+}
+
+static tp_error *is_excused(const trial *t, site at, uint64_t step, bool follows_call, tp_map *charged, bool *out)
 {
     const uint32_t *callees = t->evidence->callees.items;
     const tp_location *locations = t->evidence->profile->locations.items;
@@ -138,7 +148,9 @@ static tp_error *is_excused(const trial *t, site at, bool follows_call, tp_map *
     *out = callee >= IS_A_LEAF; // a leaf is no return address, nor always is a heap stack's first
     if (*out || follows_call)
         return NULL;
-    if (callees[callee] == IS_A_LEAF) {
+    if (may_be_stray(t, at.address + step, callee)) {
+        *out = true;
+    } else if (callees[callee] == IS_A_LEAF) {
         // Some unwinders repeat the leaf.
         *out = locations[at.location].origin.address - locations[callee].origin.address + NEAR <= 2 * NEAR;
     } else {
@@ -158,7 +170,7 @@ static tp_error *weigh(const trial *t, uint64_t step, bool with_excuses, tp_call
         site at = t->sites.items[i];
         bool follows_call = tp_follows_call(t->object, at.address + step), excused = false;
         if (with_excuses)
-            TP_TRY(is_excused(t, at, follows_call, &charged, &excused));
+            TP_TRY(is_excused(t, at, step, follows_call, &charged, &excused));
         if (!excused)
             TP_TRY_ALLOC(tp_vec_push(&counted, (tp_call_site){at.address, follows_call}));
     }

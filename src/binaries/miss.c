@@ -8,7 +8,7 @@ static const struct {
 } misses[TP_MISS_COUNT] = {
     [TP_MISS_NONE] = {"none", "there is no fault", false},
     [TP_MISS_UNMAPPED] = {"unmapped", "the address is in no mapping", false},
-    [TP_MISS_ANONYMOUS] = {"anonymous", "no file backs this memory", false},
+    [TP_MISS_ANONYMOUS] = {"anonymous", "no file backs this memory, as with generated code", false},
     [TP_MISS_NO_PATH] = {"no-path", "the profile does not name the file", true},
     [TP_MISS_NOT_FOUND] = {"not-found", "the file was not found", true},
     [TP_MISS_NO_VDSO] = {"no-vdso", "the vDSO is not known to be this machine's", false},

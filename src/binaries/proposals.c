@@ -101,11 +101,16 @@ static void propose_segment(proposer *p, size_t index, const tp_segment *segment
 {
     const tp_region *region = &p->regions[index];
     uint64_t bias = region->start - region->offset + segment->offset - segment->address;
-    if (!segment->file_size || (bias && !may_move))
+    if (!segment->file_size)
         return;
     span in_file = pages_of(segment, segment->file_size, p->layout->page_size);
     span in_memory = pages_of(segment, TP_MAX(segment->file_size, segment->memory_size), p->layout->page_size);
     uint64_t start = region->start - bias, limit = region->limit - bias;
+    // Even a fixed program may map a part of its code again elsewhere, as V8 does with its builtins.
+    bool is_copy =
+        segment->executable && start != in_file.low && contains(in_file, start) && contains(in_file, limit - 1);
+    if (bias && !may_move && !is_copy)
+        return;
     if (!contains(in_file, start)) {
         // pprof stretches a mapping down to the start of its file, and saves it so.
         if (segment->executable && !region->offset && (limit == in_file.high || limit == in_memory.high))

@@ -24,7 +24,10 @@ class TestWrongBinary:
         found, warnings = run.named_by(run.legacy())
         assert not found.keys() & run.only("probe").keys()
         assert "/gone/app: no names in 100% of samples" in warnings
-        assert "of 16 return addresses follow a call instruction" in warnings and "-trust_binary" in warnings
+        assert (
+            re.search(r"only \d of 1\d return addresses follow a call instruction", warnings)
+            and "-trust_binary" in warnings
+        )
 
     def test_is_an_error_under_strict(self, run):
         result = trueprof("-strict", "-top", run.legacy(), status=2)
@@ -58,6 +61,13 @@ class TestWrongBinary:
         stacks = [[handler, trampoline - 20, interrupted - n] for n in range(10, 90)]
         Path("cpu.prof").write_bytes(cpu_profile([(1, stack) for stack in stacks] + [(1, [handler])] * 9, run.maps))
         assert trueprof("-strict", "-top", "cpu.prof").err == ""
+
+    def test_broken_chains_of_frame_pointers_raise_no_alarm(self, run):
+        addresses = list(run.only("probe"))
+        pointers = [[at - 500, at - 100 & -16] for at in addresses]
+        above_rubbish = [[at - 500, 0x100 + n, at - 200] for n, at in enumerate(addresses)]
+        Path("cpu.prof").write_bytes(cpu_profile([(1, stack) for stack in pointers + above_rubbish], run.maps))
+        assert trueprof("-strict", "-top", probes.build() / "app", "cpu.prof").err == ""
 
     def test_repeated_leaves_raise_no_alarm(self, run):
         mapping = next(m for m in run.mappings(with_ids=False) if m.file == "/gone/app")

@@ -78,7 +78,7 @@ static tp_call_evidence weigh(const char *marks, bool is_go)
 TEST(few_addresses_give_no_verdict)
 {
     assert_int_equal(weigh("", false).verdict, TP_CALLS_TOO_FEW);
-    assert_int_equal(weigh("---", false).verdict, TP_CALLS_TOO_FEW);
+    assert_int_equal(weigh("-------", false).verdict, TP_CALLS_TOO_FEW);
     assert_int_equal(weigh("+++", false).verdict, TP_CALLS_TOO_FEW);
 }
 
@@ -112,7 +112,9 @@ static unsigned count_refusals(uint64_t *seed, unsigned percent_following, size_
 TEST(random_sites_are_told_apart_at_the_assumed_rates)
 {
     uint64_t seed = 1;
+    assert_int_equal(count_refusals(&seed, 97, 250, false), 0);
     assert_int_equal(count_refusals(&seed, 90, 250, false), 0);
+    assert_in_range(count_refusals(&seed, 80, 250, false), 0, 2);
     assert_int_equal(count_refusals(&seed, 66, 250, true), 0);
     assert_in_range(count_refusals(&seed, 10, 20, false), 990, 1000);
     assert_in_range(count_refusals(&seed, 10, 80, true), 990, 1000);

@@ -134,6 +134,13 @@ TEST(a_fixed_program_moves_only_if_its_build_id_matches)
     assert_int_equal(place(&certain, 0, 0x1010), 0x400010);
 }
 
+TEST(a_fixed_program_may_map_part_of_its_code_again)
+{
+    LOADED file =
+        load(ET_EXEC, UNSURE, SEGMENTS({RX, 0, 0x400000, 0x8000, 0x8000}), REGIONS(CODE(BASE, BASE + 0x2000, 0x3000)));
+    assert_int_equal(place(&file, 0, BASE + 0x10), 0x403010);
+}
+
 TEST(a_map_without_offsets_serves_a_fixed_program)
 {
     LOADED file =
@@ -226,6 +233,7 @@ int main(void)
         cmocka_unit_test(the_loaders_first_mapping_spans_the_image),
         cmocka_unit_test(a_mapping_that_pprof_rebased_still_fits),
         cmocka_unit_test(a_fixed_program_moves_only_if_its_build_id_matches),
+        cmocka_unit_test(a_fixed_program_may_map_part_of_its_code_again),
         cmocka_unit_test(a_map_without_offsets_serves_a_fixed_program),
         cmocka_unit_test(whole_space_and_stated_biases),
         cmocka_unit_test(a_debug_file_is_matched_by_the_size_of_its_code),
