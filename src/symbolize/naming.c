@@ -60,8 +60,12 @@ static tp_error *try_other_tables(const tp_naming *naming, uint64_t address, tp_
     // llvm-symbolizer knows no MiniDebugInfo, and takes every PLT stub for a part of _init.
     if (naming->options.like_llvm && files->object && (!symbol->name || is_in_plt(files->object, address)))
         TP_TRY(look_up_exactly(naming, files->object, address, symbol));
-    if (!symbol->name && files->debug)
-        TP_TRY(look_up_exactly(naming, files->debug, address, symbol));
+    if (!symbol->size && files->debug) {
+        tp_found_symbol fuller;
+        TP_TRY(look_up_exactly(naming, files->debug, address, &fuller));
+        if (fuller.name && (!symbol->name || fuller.address > symbol->address))
+            *symbol = fuller;
+    }
     if (!symbol->name && files->kallsyms)
         *symbol = look_up(files->kallsyms, TP_NAME_KALLSYMS, address);
     if (symbol->name && tp_str_ends_with(tp_str_of(symbol->name), "@plt"))
@@ -70,7 +74,7 @@ static tp_error *try_other_tables(const tp_naming *naming, uint64_t address, tp_
 }
 
 // Replaces the query's frames, if Go's table has any.
-static tp_error *try_go_table(tp_naming *naming, tp_dwarf_query *query, bool *found)
+static tp_error *try_go_table(tp_naming *naming, tp_dwarf_query *query, tp_resolution *out)
 {
     const tp_go_table *table = NULL;
     if (naming->files->object)
@@ -79,8 +83,9 @@ static tp_error *try_go_table(tp_naming *naming, tp_dwarf_query *query, bool *fo
     if (table)
         TP_TRY(tp_go_table_find(naming->context, table, query->address, &naming->go_frames));
     size_t count = naming->go_frames.count;
-    if (!(*found = count > 0))
+    if (!count)
         return NULL;
+    out->line_source = TP_NAME_PCLNTAB;
     TP_TRY_ALLOC(query->frames = TP_NEW(naming->arena, tp_source_frame, count));
     query->frame_count = count;
     for (size_t i = 0; i < count; i++) {
@@ -189,24 +194,34 @@ static bool has_linkage_name(const tp_dwarf_query *query, const tp_found_symbol 
     return outermost->name != outermost->short_name || strncmp(symbol->name, "_Z", 2) != 0;
 }
 
+// A symbol without a size runs on to the next one, and so over any function whose own symbol was stripped.
+static bool overruns(const tp_found_symbol *symbol, const tp_dwarf_query *query)
+{
+    uint64_t start = query->frames[query->frame_count - 1].start_address;
+    return !symbol->size && (start ? start > symbol->address : symbol->source == TP_NAME_DYNSYM);
+}
+
+// Drops the symbol where the name from debug information is the better one.
+static tp_error *weigh_symbol(tp_naming *naming, const tp_dwarf_query *query, tp_found_symbol *symbol,
+                              tp_resolution *out)
+{
+    if (overruns(symbol, query) || (naming->options.debug_names && has_linkage_name(query, symbol)))
+        symbol->name = NULL;
+    else if (out->line_source == TP_NAME_DWARF && !naming->options.like_llvm)
+        return check_folded(naming, query, symbol, &out->is_folded);
+    return NULL;
+}
+
 tp_error *tp_naming_combine(tp_naming *naming, tp_dwarf_query *query, bool in_code, tp_found_symbol symbol,
                             tp_resolution *out)
 {
     *out = (tp_resolution){.line_source = query->frame_count ? TP_NAME_DWARF : TP_NAME_NONE};
-    if (is_named(query)) {
-        if (symbol.name && naming->options.debug_names && has_linkage_name(query, &symbol))
-            symbol.name = NULL;
-        if (symbol.name && !naming->options.like_llvm)
-            TP_TRY(check_folded(naming, query, &symbol, &out->is_folded));
-    } else {
-        bool in_go = false;
-        if (in_code && !(naming->options.symbols_only && symbol.name))
-            TP_TRY(try_go_table(naming, query, &in_go));
-        if (in_go)
-            out->line_source = TP_NAME_PCLNTAB;
-        else
-            TP_TRY(try_other_tables(naming, query->address, &symbol));
-    }
+    if (!is_named(query) && in_code && !(naming->options.symbols_only && symbol.size))
+        TP_TRY(try_go_table(naming, query, out));
+    if (!is_named(query))
+        TP_TRY(try_other_tables(naming, query->address, &symbol));
+    else if (symbol.name)
+        TP_TRY(weigh_symbol(naming, query, &symbol, out));
 
     if (symbol.name && !out->is_folded)
         TP_TRY(apply_symbol(naming, query, &symbol, out));

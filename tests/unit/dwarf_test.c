@@ -182,6 +182,19 @@ TEST(the_symbol_names_the_outermost_frame)
     assert_frames(0x1040, "outer :0");
 }
 
+TEST(a_symbol_without_a_size_stops_at_the_next_function)
+{
+    FIXTURE(.version = 5);
+    add_plain_unit(&f, "in_assembly", 0x1000, 1);
+    add_plain_unit(&f, "stripped", 0x1100, 2);
+    test_elf_symbol(&f.d.elf, (test_symbol){"entry", 1, 0x1000});
+    for (int like_llvm = 0; like_llvm <= 1; like_llvm++) {
+        f.options.like_llvm = like_llvm;
+        assert_frames(0x10ff, "entry /src/main.c:1");
+        assert_frames(0x1100, "stripped /src/main.c:2");
+    }
+}
+
 TEST(ranges_and_source_facts_for_listings)
 {
     FIXTURE(.version = 5);
@@ -459,6 +472,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(inline_chains_in_every_encoding),
         cmocka_unit_test(the_symbol_names_the_outermost_frame),
+        cmocka_unit_test(a_symbol_without_a_size_stops_at_the_next_function),
         cmocka_unit_test(ranges_and_source_facts_for_listings),
         cmocka_unit_test(a_function_inside_another_is_found),
         cmocka_unit_test(discarded_code_claims_nothing),
