@@ -3,19 +3,18 @@
 // A rule that could fit a user's function applies only where no source file says otherwise.
 #include "analysis/own_code.h"
 
-#include "base/error.h"
+typedef enum { IS, STARTS_WITH, ENDS_WITH, CONTAINS } relation;
 
-typedef bool text_test(tp_str text, const char *word);
-
-// The words are separated by blanks.
-static bool any_word(text_test *test, tp_str text, const char *words)
+// The words are separated by single blanks.
+static bool any_word(relation test, tp_str text, const char *words)
 {
-    char word[64];
-    for (tp_str rest = tp_str_of(words), next; tp_str_next_item(&rest, ' ', &next);) {
-        next = tp_str_head(next, sizeof word - 1);
-        memcpy(word, next.data, next.size);
-        word[next.size] = '\0';
-        if (test(text, word))
+    for (const char *end = words; *end && text.size > 0; words = end + 1) {
+        end = strchrnul(words, ' ');
+        tp_str word = {words, (size_t)(end - words)};
+        if (word.size > text.size || (test == IS && word.size < text.size))
+            continue;
+        const char *at = test == ENDS_WITH ? text.data + text.size - word.size : text.data;
+        if (test == CONTAINS ? tp_str_find(text, word) < text.size : *at == *words && memcmp(at, words, word.size) == 0)
             return true;
     }
     return false;
@@ -30,8 +29,8 @@ bool tp_is_library_binary(tp_str path, bool has_v8)
         "libjemalloc. libmimalloc libstd- libjvm. libjava. libjli. libnio. libnode. libv8 linux-vdso linux-gate "
         "vmlinux [vdso] [vsyscall] [kernel. libsystem_ libSystem. libdyld. ntdll. kernel32. ucrtbase. msvcrt.";
     tp_str name = tp_path_base(path);
-    return any_word(tp_str_starts_with, name, prefixes) || any_word(tp_str_ends_with, name, ".ko .ko.xz .ko.zst") ||
-           (has_v8 && any_word(tp_str_is, name, "node nodejs"));
+    return any_word(STARTS_WITH, name, prefixes) || any_word(ENDS_WITH, name, ".ko .ko.xz .ko.zst") ||
+           (has_v8 && any_word(IS, name, "node nodejs"));
 }
 
 static bool is_library_source(tp_str file)
@@ -42,7 +41,7 @@ static bool is_library_source(tp_str file)
         "/library/core/src/ /library/alloc/src/ /runtime/cgo/";
     // Debian builds glibc with relative paths.
     static const char starts[] = "node: library/std/src/ library/core/src/ library/alloc/src/ sysdeps/ ./csu/ ./nptl/";
-    return any_word(tp_str_starts_with, file, starts) || any_word(tp_str_contains, file, folders);
+    return any_word(STARTS_WITH, file, starts) || any_word(CONTAINS, file, folders);
 }
 
 // The first element of an import path, or of a source path under GOROOT/src, is one of the standard library's.
@@ -52,7 +51,7 @@ static bool starts_in_go_library(tp_str path)
         "archive bufio bytes cmp compress container context crypto database debug embed encoding errors expvar flag "
         "fmt go hash html image index internal io iter log maps math mime net os path plugin reflect regexp runtime "
         "slices sort strconv strings structs sync syscall testing text time unicode unique unsafe vendor weak";
-    return any_word(tp_str_is, tp_str_head(path, tp_str_find_byte(path, '/')), roots);
+    return any_word(IS, tp_str_head(path, tp_str_find_byte(path, '/')), roots);
 }
 
 // "net/http" of "net/http.(*conn).serve"; empty if the name has no package.
@@ -93,14 +92,14 @@ static bool is_rust_library(tp_str name)
     static const char crates[] = "std:: core:: alloc:: hashbrown:: compiler_builtins:: panic_unwind:: __rust __rdl_ "
                                  "__rg_ rust_begin_unwind rust_panic";
     if (!tp_str_eat(&name, "<"))
-        return any_word(tp_str_starts_with, name, crates);
+        return any_word(STARTS_WITH, name, crates);
     tp_str type, trait;
     bool has_trait = tp_str_cut(name, " as ", &type, &trait);
     while (tp_str_eat(&type, "&") || tp_str_eat(&type, "mut ") || tp_str_eat(&type, "*const ") ||
            tp_str_eat(&type, "*") || tp_str_eat(&type, "dyn "))
         continue;
-    bool is_library_type = any_word(tp_str_starts_with, type, crates) || !tp_str_contains(type, "::");
-    return is_library_type && (!has_trait || any_word(tp_str_starts_with, trait, crates));
+    bool is_library_type = any_word(STARTS_WITH, type, crates) || !tp_str_contains(type, "::");
+    return is_library_type && (!has_trait || any_word(STARTS_WITH, trait, crates));
 }
 
 // With full demangling, a template function's name starts with its return type.
@@ -127,7 +126,7 @@ static bool is_cpp_library(tp_str name)
         "__pthread_ __vdso_ __mem __str __asan __tsan __msan __sanitizer __interceptor_ ___interceptor_ __memprof "
         "tcmalloc:: _ZNSt _ZNKSt _ZSt _ZN9__gnu_cxx _Znw _Zna _Zdl _Zda";
     name = without_return_type(name);
-    return any_word(tp_str_starts_with, name, prefixes) || tp_str_starts_with(name, "operator new") ||
+    return any_word(STARTS_WITH, name, prefixes) || tp_str_starts_with(name, "operator new") ||
            tp_str_starts_with(name, "operator delete");
 }
 
@@ -142,16 +141,16 @@ static bool is_c_library(tp_str name, tp_str file)
         "strndup strtol strtod qsort qsort_r msort_with_tmp bsearch printf fprintf sprintf snprintf vfprintf vsnprintf "
         "asprintf vasprintf puts fputs fgets getline getdelim fopen fclose fread fwrite fflush read write open close "
         "mmap munmap brk sbrk syscall sysmalloc malloc_consolidate exit sin cos tan exp log pow sqrt";
-    return any_word(tp_str_is, name, allocators) ||
-           (file.size == 0 && (any_word(tp_str_is, name, common) || any_word(tp_str_starts_with, name, prefixes)));
+    return any_word(IS, name, allocators) ||
+           (file.size == 0 && (any_word(IS, name, common) || any_word(STARTS_WITH, name, prefixes)));
 }
 
 static bool is_java_library(tp_str name)
 {
     static const char packages[] = "java. javax. jdk. sun. com.sun. kotlin. scala. java/ javax/ jdk/ sun/ com/sun/ "
                                    "Ljava/ Ljavax/ Ljdk/ Lsun/ Lcom/sun/ JVM_ Java_java_ Java_sun_ Java_jdk_";
-    return any_word(tp_str_starts_with, name, packages) ||
-           any_word(tp_str_is, name, "Interpreter call_stub STUB JavaMain ThreadJavaMain");
+    return any_word(STARTS_WITH, name, packages) ||
+           any_word(IS, name, "Interpreter call_stub STUB JavaMain ThreadJavaMain");
 }
 
 // V8 gives its built-in functions no file, and its map files put the script after the name.
@@ -159,8 +158,8 @@ static bool is_node_library(tp_str name, tp_str file)
 {
     static const char prefixes[] = "v8:: node:: uv_ Builtins_ Builtin: BytecodeHandler: Stub: RegExp:";
     static const char states[] = "(root) (program) (idle)";
-    return any_word(tp_str_starts_with, name, prefixes) || tp_str_contains(name, " node:") ||
-           (file.size == 0 && (any_word(tp_str_is, name, states) || tp_str_is(name, "(garbage collector)")));
+    return any_word(STARTS_WITH, name, prefixes) || tp_str_contains(name, " node:") ||
+           (file.size == 0 && (any_word(IS, name, states) || tp_str_is(name, "(garbage collector)")));
 }
 
 bool tp_is_library_function(tp_str name, tp_str file)
@@ -169,11 +168,11 @@ bool tp_is_library_function(tp_str name, tp_str file)
         return true;
     if (tp_str_ends_with(file, ".go") || tp_str_ends_with(file, ".s"))
         return is_go_library(name, file);
-    if (any_word(tp_str_ends_with, file, ".js .mjs .cjs .ts .py .rb"))
+    if (any_word(ENDS_WITH, file, ".js .mjs .cjs .ts .py .rb"))
         return false;
     bool may_be_go = file.size == 0 || tp_str_is(file, "<autogenerated>");
     // A crate or namespace of the user's may be called core or alloc, and then its file is not the toolchain's.
-    bool may_be_rust = file.size == 0 || !any_word(tp_str_ends_with, file, ".rs .cc .cpp .cxx .h .hh .hpp");
+    bool may_be_rust = file.size == 0 || !any_word(ENDS_WITH, file, ".rs .cc .cpp .cxx .h .hh .hpp");
     return (may_be_go && is_go_library(name, file)) || (may_be_rust && is_rust_library(without_return_type(name))) ||
            is_cpp_library(name) || is_c_library(name, file) || is_java_library(name) || is_node_library(name, file);
 }
