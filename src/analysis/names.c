@@ -157,32 +157,6 @@ tp_str tp_trim_source_path(tp_str path, const char *trim_path, const char *sourc
     return path;
 }
 
-void tp_put_clean_path(tp_buffer *out, tp_str path)
-{
-    char *clean = tp_buffer_room(out, path.size + 1);
-    if (!clean)
-        return;
-    size_t root = tp_str_starts_with(path, "/"), size = root;
-    size_t fixed = root; // ".." cannot remove what lies before this
-    clean[0] = '/';
-    for (tp_str component; tp_str_next_item(&path, '/', &component);) {
-        bool goes_up = tp_str_is(component, "..");
-        if (goes_up && size > fixed) {
-            while (--size > fixed && clean[size] != '/')
-                continue;
-        } else if (!tp_str_is(component, ".") && !(goes_up && root)) {
-            if (size > root)
-                clean[size++] = '/';
-            memcpy(clean + size, component.data, component.size);
-            size += component.size;
-            fixed = goes_up ? size : fixed;
-        }
-    }
-    if (size == 0)
-        clean[size++] = '.';
-    out->size += size;
-}
-
 tp_str tp_last_component(tp_str path)
 {
     if (path.size == 0)

@@ -11,8 +11,5 @@ void tp_put_short_name(tp_buffer *out, tp_str name);
 // -source_path folder. Both are lists separated by colons.
 tp_str tp_trim_source_path(tp_str path, const char *trim_path, const char *source_path);
 
-// The shortest path that means the same, judged by its text alone, as Go's filepath.Clean gives it.
-void tp_put_clean_path(tp_buffer *out, tp_str path);
-
 // The last component, as Go's filepath.Base gives it: slashes at the end do not count, and "" gives ".".
 tp_str tp_last_component(tp_str path);

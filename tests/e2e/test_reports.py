@@ -5,7 +5,9 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
+from selenium.webdriver.support.wait import WebDriverWait
 from support import proto
+from support.chromium import click_at, send_mouse, start_chromium
 from support.proto import Frame, Location, Mapping, Profile, Sample
 from support.random_profile import random_profile
 from support.run import trueprof
@@ -168,6 +170,26 @@ def test_svg_is_valid_and_shows_hostile_text_as_text(hostile):
     assert root.get("width") == "100%"
     assert [child.tag.rpartition("}")[2] for child in root] == ["g", "script"]
     assert any('a"b\\c<d>&str;' in text for text in root.itertext())
+
+
+@pytest.mark.once
+def test_svg_pans_and_zooms_in_a_browser(shop, tmp_path):
+    report(shop, "-svg", "-output=graph.svg")
+    with start_chromium() as browser:
+
+        def box():
+            return browser.execute_script("return document.querySelector('g.node').getBoundingClientRect()")
+
+        browser.get((tmp_path / "graph.svg").as_uri())
+        whole = box()
+        send_mouse(browser, "mousePressed", 100, 100, button="left", buttons=1)
+        send_mouse(browser, "mouseMoved", 160, 130, button="left", buttons=1)
+        send_mouse(browser, "mouseReleased", 160, 130, button="left")
+        assert (box()["x"], box()["y"]) == pytest.approx((whole["x"] + 60, whole["y"] + 30), abs=1)
+        send_mouse(browser, "mouseWheel", 400, 300, deltaX=0, deltaY=-200)
+        WebDriverWait(browser, 20).until(lambda _: box()["width"] > 1.4 * whole["width"])
+        click_at(browser, 10, 10, count=2)
+        assert box() == whole
 
 
 def test_graphviz_takes_a_very_long_name():

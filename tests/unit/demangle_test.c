@@ -54,6 +54,8 @@ TEST(short_forms)
         {"_GLOBAL__sub_I_main.cc", "_GLOBAL__sub_I_main.cc"},
         {"_ZN3std12__rust_begin17h372655d96dbeb248E", "std::_rust_begin"},
         {"_RNvXCs1_3fooINtB2_3VechENtB2_4Drop4drop", "<foo::Vec<> as foo::Drop>::drop"},
+        {"_RNvNCNvNtCs1_3std9panicking12default_hook011FIRST_PANIC",
+         "std::panicking::default_hook::{closure#0}::FIRST_PANIC"},
         {"_Zebra", "_Zebra"},
         {"", ""},
     };

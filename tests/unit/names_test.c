@@ -9,15 +9,6 @@
 
 typedef const char *const text_pair[2];
 
-static void check_each(void (*put)(tp_buffer *, tp_str), const text_pair *cases, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        TP_AUTO_BUFFER out = {0};
-        put(&out, tp_str_of(cases[i][0]));
-        assert_str(tp_buffer_str(&out), cases[i][1]);
-    }
-}
-
 TEST(short_names)
 {
     static const text_pair cases[] = {
@@ -39,16 +30,11 @@ TEST(short_names)
         {"a::b::f", "a::b::f"},
         {"(anonymous namespace)::a::B::f", "B::f"},
     };
-    check_each(tp_put_short_name, cases, TP_COUNT_OF(cases));
-}
-
-TEST(clean_paths)
-{
-    static const text_pair cases[] = {
-        {"", "."},       {"/", "/"},    {"./a//b/.", "a/b"},         {"a/../..", ".."},
-        {"/../a", "/a"}, {"a/..", "."}, {"../../a/../b", "../../b"}, {"/a/b/../../c/", "/c"},
-    };
-    check_each(tp_put_clean_path, cases, TP_COUNT_OF(cases));
+    for (size_t i = 0; i < TP_COUNT_OF(cases); i++) {
+        TP_AUTO_BUFFER out = {0};
+        tp_put_short_name(&out, tp_str_of(cases[i][0]));
+        assert_str(tp_buffer_str(&out), cases[i][1]);
+    }
 }
 
 TEST(trimmed_paths)
@@ -154,15 +140,10 @@ TEST(library_binaries)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(short_names),
-        cmocka_unit_test(clean_paths),
-        cmocka_unit_test(trimmed_paths),
-        cmocka_unit_test(names_for_pruning),
-        cmocka_unit_test(nearest_names_are_ranked_by_edits_then_length),
-        cmocka_unit_test(durations),
-        cmocka_unit_test(library_functions),
-        cmocka_unit_test(own_functions),
-        cmocka_unit_test(library_binaries),
+        cmocka_unit_test(short_names),       cmocka_unit_test(trimmed_paths),
+        cmocka_unit_test(names_for_pruning), cmocka_unit_test(nearest_names_are_ranked_by_edits_then_length),
+        cmocka_unit_test(durations),         cmocka_unit_test(library_functions),
+        cmocka_unit_test(own_functions),     cmocka_unit_test(library_binaries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

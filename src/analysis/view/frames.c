@@ -2,6 +2,7 @@
 // frames.c - maps each location to its frames at the query's granularity, once.
 #include "analysis/names.h"
 #include "analysis/view/steps.h"
+#include "base/path.h"
 
 // What tells frames apart. It has no padding, as it is compared bytewise.
 typedef struct {
@@ -51,7 +52,7 @@ static tp_error *find_path(frame_maker *maker, tp_string_id file, uint64_t *path
             text = tp_trim_source_path(text, view->query.trim_path, view->query.source_path);
         maker->text.size = 0;
         if (text.size > 0)
-            tp_put_clean_path(&maker->text, text);
+            tp_put_shortest_path(&maker->text, text);
         TP_TRY(tp_buffer_finish(&maker->text));
         TP_TRY(tp_strings_intern(&maker->paths, tp_buffer_str(&maker->text), &id));
         TP_TRY_ALLOC(tp_map_put(&maker->path_of_file, file, id));

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // source_routines.c - picks the functions that -list and -weblist show, and counts the samples of their lines.
 #include "analysis/names.h"
+#include "base/path.h"
 #include "base/sort.h"
 #include "report/listing/model.h"
 
@@ -134,7 +135,7 @@ static tp_error *find_routine(gatherer *g, uint32_t index, uint32_t *out)
         tp_trim_source_path(tp_profile_string(g->profile, function->file), query->trim_path, query->source_path);
     g->path.size = 0;
     if (trimmed.size)
-        tp_put_clean_path(&g->path, trimmed);
+        tp_put_shortest_path(&g->path, trimmed);
     TP_TRY(tp_buffer_finish(&g->path));
     tp_string_id file;
     TP_TRY(tp_strings_intern(&listing->texts, tp_buffer_str(&g->path), &file));

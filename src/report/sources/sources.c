@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analysis/names.h"
+#include "base/path.h"
 #include "report/sources/search.h"
 
 // The nearest folder at or above `current` that is a checkout, or else `current`.
@@ -244,7 +245,7 @@ tp_error *tp_sources_find(tp_sources *sources, const tp_source_wish *wish, const
     if ((*out = tp_sources_known(sources, wish->recorded)))
         return NULL;
     TP_AUTO_BUFFER cleaned = {0};
-    tp_put_clean_path(&cleaned, tp_str_of(wish->recorded));
+    tp_put_shortest_path(&cleaned, tp_str_of(wish->recorded));
     TP_TRY(tp_buffer_finish(&cleaned));
     TP_CLEANUP(end_search) tp_source_search search = {sources, wish, tp_buffer_str(&cleaned)};
     if (search.path.size < PATH_MAX)
