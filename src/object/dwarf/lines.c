@@ -2,8 +2,6 @@
 // lines.c - runs line programs.
 #include "object/dwarf/lines.h"
 
-#include <endian.h>
-
 #include "base/sort.h"
 #include "object/dwarf/problems.h"
 
@@ -80,70 +78,68 @@ __attribute__((always_inline)) static inline line_event run_to_row(const tp_line
 // Where skim() stores an operand.
 enum { UNUSED, FILE_NUMBER, COLUMN, DISCRIMINATOR, REGISTER_COUNT };
 
-// What an opcode does, as numbers to add and masks for its operand.
+// What an opcode does, as numbers to add and factors for its operand.
 typedef struct {
-    uint32_t address_step, address_scale;
-    int32_t line_step, line_mask;
-    uint32_t target;
-    uint32_t is_rare;
+    uint16_t address_step;
+    int16_t line_step;
+    uint8_t address_scale, line_scale;
+    uint8_t target;
+    bool is_rare;
 } opcode_effect;
 
 static void describe_opcodes(const tp_line_table *table, opcode_effect effects[static 256])
 {
-    uint32_t address_step = 0;
+    unsigned address_step = 0;
     for (unsigned opcode = table->opcode_base, line = 0; opcode <= UINT8_MAX; opcode++) {
-        effects[opcode] = (opcode_effect){address_step, 0, table->line_base + (int)line, 0, DISCRIMINATOR};
+        effects[opcode] = (opcode_effect){address_step, table->line_base + (int)line, .target = DISCRIMINATOR};
         if (opcode < UINT8_MAX && ++line == table->line_range) {
             line = 0;
             address_step += table->instruction_size;
         }
     }
-    for (unsigned opcode = 1; opcode < table->opcode_base; opcode++) {
+    for (unsigned opcode = 0; opcode < table->opcode_base; opcode++) {
         bool is_flag = opcode >= DW_LNS_negate_stmt && opcode <= DW_LNS_set_epilogue_begin &&
                        opcode != DW_LNS_fixed_advance_pc && !table->operand_counts[opcode - 1];
         effects[opcode] = (opcode_effect){.is_rare = !is_flag};
     }
     effects[DW_LNS_copy] = (opcode_effect){.target = DISCRIMINATOR};
     effects[DW_LNS_advance_pc] = (opcode_effect){.address_scale = table->instruction_size};
-    effects[DW_LNS_advance_line] = (opcode_effect){.line_mask = -1};
+    effects[DW_LNS_advance_line] = (opcode_effect){.line_scale = 1};
     effects[DW_LNS_set_file] = (opcode_effect){.target = FILE_NUMBER};
     effects[DW_LNS_set_column] = (opcode_effect){.target = COLUMN};
     effects[DW_LNS_const_add_pc] = (opcode_effect){.address_step = address_step};
 }
 
 // Runs about `size` bytes of the program without reporting rows, and stops early at anything rare, such as the end of
-// a sequence. Opcodes come in no predictable order, so it does not branch on them.
+// a sequence. The common opcodes come in no predictable order, so it does not branch on them.
 static void skim(const opcode_effect *effects, tp_cursor *c, size_t size, tp_line_row *row)
 {
-    enum { SET_DISCRIMINATOR = DW_LNE_set_discriminator << 16 | 2 << 8 };
-    if (tp_cursor_left(c) < sizeof(uint32_t))
+    enum { LONGEST_OPERATION = 4 };
+    if (tp_cursor_left(c) < LONGEST_OPERATION)
         return;
-    const uint8_t *at = c->pos, *stop = at + TP_MIN(size, tp_cursor_left(c) - sizeof(uint32_t));
+    const uint8_t *at = c->pos, *stop = at + TP_MIN(size, tp_cursor_left(c) - LONGEST_OPERATION);
     uint32_t registers[REGISTER_COUNT] = {0, row->file, row->column, row->discriminator}, line = row->line;
     uint64_t address = row->address;
     while (at < stop) {
-        uint32_t word;
-        memcpy(&word, at, sizeof word);
-        word = le32toh(word);
-        uint8_t opcode = (uint8_t)word;
-        if (__builtin_expect(opcode == 0, 0)) {
-            if ((word & 0x80ffffff) != SET_DISCRIMINATOR)
+        const opcode_effect *effect = &effects[at[0]];
+        size_t has_operand = at[0] - (unsigned)DW_LNS_advance_pc <= DW_LNS_set_column - DW_LNS_advance_pc;
+        uint32_t operand = at[1] & -has_operand, sign = 0x40;
+        if (__builtin_expect(effect->is_rare | operand >> 7, 0)) {
+            if (!at[0] && at[1] == 2 && at[2] == DW_LNE_set_discriminator && at[3] < 0x80) {
+                registers[DISCRIMINATOR] = at[3];
+                at += 4;
+                continue;
+            }
+            if (effect->is_rare || at[2] >= 0x80)
                 break;
-            registers[DISCRIMINATOR] = word >> 24;
-            at += 4;
-            continue;
+            operand = (operand & 0x7f) | (uint32_t)at[2] << 7;
+            sign <<= 7;
+            at++;
         }
-        const opcode_effect *effect = &effects[opcode];
-        uint32_t if_operand =
-            -(uint32_t)((uint8_t)(opcode - DW_LNS_advance_pc) <= DW_LNS_set_column - DW_LNS_advance_pc);
-        uint32_t bytes = word >> 8 & if_operand, is_long = bytes >> 7 & 1;
-        if (__builtin_expect(effect->is_rare | (is_long & bytes >> 15), 0))
-            break;
-        uint32_t operand = (bytes & 0x7f) | (bytes >> 1 & 0x3f80 & -is_long), sign = 0x40U << 7 * is_long;
         registers[effect->target] = operand;
         address += effect->address_step + operand * effect->address_scale;
-        line += (uint32_t)effect->line_step + (((operand ^ sign) - sign) & (uint32_t)effect->line_mask);
-        at += 1 - if_operand + is_long;
+        line += (uint32_t)effect->line_step + ((operand ^ sign) - sign) * effect->line_scale;
+        at += 1 + has_operand;
     }
     c->pos = at;
     *row = (tp_line_row){address, registers[FILE_NUMBER], line, registers[COLUMN], registers[DISCRIMINATOR]};
