@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.listings import symbols, tool
+from support.listings import Loaded, symbols, tool
+from support.run import trueprof
 from support.symbolizer import as_requests, code_addresses, compile_steps, llvm, steps_program, symbolize
 
 FIELDS = "FunctionName", "FileName", "Line", "Column", "Discriminator", "StartLine"
@@ -126,12 +127,25 @@ def test_go():
     ]
 
 
-def test_a_damaged_unit_falls_back_on_symbols_and_spares_the_other():
-    addresses, expected = expected_answers(steps_program())
-    data = bytearray(steps_program().read_bytes())
-    start = int(re.search(r"\.debug_info +\w+ +\w+ (\w+)", tool("readelf", "-SW", steps_program()))[1], 16)
+def damage(binary, section, offset):
+    """Writes a copy named `damaged`, with 40 bytes of the section overwritten."""
+    data = bytearray(Path(binary).read_bytes())
+    start = offset + int(re.search(rf"{section} +\w+ +\w+ (\w+)", tool("readelf", "-SW", binary))[1], 16)
     data[start : start + 40] = b"\xfe" * 40
     Path("damaged").write_bytes(data)
+
+
+def test_a_section_that_cannot_be_inflated_is_named_as_the_cause():
+    tool("objcopy", "--compress-debug-sections=zlib", steps_program(), "packed")
+    damage("packed", ".debug_abbrev", 60)
+    profile = Loaded(Path("damaged").resolve()).profile([symbols("damaged")["main"].start])
+    result = trueprof("-top", profile)
+    assert result.out.endswith(" main\n") and "section .debug_abbrev: the zlib data is damaged" in result.err
+
+
+def test_a_damaged_unit_falls_back_on_symbols_and_spares_the_other():
+    addresses, expected = expected_answers(steps_program())
+    damage(steps_program(), ".debug_info", 0)
     found = answers(symbolize, "damaged", addresses, warning="damaged: .debug_info at 0x0: no valid unit header")
     assert [frames[-1][0] for frames in found] == [frames[-1][0] for frames in expected]
     spared = [i for i, frames in enumerate(expected) if frames[-1][1].endswith("other.cc")]

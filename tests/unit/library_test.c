@@ -55,13 +55,13 @@ static void close_binary(trueprof_binary **binary)
     trueprof_close(*binary);
 }
 
-#define OPEN(binary)                                         \
+#define OPEN_BINARY()                                        \
     TP_CLEANUP(close_binary) trueprof_binary *binary = NULL; \
-    assert_null(trueprof_open(path, NULL, &(binary)))
+    assert_null(trueprof_open(path, NULL, &binary))
 
 TEST(resolves_a_batch_with_a_reason_for_each_miss)
 {
-    OPEN(binary);
+    OPEN_BINARY();
     trueprof_batch *batch;
     assert_null(trueprof_resolve(binary, NULL, (uint64_t[]){0x1180, 0x1010, 0x1100}, 3, &batch));
     assert_int_equal(trueprof_batch_result(batch, 0)->reason, TRUEPROF_MISS_NO_SYMBOL);
@@ -84,7 +84,7 @@ TEST(resolves_a_batch_with_a_reason_for_each_miss)
 
 TEST(translates_with_a_reason_for_each_miss)
 {
-    OPEN(binary);
+    OPEN_BINARY();
     trueprof_mapping mapping = {sizeof mapping, 0x7f0000, 0x7f1000, 0x1000, TRUEPROF_MAPPING_EXECUTABLE};
     uint64_t addresses[] = {0x7f0010, 0x7f0800, 0x900000};
     trueprof_reason reasons[3];
@@ -139,7 +139,7 @@ static void *resolve_on_thread(void *binary)
 TEST(threads_share_a_fresh_binary)
 {
     for (int round = 0; round < 20; round++) {
-        OPEN(binary);
+        OPEN_BINARY();
         pthread_t threads[4];
         for (size_t i = 0; i < TP_COUNT_OF(threads); i++)
             assert_int_equal(pthread_create(&threads[i], NULL, resolve_on_thread, binary), 0);

@@ -64,7 +64,7 @@ typedef struct {
 // The table at an offset, which units may share. It ends where it is damaged.
 TP_MUST_USE tp_error *tp_abbreviations_at(tp_dwarf_file *file, uint64_t offset, tp_dwarf_encoding encoding,
                                           const tp_abbreviations **out);
-void tp_abbreviations_release(void *table);
+void tp_abbreviations_release(void *record); // of the cache
 
 // Runs through the table at the cursor as far as one code, and leaves that shape alone in the caller's table.
 TP_MUST_USE tp_error *tp_abbreviations_pick(tp_cursor *c, tp_dwarf_encoding encoding, uint64_t wanted,

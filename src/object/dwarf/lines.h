@@ -45,7 +45,7 @@ typedef struct tp_line_table {
 
 // The table at an offset, which units may share.
 TP_MUST_USE tp_error *tp_line_table_at(tp_dwarf_file *file, uint64_t offset, const tp_line_table **out);
-void tp_line_table_release(void *table);
+void tp_line_table_release(void *record); // of the cache
 
 // For a walk over all tables, from an offset of 0. It advances the offset, and gives NULL at the end.
 TP_MUST_USE tp_error *tp_line_table_next(tp_dwarf_file *file, uint64_t *offset, const tp_line_table **out);

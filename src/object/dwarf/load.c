@@ -38,7 +38,7 @@ static tp_error *load_section(const tp_context *context, section_job job)
     tp_bytes bytes = {0};
     tp_error *error = tp_object_read(context, job.file->object, job.section, &bytes);
     if (error)
-        return tp_dwarf_note_damage(job.file, job.kind, 0, error);
+        return tp_dwarf_note_damage(job.file, job.kind, TP_WHOLE_SECTION, error);
     if (job.kind == TP_DEBUG_STR || job.kind == TP_DEBUG_LINE_STR)
         while (bytes.size && bytes.data[bytes.size - 1])
             bytes.size--;
@@ -149,7 +149,7 @@ static tp_error *load_all(const tp_context *context, tp_dwarf *dwarf, const tp_d
     if (package) {
         const tp_section *index = tp_object_section(package, ".debug_cu_index");
         tp_error *error = tp_object_read(context, package, index, &dwarf->package_index);
-        TP_TRY(tp_dwarf_note_damage(&dwarf->package, TP_DEBUG_INFO, 0, error));
+        TP_TRY(tp_dwarf_note_damage(&dwarf->package, TP_DEBUG_INFO, TP_WHOLE_SECTION, error));
     }
     if (dwarf->main.object->alt_link.name && !dwarf->supplementary.object)
         tp_dwarf_note_missing(dwarf, dwarf->main.object->alt_link.name);

@@ -7,13 +7,17 @@
 static bool record_damage(const tp_dwarf_file *file, tp_debug_section section, uint64_t offset, const char *cause)
 {
     tp_dwarf *dwarf = file->dwarf;
-    uint64_t place = (uint64_t)section << 56 | offset;
+    // A lost section ranks first, since it is the cause of the damage that its users then meet.
+    uint64_t place = offset == TP_WHOLE_SECTION ? section : (uint64_t)(section + 1) << 56 | offset;
     uint64_t key = tp_hash_mix(place, (uintptr_t)file);
     if (tp_map_get(&dwarf->damaged, key) != TP_NONE)
         return true;
     if (!dwarf->problems.first_damage || place < dwarf->first_damage_at) {
-        char *text = tp_arena_printf(&dwarf->problem_texts, "%s: %s at 0x%" PRIx64 ": %s", file->object->path,
-                                     tp_debug_section_name(section), offset, cause);
+        tp_arena *texts = &dwarf->problem_texts;
+        const char *path = file->object->path, *name = tp_debug_section_name(section);
+        char *text = offset == TP_WHOLE_SECTION
+                         ? tp_arena_printf(texts, "%s: %s", path, cause)
+                         : tp_arena_printf(texts, "%s: %s at 0x%" PRIx64 ": %s", path, name, offset, cause);
         if (!text)
             return false;
         dwarf->problems.first_damage = text;

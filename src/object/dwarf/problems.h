@@ -9,6 +9,8 @@ static inline tp_error *tp_dwarf_malformed(const char *cause)
     return tp_error_new(TP_ERR_MALFORMED, "%s", cause);
 }
 
+#define TP_WHOLE_SECTION UINT64_MAX // as an offset; the error then names the section itself
+
 // Consumes an error that costs only the unit or table at `offset`, and returns one that must end the query.
 TP_MUST_USE tp_error *tp_dwarf_note_damage(const tp_dwarf_file *file, tp_debug_section section, uint64_t offset,
                                            tp_error *error);

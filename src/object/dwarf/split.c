@@ -101,7 +101,8 @@ static tp_error *find_in_package(tp_dwarf_unit *skeleton)
     const tp_dwarf_file *package = &skeleton->file->dwarf->package;
     package_index index;
     if (!read_index(package->dwarf, &index))
-        return tp_dwarf_note_damage(package, TP_DEBUG_INFO, 0, tp_dwarf_malformed(".debug_cu_index cannot be read"));
+        return tp_dwarf_note_damage(package, TP_DEBUG_INFO, TP_WHOLE_SECTION,
+                                    tp_dwarf_malformed(".debug_cu_index cannot be read"));
     uint64_t row = find_row(&index, skeleton->header.dwo_id);
     if (!row)
         return NULL;

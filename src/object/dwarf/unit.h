@@ -76,7 +76,7 @@ TP_MUST_USE tp_error *tp_dwarf_unit_body(const tp_context *context, tp_dwarf_uni
 // As tp_dwarf_note_damage.
 TP_MUST_USE tp_error *tp_dwarf_unit_note_damage(tp_dwarf_unit *unit, tp_error *error);
 
-void tp_dwarf_unit_release(void *unit);
+void tp_dwarf_unit_release(void *record); // of the cache
 void tp_dwarf_unit_close_split(tp_dwarf_unit *unit);
 
 // A cursor at an offset in the unit.
