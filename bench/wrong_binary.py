@@ -25,7 +25,7 @@ sys.path.insert(0, str(ROOT / "tests/e2e"))
 from support import proto  # noqa: E402
 
 SOURCES = ROOT / "bench/wrong_binary_programs"
-PROGRAMS = {
+PROGRAMS: dict[str, tuple[Path, list[str]]] = {
     "images": (SOURCES / "images.c", []),
     "glyphs": (SOURCES / "glyphs.c", []),
     "json": (SOURCES / "json.cc", []),
@@ -109,7 +109,7 @@ def names(profile: proto.Profile) -> list[list[list[str]]]:
 
 def false_share(truth: proto.Profile, trusted: proto.Profile) -> float:
     """The share of samples that have, at any depth, a name that the right binary does not give there."""
-    counts = [sample.values[0] for sample in truth.samples]
+    counts: list[int] = [sample.values[0] for sample in truth.samples]
     wrong = [
         any(set(got) - set(right) for right, got in zip(*stacks, strict=True))
         for stacks in zip(names(truth), names(trusted), strict=True)

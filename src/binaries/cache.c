@@ -219,14 +219,16 @@ tp_error *tp_cache_list_folders(tp_binaries *cache, tp_paths *out)
     return tp_paths_finish(out);
 }
 
-tp_error *tp_cache_warn_once(tp_binaries *cache, const tp_context *context, const char *message)
+tp_error *tp_cache_warn_once(tp_binaries *cache, const tp_context *context, tp_buffer *message)
 {
+    const char *text = tp_buffer_cstring(message);
+    TP_TRY(tp_buffer_finish(message));
     if (!context->strict) {
         TP_HOLD(&cache->lock);
-        if (tp_strings_find(&cache->warnings, tp_str_of(message)) != TP_NONE)
+        if (tp_strings_find(&cache->warnings, tp_str_of(text)) != TP_NONE)
             return NULL;
         tp_string_id id;
-        TP_TRY(tp_strings_intern(&cache->warnings, tp_str_of(message), &id));
+        TP_TRY(tp_strings_intern(&cache->warnings, tp_str_of(text), &id));
     }
-    return tp_warn_or_fail(context, "%s", message);
+    return tp_warn_or_fail(context, "%s", text);
 }

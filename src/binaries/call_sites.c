@@ -13,7 +13,7 @@ typedef struct {
     tp_bytes bytes;
 } tail;
 
-enum { LONGEST_CALL = 8, FEWEST_SITES = 8, FEWEST_MISSES = 5 };
+enum { LONGEST_CALL = 8, FEWEST_SITES = 8, FEWEST_MISSES = 5, DOUBTFUL_MISSES = 3 };
 
 static tail tail_at(const tp_object *object, uint64_t address)
 {
@@ -70,8 +70,9 @@ static bool arm_calls(const tail *code)
 {
     uint32_t word = read_back(code, 4, 4, false), first = word & 0xffff, last = read_back(code, 2, 2, false);
     bool thumb = ((first & 0xf800) == 0xf000 && (last & 0xc000) == 0xc000) || (last & 0xff87) == 0x4780;
-    bool arm =
-        (word & 0x0f000000) == 0x0b000000 || (word & 0xfe000000) == 0xfa000000 || (word & 0x0ffffff0) == 0x012fff30;
+    bool arm = (word & 0x0f000000) == 0x0b000000 || (word & 0xfe000000) == 0xfa000000 ||
+               (word & 0x0ffffff0) == 0x012fff30 ||
+               read_back(code, 8, 4, false) == 0xe1a0e00f; // mov lr, pc, and then any branch
     return thumb || (arm && code->address % 4 == 0);
 }
 
@@ -188,4 +189,10 @@ tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bo
     else
         evidence.verdict = evidence.following < FEWEST_SITES ? TP_CALLS_TOO_FEW : TP_CALLS_MATCH;
     return evidence;
+}
+
+bool tp_calls_raise_doubt(const tp_call_evidence *evidence)
+{
+    uint32_t misses = evidence->tested - evidence->following;
+    return evidence->verdict == TP_CALLS_TOO_FEW && misses >= DOUBTFUL_MISSES && misses >= evidence->following;
 }

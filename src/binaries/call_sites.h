@@ -32,3 +32,6 @@ typedef struct {
 
 // `sites` are distinct and sorted by address. Go's stacks hold more addresses that follow no call.
 tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bool is_go);
+
+// Whether most of the sites speak against the file, though they are too few for a verdict.
+bool tp_calls_raise_doubt(const tp_call_evidence *evidence);

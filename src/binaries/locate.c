@@ -2,6 +2,8 @@
 // locate.c - applies the command line to one source's mappings and regions, and places its locations.
 #include "binaries/locate.h"
 
+#include <inttypes.h>
+
 #include "binaries/cache.h"
 #include "binaries/translator.h"
 
@@ -197,41 +199,62 @@ static bool needs_names(const tp_profile *profile, const tp_location *location, 
 }
 
 // If no file serves, the warning about missing names will say why. Here another did, which the user would not expect.
-static tp_error *warn_if_passed_over(const locator *l, tp_translator *translator, uint32_t region)
+static tp_error *warn_if_passed_over(const locator *l, const tp_finding *finding)
 {
-    const tp_finding *finding;
-    TP_TRY(tp_translator_finding(translator, region, &finding));
     const tp_attempt *named = finding->attempts;
-    if (!finding->binary || !named->miss || named->miss == TP_MISS_AMBIGUOUS || strcmp(named->path, finding->path) == 0)
+    if (!*l->binary || strcmp(named->path, l->binary) != 0 || strcmp(finding->path, l->binary) == 0 ||
+        !tp_miss_is_of_file(named->miss))
         return NULL;
     TP_AUTO_BUFFER message = {0};
     tp_printf(&message, "ignoring %s: %s", named->path, tp_miss_text(named->miss));
     if (named->detail)
         tp_printf(&message, " (%s)", named->detail);
     tp_printf(&message, "; the profile is of %s", finding->path);
-    const char *text = tp_buffer_cstring(&message);
-    TP_TRY(tp_buffer_finish(&message));
-    return tp_cache_warn_once(l->cache, l->context, text);
+    return tp_cache_warn_once(l->cache, l->context, &message);
+}
+
+// The file is used, and so this is no error even under -strict.
+static tp_error *warn_if_doubtful(const locator *l, const tp_finding *finding)
+{
+    if (!tp_calls_raise_doubt(&finding->calls) || l->cache->trust_binary)
+        return NULL;
+    TP_AUTO_BUFFER message = {0};
+    tp_printf(&message,
+              "%s may be of another build: %" PRIu32 " of %" PRIu32
+              " return addresses follow a call instruction, which is too few to be sure",
+              finding->path, finding->calls.following, finding->calls.tested);
+    tp_context lenient = *l->context;
+    lenient.strict = false;
+    return tp_cache_warn_once(l->cache, &lenient, &message);
 }
 
 static tp_error *place_locations(const locator *l, const tp_locate_options *options)
 {
     tp_profile *profile = l->profile;
     TP_AUTO_TRANSLATOR *translator = NULL;
-    uint32_t named_region = TP_NONE;
+    TP_AUTO_FREE TP_VEC(bool) reviewed = {0};
     for (uint32_t i = 0; i < profile->locations.count; i++) {
         tp_location *location = &profile->locations.items[i];
         if (!needs_names(profile, location, options->translate))
             continue;
-        if (!translator)
-            TP_TRY(tp_translator_for_profile(l->cache, l->context, &(tp_search){l->binary, options->folder}, profile,
-                                             &translator));
+        if (!translator) {
+            tp_search search = {l->binary, options->folder};
+            TP_TRY(tp_translator_for_profile(l->cache, l->context, &search, profile, &translator));
+            TP_TRY_ALLOC(tp_vec_append(&reviewed, NULL, profile->regions.count));
+        }
         TP_TRY(tp_translate_location(translator, i, &location->placement));
-        if (*l->binary && location->origin.region != TP_NONE &&
-            strcmp(text_of(profile, profile->regions.items[location->origin.region].chosen_file), l->binary) == 0)
-            named_region = location->origin.region;
+        uint32_t region = location->origin.region;
+        if (region == TP_NONE || reviewed.items[region])
+            continue;
+        reviewed.items[region] = true;
+        const tp_finding *finding;
+        TP_TRY(tp_translator_finding(translator, region, &finding));
+        if (finding->binary) {
+            TP_TRY(warn_if_passed_over(l, finding));
+            TP_TRY(warn_if_doubtful(l, finding));
+        }
     }
-    return named_region == TP_NONE ? NULL : warn_if_passed_over(l, translator, named_region);
+    return NULL;
 }
 
 tp_error *tp_locate_binaries(tp_binaries *binaries, const tp_context *context, const tp_locate_options *options,

@@ -41,10 +41,12 @@ class TestWrongBinary:
         found, _ = run.named_by(run.legacy("profiles/cpu.prof"), env={"PPROF_BINARY_PATH": "."})
         assert found == run.truth
 
-    def test_passes_with_too_few_addresses(self, run):
-        run.truth = dict(list(run.truth.items())[:3])
-        found, warnings = run.named_by(run.legacy())
-        assert len(found) == 3 and warnings == ""
+    def test_is_only_doubted_with_too_few_addresses(self, run):
+        run.truth = dict(list(run.truth.items())[:6])
+        found, warnings = run.named_by("-strict", run.legacy())
+        assert len(found) == 6 and "app may be of another build" in warnings
+        run.truth = dict(list(run.truth.items())[:2])
+        assert run.named_by(run.legacy())[1] == ""
 
     def test_is_noticed_in_a_profile_proto(self, run):
         mapping = next(m for m in run.mappings(with_ids=False) if m.file == "/gone/app")

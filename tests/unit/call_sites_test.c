@@ -24,32 +24,33 @@ typedef struct {
 TEST(calls_are_recognized_from_their_end)
 {
     const instruction cases[] = {
-        CALL(EM_X86_64, false, "\xe8\xf0\xff\xff\xff"),         // call .-11
-        CALL(EM_X86_64, false, "\xff\xd0"),                     // call *%rax
-        CALL(EM_X86_64, false, "\x41\xff\x54\x24\x08"),         // call *8(%r12)
-        CALL(EM_X86_64, false, "\xff\x15\x00\x20\x00\x00"),     // call *0x2000(%rip)
-        CALL(EM_X86_64, false, "\xff\x14\xc5\x00\x20\x00\x00"), // call *0x2000(,%rax,8)
-        OTHER(EM_X86_64, false, "\xe8\x00\x00\x00\x40"),        // its target is outside the file
-        OTHER(EM_X86_64, false, "\xe9\xf0\xff\xff\xff"),        // jmp
-        OTHER(EM_X86_64, false, "\xff\xe0"),                    // jmp *%rax
-        OTHER(EM_X86_64, false, "\xff\x50"),                    // a call without its last byte
-        CALL(EM_AARCH64, false, "\x04\x00\x00\x94"),            // bl
-        CALL(EM_AARCH64, false, "\x20\x00\x3f\xd6"),            // blr x1
-        CALL(EM_AARCH64, false, "\x22\x08\x3f\xd7"),            // blraa x1, x2
-        OTHER(EM_AARCH64, false, "\x04\x00\x00\x14"),           // b
-        OTHER(EM_AARCH64, false, "\x20\x00\x1f\xd6"),           // br x1
-        CALL(EM_ARM, false, "\x04\x00\x00\xeb"),                // bl
-        CALL(EM_ARM, false, "\x00\xf0\x04\xf8"),                // bl, in Thumb
-        CALL(EM_ARM, false, "\x98\x47"),                        // blx r3, in Thumb
-        OTHER(EM_ARM, false, "\x70\x47"),                       // bx lr
-        CALL(EM_RISCV, false, "\xef\x00\x00\x01"),              // jal ra
-        CALL(EM_RISCV, false, "\x82\x97"),                      // c.jalr a5
-        OTHER(EM_RISCV, false, "\x6f\x00\x00\x01"),             // j
-        CALL(EM_PPC64, true, "\x48\x00\x00\x11"),               // bl
-        CALL(EM_PPC64, false, "\x21\x04\x80\x4e"),              // bctrl
-        OTHER(EM_PPC64, true, "\x4e\x80\x00\x20"),              // blr
-        CALL(EM_S390, true, "\xc0\xe5\x00\x00\x00\x10"),        // brasl %r14
-        OTHER(EM_S390, true, "\x07\xfe"),                       // br %r14
+        CALL(EM_X86_64, false, "\xe8\xf0\xff\xff\xff"),          // call .-11
+        CALL(EM_X86_64, false, "\xff\xd0"),                      // call *%rax
+        CALL(EM_X86_64, false, "\x41\xff\x54\x24\x08"),          // call *8(%r12)
+        CALL(EM_X86_64, false, "\xff\x15\x00\x20\x00\x00"),      // call *0x2000(%rip)
+        CALL(EM_X86_64, false, "\xff\x14\xc5\x00\x20\x00\x00"),  // call *0x2000(,%rax,8)
+        OTHER(EM_X86_64, false, "\xe8\x00\x00\x00\x40"),         // its target is outside the file
+        OTHER(EM_X86_64, false, "\xe9\xf0\xff\xff\xff"),         // jmp
+        OTHER(EM_X86_64, false, "\xff\xe0"),                     // jmp *%rax
+        OTHER(EM_X86_64, false, "\xff\x50"),                     // a call without its last byte
+        CALL(EM_AARCH64, false, "\x04\x00\x00\x94"),             // bl
+        CALL(EM_AARCH64, false, "\x20\x00\x3f\xd6"),             // blr x1
+        CALL(EM_AARCH64, false, "\x22\x08\x3f\xd7"),             // blraa x1, x2
+        OTHER(EM_AARCH64, false, "\x04\x00\x00\x14"),            // b
+        OTHER(EM_AARCH64, false, "\x20\x00\x1f\xd6"),            // br x1
+        CALL(EM_ARM, false, "\x04\x00\x00\xeb"),                 // bl
+        CALL(EM_ARM, false, "\x00\xf0\x04\xf8"),                 // bl, in Thumb
+        CALL(EM_ARM, false, "\x98\x47"),                         // blx r3, in Thumb
+        CALL(EM_ARM, false, "\x0f\xe0\xa0\xe1\x13\xff\x2f\xe1"), // mov lr, pc; bx r3
+        OTHER(EM_ARM, false, "\x70\x47"),                        // bx lr
+        CALL(EM_RISCV, false, "\xef\x00\x00\x01"),               // jal ra
+        CALL(EM_RISCV, false, "\x82\x97"),                       // c.jalr a5
+        OTHER(EM_RISCV, false, "\x6f\x00\x00\x01"),              // j
+        CALL(EM_PPC64, true, "\x48\x00\x00\x11"),                // bl
+        CALL(EM_PPC64, false, "\x21\x04\x80\x4e"),               // bctrl
+        OTHER(EM_PPC64, true, "\x4e\x80\x00\x20"),               // blr
+        CALL(EM_S390, true, "\xc0\xe5\x00\x00\x00\x10"),         // brasl %r14
+        OTHER(EM_S390, true, "\x07\xfe"),                        // br %r14
     };
     for (size_t i = 0; i < TP_COUNT_OF(cases); i++) {
         uint8_t text[64] = {0};

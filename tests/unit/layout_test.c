@@ -221,6 +221,37 @@ TEST(any_layout_under_any_page_size_translates_exactly)
     }
 }
 
+static uint64_t extreme_number(uint64_t *seed)
+{
+    static const uint64_t numbers[] = {
+        0, 1, 0x1000, 0x3000, 0x10000, INT64_MAX, (uint64_t)INT64_MIN, UINT64_MAX - 0xfff, UINT64_MAX};
+    return numbers[test_random(seed) % TP_COUNT_OF(numbers)];
+}
+
+TEST(absurd_headers_and_maps_never_place_an_address_outside_a_segment)
+{
+    uint64_t seed = 2;
+    for (int round = 0; round < 3000; round++) {
+        test_segment segments[3];
+        tp_region regions[3];
+        for (size_t i = 0; i < 3; i++) {
+            uint64_t n[8];
+            for (size_t j = 0; j < TP_COUNT_OF(n); j++)
+                n[j] = extreme_number(&seed);
+            segments[i] = (test_segment){test_random(&seed) % 8, n[0], n[1], n[2], n[3], .alignment = n[4]};
+            regions[i] = (tp_region){n[5], n[6], n[7], .executable = test_random(&seed) % 2};
+        }
+        LOADED file = load(round % 3 ? ET_DYN : ET_EXEC, round % 2, segments, 3, regions, 3);
+        for (size_t i = 0; i < 3; i++) {
+            tp_proposal choice;
+            uint64_t address = extreme_number(&seed);
+            if (tp_layout_place(&file.layout, i, address, &choice) == TP_MISS_NONE ||
+                tp_layout_lend(&file.layout, i, true, address, &choice))
+                assert_true(address - choice.bias - choice.segment->address < choice.segment->memory_size);
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +270,7 @@ int main(void)
         cmocka_unit_test(a_debug_file_is_matched_by_the_size_of_its_code),
         cmocka_unit_test(a_debug_file_with_two_like_segments_needs_both_mappings),
         cmocka_unit_test(any_layout_under_any_page_size_translates_exactly),
+        cmocka_unit_test(absurd_headers_and_maps_never_place_an_address_outside_a_segment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
