@@ -74,7 +74,7 @@ static tp_str type_within(tp_str text)
     return inner.size ? inner : text;
 }
 
-static tp_str bare_scope(tp_str text, bool is_last)
+static tp_str bare_scope(tp_str text, bool is_first, bool is_last)
 {
     if (operator_size(text))
         return tp_str_head(text, operator_size(text));
@@ -84,6 +84,8 @@ static tp_str bare_scope(tp_str text, bool is_last)
         return TP_STR("{lambda}");
     if (!is_last && text.size > 2 && is_one_of(text.data[0], "<("))
         return type_within(text);
+    if (tp_str_starts_with(text, "<") && !tp_str_ends_with(text, "init>")) // Rust's arguments, not Java's constructor
+        return is_first ? text : TP_STR("");
     return is_one_of(text.data[0], "<([{") ? text : tp_str_head(text, find_outside_brackets(text, 0, "<(["));
 }
 
@@ -97,7 +99,7 @@ static scopes split_scopes(tp_str name)
             if (all.count == TP_COUNT_OF(all.last))
                 memmove(all.last, all.last + 1, --all.count * sizeof *all.last);
             tp_str text = tp_str_head(name, end);
-            all.last[all.count] = (scope){separator, text, bare_scope(text, end == name.size)};
+            all.last[all.count] = (scope){separator, text, bare_scope(text, all.count == 0, end == name.size)};
             all.outermost = all.outermost.size ? all.outermost : all.last[all.count].bare;
             all.count++;
         }
