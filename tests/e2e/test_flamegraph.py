@@ -117,8 +117,9 @@ def sides(reply):
     return header["before"] / MS, header["after"] / MS
 
 
-def flats(server, **parameters):
-    return {node["name"]: node["flat"] / MS for node in server.data("top", **parameters)["result"]["nodes"] if node["flat"]}
+def flats(server, unit=MS, **parameters):
+    nodes = server.data("top", **parameters)["result"]["nodes"]
+    return {node["name"]: node["flat"] / unit for node in nodes if node["flat"]}
 
 
 def test_a_base_picked_in_the_page_is_a_diff_base():
@@ -148,12 +149,12 @@ def test_a_plain_base_shows_differences_under_both_totals():
 
 def test_a_range_of_time():
     with Server(phases()) as server:
-        assert flats(server, t="0-1") == {"early": 1000}
-        assert flats(server, t="0.75-1.5") == {"early": 250, "late": 500}
-        assert flats(server, t="5-6") == {}
+        assert flats(server, 1, t="0-1") == {"early": 100}
+        assert flats(server, 1, t="0.75-1.5") == {"early": 25, "late": 50}
+        assert flats(server, 1, t="5-6") == {}
         timeline = server.data("timeline", f="late", t="0-1")["result"]
         assert timeline["step_nanos"] == 50 * MS
-        assert [(bar["all"] / MS, bar["shown"] / MS) for bar in timeline["bars"]] == [(50, 0)] * 20 + [(50, 50)] * 20
+        assert [(bar["all"], bar["shown"]) for bar in timeline["bars"]] == [(5, 0)] * 20 + [(5, 5)] * 20
         for text in "1", "2-1", "1-", "-1-2", "0-inf":
             assert server.request("top", t=text).status == 400
 
@@ -163,7 +164,9 @@ def stacks_in(html):
     data, found, stack, at = page_data(html), {}, [], 0
     while at < len(data["stacks"]):
         after, before, shared, more = data["stacks"][at : at + 4]
-        stack[shared:] = [data["frames"][number // 2]["captions"][0] for number in data["stacks"][at + 4 : at + 4 + more]]
+        stack[shared:] = [
+            data["frames"][number // 2]["captions"][0] for number in data["stacks"][at + 4 : at + 4 + more]
+        ]
         found[";".join(stack)] = (before // MS, after // MS)
         at += 4 + more
     return found

@@ -156,7 +156,12 @@ def test_another_address_draws_a_warning_and_accepts_any_name(server):
 
 
 def test_a_bad_address_is_an_error(server):
-    for address, reason in [("8080", "HOST:PORT"), (":http", "port"), (":65536", "port"), (f":{server.port}", "in use")]:
+    for address, reason in [
+        ("8080", "HOST:PORT"),
+        (":http", "port"),
+        (":65536", "port"),
+        (f":{server.port}", "in use"),
+    ]:
         assert reason in trueprof("-no_browser", f"-http={address}", "shop.pb.gz", status=2).err
 
 
@@ -183,9 +188,15 @@ def test_text_from_a_profile_cannot_leave_its_place():
 def test_sources_come_only_from_under_the_roots(tmp_path):
     for folder in "tree", "library", "private":
         (tmp_path / folder).mkdir()
-        (tmp_path / folder / "file.c").write_text(f"text of {folder}\n")
-    (tmp_path / "tree/link.c").symlink_to(tmp_path / "private/file.c")
-    files = ["file.c", f"{tmp_path}/library/file.c", f"{tmp_path}/private/file.c", "../private/file.c", "link.c"]
+        (tmp_path / folder / f"{folder}.c").write_text(f"text of {folder}\n")
+    (tmp_path / "tree/link.c").symlink_to(tmp_path / "private/private.c")
+    files = [
+        "tree.c",
+        f"{tmp_path}/library/library.c",
+        f"{tmp_path}/private/private.c",
+        "../private/private.c",
+        "link.c",
+    ]
     samples = [proto.Sample([proto.Frame(f"f{index}", file, 1)], [1]) for index, file in enumerate(files)]
     profile = proto.Profile(samples).write()
     with Server(f"-source_path={tmp_path}/tree:{tmp_path}/library", profile, cwd="tree") as server:

@@ -15,7 +15,7 @@ export class Boxes {
   constructor(result) {
     this.root = result.frames[0];
     this.pivoted = result.pivoted;
-    const whole = result.after + result.before;
+    const whole = (this.whole = result.after + result.before);
     /** @type {Box[]} */
     const all = [];
     for (let at = 0; at < result.boxes.length; at += NUMBERS_PER_BOX) {

@@ -6,8 +6,13 @@ import { frameName } from "./boxes.js";
 import { Palette } from "./palette.js";
 
 export const ROW_HEIGHT = 20;
-const TEXT_INSET = 4;
-const NARROWEST_TEXT = 16;
+const TEXT_INSET = 3;
+const NARROWEST_TEXT = 12;
+const FONT_SIZE = 12;
+/** A name that does not fit is set this much smaller before it is cut. */
+const SMALL_TYPE = 10 / 12;
+/** In pixels: a narrower box of a comparison is paler. */
+const LEAST_GLARING = 8;
 
 /**
  * @typedef {object} Scene
@@ -34,6 +39,7 @@ export class Painter {
     this.canvas = canvas;
     this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     this.palette = new Palette();
+    this.costOfPixel = 0;
     /** @type {Map<string, number>} */
     this.textWidths = new Map();
   }
@@ -52,10 +58,11 @@ export class Painter {
     }
     pen.setTransform(scale, 0, 0, scale, 0, -Math.round(scrolled * scale));
     pen.clearRect(0, scrolled - 1, width, height + 2);
-    pen.font = this.palette.font;
+    pen.font = `${FONT_SIZE}px ${this.palette.fontFamily}`;
     pen.textBaseline = "middle";
 
     const { boxes, span } = scene;
+    this.costOfPixel = (boxes.whole * (span.to - span.from)) / width;
     const toPixels = (/** @type {number} */ x) =>
       Math.round(Math.min(Math.max((x - span.from) / (span.to - span.from), 0), 1) * width * scale) / scale;
     boxes.rows.forEach((row, index) => {
@@ -84,8 +91,10 @@ export class Painter {
     const isLit = pointed !== null && pointed.frame === frame;
     const height = ROW_HEIGHT - 1;
     pen.globalAlpha = scene.isSearching && !frame.match && !isLit ? 0.5 : 1;
-    pen.fillStyle = isRoot && !isComparison ? palette.neutral : palette.fillOf(box, isComparison);
     if (frame.match) pen.fillStyle = palette.match;
+    else if (frame.within_noise || (isRoot && !isComparison)) pen.fillStyle = palette.neutral;
+    else if (isComparison) pen.fillStyle = palette.changeFill(box, this.costOfPixel * LEAST_GLARING);
+    else pen.fillStyle = palette.familyFill(frame);
     pen.fillRect(left, top, width, height);
     if (box.inlined && !scene.isInverted && box.row > 0) {
       // An inlined function has no frame of its own, so the gap to its caller is half closed.
@@ -122,8 +131,14 @@ export class Painter {
    */
   paintText(header, box, x, y, room) {
     const { captions } = box.frame;
-    const caption =
-      captions.find((text) => this.widthOf(text) <= room) || this.cut(captions[captions.length - 1], room);
+    const caption = captions.find((text) => this.widthOf(text) <= room);
+    if (!caption) {
+      this.pen.save();
+      this.pen.transform(SMALL_TYPE, 0, 0, SMALL_TYPE, x, y);
+      this.pen.fillText(this.cut(captions[captions.length - 1], room / SMALL_TYPE), 0, 0);
+      this.pen.restore();
+      return;
+    }
     this.pen.fillText(caption, x, y);
     if (room - this.widthOf(caption) < 64) return;
     const isShare = header.comparison === "none";
@@ -151,12 +166,15 @@ export class Painter {
   }
 
   /**
+   * The text, or as much of its start as fits. Where only a few letters do, none gives way to an ellipsis.
    * @param {string} text
    * @param {number} room
    */
   cut(text, room) {
+    if (this.widthOf(text) <= room) return text;
     let length = Math.floor((text.length * room) / this.widthOf(text));
-    while (length > 0 && this.widthOf(`${text.slice(0, length)}…`) > room) length -= Math.ceil(length / 16);
-    return length > 1 ? `${text.slice(0, length)}…` : "";
+    const mark = length > 6 ? "…" : "";
+    while (length > 0 && this.widthOf(text.slice(0, length) + mark) > room) length -= Math.ceil(length / 16);
+    return length > 1 ? text.slice(0, length) + mark : "";
   }
 }

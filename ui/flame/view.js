@@ -10,6 +10,7 @@ import { changeUrl, goTo, parameter, urlWith } from "../lib/url.js";
 import { FlameBar, isInverted, openedTemplates } from "./bar.js";
 import { Boxes, frameName } from "./boxes.js";
 import { Chart } from "./chart.js";
+import { reserveColours } from "./palette.js";
 import { formatSpan, parseSpan, spanAt, zoomSpan } from "./span.js";
 import { Tooltip } from "./tooltip.js";
 
@@ -58,6 +59,7 @@ export class FlameView {
     const old = this.data;
     const data = { result, header, boxes: new Boxes(result), isInverted: isInverted(), pivot: parameter("p") };
     this.data = data;
+    if (!old) reserveColours(data.boxes.rows.flat().filter((box) => !this.isRoot(box)));
     const isRearranged = !old || old.pivot !== data.pivot || old.isInverted !== data.isInverted;
     if (isRearranged) this.chart.point(null, { x: 0, y: 0 });
     this.refresh();

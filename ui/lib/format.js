@@ -31,7 +31,7 @@ export function formatCost(header, value) {
 export function formatShare(value, total) {
   const percent = total ? Math.abs((100 * value) / total) : 0;
   if (percent >= 99.95 && percent <= 100.05) return "100%";
-  return `${percent >= 1 ? percent.toFixed(2) : Number(percent.toPrecision(2))}%`;
+  return `${percent >= 0.01 ? percent.toFixed(2) : Number(percent.toPrecision(1))}%`;
 }
 
 /**

@@ -81,7 +81,7 @@ export class GraphView {
     const flats = nodes.map((node) => Math.abs(node.flat));
     const heaviest = shapes[flats.indexOf(flats.reduce((a, b) => Math.max(a, b), 0))];
     const start = picture.querySelector(".selected") || heaviest;
-    if (start) this.camera.approach(start, LEGIBLE_SCALE);
+    if (start && this.camera.scale < LEGIBLE_SCALE * 0.75) this.camera.approach(start, LEGIBLE_SCALE);
   }
 
   /**
@@ -90,6 +90,9 @@ export class GraphView {
    */
   adopt(shape, node) {
     const name = selectionName(node);
+    const symbol = /\boperator(\W+)$/.exec(node.function); // pprof's labels lose it
+    const bare = [...shape.querySelectorAll("text")].find((text) => text.textContent === "operator");
+    if (symbol && bare) bare.append(symbol[1]);
     this.nodes.add(shape, node).setAttribute("tabindex", "0");
     shape.addEventListener("click", (event) => this.camera.hasDragged || selectByClick(name, event));
     shape.addEventListener("keydown", (event) => event.key === "Enter" && selectByClick(name, event));

@@ -17,11 +17,24 @@ function listingCostCells(cost, kind = "") {
   return [cost && cost.flat_text, cost && cost.cum_text].map((text) => el("td", `number ${kind}`, text || ""));
 }
 
+/**
+ * The name by which the profile knows a routine. A symbol's own has parameters and template arguments.
+ * @param {Routine} routine
+ */
+function profileName({ name, instructions = [] }) {
+  const isOwn = (/** @type {string} */ each) => ["(", "<"].some((next) => name.includes(each.split("::").pop() + next));
+  return instructions.map((instruction) => instruction.function).find((each) => each && isOwn(each)) || name;
+}
+
 /** How one routine's rows are made. */
 class RoutineTable {
-  /** @param {Routine} routine */
-  constructor(routine) {
+  /**
+   * @param {Routine} routine
+   * @param {boolean} opensLines whether lines start with their instructions shown
+   */
+  constructor(routine, opensLines) {
     this.routine = routine;
+    this.opensLines = opensLines;
     this.hasBase = routine.side === "both";
     /** @type {ListingCost[]} */
     const costs = routine.lines || routine.instructions || [];
@@ -35,6 +48,7 @@ class RoutineTable {
     const headings = el("tr", "", ...names.map((name) => el("th", "number", name)), el("th"));
     const body = el("tbody");
     fill(body, lines ? this.lineRows(lines) : this.instructionRows(instructions || [], false));
+    if (this.opensLines) body.querySelectorAll("button").forEach((opener) => opener.click());
     return el("table", "listing", el("thead", "", headings), body);
   }
 
@@ -73,8 +87,8 @@ class RoutineTable {
     /** @type {HTMLElement[]} */
     let opened = [];
     row.classList.add("openable");
-    row.addEventListener("click", () => {
-      if (String(getSelection())) return;
+    row.addEventListener("click", (event) => {
+      if (event.isTrusted && String(getSelection())) return;
       for (const each of opened) each.remove();
       opened = opened.length ? [] : this.instructionRows(instructions, true);
       row.after(...opened);
@@ -108,7 +122,14 @@ class RoutineTable {
       const isForeign = each.function && each.function !== this.routine.name;
       const origin = place !== lastPlace && el("span", "origin", isForeign ? `${each.function} ${place}` : place);
       lastPlace = place;
-      const code = [el("span", "assembly", "  ".repeat(calls.length) + each.text), origin];
+      const code = [
+        el(
+          "span",
+          { class: "assembly", title: each.text.length > 72 ? each.text : "" },
+          "  ".repeat(calls.length) + each.text
+        ),
+        origin,
+      ];
       const costs = each.in_base && this.hasBase ? { base: each } : { own: each };
       rows.push(this.row(`instruction${nested}`, costs, each.address.slice(2), code));
     }
@@ -118,7 +139,9 @@ class RoutineTable {
 
 /** @implements {View<Listing>} */
 export class ListingView {
-  constructor() {
+  /** @param {boolean} opensLines */
+  constructor(opensLines) {
+    this.opensLines = opensLines;
     this.element = el("div", { class: "scroller cards", tabindex: "0" });
     this.headings = new NamedElements();
   }
@@ -131,7 +154,7 @@ export class ListingView {
     this.headings = new NamedElements();
     let rowCount = 0;
     const cards = routines.map((routine) => {
-      const table = new RoutineTable(routine);
+      const table = new RoutineTable(routine, this.opensLines);
       const later = button(`Show its ${table.rowCount} rows`, () => later.replaceWith(table.build()));
       const content = rowCount < ROWS_SHOWN_AT_ONCE ? table.build() : later;
       rowCount += table.rowCount;
@@ -154,16 +177,17 @@ export class ListingView {
    */
   heading(routine, header) {
     const { name, flat, cum, side } = routine;
+    const subject = profileName(routine);
     const cost = `flat ${formatCost(header, flat)}, cum ${formatCost(header, cum)} (${formatShare(cum, header.total)})`;
     const element = el(
       "header",
       "",
-      el("h2", "name", name, SIDE_NAMES[side] && el("span", "tag", SIDE_NAMES[side])),
+      el("h2", { class: "name", title: name }, name, SIDE_NAMES[side] && el("span", "tag", SIDE_NAMES[side])),
       el("span", "muted place", routine.file || routine.binary),
-      listingLinks(name),
+      listingLinks(subject),
       el("span", "cost", cost)
     );
-    return this.headings.add(element, { name, function: name });
+    return this.headings.add(element, { name, function: subject });
   }
 
   refresh() {

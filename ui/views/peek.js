@@ -7,7 +7,7 @@ import { selectionName } from "../lib/selection.js";
 import { stateLink, urlWith } from "../lib/url.js";
 import { NamedElements, costCells, listingLinks, nameParts } from "./rows.js";
 
-const CARDS_AT_ONCE = 40;
+const NEIGHBOURS_AT_FIRST = 12;
 
 /** @implements {View<NodesResult<PeekNode>>} */
 export class PeekView {
@@ -20,18 +20,10 @@ export class PeekView {
    * @param {NodesResult<PeekNode>} result
    * @param {Header} header
    */
-  show({ nodes }, header) {
+  show({ nodes, dropped_nodes }, header) {
     this.rows = new NamedElements();
-    let count = 0;
-    const extend = () => {
-      more.before(...nodes.slice(count, (count += CARDS_AT_ONCE)).map((node) => this.card(node, header)));
-      more.textContent = `${nodes.length - count} more`;
-      more.hidden = count >= nodes.length;
-      this.refresh();
-    };
-    const more = button("", extend);
-    fill(this.element, [more]);
-    extend();
+    const footnote = dropped_nodes > 0 && el("p", "footnote", `${dropped_nodes} lighter matches are left out.`);
+    fill(this.element, [...nodes.map((node) => this.card(node, header)), footnote]);
     this.element.scrollTop = 0;
   }
 
@@ -63,14 +55,19 @@ export class PeekView {
    * @param {number} cum what their shares are of
    */
   neighbourRows(role, neighbours, header, cum) {
-    const rows = neighbours.map((node, index) => {
+    const rowOf = (/** @type {Neighbour} */ node) => {
       const name = selectionName(node);
       const link = stateLink("", () => urlWith({ sel: name }), { class: "plain" });
       fill(link, nameParts(node, node.inlined ? "inline" : "none"));
       const cells = [...costCells(header, node.value, cum), el("td", "subject", link, listingLinks(name))];
-      return this.rows.add(el("tr", "", el("th", "role", index ? "" : role), ...cells), node);
-    });
-    return el("tbody", "", ...rows);
+      return this.rows.add(el("tr", "", el("th", "role", node === neighbours[0] ? role : ""), ...cells), node);
+    };
+    const hidden = neighbours.length - NEIGHBOURS_AT_FIRST;
+    const more = button(`${hidden} more`, () => fill(body, neighbours.map(rowOf)), { class: "bare muted" });
+    const last = hidden > 0 && el("tr", "", el("td", { colspan: "3" }), el("td", "subject", more));
+    /** @type {HTMLElement} */
+    const body = el("tbody", "", ...neighbours.slice(0, NEIGHBOURS_AT_FIRST).map(rowOf), last);
+    return body;
   }
 
   refresh() {

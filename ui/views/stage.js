@@ -18,6 +18,8 @@ function messageCard(title, reason) {
     "remedies",
     button("Edit the filters", () => openOptions()),
     stateLink("Remove the filters", () => urlWith(withoutFilters()), { class: "button" }),
+    selectedNames().some((name) => name.startsWith("[")) &&
+      stateLink("Why it has no name", () => urlWith({}, "explain"), { class: "button" }),
     stateLink("Start afresh", () => "flamegraph", { class: "button" })
   );
   return el("div", { class: "message", role: "alert" }, el("h2", "", title), el("pre", "", reason), remedies);

@@ -42,13 +42,13 @@ export const VIEWS = {
     title: "Source",
     reads: ["sel"],
     hint: "Click a line to see its instructions. Select a function in another view, or search, to list only that.",
-    create: () => new ListingView(),
+    create: () => new ListingView(false),
   },
   disasm: {
     title: "Disassembly",
     reads: ["sel"],
     hint: "Select a function in another view, or search, to list only that.",
-    create: () => new ListingView(),
+    create: () => new ListingView(true),
   },
   explain: { title: "", reads: [], hint: "The same as trueprof -explain.", create: () => new ExplainView() },
 };

@@ -20,7 +20,7 @@ static tp_error *write_frame(tp_json *json, const tp_flame_frame *frame, tp_aren
     for (size_t i = 0; i < captions.count; i++)
         tp_json_str(json, NULL, captions.texts[i]);
     tp_json_end_array(json);
-    tp_json_uint(json, "family", captions.family % 720720); // the remainder by any palette's size survives
+    tp_json_uint(json, "family", captions.family);
     if (!tp_str_equal(frame->function, frame->name))
         tp_json_str(json, "function", frame->function);
     write_unless_empty(json, "file", frame->file);

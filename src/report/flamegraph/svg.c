@@ -11,6 +11,7 @@
 #include "report/page.h"
 
 enum { PICTURE_WIDTH = 1200, MARGIN = 10, ROW_HEIGHT = 18, LINE_HEIGHT = 16, HEADING_HEIGHT = 32, TEXT_INSET = 3 };
+#define LEAST_GLARING 8      // in pixels: a narrower box of a comparison is paler
 #define CHARACTER_WIDTH 6.65 // of an 11-pixel monospace font
 
 enum { NEUTRAL = 0xe2e4e8, GROWTH = 0xf08a3c, SHRINKAGE = 0x5aa5e6 };
@@ -23,16 +24,37 @@ static uint32_t blend(uint32_t from, uint32_t to, double share)
     return colour;
 }
 
-static uint32_t box_colour(const tp_flame *flame, const tp_flame_box *box, const tp_captions *captions)
+#define FAMILY_COUNT 8
+
+typedef struct {
+    const tp_flame *flame;
+    int top;                         // of row 0
+    uint32_t families[FAMILY_COUNT]; // the first to be drawn, which all get different colours
+    size_t family_count;
+} picture;
+
+static uint32_t family_colour(picture *p, uint32_t family)
 {
-    static const uint32_t families[] = {0xb5e5f2, 0xcfdc8e, 0xf6b98f, 0xa9cdf0, 0xf5bccb, 0xf3dc8c, 0xcbc2ee, 0x9fd8c3};
-    const tp_flame_frame *frame = &flame->frames.items[box->frame];
-    if (flame->summary.comparison != TP_COMPARISON_NONE) {
-        double change =
-            (double)(box->cost.after - box->cost.before) / (double)TP_MAX(box->cost.after, box->cost.before);
-        return frame->within_noise ? NEUTRAL : blend(NEUTRAL, change > 0 ? GROWTH : SHRINKAGE, fabs(change));
-    }
-    return frame->function.size || frame->file.size ? families[captions->family % TP_COUNT_OF(families)] : NEUTRAL;
+    static const uint32_t colours[FAMILY_COUNT] = {0xf6b98f, 0xa9cdf0, 0xf3dc8c, 0x9fd8c3,
+                                                   0xf5bccb, 0xcbc2ee, 0xcfdc8e, 0xb5e5f2};
+    size_t slot = 0;
+    while (slot < p->family_count && p->families[slot] != family)
+        slot++;
+    if (slot == p->family_count && slot < FAMILY_COUNT)
+        p->families[p->family_count++] = family;
+    return colours[slot < FAMILY_COUNT ? slot : family % FAMILY_COUNT];
+}
+
+static uint32_t box_colour(picture *p, const tp_flame_box *box, uint32_t family)
+{
+    const tp_summary *summary = &p->flame->summary;
+    const tp_flame_frame *frame = &p->flame->frames.items[box->frame];
+    if (summary->comparison == TP_COMPARISON_NONE)
+        return frame->function.size || frame->file.size ? family_colour(p, family) : NEUTRAL;
+    int64_t least = tp_balance_width(summary->shown) / (PICTURE_WIDTH / LEAST_GLARING);
+    int64_t larger = TP_MAX(box->cost.after, box->cost.before);
+    double change = (double)(box->cost.after - box->cost.before) / (double)TP_MAX(larger, least);
+    return frame->within_noise ? NEUTRAL : blend(NEUTRAL, change > 0 ? GROWTH : SHRINKAGE, fabs(change));
 }
 
 // The longest caption that fits, or else the start of the shortest.
@@ -58,14 +80,15 @@ static void move_text(tp_buffer *out, tp_buffer *text)
     text->size = 0;
 }
 
-static tp_error *put_box(tp_buffer *out, const tp_flame *flame, const tp_flame_box *box, int top)
+static tp_error *put_box(tp_buffer *out, picture *p, const tp_flame_box *box)
 {
+    const tp_flame *flame = p->flame;
     TP_AUTO_ARENA scratch = {0};
     tp_captions captions;
     TP_TRY(tp_flame_captions(&flame->frames.items[box->frame], &scratch, &captions));
     double pixels = (PICTURE_WIDTH - 2 * MARGIN) / (double)tp_balance_width(flame->summary.shown);
     double x = MARGIN + (double)box->left * pixels, width = (double)tp_balance_width(box->cost) * pixels;
-    int y = top + box->row * ROW_HEIGHT;
+    int y = p->top + box->row * ROW_HEIGHT;
 
     TP_AUTO_BUFFER tip = {0};
     tp_put(&tip, captions.texts[0]);
@@ -78,7 +101,7 @@ static tp_error *put_box(tp_buffer *out, const tp_flame *flame, const tp_flame_b
     tp_puts(out, "<g><title>");
     move_text(out, &tip);
     tp_printf(out, "</title><rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>", x, y,
-              width - 0.5, ROW_HEIGHT - 1, box_colour(flame, box, &captions));
+              width - 0.5, ROW_HEIGHT - 1, box_colour(p, box, captions.family));
     double room = (width - 2 * TEXT_INSET) / CHARACTER_WIDTH;
     if (room >= 3) {
         tp_printf(out, "<text x=\"%.1f\" y=\"%d\">", x + TEXT_INSET, y + ROW_HEIGHT - 6);
@@ -138,8 +161,9 @@ tp_error *tp_put_flame_svg(tp_buffer *out, const tp_flame *flame)
               "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
               PICTURE_WIDTH, height, PICTURE_WIDTH, height);
     put_heading(out, flame, &notes);
+    picture drawn = {flame, top};
     for (size_t i = 0; i < layout.boxes.count; i++)
-        TP_TRY(put_box(out, flame, &layout.boxes.items[i], top));
+        TP_TRY(put_box(out, &drawn, &layout.boxes.items[i]));
     tp_puts(out, "</svg>\n");
     return NULL;
 }

@@ -4,8 +4,10 @@
 
 #include "base/texts.h"
 #include "report/listing.h"
+#include "report/tree.h"
 
 #define TOP_ROWS 500
+#define PEEK_NODES 200
 #define MAX_ROUTINES 50
 
 static void put_quoted(tp_buffer *out, const char *name)
@@ -64,6 +66,11 @@ tp_error *tp_web_labels(tp_exchange *exchange, tp_json *json)
     return reply_with_report(&inquiry, tp_report_tags, json);
 }
 
+static tp_error *report_peek(const tp_report_request *request, tp_buffer *out)
+{
+    return tp_peek_write_json(request, PEEK_NODES, out);
+}
+
 tp_error *tp_web_peek(tp_exchange *exchange, tp_json *json)
 {
     TP_AUTO_INQUIRY inquiry = {0};
@@ -71,7 +78,7 @@ tp_error *tp_web_peek(tp_exchange *exchange, tp_json *json)
     TP_TRY(set_subject(&inquiry, exchange));
     if (inquiry.settings.query.granularity == TP_GRANULARITY_UNSET)
         inquiry.settings.query.granularity = TP_GRANULARITY_LINES;
-    return reply_with_report(&inquiry, tp_report_peek, json);
+    return reply_with_report(&inquiry, report_peek, json);
 }
 
 static tp_error *report_source(const tp_report_request *request, tp_buffer *out)
@@ -83,6 +90,16 @@ static tp_error *report_disassembly(const tp_report_request *request, tp_buffer 
 {
     return tp_listing_write_json(request, &(tp_listing_options){TP_LISTING_DISASSEMBLY, MAX_ROUTINES, .confined = true},
                                  out);
+}
+
+// A function that is always inlined has no symbol. Its instructions are then found through its lines.
+static tp_error *report_instructions(const tp_report_request *request, tp_buffer *out)
+{
+    tp_error *error = report_disassembly(request, out);
+    if (!error || error->kind != TP_ERR_NOT_FOUND)
+        return error;
+    tp_error_free(error);
+    return report_source(request, out);
 }
 
 static tp_error *reply_with_listing(tp_exchange *exchange, tp_report *report, tp_json *json)
@@ -100,7 +117,8 @@ tp_error *tp_web_source(tp_exchange *exchange, tp_json *json)
 
 tp_error *tp_web_disasm(tp_exchange *exchange, tp_json *json)
 {
-    return reply_with_listing(exchange, report_disassembly, json);
+    bool has_selection = *tp_parameter_value(exchange, "sel");
+    return reply_with_listing(exchange, has_selection ? report_instructions : report_disassembly, json);
 }
 
 tp_error *tp_web_explain(tp_exchange *exchange, tp_json *json)

@@ -1,0 +1,125 @@
+"""Uses a page of the web UI as a person would: with the real mouse and keyboard."""
+
+import time
+from urllib.parse import parse_qs, urlsplit
+
+from selenium.common.exceptions import NoSuchElementException, StaleElementReferenceException
+from selenium.webdriver import ActionChains
+from selenium.webdriver.common.by import By
+
+from support import chromium
+
+ROW_HEIGHT = 20
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def open(self, url):
+        self.driver.get(url)
+        self.settle()
+
+    def script(self, source, *args):
+        return self.driver.execute_script(source, *args)
+
+    def settle(self):
+        """Waits until the view has its data and has drawn it."""
+        self.driver.execute_async_script("""const [done] = arguments;
+            (function poll() {
+              requestAnimationFrame(() => setTimeout(document.querySelector('main[aria-busy=true]') ? poll : done));
+            })();""")
+
+    def until(self, read, expected):
+        """Waits for `read()` to give the expected value."""
+        deadline, actual = time.monotonic() + 20, None
+        while time.monotonic() < deadline:
+            try:
+                if (actual := read()) == expected:
+                    return self.settle()
+            except (NoSuchElementException, StaleElementReferenceException):
+                pass
+            time.sleep(0.02)
+        assert actual == expected, f"{actual!r} is not {expected!r}"
+
+    def texts(self, selector):
+        return self.script("return [...document.querySelectorAll(arguments[0])].map((e) => e.textContent)", selector)
+
+    def expect(self, selector, *texts):
+        self.until(lambda: self.texts(selector), list(texts))
+
+    def expect_part(self, selector, part):
+        self.until(lambda: part if part in (text := "\n".join(self.texts(selector))) else text, part)
+
+    def find(self, selector, text=""):
+        """The first element that holds the text, once there is one."""
+        self.expect_part(selector, text)
+        self.until(lambda: bool(self.texts(selector)), True)
+        index = next(index for index, each in enumerate(self.texts(selector)) if text in each)
+        return self.driver.find_elements(By.CSS_SELECTOR, selector)[index]
+
+    def click(self, selector, text=""):
+        element = self.find(selector, text)
+        box = self.script(
+            "arguments[0].scrollIntoView({ block: 'nearest' }); return arguments[0].getBoundingClientRect()", element
+        )
+        chromium.click_at(self.driver, box["left"] + box["width"] / 2, box["top"] + box["height"] / 2)
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            ActionChains(self.driver).send_keys(key).perform()
+            self.settle()
+
+    def back(self):
+        url = self.driver.current_url
+        self.driver.back()
+        self.until(lambda: self.driver.current_url != url, True)
+
+    @property
+    def view(self):
+        return urlsplit(self.driver.current_url).path.rpartition("/")[2]
+
+    @property
+    def state(self):
+        """The URL's parameters; a file has them after the "#"."""
+        url = urlsplit(self.driver.current_url)
+        return {name: ",".join(values) for name, values in parse_qs(url.query or url.fragment).items()}
+
+    def point_in(self, selector, share, down):
+        box = self.script("return document.querySelector(arguments[0]).getBoundingClientRect()", selector)
+        return box["left"] + share * box["width"], box["top"] + down
+
+    def flame_point(self, line, share):
+        """The point on the flame graph's `line`th line from the top, at a share of its width."""
+        return self.point_in(".flame-sheet", share, (line + 0.5) * ROW_HEIGHT)
+
+    def box_at(self, line, share):
+        """The name in the tooltip there, or None."""
+        chromium.send_mouse(self.driver, "mouseMoved", *self.flame_point(line, share))
+        self.settle()
+        return next(iter(self.texts(".tooltip:not([hidden]) .name")), None)
+
+    def click_box(self, line, share, **how):
+        chromium.click_at(self.driver, *self.flame_point(line, share), **how)
+        self.settle()
+
+    def colour_at(self, line, share):
+        """Red, green and blue of the canvas, just above a box's text."""
+        return self.script(
+            """const [line, share] = arguments, canvas = document.querySelector('canvas');
+               const pen = new OffscreenCanvas(1, 1).getContext('2d');
+               pen.drawImage(canvas, -Math.floor(share * canvas.width), -(line * 20 + 2));
+               return [...pen.getImageData(0, 0, 1, 1).data];""",
+            line,
+            share,
+        )[:3]
+
+    def drag(self, start, end):
+        chromium.send_mouse(self.driver, "mousePressed", *start, button="left", clickCount=1)
+        chromium.send_mouse(self.driver, "mouseMoved", *end, button="left", buttons=1)
+        chromium.send_mouse(self.driver, "mouseReleased", *end, button="left", clickCount=1)
+        self.settle()
+
+    def console_errors(self):
+        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] in ("SEVERE", "WARNING")]
