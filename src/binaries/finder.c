@@ -75,6 +75,10 @@ static tp_error *lay_out_kernel(const finder *f, const tp_symbols *symbols, cand
         tp_proposal proposal = {.rule = TP_BIAS_BY_SYMBOL, .votes = 1};
         if (!tp_kernel_bias(&f->wanted->regions[i], f->wanted->path, symbols, c->layout.object, &proposal.bias))
             return refuse(attempt, TP_MISS_KERNEL_ANCHOR, "none of its symbols can lie at the mapping's start");
+        if (c->binary->kallsyms && !f->cache->trust_binary &&
+            tp_kallsyms_end_elsewhere(symbols, &f->wanted->regions[i], proposal.bias))
+            return refuse(attempt, TP_MISS_KERNEL_ANCHOR,
+                          "its _etext is not the mapping's end, so it is another kernel's");
         TP_TRY(tp_layout_add_region(&c->layout, &proposal));
     }
     return NULL;
@@ -197,7 +201,7 @@ static void rank(finder *f, candidate *c)
     candidate *best = &f->best;
     uint32_t settled = f->wanted->settled_binary;
     bool completes = best->binary && is_program_of(c, best);
-    
+
     if (!best->binary || completes || c->binary->number == settled ||
         (best->binary->number != settled && c->calls.following > best->calls.following && doubts(c) < doubts(best))) {
         candidate loser = *best;

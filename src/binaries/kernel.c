@@ -52,6 +52,18 @@ bool tp_kallsyms_span_region(const tp_symbols *kallsyms, const tp_region *region
     return tp_symbols_find_name(kallsyms, "_etext", &end) && end.address == region->limit;
 }
 
+bool tp_kallsyms_end_elsewhere(const tp_symbols *kallsyms, const tp_region *region, uint64_t bias)
+{
+    // perf ends the region at _etext, or far beyond it at _edata. A round limit was not taken from a symbol.
+    uint64_t limit = region->limit - bias, near = (region->limit - region->start) / 8;
+    tp_symbol end, data_end;
+    if ((limit + 1) % PAGE <= 1 || !tp_symbols_find_name(kallsyms, "_etext", &end) || end.address == limit)
+        return false;
+    if (tp_symbols_find_name(kallsyms, "_edata", &data_end) && data_end.address == limit)
+        return false;
+    return region->start && limit - end.address + near < 2 * near;
+}
+
 tp_str tp_module_name(const char *path)
 {
     tp_str name = tp_path_base(tp_str_of(path));

@@ -13,6 +13,9 @@ bool tp_kernel_bias(const tp_region *region, const char *path, const tp_symbols 
 // Whether the table has the kernel's code exactly where the region does.
 bool tp_kallsyms_span_region(const tp_symbols *kallsyms, const tp_region *region);
 
+// Whether the region ends near the table's end of code, but not at it, which marks the table as another kernel's.
+bool tp_kallsyms_end_elsewhere(const tp_symbols *kallsyms, const tp_region *region, uint64_t bias);
+
 // "ext4" for "[ext4]" or ".../ext4.ko.xz".
 tp_str tp_module_name(const char *path);
 

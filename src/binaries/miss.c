@@ -19,7 +19,7 @@ static const struct {
     [TP_MISS_OUTSIDE] = {"outside", "the address is outside the file's code", false},
     [TP_MISS_AMBIGUOUS] = {"ambiguous", "several of the file's segments fit the mapping equally well", false},
     [TP_MISS_OFFSETS_LOST] = {"offsets-lost", "a debug file alone does not tell which part was mapped", true},
-    [TP_MISS_KERNEL_ANCHOR] = {"kernel-anchor", "the address at which it was loaded is not known", true},
+    [TP_MISS_KERNEL_ANCHOR] = {"kernel-anchor", "the symbols at hand do not agree with the mapping", true},
     [TP_MISS_NO_SYMBOL] = {"no-symbol", "no symbol covers the address", false},
     [TP_MISS_NOT_LOOKED_UP] = {"not-looked-up", "the address was not looked up", false},
 };

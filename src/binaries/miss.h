@@ -18,7 +18,7 @@ typedef enum {
     TP_MISS_OUTSIDE,       // in none of the file's segments
     TP_MISS_AMBIGUOUS,     // several load biases explain the map equally well
     TP_MISS_OFFSETS_LOST,  // a debug file alone, whose segments cannot be matched to the mapping
-    TP_MISS_KERNEL_ANCHOR, // the kernel's load address cannot be worked out
+    TP_MISS_KERNEL_ANCHOR, // a kernel's or a module's symbols cannot be aligned with its mapping
     TP_MISS_NO_SYMBOL,     // translated, but neither debug information nor a symbol covers it
     TP_MISS_NOT_LOOKED_UP, // symbolizing was not asked for. Never in a placement.
     TP_MISS_COUNT,

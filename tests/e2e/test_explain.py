@@ -27,7 +27,10 @@ def test_json_tells_the_whole_story(run):
     program, library = report["files"]
     assert report["named_share"] == program["share"] == program["leaf_share"] == pytest.approx(16 / 18)
     outcomes = [(attempt["path"], attempt["outcome"]) for attempt in program["tried"]]
-    assert [row for row in outcomes if row[1] != "not-found"] == [("stale/app", "build-id"), (program["file"]["path"], "taken")]
+    assert [row for row in outcomes if row[1] != "not-found"] == [
+        ("stale/app", "build-id"),
+        (program["file"]["path"], "taken"),
+    ]
     assert ("/gone/app", "not-found") in outcomes and program["file"]["build_id_check"] == "matches"
     assert (program["names"], program["lines"], program["unnamed"]) == ({"symtab": 16}, {"DWARF": 16}, [])
 
@@ -61,7 +64,12 @@ def test_an_address_goes_through_each_step(run):
     for asked in (f"{address:#x}", f"{address + 1:x}"):  # as reports show it, and as it was recorded
         (entry,) = json.loads(explain(f"-explain_address={asked}", run.legacy(), "-format=json"))["addresses"]
         assert int(entry["file_address"], 16) == address - int(entry["mapping"]["bias"], 16)
-        assert (entry["section"], entry["is_return"], entry["follows_call"], entry["unnamed"]) == (".text", True, True, None)
+        assert (entry["section"], entry["is_return"], entry["follows_call"], entry["unnamed"]) == (
+            ".text",
+            True,
+            True,
+            None,
+        )
         assert [(frame["function"], frame["line"]) for frame in entry["frames"]] == [(name, line)]
     assert re.search(rf"Frames +{name} \S*program.c:{line}\n", explain(f"-explain_address={address:x}", "cpu.prof"))
 

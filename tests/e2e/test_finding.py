@@ -53,7 +53,9 @@ def test_the_search_path_renames_mappings_as_pprof_does(built, run, pprof, patte
     assert run.named_by(run.proto(), env=env) == (run.truth, "")
     assert main_file("-symbolize=none", "cpu.pb.gz", env=env) == str(path)
     if "{split}" not in pattern and "debug" not in pattern:  # Debian's pprof is older than those rules
-        assert proto.parse(pprof("-symbolize=none", "-proto", "cpu.pb.gz", env=env).stdout).mappings[0].file == str(path)
+        assert proto.parse(pprof("-symbolize=none", "-proto", "cpu.pb.gz", env=env).stdout).mappings[0].file == str(
+            path
+        )
 
 
 @pytest.mark.parametrize(

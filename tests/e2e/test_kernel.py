@@ -55,6 +55,14 @@ def test_another_kernel_gets_no_names_from_the_running_one():
         assert found == [] and "-kallsyms=" in warnings
 
 
+def test_kallsyms_of_another_kernel_are_told_by_the_end_of_its_code():
+    Path("kallsyms").write_text(KALLSYMS)
+    places = [(kernel_at(TEXT, size=0x320), 0x110)]
+    found, warnings = names(places)
+    assert found == [] and "another kernel's" in warnings
+    assert names(places, "-trust_binary") == (["schedule"], "")
+
+
 def test_unusable_kallsyms():
     Path("kallsyms").write_text(re.sub(r"(?m)^\w+", "0" * 16, KALLSYMS))
     found, warnings = names([(kernel_at(TEXT), 0x110)])
