@@ -100,6 +100,21 @@ def test_v8_in_other_layouts():
     assert (old.stacks(), old.duration_nanos, old.samples[0].stack[0].frames[0].line) == (V8_STACKS, 500_000_000, 7)
 
 
+def test_v8_names_are_unescaped():
+    name = 'a"\\/\t\0é€😀'
+    nodes = [v8_node(1, name), v8_node(2, "half \ud83d!")]
+    assert load(v8_with(nodes=nodes, samples=[1, 2], extra=[True, None, -1.5e-3, {"a": [{}]}])).stacks() == {
+        name: 1,
+        "half \ufffd!": 1,
+    }
+
+
+def test_v8_cut_anywhere_is_cut_short():
+    whole = v8_with(nodes=[v8_node(1, "é\n", deopt=False)], samples=[1], timeDeltas=[-1.5e30])
+    for size in range(whole.index("scriptId"), len(whole)):
+        assert "cut short" in refusal(whole[:size]), size
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

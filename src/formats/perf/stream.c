@@ -5,6 +5,7 @@
 #include "formats/perf/stream.h"
 
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "base/sort.h"
 
@@ -188,6 +189,7 @@ static tp_error *inflate_record(stream *s, tp_perf_record *record)
         TP_TRY_ALLOC(tp_vec_reserve(&s->inflated, INFLATE_STEP));
         ZSTD_outBuffer out = {s->inflated.items + s->inflated.count, INFLATE_STEP, 0};
         size_t result = ZSTD_decompressStream(s->inflater, &out, &in);
+        TP_TRY_ALLOC(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
         if (ZSTD_isError(result))
             return tp_error_new(TP_ERR_MALFORMED, "offset %zu: cannot inflate a compressed record: %s", s->offset,
                                 ZSTD_getErrorName(result));
