@@ -3,12 +3,14 @@
 
 #include <libdeflate.h>
 #include <lzma.h>
+#include <sys/mman.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
 
 #include "base/cursor.h"
+#include "base/parallel.h"
 #include "base/sort.h"
 #include "base/vec.h"
 
@@ -18,6 +20,9 @@ enum {
     USUAL_RATIO = 64,      // or this multiple of its own size
     DEFLATE_RATIO = 1032,  // the most that deflate can expand
     XZ_MEMORY = 1 << 30,
+    PREPARED_SIZE = 64 << 20, // from this size on, a second thread prepares the pages of the output,
+    PREPARED_RATIO = 16,      // unless the input is too small to make that size credible
+    PREPARED_AT_ONCE = 2 << 20,
 };
 
 tp_compression tp_compression_of(tp_bytes input)
@@ -177,26 +182,59 @@ static void free_inflater(struct libdeflate_decompressor **inflater)
     libdeflate_free_decompressor(*inflater);
 }
 
+typedef struct {
+    tp_compression method;
+    tp_bytes input;
+    uint8_t *data;
+    size_t size;
+    bool exact;
+} whole_buffer;
+
+static tp_error *decode_whole(whole_buffer *job)
+{
+    tp_bytes input = job->input;
+    if (job->method == TP_ZSTD) {
+        size_t status = ZSTD_decompress(job->data, job->size, input.data, input.size);
+        TP_TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
+        job->exact = status == job->size;
+        return NULL;
+    }
+    TP_CLEANUP(free_inflater) struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
+    TP_TRY_ALLOC(inflater);
+    size_t used = 0;
+    if (job->method == TP_ZLIB)
+        job->exact = !libdeflate_zlib_decompress(inflater, input.data, input.size, job->data, job->size, NULL);
+    else
+        job->exact =
+            !libdeflate_gzip_decompress_ex(inflater, input.data, input.size, job->data, job->size, &used, NULL) &&
+            used == input.size;
+    return NULL;
+}
+
+// Decoding cannot be shared, but a second thread can take its page faults. In a virtual machine whose host has taken
+// free memory back, those cost nearly as much as the decoding. Kernels before 5.14 refuse the advice.
+static tp_error *decode_or_prepare_pages(void *shared, size_t index, unsigned worker)
+{
+    (void)worker;
+    whole_buffer *job = shared;
+    if (index == 0)
+        return decode_whole(job);
+    size_t at = -(uintptr_t)job->data & (PREPARED_AT_ONCE - 1);
+    while (at + PREPARED_AT_ONCE <= job->size && !madvise(job->data + at, PREPARED_AT_ONCE, MADV_POPULATE_WRITE))
+        at += PREPARED_AT_ONCE;
+    return NULL;
+}
+
 // Sets *out only if the input decodes to exactly `size` bytes.
-static tp_error *decompress_at_once(tp_compression method, tp_bytes input, size_t size, tp_blob *out)
+static tp_error *decompress_at_once(const tp_context *context, tp_compression method, tp_bytes input, size_t size,
+                                    tp_blob *out)
 {
     TP_AUTO_FREE uint8_t *data = tp_alloc_large(size, 1);
     TP_TRY_ALLOC(data);
-    bool exact;
-    if (method == TP_ZSTD) {
-        size_t status = ZSTD_decompress(data, size, input.data, input.size);
-        TP_TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
-        exact = status == size;
-    } else {
-        TP_CLEANUP(free_inflater) struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
-        TP_TRY_ALLOC(inflater);
-        size_t used = 0;
-        exact = method == TP_ZLIB
-                    ? !libdeflate_zlib_decompress(inflater, input.data, input.size, data, size, NULL)
-                    : !libdeflate_gzip_decompress_ex(inflater, input.data, input.size, data, size, &used, NULL) &&
-                          used == input.size;
-    }
-    if (exact) {
+    whole_buffer job = {method, input, data, size};
+    bool prepares = size >= PREPARED_SIZE && size / PREPARED_RATIO <= input.size && tp_worker_count(context, 2) == 2;
+    TP_TRY(tp_parallel_for(context, prepares ? 2 : 1, decode_or_prepare_pages, &job));
+    if (job.exact) {
         *out = (tp_blob){{data, size}, TP_BLOB_HEAP};
         data = NULL;
     }
@@ -215,7 +253,7 @@ tp_error *tp_decompress(const tp_context *context, tp_bytes input, tp_blob *out)
     *out = (tp_blob){0};
     if (method == TP_GZIP && size <= TP_MAX(input.size * USUAL_RATIO, BLIND_SIZE) &&
         size <= (uint64_t)context->limits.decompressed_size)
-        TP_TRY(decompress_at_once(TP_GZIP, input, size, out));
+        TP_TRY(decompress_at_once(context, TP_GZIP, input, size, out));
     return out->bytes.data ? NULL : decompress_streaming(context, input, out);
 }
 
@@ -237,7 +275,7 @@ tp_error *tp_decompress_exact(const tp_context *context, tp_compression method, 
     *out = (tp_blob){0};
     if (method == TP_ZSTD || size / DEFLATE_RATIO <= input.size) {
         TP_TRY(TP_CHECK_LIMIT(context, decompressed_size, size));
-        TP_TRY(decompress_at_once(method, input, size, out));
+        TP_TRY(decompress_at_once(context, method, input, size, out));
     }
     if (!out->bytes.data)
         return tp_error_new(TP_ERR_MALFORMED, "the %s data is damaged, or not of its stated size",
