@@ -1,0 +1,135 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
+"""Measures how often -compare and -fail_above are wrong, on real recordings. docs/comparing.md has the method.
+
+Usage: bench/gate_rates.py build/trueprof FOLDER. Recordings are kept in FOLDER, and a second run reuses them.
+The status is 1 if a rate misses its target.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import random
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+PROGRAMS = Path(__file__).resolve().parent / "gate_programs"
+STAGES = [f"stage_{name}" for name in ("hash", "lookup", "divide", "format", "allocate", "sort")]
+FREQUENCY = 250  # CPU timers tick no faster than the kernel, whose usual rate this is
+UNCHANGED_RUNS, CALIBRATION_RUNS, RUNS_PER_STAGE, GROUP_TRIALS = 21, 4, 2, 200
+SLOWDOWN = 0.10
+
+
+@dataclass
+class Subject:
+    """One program and its pool of recordings."""
+
+    trueprof: Path
+    folder: Path
+    prefix: str  # of its functions' names
+    rounds: int
+
+    def record(self, name: str, *arguments: str) -> Path:
+        path, partial = self.folder / f"{name}.prof", self.folder / "partial"
+        if not path.exists():
+            settings = {"CPUPROFILE": str(partial), "CPUPROFILE_FREQUENCY": str(FREQUENCY)}
+            command = [str(self.folder / "pipeline"), str(self.rounds), *arguments]
+            subprocess.run(command, env=os.environ | settings, check=True, capture_output=True)
+            partial.rename(path)
+        return path
+
+    def report(self, *arguments: str | Path) -> Any:
+        done = subprocess.run([self.trueprof, "-format=json", *arguments], capture_output=True)
+        if done.returncode > 1:
+            sys.exit(done.stderr.decode())
+        return json.loads(done.stdout)
+
+    def compare(self, bases: list[Path], sources: list[Path]) -> Any:
+        listing = self.folder / "bases.txt"
+        listing.write_text("".join(f"{path}\n" for path in bases))
+        return self.report("-compare", "-fail_above=5%", f"-diff_base=@{listing}", *sources)
+
+
+def build(trueprof: Path, folder: Path, rounds: int) -> dict[str, Subject]:
+    commands = {
+        "c": ["gcc", "-O2", "-g", "-o", "pipeline", str(PROGRAMS / "pipeline.c"), "-Wl,--no-as-needed", "-lprofiler"],
+        "go": ["go", "build", "-o", "pipeline", str(PROGRAMS / "pipeline.go")],
+    }
+    for language, command in commands.items():
+        (folder / language).mkdir(parents=True, exist_ok=True)
+        if not (folder / language / "pipeline").exists():
+            subprocess.run(command, cwd=folder / language, check=True)
+    return {
+        "C, gperftools": Subject(trueprof, folder / "c", "", rounds),
+        "Go": Subject(trueprof, folder / "go", "main.", rounds),
+    }
+
+
+def record_pool(subject: Subject) -> tuple[list[Path], list[tuple[str, Path]]]:
+    """The unchanged runs, and the slowed ones with their function. They take turns, and so share the machine's moods."""
+    unchanged = [subject.record(f"unchanged-{run}") for run in range(CALIBRATION_RUNS)]
+    top = subject.report("-top", *unchanged)
+    shares = {node["name"]: node["cum"] / top["total"] for node in top["nodes"]}
+    slowed = []
+    for run, stage in itertools.zip_longest(range(CALIBRATION_RUNS, UNCHANGED_RUNS), STAGES * RUNS_PER_STAGE):
+        unchanged.append(subject.record(f"unchanged-{run}"))
+        if stage:
+            function = subject.prefix + stage
+            slowed.append((function, subject.record(f"{stage}-{run}", function, str(1 + SLOWDOWN / shares[function]))))
+    return unchanged, slowed
+
+
+def meets(title: str, outcomes: list[bool], least: float = 0, most: float = 1) -> bool:
+    rate = sum(outcomes) / len(outcomes)
+    met = least <= rate <= most
+    print(f"  {title}: {sum(outcomes)} of {len(outcomes)} ({rate:.1%}){'' if met else '  MISSED'}")
+    return met
+
+
+def measure(subject: Subject) -> bool:
+    unchanged, slowed = record_pool(subject)
+    pairs = [subject.compare([base], [new]) for base, new in itertools.permutations(unchanged, 2)]
+    totals = sorted({pair["totals"]["before"] for pair in pairs})
+    mean = statistics.mean(totals)
+    print(
+        f"  {mean / 1e9 * FREQUENCY:.0f} samples a run; totals from {totals[0] / mean - 1:+.1%} to "
+        f"{totals[-1] / mean - 1:+.1%} of their mean, standard deviation {statistics.stdev(totals) / mean:.1%}"
+    )
+    draws = random.Random(1)
+    groups = [draws.sample(unchanged, 10) for _ in range(GROUP_TRIALS)]
+    fives = [subject.compare(group[:5], group[5:]) for group in groups]
+    slowdowns = [(name, subject.compare([base], [new])) for name, new in slowed for base in unchanged]
+    named = [bool(report["causes"]) and report["causes"][0]["name"] == name for name, report in slowdowns]
+    failed = [report["gate"]["failed"] for _, report in slowdowns]
+    return all(
+        [
+            meets("unchanged, one run a side, the gate fails", [pair["gate"]["failed"] for pair in pairs], most=0.02),
+            meets("unchanged, one run a side, a change is marked", [pair["changed"] for pair in pairs]),
+            meets("unchanged, five runs a side, a change is marked", [five["changed"] for five in fives], most=0.05),
+            meets("unchanged, five runs a side, the gate fails", [five["gate"]["failed"] for five in fives], most=0.02),
+            meets("slowed, one run a side, marked and ranked first", named, least=0.95),
+            meets("slowed, one run a side, the gate fails", failed, least=0.95),
+        ]
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trueprof", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--rounds", type=int, default=3500, help="the work of one run")
+    options = parser.parse_args()
+    results = []
+    for title, subject in build(options.trueprof.resolve(), options.folder.resolve(), options.rounds).items():
+        print(title, flush=True)
+        results.append(measure(subject))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: Apache-2.0
+// compare.h - what changed between two sets of runs, whether it stands out from noise, and what caused it.
+// docs/comparing.md has the method.
+#pragma once
+
+#include <math.h>
+
+#include "analysis/timeline.h"
+
+// All intervals of a comparison hold at once with this probability.
+#define TP_CONFIDENCE 0.98
+
+typedef enum { TP_BEFORE, TP_AFTER } tp_side;
+
+typedef enum {
+    TP_COST_FLAT,
+    TP_COST_OWN, // flat, plus the standard library and runtime below it
+    TP_COST_CUM,
+    TP_COST_KINDS,
+} tp_cost_kind;
+
+// The mean cost of a run on each side, on the comparison's basis. The change is known to within `margin`.
+typedef struct {
+    double before, after, margin;
+} tp_change;
+
+static inline double tp_change_amount(tp_change change)
+{
+    return change.after - change.before;
+}
+
+static inline bool tp_change_stands_out(tp_change change)
+{
+    double rounding = 1e-13 * (fabs(change.before) + fabs(change.after));
+    return fabs(tp_change_amount(change)) > change.margin + rounding;
+}
+
+// A function, line or file, matched across builds.
+typedef struct {
+    tp_frame frame; // as the new side has it, if it does; the name has no clone suffix or hash
+    tp_str name;    // as reports print the frame
+    bool is_library;
+    tp_change costs[TP_COST_KINDS];
+} tp_compared;
+
+typedef struct {
+    uint32_t entry;
+    tp_cost_kind kind; // the cost that explains the change: own or cum
+    uint32_t place;    // the view's frame for the entry's line that changed most
+    uint32_t *path;    // the view's frames for the callers under which it changed most, outermost first
+    size_t path_length;
+} tp_cause;
+
+typedef enum { TP_EXACT_COUNTS, TP_SAMPLED_EVENTS, TP_SAMPLED_ALLOCATIONS } tp_sampling_kind;
+
+typedef struct {
+    size_t runs;
+    double samples;        // behind the costs of all its runs; 0 for exact counts
+    double duration_nanos; // of a mean run; 0 unless every run tells its own
+    int64_t period;        // of its first run
+    bool has_mixed_periods;
+} tp_side_summary;
+
+typedef struct {
+    tp_side_summary sides[2];
+    tp_sampling_kind sampling;
+    tp_change total;  // of the samples that pass the filters
+    double reference; // what shares refer to: the base's total, filtered only under -relative_percentages
+    size_t tests;     // how many costs the intervals are corrected for
+    TP_VEC(tp_compared) entries;
+    uint32_t *entry_of_frame; // for each of the view's frames
+    TP_VEC(tp_cause) causes;  // the most important first
+    tp_arena arena;
+} tp_comparison;
+
+typedef struct {
+    // Which runs count, as tp_slice_sum reads it. If NULL, all that were loaded, against -diff_base.
+    const tp_slice *slice;
+    tp_granularity granularity; // of the entries: the view's, or a coarser one
+    bool finds_causes;
+} tp_compare_options;
+
+#define TP_AUTO_COMPARISON TP_CLEANUP(tp_comparison_free) tp_comparison
+
+// The view may be of the whole profile or of the slice's window; its query gives -normalize, -per and -per_second.
+// Fails with TP_ERR_USAGE if a side has no run. Free the comparison whatever the outcome; it borrows from the view.
+TP_MUST_USE tp_error *tp_comparison_build(tp_comparison *comparison, const tp_view *view, tp_compare_options options);
+void tp_comparison_free(tp_comparison *comparison);
+
+static inline bool tp_compared_stands_out(const tp_compared *entry)
+{
+    return tp_change_stands_out(entry->costs[TP_COST_FLAT]) || tp_change_stands_out(entry->costs[TP_COST_OWN]) ||
+           tp_change_stands_out(entry->costs[TP_COST_CUM]);
+}
+
+// Whether no cost of the view's frame changed by more than noise.
+static inline bool tp_frame_is_within_noise(const tp_comparison *comparison, uint32_t frame)
+{
+    return !tp_compared_stands_out(&comparison->entries.items[comparison->entry_of_frame[frame]]);
+}
+
+typedef struct {
+    bool failed;
+    uint32_t entry;   // what failed it: a cause if one did, else TP_NONE for the total, else any entry
+    tp_change change; // of that
+} tp_gate;
+
+// Whether the total or an entry grew beyond noise by more than a fraction of the reference.
+tp_gate tp_comparison_gate(const tp_comparison *comparison, double fraction);

@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: Apache-2.0
+// matching.c - joins the frames of different builds into entries, and lists the entries of each sample.
+#include "analysis/compare/stable_name.h"
+#include "analysis/compare/steps.h"
+#include "analysis/names.h"
+#include "analysis/own_code.h"
+#include "base/texts.h"
+
+typedef struct {
+    tp_comparer *comparer;
+    bool has_v8;
+    tp_strings keys; // numbered like the entries, after the empty string
+    tp_buffer text;
+    tp_u32_vec references;
+} matcher;
+
+static void free_matcher(matcher *self)
+{
+    tp_strings_free(&self->keys);
+    tp_buffer_free(&self->text);
+    tp_vec_free(&self->references);
+}
+
+static const tp_function *function_of(const tp_view *view, const tp_frame *frame)
+{
+    static const tp_function none;
+    return frame->function == TP_NONE ? &none : &view->profile.functions.items[frame->function];
+}
+
+static bool has_v8_functions(const tp_profile *profile)
+{
+    for (size_t i = 0; i < profile->functions.count; i++)
+        if (tp_str_starts_with(tp_profile_string(profile, profile->functions.items[i].name), "v8::"))
+            return true;
+    return false;
+}
+
+static bool is_library_frame(const matcher *self, const tp_frame *frame)
+{
+    const tp_profile *profile = &self->comparer->view->profile;
+    const tp_function *function = function_of(self->comparer->view, frame);
+    uint32_t mapping = profile->locations.items[frame->location].mapping;
+    tp_str binary = tp_profile_string(profile, mapping == TP_NONE ? 0 : profile->mappings.items[mapping].file);
+    return (binary.size && tp_is_library_binary(binary, self->has_v8)) ||
+           tp_is_library_function(tp_profile_string(profile, function->name),
+                                  tp_profile_string(profile, function->file));
+}
+
+// The frame at the comparison's granularity, still with the name that its build gave it.
+static tp_frame coarsen(tp_frame frame, tp_granularity granularity)
+{
+    if (granularity != TP_GRANULARITY_ADDRESSES)
+        frame.address = 0;
+    if (granularity != TP_GRANULARITY_ADDRESSES && granularity != TP_GRANULARITY_LINES)
+        frame.line = frame.column = frame.start_line = 0;
+    if (granularity == TP_GRANULARITY_FILES)
+        frame.name = TP_STR("");
+    if (granularity == TP_GRANULARITY_UNSET || granularity == TP_GRANULARITY_FUNCTIONS)
+        frame.file = TP_STR("");
+    if (frame.name.size || frame.file.size)
+        frame.object = TP_STR("");
+    return frame;
+}
+
+// A line counts from the start of its function, and a function's file by its last component, so that both may move.
+static void put_key(tp_buffer *key, const tp_frame *frame, tp_str source)
+{
+    uint64_t numbers[] = {frame->line ? (uint64_t)frame->line - (uint64_t)frame->start_line : UINT64_MAX,
+                          (uint64_t)frame->column, frame->address};
+    tp_put(key, (tp_str){(const char *)numbers, sizeof numbers});
+    tp_put_stable_name(key, frame->name, source);
+    tp_put_char(key, '\0');
+    tp_put(key, frame->name.size ? tp_last_component(frame->file) : frame->file);
+    tp_put_char(key, '\0');
+    tp_put(key, tp_last_component(frame->object));
+}
+
+// Frames come in the order of loading, in which the new side is first.
+static tp_error *match_frame(matcher *self, const tp_frame *original, uint32_t *id)
+{
+    const tp_view *view = self->comparer->view;
+    tp_comparison *result = self->comparer->result;
+    tp_compared entry = {.frame = coarsen(*original, self->comparer->options.granularity)};
+    tp_str source = tp_profile_string(&view->profile, function_of(view, original)->file);
+    put_key(&self->text, &entry.frame, source);
+    TP_TRY(tp_buffer_finish(&self->text));
+    TP_TRY(tp_strings_intern(&self->keys, tp_buffer_str(&self->text), id));
+    self->text.size = 0;
+    if (--*id < result->entries.count)
+        return NULL;
+    entry.is_library = is_library_frame(self, original);
+    tp_put_stable_name(&self->text, entry.frame.name, source);
+    TP_TRY(tp_buffer_take(&self->text, &result->arena, &entry.frame.name));
+    tp_put_frame_name(&self->text, &entry.frame);
+    TP_TRY(tp_buffer_take(&self->text, &result->arena, &entry.name));
+    return tp_vec_push(&result->entries, entry) ? NULL : tp_error_nomem();
+}
+
+// `last_stack` tells for each entry, plus one, the last sample in which it was seen.
+static tp_error *list_members(matcher *self, size_t index, uint32_t *last_stack)
+{
+    tp_comparer *comparer = self->comparer;
+    tp_u32_vec *members = &comparer->members;
+    TP_TRY_ALLOC(tp_view_stack(comparer->view, tp_view_sample_at(comparer->view, index), &self->references) &&
+                 tp_vec_reserve(members, self->references.count));
+    tp_compared_stack stack = {.first = members->count, .owner = TP_NONE};
+    for (size_t i = 0; i < self->references.count; i++) {
+        uint32_t entry = comparer->result->entry_of_frame[tp_ref_frame(self->references.items[i])];
+        if (last_stack[entry] == index + 1)
+            continue;
+        last_stack[entry] = (uint32_t)index + 1;
+        members->items[members->count++] = entry;
+        stack.count++;
+        if (stack.owner == TP_NONE && !comparer->result->entries.items[entry].is_library)
+            stack.owner = entry;
+    }
+    if (stack.owner == TP_NONE && stack.count)
+        stack.owner = members->items[stack.first];
+    comparer->stacks[index] = stack;
+    return NULL;
+}
+
+tp_error *tp_compare_match_frames(tp_comparer *comparer)
+{
+    const tp_view *view = comparer->view;
+    tp_comparison *result = comparer->result;
+    TP_CLEANUP(free_matcher) matcher self = {comparer, has_v8_functions(&view->profile)};
+    result->entry_of_frame = TP_NEW(&result->arena, uint32_t, view->frames.count);
+    comparer->stacks = TP_NEW(&comparer->arena, tp_compared_stack, view->sample_count);
+    uint32_t *last_stack = TP_NEW(&comparer->arena, uint32_t, view->frames.count);
+    TP_TRY_ALLOC(result->entry_of_frame && comparer->stacks && last_stack);
+    for (size_t i = 0; i < view->frames.count; i++)
+        TP_TRY(match_frame(&self, &view->frames.items[i], &result->entry_of_frame[i]));
+    for (size_t i = 0; i < view->sample_count; i++) {
+        if (i % 4096 == 0)
+            TP_TRY(tp_check_cancelled(view->context));
+        TP_TRY(list_members(&self, i, last_stack));
+    }
+    return NULL;
+}

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: Apache-2.0
+// measure.c - adds up each run's costs, and gives every change its interval.
+#include "analysis/compare/sampling.h"
+#include "analysis/compare/statistics.h"
+#include "analysis/compare/steps.h"
+
+// A cost within the run that is being read.
+typedef struct {
+    double cost, variance;
+    bool is_listed;
+} partial;
+
+// A sum for each of many things, few of which one run may touch.
+typedef struct {
+    partial *sums;
+    uint32_t *touched;
+    size_t touched_count;
+} sparse_sums;
+
+typedef struct {
+    tp_comparer *comparer;
+    tp_sampling sampling;
+    uint32_t *stack_of_sample; // plus one; 0 for a sample that the filters leave out
+    sparse_sums stacks, costs;
+    tp_moments (*moments)[2]; // by cost, then side
+    uint32_t total;           // the number of the total, which follows the entries' costs
+    tp_moments unfiltered[2];
+} measurer;
+
+static bool make_sums(tp_arena *arena, size_t count, sparse_sums *sums)
+{
+    *sums = (sparse_sums){TP_NEW(arena, partial, count), TP_NEW(arena, uint32_t, count)};
+    return sums->sums && sums->touched;
+}
+
+static inline void add_to(sparse_sums *sums, uint32_t index, partial more)
+{
+    partial *sum = &sums->sums[index];
+    if (!sum->is_listed)
+        sums->touched[sums->touched_count++] = index;
+    *sum = (partial){sum->cost + more.cost, sum->variance + more.variance, true};
+}
+
+static void read_share(measurer *self, size_t index)
+{
+    const tp_view *view = self->comparer->view;
+    tp_share share = view->profile.shares.items[index];
+    if (!tp_compare_keeps_share(self->comparer, share))
+        return;
+    const tp_run *run = &self->comparer->runs[share.source];
+    tp_sampling_error error = tp_sampling_error_of_row(&self->sampling, tp_share_row(&view->profile, index),
+                                                       view->profile.sources.items[share.source].period);
+    partial part = {tp_share_cost(view, index) * run->factor, error.variance * run->factor * run->factor};
+    self->unfiltered[run->side].sum += fabs(part.cost);
+    self->unfiltered[run->side].sampling_variance += part.variance;
+    if (self->stack_of_sample[share.sample]) {
+        self->comparer->result->sides[run->side].samples += error.samples;
+        add_to(&self->stacks, self->stack_of_sample[share.sample] - 1, part);
+    }
+}
+
+static void finish_run(measurer *self, tp_side side)
+{
+    tp_comparer *comparer = self->comparer;
+    for (size_t i = 0; i < self->stacks.touched_count; i++) {
+        tp_compared_stack *stack = &comparer->stacks[self->stacks.touched[i]];
+        partial part = self->stacks.sums[self->stacks.touched[i]];
+        self->stacks.sums[self->stacks.touched[i]] = (partial){0};
+        stack->costs[side] += part.cost / (double)comparer->result->sides[side].runs;
+        add_to(&self->costs, self->total, part);
+        if (!stack->count)
+            continue;
+        const uint32_t *members = comparer->members.items + stack->first;
+        add_to(&self->costs, members[0] * TP_COST_KINDS + TP_COST_FLAT, part);
+        add_to(&self->costs, stack->owner * TP_COST_KINDS + TP_COST_OWN, part);
+        for (uint32_t j = 0; j < stack->count; j++)
+            add_to(&self->costs, members[j] * TP_COST_KINDS + TP_COST_CUM, part);
+    }
+    for (size_t i = 0; i < self->costs.touched_count; i++) {
+        partial *part = &self->costs.sums[self->costs.touched[i]];
+        tp_moments *moments = &self->moments[self->costs.touched[i]][side];
+        moments->sum += part->cost;
+        moments->sum_of_squares += part->cost * part->cost;
+        moments->sampling_variance += part->variance;
+        *part = (partial){0};
+    }
+    self->stacks.touched_count = self->costs.touched_count = 0;
+}
+
+// Merging leaves the shares of a source together.
+static tp_error *read_runs(measurer *self)
+{
+    const tp_view *view = self->comparer->view;
+    const tp_share *shares = view->profile.shares.items;
+    for (size_t i = 0; i < view->sample_count; i++)
+        self->stack_of_sample[tp_view_sample_at(view, i).sample] = (uint32_t)i + 1;
+    for (size_t i = 0; i < view->profile.shares.count; i++) {
+        read_share(self, i);
+        if (i + 1 == view->profile.shares.count || shares[i + 1].source != shares[i].source) {
+            finish_run(self, self->comparer->runs[shares[i].source].side);
+            TP_TRY(tp_check_cancelled(view->context));
+        }
+    }
+    return NULL;
+}
+
+static tp_change *change_of(const measurer *self, uint32_t cost)
+{
+    tp_comparison *result = self->comparer->result;
+    return cost == self->total ? &result->total
+                               : &result->entries.items[cost / TP_COST_KINDS].costs[cost % TP_COST_KINDS];
+}
+
+// Whether the cost adds a chance of a false alarm. It adds none if it is too small ever to stand out (Tarone's rule),
+// or if it repeats the entry's previous cost.
+static bool is_a_test(const measurer *self, uint32_t cost, double least_margin)
+{
+    const tp_change *change = change_of(self, cost);
+    bool repeats = cost % TP_COST_KINDS && change->before == change[-1].before && change->after == change[-1].after;
+    return !repeats && fabs(change->before) + fabs(change->after) > least_margin;
+}
+
+static void set_intervals(measurer *self)
+{
+    tp_comparison *result = self->comparer->result;
+    tp_side_scale sides[2];
+    for (size_t side = 0; side < 2; side++) {
+        tp_moments all = self->unfiltered[side];
+        sides[side] = (tp_side_scale){result->sides[side].runs, all.sum > 0 ? all.sampling_variance / all.sum : 0};
+    }
+    double least_reach = tp_critical_value(&(tp_critical_values){1 - TP_CONFIDENCE}, INFINITY);
+    for (uint32_t cost = 0; cost <= self->total; cost++) {
+        const tp_moments *moments = self->moments[cost];
+        *change_of(self, cost) = (tp_change){moments[TP_BEFORE].sum / (double)sides[TP_BEFORE].runs,
+                                             moments[TP_AFTER].sum / (double)sides[TP_AFTER].runs};
+        result->tests += is_a_test(self, cost, least_reach * tp_standard_error_of_change(moments, sides).error);
+    }
+    tp_critical_values reach = {(1 - TP_CONFIDENCE) / fmax((double)result->tests, 1)}; // Bonferroni's correction
+    for (uint32_t cost = 0; cost <= self->total; cost++) {
+        tp_standard_error error = tp_standard_error_of_change(self->moments[cost], sides);
+        change_of(self, cost)->margin = error.error * tp_critical_value(&reach, error.freedom);
+    }
+}
+
+tp_error *tp_compare_measure(tp_comparer *comparer)
+{
+    const tp_view *view = comparer->view;
+    tp_comparison *result = comparer->result;
+    TP_AUTO_ARENA arena = {0};
+    uint32_t total = (uint32_t)result->entries.count * TP_COST_KINDS;
+    measurer self = {
+        .comparer = comparer,
+        .sampling = tp_sampling_of_column(&view->profile, view->column),
+        .stack_of_sample = TP_NEW(&arena, uint32_t, view->profile.samples.count),
+        .moments = tp_arena_alloc(&arena, total + 1, sizeof *self.moments),
+        .total = total,
+    };
+    TP_TRY_ALLOC(self.stack_of_sample && self.moments && make_sums(&arena, view->sample_count, &self.stacks) &&
+                 make_sums(&arena, total + 1, &self.costs));
+    TP_TRY(read_runs(&self));
+    set_intervals(&self);
+    result->sampling = self.sampling.kind;
+    if (view->query.relative_percentages)
+        result->reference = result->total.before;
+    return NULL;
+}

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: Apache-2.0
+// steps.h - the stages of a comparison, and what they hand to each other.
+#pragma once
+
+#include "analysis/compare.h"
+
+// One of the profile's sources.
+typedef struct {
+    bool counts;
+    tp_side side;
+    double factor;       // from its values to the comparison's basis
+    double total;        // of all its values, as recorded
+    int64_t first_nanos; // the time of its first share
+} tp_run;
+
+// One of the view's samples.
+typedef struct {
+    size_t first;    // in `members`: its distinct entries, leaf first
+    uint32_t count;  // 0 if it has no frames
+    uint32_t owner;  // the innermost entry that is not library code, or else the leaf
+    double costs[2]; // in a mean run of each side
+} tp_compared_stack;
+
+typedef struct {
+    const tp_view *view;
+    tp_compare_options options;
+    tp_comparison *result;
+    tp_arena arena;
+    tp_run *runs;
+    tp_compared_stack *stacks;
+    tp_u32_vec members;
+} tp_comparer;
+
+// In this order, each fills in: the runs and the sides' summaries; the entries and stacks; all costs; the causes.
+TP_MUST_USE tp_error *tp_compare_weigh_runs(tp_comparer *comparer);
+TP_MUST_USE tp_error *tp_compare_match_frames(tp_comparer *comparer);
+TP_MUST_USE tp_error *tp_compare_measure(tp_comparer *comparer);
+TP_MUST_USE tp_error *tp_compare_find_causes(tp_comparer *comparer);
+
+// Fills in the place and the path of a cause.
+TP_MUST_USE tp_error *tp_compare_trace_cause(tp_comparer *comparer, tp_cause *cause);
+
+// Whether the share belongs to one of the runs, and to the slice's range of time.
+bool tp_compare_keeps_share(const tp_comparer *comparer, tp_share share);
+
+static inline const int64_t *tp_share_row(const tp_profile *profile, size_t share)
+{
+    return profile->share_values.items + share * profile->sample_types.count;
+}
+
+// The share's value as it was recorded, before loading subtracted a base.
+static inline double tp_share_cost(const tp_view *view, size_t share)
+{
+    const tp_profile *profile = &view->profile;
+    double value = (double)tp_share_row(profile, share)[view->column];
+    return profile->sources.items[profile->shares.items[share].source].is_base ? -value : value;
+}
+
+// Whether the stack's cost is part of the cause's.
+static inline bool tp_cause_covers(const tp_comparer *comparer, tp_cause cause, const tp_compared_stack *stack)
+{
+    if (cause.kind == TP_COST_OWN)
+        return stack->owner == cause.entry;
+    for (uint32_t i = 0; i < stack->count; i++)
+        if (comparer->members.items[stack->first + i] == cause.entry)
+            return true;
+    return false;
+}

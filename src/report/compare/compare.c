@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: Apache-2.0
+// compare.c - -compare and -fail_above: makes the comparison, chooses its rows and warns of unequal sides.
+#include <inttypes.h>
+
+#include "base/sort.h"
+#include "report/common.h"
+#include "report/compare/findings.h"
+
+enum { DEFAULT_ROW_COUNT = 20 };
+
+// Durations that differ by less than this pass without a warning.
+static const double duration_tolerance = 0.1;
+
+const char *tp_verdict_name(const tp_compared *entry, tp_change change)
+{
+    if (!tp_change_stands_out(change))
+        return "noise";
+    if (entry && entry->costs[TP_COST_CUM].before == 0)
+        return "appeared";
+    if (entry && entry->costs[TP_COST_CUM].after == 0)
+        return "vanished";
+    return tp_change_amount(change) > 0 ? "grew" : "shrank";
+}
+
+const char *tp_cost_name(tp_cost_kind kind)
+{
+    return kind == TP_COST_FLAT ? "flat" : kind == TP_COST_OWN ? "own" : "cum";
+}
+
+static void free_findings(tp_findings *findings)
+{
+    tp_comparison_free(&findings->comparison);
+    tp_vec_free(&findings->rows);
+    tp_vec_free(&findings->warnings);
+}
+
+static tp_error *parse_limit(const char *text, double *fraction)
+{
+    char *end;
+    *fraction = strtod(text, &end) / 100;
+    if (end == text || (*end && strcmp(end, "%") != 0) || !(*fraction >= 0 && isfinite(*fraction)))
+        return tp_error_new(TP_ERR_USAGE, "invalid value \"%s\" for fail_above: expected a percentage, such as 5%%",
+                            text);
+    return NULL;
+}
+
+static tp_error *add_warning(tp_findings *findings, const char *message)
+{
+    TP_TRY_ALLOC(message && tp_vec_push(&findings->warnings, message));
+    tp_warn(findings->view->context, "%s", message);
+    return NULL;
+}
+
+static tp_error *warn_of_unequal_sides(tp_findings *findings)
+{
+    const tp_view *view = findings->view;
+    const tp_query *query = &view->query;
+    tp_arena *arena = &findings->comparison.arena;
+    tp_side_summary before = findings->comparison.sides[TP_BEFORE], after = findings->comparison.sides[TP_AFTER];
+    bool is_rescaled = query->normalize || query->per_second || *query->per;
+    double shorter = fmin(before.duration_nanos, after.duration_nanos);
+    if (!is_rescaled && shorter > 0 &&
+        fabs(after.duration_nanos - before.duration_nanos) > duration_tolerance * shorter)
+        TP_TRY(add_warning(findings,
+                           tp_arena_printf(arena,
+                                           "the durations differ: %.4gs before and %.4gs after. Unless both "
+                                           "sides did the same work, use -per_second, -per=OLD:NEW or -normalize",
+                                           before.duration_nanos / 1e9, after.duration_nanos / 1e9)));
+    if (before.period != after.period)
+        TP_TRY(add_warning(
+            findings, tp_arena_printf(arena,
+                                      "the sampling rates differ: the period is %" PRId64 " before and %" PRId64
+                                      " after. Time and bytes still compare, but counts of samples need -normalize",
+                                      before.period, after.period)));
+    else if (before.has_mixed_periods || after.has_mixed_periods)
+        TP_TRY(add_warning(findings, "the sampling rates differ among the runs of one side"));
+    if (findings->comparison.total.before == 0 || findings->comparison.total.after == 0)
+        TP_TRY(add_warning(findings, findings->comparison.total.before == 0
+                                         ? "the base has no samples to compare"
+                                         : "the new side has no samples to compare"));
+    return NULL;
+}
+
+static int compare_rows(const void *left, const void *right, void *shared)
+{
+    const tp_findings *findings = shared;
+    uint32_t first = *(const uint32_t *)left, second = *(const uint32_t *)right;
+    const tp_compared *a = &findings->comparison.entries.items[first], *b = &findings->comparison.entries.items[second];
+    tp_change of_a = a->costs[findings->shown], of_b = b->costs[findings->shown];
+    int order = tp_change_stands_out(of_b) - tp_change_stands_out(of_a);
+    order = order ? order : TP_COMPARE(fabs(tp_change_amount(of_b)), fabs(tp_change_amount(of_a)));
+    order = order ? order : TP_COMPARE(fabs(of_b.after), fabs(of_a.after));
+    order = order ? order : tp_str_compare(a->name, b->name);
+    return order ? order : TP_COMPARE(first, second);
+}
+
+bool tp_is_cause(const tp_comparison *comparison, uint32_t entry)
+{
+    for (size_t i = 0; i < comparison->causes.count; i++)
+        if (comparison->causes.items[i].entry == entry)
+            return true;
+    return false;
+}
+
+static bool deserves_row(const tp_findings *findings, const tp_compared *entry)
+{
+    const tp_query *query = &findings->view->query;
+    tp_change cum = entry->costs[TP_COST_CUM];
+    double least = query->trim ? query->nodefraction * fabs(findings->comparison.reference) : 0;
+    if (query->drop_negative && tp_change_amount(entry->costs[findings->shown]) < 0)
+        return false;
+    return tp_compared_stands_out(entry) || fmax(fabs(cum.before), fabs(cum.after)) >= least;
+}
+
+static tp_error *choose_rows(tp_findings *findings)
+{
+    const tp_comparison *comparison = &findings->comparison;
+    const tp_query *query = &findings->view->query;
+    tp_u32_vec *rows = &findings->rows;
+    size_t present = 0;
+    TP_TRY_ALLOC(tp_vec_reserve(rows, comparison->entries.count + 1));
+    for (size_t i = 0; i < comparison->causes.count; i++)
+        if (deserves_row(findings, &comparison->entries.items[comparison->causes.items[i].entry]))
+            rows->items[rows->count++] = comparison->causes.items[i].entry;
+    size_t causes = rows->count;
+    findings->changed = tp_change_stands_out(comparison->total);
+    for (uint32_t i = 0; i < comparison->entries.count; i++) {
+        const tp_compared *entry = &comparison->entries.items[i];
+        if (entry->costs[TP_COST_CUM].before == 0 && entry->costs[TP_COST_CUM].after == 0)
+            continue;
+        present++;
+        findings->changed |= tp_compared_stands_out(entry);
+        if (deserves_row(findings, entry) && !tp_is_cause(comparison, i))
+            rows->items[rows->count++] = i;
+    }
+    tp_sort(rows->items + causes, rows->count - causes, sizeof *rows->items, compare_rows, findings);
+    bool is_for_people = query->format == TP_FORMAT_TEXT || query->format == TP_FORMAT_MARKDOWN;
+    int64_t most = !query->trim ? 0 : query->nodecount < 0 && is_for_people ? DEFAULT_ROW_COUNT : query->nodecount;
+    if (most > 0)
+        rows->count = TP_MIN(rows->count, (size_t)most);
+    findings->dropped_rows = present > rows->count ? present - rows->count : 0;
+    return NULL;
+}
+
+tp_error *tp_report_compare(const tp_report_request *request, tp_buffer *out)
+{
+    tp_query query = *request->query;
+    TP_AUTO_VIEW view = {0};
+    TP_CLEANUP(free_findings)
+    tp_findings findings = {
+        .view = &view,
+        .shown = query.sort == TP_SORT_CUM ? TP_COST_CUM : TP_COST_FLAT,
+        .has_gate = *query.fail_above,
+    };
+    if (query.mean)
+        return tp_error_new(TP_ERR_USAGE, "-compare works on sums, and cannot give an interval for -mean");
+    if (findings.has_gate)
+        TP_TRY(parse_limit(query.fail_above, &findings.limit));
+
+    // Causes need lines whatever the granularity, and addresses mean nothing across builds.
+    tp_compare_options options = {
+        .granularity = query.granularity == TP_GRANULARITY_ADDRESSES ? TP_GRANULARITY_LINES : query.granularity,
+        .finds_causes = true,
+    };
+    query.granularity = TP_GRANULARITY_LINES;
+    TP_TRY(tp_report_open_view(request, &query, (tp_view_options){.keep_objects = true}, &view));
+    TP_TRY(tp_comparison_build(&findings.comparison, &view, options));
+    TP_TRY(warn_of_unequal_sides(&findings));
+    TP_TRY(choose_rows(&findings));
+    if (findings.has_gate)
+        findings.gate = tp_comparison_gate(&findings.comparison, findings.limit);
+    if (request->gate_failed)
+        *request->gate_failed = findings.gate.failed;
+
+    if (query.format == TP_FORMAT_JSON)
+        tp_put_findings_json(out, &findings);
+    else if (query.format == TP_FORMAT_CSV)
+        tp_put_findings_csv(out, &findings);
+    else
+        tp_put_findings(out, &findings);
+    return NULL;
+}

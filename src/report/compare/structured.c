@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: Apache-2.0
+// structured.c - -compare as JSON and CSV. docs/comparing.md has the schemas.
+#include "report/structured.h"
+
+#include "report/compare/findings.h"
+
+static void json_change_members(tp_json *json, const tp_compared *entry, tp_change change)
+{
+    double amount = tp_change_amount(change);
+    tp_json_double(json, "before", change.before);
+    tp_json_double(json, "after", change.after);
+    tp_json_double(json, "change", amount);
+    tp_json_double(json, "low", amount - change.margin);
+    tp_json_double(json, "high", amount + change.margin);
+    tp_json_bool(json, "significant", tp_change_stands_out(change));
+    tp_json_string(json, "verdict", tp_verdict_name(entry, change));
+}
+
+static void json_change(tp_json *json, const char *key, const tp_compared *entry, tp_change change)
+{
+    tp_json_begin_object(json, key);
+    json_change_members(json, entry, change);
+    tp_json_end_object(json);
+}
+
+static void json_side(tp_json *json, const char *key, const tp_side_summary *side)
+{
+    tp_json_begin_object(json, key);
+    tp_json_uint(json, "runs", side->runs);
+    tp_json_double(json, "samples", round(side->samples));
+    tp_json_double(json, "duration_nanos", round(side->duration_nanos));
+    tp_json_int(json, "period", side->period);
+    tp_json_end_object(json);
+}
+
+static void json_method(tp_json *json, const tp_findings *findings)
+{
+    static const char *const samplings[] = {"exact", "events", "allocations"};
+    const tp_comparison *comparison = &findings->comparison;
+    const tp_query *query = &findings->view->query;
+    tp_json_string(json, "basis", query->per_second ? "second" : *query->per ? "request" : "run");
+    tp_json_bool(json, "normalized", query->normalize);
+    tp_json_string(json, "sampling", samplings[comparison->sampling]);
+    tp_json_double(json, "confidence", TP_CONFIDENCE);
+    tp_json_uint(json, "tests", comparison->tests);
+    json_side(json, "base", &comparison->sides[TP_BEFORE]);
+    json_side(json, "new", &comparison->sides[TP_AFTER]);
+    tp_json_begin_array(json, "warnings");
+    for (size_t i = 0; i < findings->warnings.count; i++)
+        tp_json_string(json, NULL, findings->warnings.items[i]);
+    tp_json_end_array(json);
+}
+
+// An entry, with the file and line of one of its frames.
+static void json_place_members(tp_json *json, const tp_findings *findings, uint32_t frame)
+{
+    const tp_compared *entry = tp_findings_entry_of(findings, frame);
+    tp_frame place = entry->frame;
+    place.file = findings->view->frames.items[frame].file;
+    place.line = findings->view->frames.items[frame].line;
+    tp_json_frame_members(json, &place, entry->name);
+}
+
+static void json_cause(tp_json *json, const tp_findings *findings, const tp_cause *cause)
+{
+    const tp_compared *entry = &findings->comparison.entries.items[cause->entry];
+    tp_json_begin_object(json, NULL);
+    json_place_members(json, findings, cause->place);
+    tp_json_string(json, "cost", tp_cost_name(cause->kind));
+    json_change_members(json, entry, entry->costs[cause->kind]);
+    tp_json_begin_array(json, "path");
+    for (size_t i = 0; i < cause->path_length; i++) {
+        tp_json_begin_object(json, NULL);
+        json_place_members(json, findings, cause->path[i]);
+        tp_json_end_object(json);
+    }
+    tp_json_end_array(json);
+    tp_json_end_object(json);
+}
+
+static void json_gate(tp_json *json, const tp_findings *findings)
+{
+    tp_json_begin_object(json, "gate");
+    tp_json_double(json, "limit", findings->limit);
+    tp_json_bool(json, "failed", findings->gate.failed);
+    if (findings->gate.entry != TP_NONE)
+        tp_json_str(json, "name", findings->comparison.entries.items[findings->gate.entry].name);
+    tp_json_end_object(json);
+}
+
+static const char *presence_name(const tp_compared *entry)
+{
+    return entry->costs[TP_COST_CUM].before == 0  ? "appeared"
+           : entry->costs[TP_COST_CUM].after == 0 ? "vanished"
+                                                  : "both";
+}
+
+void tp_put_findings_json(tp_buffer *out, const tp_findings *findings)
+{
+    const tp_comparison *comparison = &findings->comparison;
+    tp_json json = {.out = out};
+    tp_json_begin_report(&json, "compare", findings->view);
+    json_change(&json, "totals", NULL, comparison->total);
+    tp_json_double(&json, "reference", comparison->reference);
+    tp_json_bool(&json, "changed", findings->changed);
+    json_method(&json, findings);
+    tp_json_begin_array(&json, "causes");
+    for (size_t i = 0; i < comparison->causes.count; i++)
+        json_cause(&json, findings, &comparison->causes.items[i]);
+    tp_json_end_array(&json);
+    if (findings->has_gate)
+        json_gate(&json, findings);
+    tp_json_uint(&json, "dropped_nodes", findings->dropped_rows);
+    tp_json_begin_array(&json, "nodes");
+    for (size_t i = 0; i < findings->rows.count; i++) {
+        const tp_compared *entry = &comparison->entries.items[findings->rows.items[i]];
+        tp_json_begin_object(&json, NULL);
+        tp_json_frame_members(&json, &entry->frame, entry->name);
+        tp_json_string(&json, "presence", presence_name(entry));
+        for (tp_cost_kind kind = 0; kind < TP_COST_KINDS; kind++)
+            json_change(&json, tp_cost_name(kind), entry, entry->costs[kind]);
+        tp_json_end_object(&json);
+    }
+    tp_json_end_array(&json);
+    tp_json_end_report(&json);
+}
+
+static void csv_change(tp_buffer *out, const tp_compared *entry, tp_change change)
+{
+    double amount = tp_change_amount(change);
+    tp_printf(out, "%.15g,%.15g,%.15g,%.15g,%.15g,%s,", change.before, change.after, amount, amount - change.margin,
+              amount + change.margin, tp_verdict_name(entry, change));
+}
+
+void tp_put_findings_csv(tp_buffer *out, const tp_findings *findings)
+{
+    static const char *const columns[] = {"before", "after", "change", "low", "high", "verdict"};
+    const tp_comparison *comparison = &findings->comparison;
+    tp_puts(out, TP_CSV_FRAME_COLUMNS "role,presence,");
+    for (tp_cost_kind kind = 0; kind < TP_COST_KINDS; kind++)
+        for (size_t i = 0; i < TP_COUNT_OF(columns); i++)
+            tp_printf(out, "%s_%s,", tp_cost_name(kind), columns[i]);
+    tp_puts(out, "unit\n");
+    tp_csv_frame(out, &(tp_frame){.name = TP_STR(""), .file = TP_STR("")}, TP_STR("(total)"));
+    tp_puts(out, "total,both,");
+    for (tp_cost_kind kind = 0; kind < TP_COST_KINDS; kind++)
+        csv_change(out, NULL, comparison->total);
+    tp_csv_end_row(out, findings->view);
+    for (size_t i = 0; i < findings->rows.count; i++) {
+        const tp_compared *entry = &comparison->entries.items[findings->rows.items[i]];
+        tp_csv_frame(out, &entry->frame, entry->name);
+        tp_printf(out, "%s,%s,", tp_is_cause(comparison, findings->rows.items[i]) ? "cause" : "entry",
+                  presence_name(entry));
+        for (tp_cost_kind kind = 0; kind < TP_COST_KINDS; kind++)
+            csv_change(out, entry, entry->costs[kind]);
+        tp_csv_end_row(out, findings->view);
+    }
+}
