@@ -47,10 +47,14 @@ typedef struct {
     uint32_t binary, path, build_id, chosen_file;
 } file_key;
 
-static file_key key_of(const tp_profile *profile, const tp_location *location)
+// `binary_of` gives, for each region, a binary in which it has placed locations, or 0.
+static file_key key_of(const tp_profile *profile, const uint32_t *binary_of, const tp_location *location)
 {
-    if (location->placement.binary)
-        return (file_key){.binary = location->placement.binary};
+    uint32_t binary = location->placement.binary, miss = location->placement.miss;
+    if ((miss == TP_MISS_OUTSIDE || miss == TP_MISS_AMBIGUOUS) && location->origin.region != TP_NONE)
+        binary = binary_of[location->origin.region];
+    if (binary)
+        return (file_key){.binary = binary};
     if (location->origin.region != TP_NONE) {
         const tp_region *region = &profile->regions.items[location->origin.region];
         return (file_key){0, region->path, region->build_id, region->chosen_file};
@@ -59,14 +63,14 @@ static file_key key_of(const tp_profile *profile, const tp_location *location)
     return (file_key){0, has_mapping ? profile->mappings.items[location->mapping].file : 0, TP_NONE, 0};
 }
 
-static tp_error *find_file(const tp_profile *profile, uint32_t location, tp_index *index, tp_coverage *coverage,
-                           uint32_t *out)
+static tp_error *find_file(const tp_profile *profile, const uint32_t *binary_of, uint32_t location, tp_index *index,
+                           tp_coverage *coverage, uint32_t *out)
 {
-    file_key key = key_of(profile, &profile->locations.items[location]);
+    file_key key = key_of(profile, binary_of, &profile->locations.items[location]);
     uint64_t hash = tp_hash_bytes(&key, sizeof key, 0);
     tp_probe probe = tp_index_probe(index, hash);
     while ((*out = tp_probe_next(&probe)) != TP_NONE) {
-        file_key known = key_of(profile, &profile->locations.items[coverage->files.items[*out].location]);
+        file_key known = key_of(profile, binary_of, &profile->locations.items[coverage->files.items[*out].location]);
         if (memcmp(&known, &key, sizeof key) == 0)
             return NULL;
     }
@@ -76,14 +80,23 @@ static tp_error *find_file(const tp_profile *profile, uint32_t location, tp_inde
     return NULL;
 }
 
-static bool is_in_named_region(const tp_profile *profile, const tp_location *location)
+// How well a location stands for its file: best if it is placed, and in one of the file's own regions.
+static int merit(const tp_profile *profile, const tp_location *location)
 {
-    return location->origin.region != TP_NONE && profile->regions.items[location->origin.region].path;
+    bool has_path = location->origin.region != TP_NONE && profile->regions.items[location->origin.region].path;
+    return 2 * (location->placement.binary != 0) + has_path;
 }
 
 static tp_error *group_locations(const tp_profile *profile, bool only_misses, bool *unnamed, tp_coverage *coverage)
 {
     TP_AUTO_FREE tp_index index = {0};
+    TP_AUTO_FREE tp_u32_vec binary_of = {0};
+    TP_TRY_ALLOC(tp_vec_append(&binary_of, NULL, profile->regions.count));
+    for (size_t i = 0; i < profile->locations.count; i++) {
+        const tp_location *location = &profile->locations.items[i];
+        if (location->placement.binary && location->origin.region != TP_NONE)
+            binary_of.items[location->origin.region] = location->placement.binary;
+    }
     for (uint32_t i = 0; i < profile->locations.count; i++) {
         const tp_location *location = &profile->locations.items[i];
         coverage->file_of.items[i] = TP_NONE;
@@ -92,10 +105,9 @@ static tp_error *group_locations(const tp_profile *profile, bool only_misses, bo
         unnamed[i] = !tp_location_has_name(profile, location);
         if (only_misses && !unnamed[i])
             continue;
-        TP_TRY(find_file(profile, i, &index, coverage, &coverage->file_of.items[i]));
+        TP_TRY(find_file(profile, binary_of.items, i, &index, coverage, &coverage->file_of.items[i]));
         tp_file_coverage *file = &coverage->files.items[coverage->file_of.items[i]];
-        if (!is_in_named_region(profile, &profile->locations.items[file->location]) &&
-            is_in_named_region(profile, location))
+        if (merit(profile, location) > merit(profile, &profile->locations.items[file->location]))
             file->location = i;
         file->locations++;
         file->unnamed_locations += unnamed[i];

@@ -7,7 +7,7 @@
 
 // Shares run from 0 to 1, and are of the samples with such a frame anywhere in their stack.
 typedef struct {
-    uint32_t location; // its first; one in the file's own mappings if there is any
+    uint32_t location; // one that stands for it
     uint32_t binary;   // or 0
     uint32_t locations, unnamed_locations;
     double share, leaf_share, unnamed_share;

@@ -137,6 +137,17 @@ def test_one_warning_for_each_file_with_its_share(built):
     assert trueprof("-top", "-symbolize=none", profile).err == ""
 
 
+def test_two_causes_in_one_file_draw_one_warning(built, run):
+    shell(f"strip {built}/app -o app")
+    mapping = next(m for m in run.mappings() if m.file == "/gone/app")
+    addresses = [*list(run.truth)[:3], mapping.limit - 1]  # the last is past the segment's end
+    profile = proto.Profile([proto.Sample([proto.Location((), at, mapping)], [1]) for at in addresses]).write()
+    (warning,) = trueprof("-top", profile).err.splitlines()
+    assert "no names in 100% of samples: it is stripped" in warning
+    (file,) = json.loads(trueprof("-explain", "-format=json", profile).out)["files"]
+    assert [gap["reason"] for gap in file["unnamed"]] == ["outside", "no-symbol"]
+
+
 def test_strict_and_min_named(built):
     profile = probes.run(built).proto()
     assert trueprof("-strict", "-top", profile, status=2).out == ""
