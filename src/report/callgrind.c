@@ -43,8 +43,10 @@ static tp_error *number_homonyms(callgrind_writer *writer)
     TP_TRY_ALLOC(writer->homonyms = calloc(graph->count + 1, sizeof *writer->homonyms));
     for (size_t i = 0; i < graph->count; i++) {
         const tp_frame *frame = tp_node_frame(graph, &graph->nodes.items[i]);
-        const uint64_t key[] = {identity_of(frame->name), identity_of(frame->file), identity_of(frame->object),
-                                (uint64_t)frame->start_line, graph->nodes.items[i].context};
+        // pprof: a column tells functions apart where there is neither an address nor a line.
+        int64_t column = frame->address || frame->line ? 0 : frame->column;
+        const uint64_t key[] = {identity_of(frame->name),    identity_of(frame->file), identity_of(frame->object),
+                                (uint64_t)frame->start_line, (uint64_t)column,         graph->nodes.items[i].context};
         tp_string_id group, function;
         TP_TRY(tp_strings_intern(&groups, (tp_str){(const char *)key, 2 * sizeof *key}, &group));
         TP_TRY(tp_strings_intern(&functions, (tp_str){(const char *)key, sizeof key}, &function));

@@ -7,6 +7,7 @@
 
 typedef struct {
     int64_t first, second; // compared before and after the name, the larger first
+    size_t place;          // before this sort, which settles the last ties
     tp_node node;
 } ranked_node;
 
@@ -31,7 +32,7 @@ static int compare_nodes(const void *left, const void *right, void *graph)
     order = order ? order : tp_str_compare(a->node.name, b->node.name);
     order = order ? order : TP_COMPARE(b->second, a->second);
     order = order ? order : compare_frames(tp_node_frame(graph, &a->node), tp_node_frame(graph, &b->node));
-    return order ? order : TP_COMPARE(a->node.origin, b->node.origin);
+    return order ? order : TP_COMPARE(a->place, b->place);
 }
 
 // How evenly a node's cost is spread over its callers, or over its callees and itself.
@@ -99,7 +100,7 @@ tp_error *tp_draft_sort_nodes(tp_draft *draft)
     for (size_t i = 0; i < graph->count; i++) {
         const tp_node *node = &graph->nodes.items[i];
         int64_t first = visual ? interest(node, spreads[i]) : by_flat ? node->flat.sum : node->cum.sum;
-        ranked[i] = (ranked_node){rank_of(first), rank_of(by_flat ? node->cum.sum : node->flat.sum), *node};
+        ranked[i] = (ranked_node){rank_of(first), rank_of(by_flat ? node->cum.sum : node->flat.sum), i, *node};
     }
     tp_sort(ranked, graph->count, sizeof *ranked, compare_nodes, graph);
     for (uint32_t i = 0; i < graph->count; i++) {

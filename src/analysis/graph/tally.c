@@ -21,7 +21,7 @@ typedef struct {
 } tally_job;
 
 // Stacks are read some dozens at a time. One by one, each step would wait for its own cache misses.
-enum { BATCH_SAMPLES = 32, ROWS_AHEAD = 32 };
+enum { BATCH_SAMPLES = 32 };
 
 typedef struct {
     struct {
@@ -59,7 +59,6 @@ static tp_error *fetch_batch(const tally_job *job, size_t first, size_t end, bat
         stacks->samples[stacks->count].value = job->of_divisors ? weight.divisor : weight.sum;
         stacks->samples[stacks->count++].end = stacks->rows.count;
     }
-    TP_TRY_ALLOC(tp_vec_append(&stacks->rows, NULL, ROWS_AHEAD));
     return NULL;
 }
 
@@ -69,14 +68,6 @@ static inline void add_once(frame_sum *sum, uint64_t stamp, int64_t value)
     sum->last_sample = stamp;
 }
 
-// Fetches the row's sum, or its list. The choice is made by a mask, as a branch would be mispredicted.
-static inline void prefetch_row(uint32_t row, const tp_stack_table *table, const frame_sum *sums)
-{
-    uintptr_t sum = (uintptr_t)sums + tp_ref_frame(row) * sizeof *sums;
-    uintptr_t list = (uintptr_t)table->lists.items + (row - TP_ROW_EMPTY) * sizeof row;
-    __builtin_prefetch((const void *)(sum ^ ((sum ^ list) & -(uintptr_t)(row / TP_ROW_EMPTY))));
-}
-
 static void add_cumulative(const batch *stacks, tp_stack_table table, frame_sum *sums)
 {
     const uint32_t *rows = stacks->rows.items;
@@ -84,7 +75,6 @@ static void add_cumulative(const batch *stacks, tp_stack_table table, frame_sum 
         uint64_t stamp = stacks->samples[i].stamp;
         int64_t value = stacks->samples[i].value;
         for (size_t end = stacks->samples[i].end; at < end; at++) {
-            prefetch_row(rows[at + ROWS_AHEAD], &table, sums);
             if (__builtin_expect(rows[at] < TP_ROW_EMPTY, 1)) {
                 add_once(&sums[tp_ref_frame(rows[at])], stamp, value);
                 continue;
