@@ -1,0 +1,283 @@
+"""-compare and -fail_above, on profiles whose true change is known."""
+
+import csv
+import io
+import json
+import math
+import random
+from pathlib import Path
+
+import pytest
+from support.proto import Frame, Profile, Sample
+from support.run import trueprof
+
+TICK = 10_000_000
+STEADY = {f"main;serve;step{number}": 1000 for number in range(8)}
+
+
+def stack_of(path):
+    return list(reversed(path.split(";") if isinstance(path, str) else path))
+
+
+def cpu(name, counts, period=TICK, **fields):
+    samples = [Sample(stack_of(path), [count, count * period]) for path, count in counts.items()]
+    Path(name).parent.mkdir(exist_ok=True)
+    Profile(samples, types=[("samples", "count"), ("cpu", "nanoseconds")], period=period, **fields).write(name)
+    return name
+
+
+def exact(name, counts):
+    samples = [Sample(stack_of(path), [count]) for path, count in counts.items()]
+    Profile(samples, types=[("goroutine", "count")], period_type=("goroutine", "count")).write(name)
+    return name
+
+
+def compare(base, new, *flags, status=0):
+    return json.loads(trueprof("-compare", "-format=json", f"-diff_base={base}", *flags, new, status=status).out)
+
+
+def compare_counts(before, after, *flags, **options):
+    return compare(cpu("old", before), cpu("new", after), *flags, **options)
+
+
+def causes(report):
+    return [(cause["name"], cause["verdict"]) for cause in report["causes"]]
+
+
+def node(report, name):
+    return next(each for each in report["nodes"] if each["name"] == name)
+
+
+def margin(change):
+    return change["high"] - change["change"]
+
+
+def ledger():
+    """A map gives way to a linear search, most of whose time is in the runtime."""
+    main, balances = Frame("main.main", "main.go", 9), Frame("main.balances", "balances.go", 21)
+    compare_names, loop = Frame("main.findAccount", "balances.go", 12), Frame("main.findAccount", "balances.go", 11)
+    rest = {(main, Frame(f"main.step{number}", "main.go", 30)): 60 for number in range(6)}
+    indexed = rest | {(main, balances, Frame("runtime.mapassign", "runtime/map.go", 1)): 30, (main, balances): 2}
+    scanning = rest | {
+        (main, balances): 4,
+        (main, balances, loop): 40,
+        (main, balances, compare_names, Frame("memeqbody", "internal/bytealg/equal_amd64.s", 1)): 120,
+        (main, balances, compare_names, Frame("runtime.asyncPreempt", "runtime/preempt_amd64.s", 1)): 60,
+    }
+    return cpu("indexed", indexed), cpu("scanning", scanning)
+
+
+def test_the_gate_names_the_function_between_main_and_the_runtime():
+    indexed, scanning = ledger()
+    assert "No change stands out" in trueprof("-fail_above=5%", f"-diff_base={scanning}", scanning).out
+    lines = trueprof("-fail_above=5%", f"-diff_base={indexed}", scanning, status=1).out.splitlines()
+    assert lines[0].startswith("Total cpu: 3.92s before, 5.84s after: +1.92s (+48.98%)")
+    assert lines[1].startswith("Gate failed: main.findAccount grew")
+    assert "leaves out variation between runs" in lines[2]
+    first = lines.index("Causes:") + 1
+    assert lines[first] == " 1. main.findAccount appeared at balances.go:12"
+    assert lines[first + 2] == "    Path: main.main > main.balances > main.findAccount"
+    improved = compare(scanning, indexed, "-fail_above=10%")
+    assert causes(improved)[0] == ("main.findAccount", "vanished")
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ({"main;a": 500, "main;b": 500}, {"main;a": 1000, "main;b": 1500}, [("b", "grew"), ("a", "grew")]),
+        ({"main;wrap;f": 500}, {"main;wrap;f": 1500}, [("f", "grew")]),
+        ({"main;f;malloc": 500, "main;g;malloc": 500}, {"main;f;malloc": 1500, "main;g;malloc": 500}, [("f", "grew")]),
+        ({"main;f;hash": 100, "main;g;hash": 3000}, {"main;f;hash": 900, "main;g;hash": 3000}, [("f", "grew")]),
+        ({"main;f;hash": 500, "main;g;hash": 500}, {"main;f;hash": 1000, "main;g;hash": 1000}, [("hash", "grew")]),
+        ({}, {f"main;new;step{number}": 600 for number in range(3)}, [("new", "appeared")]),
+        (
+            {f"main;outer;loop;part{number}": 20 for number in range(40)},
+            {f"main;outer;loop;part{number}": 32 for number in range(40)},
+            [("loop", "grew")],
+        ),
+        ({"main;f;f;f": 500}, {"main;f;f;f;f": 1500}, [("f", "grew")]),
+        ({"main;old": 900}, {"main;new": 800}, [("new", "appeared"), ("old", "vanished")]),
+        (
+            {"runtime.gcDrain": 100, "main;f;runtime.mallocgc": 100},
+            {"runtime.gcDrain": 900, "main;f;runtime.mallocgc": 600},
+            [("f", "grew"), ("runtime.gcDrain", "grew")],
+        ),
+    ],
+    ids="two wrapped library one-caller all-callers new-caller diffuse recursive replaced collector".split(),
+)
+def test_causes(before, after, expected):
+    assert causes(compare_counts(STEADY | before, STEADY | after)) == expected
+
+
+def test_the_path_is_the_one_that_grew_not_the_heaviest():
+    before = STEADY | {"main;heavy;f": 3000, "main;light;f": 100, "main;light;other": 9000}
+    (cause,) = compare_counts(before, before | {"main;light;f": 1100})["causes"]
+    assert [frame["name"] for frame in [*cause["path"], cause]] == ["main", "light", "f"]
+
+
+def test_the_interval_of_one_count_is_poissons():
+    report = compare_counts({"f": 400}, {"f": 500})
+    assert report["tests"] == 2  # f and the total, so each is at 99%
+    assert margin(report["totals"]) == pytest.approx(2.5758293 * 30 * TICK)
+
+
+def test_counts_are_found_in_every_kind_of_event_profile():
+    Path("old.folded").write_text("f 400\n")
+    Path("new.folded").write_text("f 500\n")
+    assert margin(compare("old.folded", "new.folded")["totals"]) == pytest.approx(2.5758293 * 30)
+    for types, values in [
+        (["faults_sample", "cycles_sample", "cycles_event"], lambda count: [1, count, count * 1000]),
+        (["contentions", "delay"], lambda count: [count * 1000, count * 1000]),
+        (["cpu"], lambda count: [count * 1000]),
+    ]:
+        for name, count in ("old", 400), ("new", 500):
+            columns = [(each, "count") for each in types]
+            Profile([Sample(["f"], values(count))], columns, period_type=("cpu", "count"), period=1000).write(name)
+        assert margin(compare("old", "new")["totals"]) == pytest.approx(2.5758293 * 30 * 1000), types
+
+
+@pytest.mark.parametrize(("size", "rate", "changed"), [(64, 524288, False), (64, 1, True), (1 << 24, 524288, True)])
+def test_heap_noise_follows_the_sampling_rate(size, rate, changed):
+    for name, objects in ("old", 100_000), ("new", 110_000):
+        types = [("alloc_objects", "count"), ("alloc_space", "bytes")]
+        samples = [Sample(["f"], [objects, objects * size])]
+        Profile(samples, types, period_type=("space", "bytes"), period=rate).write(name)
+    seen = 1 if rate == 1 else -math.expm1(-size / rate)
+    for column, unit in ("alloc_objects", 1), ("alloc_space", size):
+        report = compare("old", "new", f"-sample_index={column}")
+        assert report["changed"] == changed
+        if not changed:
+            assert margin(report["totals"]) == pytest.approx(2.5758293 * unit * math.sqrt(210_000 * (1 - seen) / seen))
+
+
+@pytest.mark.parametrize(
+    ("after", "status"),
+    [({"a": 55, "b": 50}, 0), ({"a": 56, "b": 50}, 1), ({"a": 53, "b": 53}, 1), ({"a": 56, "b": 10}, 1), ({"a": 9}, 0)],
+)
+def test_the_gate_on_exact_counts(after, status):
+    report = compare(exact("old", {"a": 50, "b": 50}), exact("new", after), "-fail_above=5%", status=status)
+    assert report["changed"] and report["sampling"] == "exact" and margin(report["totals"]) == 0
+
+
+def test_the_gate_tells_a_slower_machine_from_a_slower_program():
+    before = {"main;big": 7000, "main;other": 1500, "main;third": 1500}
+    drifted = compare_counts(before, {path: count * 108 // 100 for path, count in before.items()}, "-fail_above=5%")
+    assert node(drifted, "big")["flat"]["verdict"] == "grew"
+    report = compare_counts(before, {path: count * 2 for path, count in before.items()}, "-fail_above=5%", status=1)
+    assert report["gate"] == {"limit": 0.05, "failed": True}
+    assert compare_counts(before, before | {"main;big": 7700}, "-fail_above=5%", status=1)["gate"]["name"] == "big"
+
+
+def runs(folder, counts):
+    for number, count in enumerate(counts):
+        cpu(f"{folder}/{number}", {"f": count})
+    return folder
+
+
+def test_variation_between_runs_widens_the_interval():
+    noisy = compare(runs("a", [8 * 10**8, 10**9, 12 * 10**8]), runs("b", [10**9, 12 * 10**8, 14 * 10**8]))
+    student = 4.604095  # 99% at four degrees of freedom
+    assert margin(noisy["totals"]) == pytest.approx(student * 2e8 * math.sqrt(2 / 3) * TICK, rel=1e-4)
+    assert not noisy["changed"]
+    assert compare(runs("c", [10_000] * 3), runs("d", [11_000] * 3))["changed"]
+
+
+def test_sides_with_different_numbers_of_runs_compare_per_run():
+    report = compare(runs("a", [1000] * 2), runs("b", [1000] * 5), "-fail_above=0")
+    assert (report["base"]["runs"], report["new"]["runs"], report["totals"]["after"]) == (2, 5, 1000 * TICK)
+    assert not report["changed"]
+
+
+def test_a_rare_function_that_one_run_missed_is_noise():
+    for number in range(12):
+        cpu(f"many/{number}", STEADY | {"main;rare": 3})
+    rare = node(compare(cpu("one", STEADY), "many", "-nodefraction=0"), "rare")
+    assert (rare["presence"], rare["flat"]["verdict"]) == ("appeared", "noise")
+
+
+def test_many_functions_raise_few_false_alarms():
+    draws = random.Random(8)
+
+    def recording():
+        return {f"main;f{number}": round(draws.gauss(100, 10)) for number in range(200)}
+
+    # Without a correction, four functions a trial would stand out.
+    assert sum(compare_counts(recording(), recording())["changed"] for _ in range(25)) <= 2
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("parse.isra.0", "parse.constprop.3.cold", "parse"),
+        ("parse.llvm.123456", "parse.part.0.lto_priv.1", "parse"),
+        ("ns::f() [clone .cold]", "ns::f()", "ns::f()"),
+        ("app::run::h0123456789abcdef", "app::run::hfedcba9876543210", "app::run"),
+        ("app[0123456789abcdef]::run", "app[fedcba9876543210]::run", "app::run"),
+    ],
+)
+def test_functions_match_across_builds(old, new, name):
+    report = compare_counts({old: 900}, {new: 900}, "-symbolize=none")
+    assert [each["name"] for each in report["nodes"]] == [name] and not report["changed"]
+
+
+def test_a_go_function_called_cold_is_no_clone():
+    report = compare_counts({(Frame("main.cold", "a.go"),): 900}, {(Frame("main.cold", "a.go"),): 900})
+    assert report["nodes"][0]["name"] == "main.cold"
+
+
+def test_lines_match_although_their_function_moved():
+    def build(folder, start, counts):
+        return {(Frame("f", f"{folder}/f.c", start + at, start_line=start),): count for at, count in counts.items()}
+
+    before, after = build("/v1", 10, {1: 5000, 3: 100}), build("/v2", 12, {1: 5000, 3: 900})
+    by_line = compare_counts(before, after, "-lines")
+    assert [(each["line"], each["flat"]["verdict"]) for each in by_line["nodes"]] == [(15, "grew"), (13, "noise")]
+    assert compare_counts(before, after)["causes"][0]["line"] == 15
+    assert causes(compare_counts(before, after, "-files", "-trim_path=/v1:/v2")) == [("f.c", "grew")]
+
+
+def test_bases_and_warnings():
+    old = cpu("old", STEADY, duration_nanos=10**10)
+    new = cpu("new", {path: 2 * count for path, count in STEADY.items()}, duration_nanos=2 * 10**10)
+    assert "durations differ: 10s before and 20s after" in trueprof("-compare", "-diff_base=old", new).err
+    for flag, total in ("-normalize", 8000 * TICK), ("-per_second", 800 * TICK), ("-per=100:200", 80 * TICK):
+        report = compare(old, new, flag, "-fail_above=0")
+        assert report["totals"]["after"] == pytest.approx(total)
+        assert not report["changed"] and not report["warnings"]
+    finer = cpu("finer", {path: 10 * count for path, count in STEADY.items()}, period=TICK // 10)
+    report = compare(old, finer)
+    assert not report["changed"] and "sampling rates differ" in report["warnings"][0]
+
+
+def test_filters():
+    after = STEADY | {"main;serve;step0": 3000}
+    assert not compare_counts(STEADY, after, "-ignore=step0", "-fail_above=1%")["changed"]
+    assert causes(compare_counts(STEADY, after, "-hide=step0")) == [("serve", "grew")]
+    focused = compare_counts(STEADY, after, "-focus=step0", "-fail_above=50%")
+    assert (focused["totals"]["before"], focused["reference"]) == (1000 * TICK, 8000 * TICK)
+    compare_counts(STEADY, after, "-focus=step0", "-relative_percentages", "-fail_above=50%", status=1)
+    assert len(compare_counts(STEADY, after, "-nodecount=3")["nodes"]) == 3
+
+
+def test_csv_and_markdown_keep_names_as_text():
+    name = "=a|b`c,<i>\n"
+    flags = [
+        "-compare",
+        "-symbolize=none",
+        f"-diff_base={cpu('old', STEADY)}",
+        cpu("new", STEADY | {("main", name): 900}),
+    ]
+    total, cause, *_ = csv.DictReader(io.StringIO(trueprof("-format=csv", *flags).out))
+    assert (total["role"], float(total["cum_change"])) == ("total", 900 * TICK)
+    assert (cause["name"], cause["role"], cause["flat_verdict"]) == ("'=a|b`c,<i>\\x0a", "cause", "appeared")
+    markdown = trueprof("-format=markdown", *flags).out
+    assert "1. `` =a|b`c,<i>\\x0a `` appeared\n" in markdown
+    assert "| appeared | `` =a\\|b`c,<i>\\x0a `` |\n" in markdown
+
+
+@pytest.mark.parametrize(
+    "flags", ["-fail_above=much", "-fail_above=-1%", "-fail_above=nan", "-per=5", "-per=0:1", "-per_second", "-mean"]
+)
+def test_errors_have_status_two(flags):
+    result = trueprof("-compare", flags, f"-diff_base={cpu('old', STEADY)}", "old", status=2)
+    assert flags[1:].split("=")[0] in result.err and not result.out

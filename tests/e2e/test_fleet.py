@@ -1,0 +1,164 @@
+"""trueprof-fleet on real Dask clusters, all on loopback."""
+
+import contextlib
+import functools
+import http.server
+import json
+import os
+import random
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+from support.proto import Profile, Sample
+from support.run import ROOT, TRUEPROF, run_program, trueprof
+
+pytestmark = pytest.mark.once
+FLEET = ROOT / "fleet/trueprof_fleet.py"
+
+# Stands in for trueprof. Its sixth run tells which worker started it, and waits until that worker is gone.
+STALLING_TRUEPROF = """#!/bin/sh
+echo >> "{folder}/runs"
+if [ "$(wc -l < "{folder}/runs")" -ge 6 ] && mkdir "{folder}/stalled" 2> /dev/null; then
+    echo $PPID > "{folder}/stalled/pid" && mv "{folder}/stalled/pid" "{folder}/worker"
+    while kill -0 $PPID 2> /dev/null; do sleep 0.1; done
+    exit 1
+fi
+exec "{trueprof}" "$@"
+"""
+
+
+def write_profiles(folder, count):
+    draws = random.Random(count)
+    Path(folder).mkdir()
+    for number in range(count):
+        stacks = [[f"leaf{draws.randrange(30)}", f"caller{draws.randrange(4)}", "main"] for _ in range(20)]
+        samples = [Sample(stack, [draws.randrange(1, 1000)]) for stack in stacks]
+        Profile(samples, duration_nanos=10**9).write(f"{folder}/{number:03}.pb.gz")
+
+
+def flat_merge(*arguments):
+    return trueprof("-raw", "-", stdin=trueprof("-proto", *arguments).stdout).out
+
+
+def fleet(*arguments, **options):
+    return run_program(sys.executable, FLEET, "--trueprof", TRUEPROF, *arguments, timeout=300, **options)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 200
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.1)
+    return result
+
+
+@contextlib.contextmanager
+def started(*command, **options):
+    with subprocess.Popen([sys.executable, *map(str, command)], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def cluster(folder, worker_count):
+    """Gives the scheduler's address and the workers by process id."""
+    on_loopback = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    description = folder / "scheduler.json"
+    with contextlib.ExitStack() as stack:
+
+        def start(program, *arguments):
+            command = ["-m", f"distributed.cli.{program}", *on_loopback, *arguments]
+            return stack.enter_context(started(*command, cwd=folder, stderr=subprocess.DEVNULL))
+
+        start("dask_scheduler", "--port=0", f"--scheduler-file={description}")
+        wait_for(lambda: description.exists() and description.read_text().endswith("}"))
+        address = json.loads(description.read_text())["address"]
+        flags = ["--no-nanny", "--nthreads=1", f"--local-directory={folder}"]
+        workers = [start("dask_worker", address, *flags) for _ in range(worker_count)]
+        yield address, {worker.pid: worker for worker in workers}
+
+
+@pytest.fixture(scope="module")
+def scheduler(tmp_path_factory):
+    with cluster(tmp_path_factory.mktemp("cluster"), 1) as (address, _):
+        yield f"--scheduler={address}"
+
+
+def test_losing_a_worker_changes_no_sample(tmp_path):
+    write_profiles("in", 40)
+    program = tmp_path / "stalling"
+    program.write_text(STALLING_TRUEPROF.format(folder=tmp_path, trueprof=TRUEPROF))
+    program.chmod(0o755)
+    with cluster(tmp_path, 2) as (address, workers):
+        command = [FLEET, "--scheduler", address, "--trueprof", program, "--batch=3", "--fan-in=3", "in"]
+        with started(*command, stderr=subprocess.PIPE, text=True) as run:
+            wait_for(lambda: (tmp_path / "worker").exists() or run.poll() is not None)
+            victim = workers[int((tmp_path / "worker").read_text())]
+            assert run.poll() is None
+            victim.kill()
+            victim.wait()
+            messages = run.communicate(timeout=200)[1]
+    assert run.returncode == 0, messages
+    assert "Read 40 of 40 inputs\nMerged 40 of 40 inputs; 0 failed" in messages
+    assert trueprof("-raw", "merged.pb.gz").out == flat_merge("in")
+
+
+def test_the_local_cluster_listens_on_loopback_only():
+    write_profiles("in", 6)
+    listening = set()
+    with started(FLEET, "--workers=1", "--batch=2", "in", env=os.environ | {"PATH": str(TRUEPROF.parent)}) as run:
+        while run.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                for process in [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]:
+                    listening |= {each.laddr for each in process.connections() if each.status == psutil.CONN_LISTEN}
+            time.sleep(0.05)
+    assert run.returncode == 0
+    assert len(listening) >= 4 and {address.ip for address in listening} == {"127.0.0.1"}
+    assert trueprof("-raw", "merged.pb.gz").out == flat_merge("in")
+
+
+def test_lists_urls_and_bad_inputs(scheduler):
+    write_profiles("in", 5)
+    Path("junk").write_text("not a profile\n")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory="in")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        # Batches of two: all bad, partly bad, good, and a bad one alone.
+        names = ["junk", "gone", f"{url}/000.pb.gz", f"{url}/none", "", "in", "in/001.pb.gz", "gone too"]
+        Path("list").write_bytes("\r\n".join(names).encode("utf-8-sig"))
+        result = fleet(scheduler, "--batch=2", "--tag-source", "-o", "out.pb.gz", "@list")
+        expected = trueprof("-tags", "-tag_source", "-symbolize=none", "@list").out
+        server.shutdown()
+    assert "Merged 7 of 11 inputs; 4 failed" in result.err
+    assert all(f"\n{name}: " in result.err for name in ("junk", "gone", f"{url}/none", "gone too"))
+    assert trueprof("-tags", "out.pb.gz").out == expected
+
+
+def test_failures_leave_no_output(scheduler):
+    write_profiles("in", 2)
+    Profile([Sample(["f"], [1])], types=[("goroutine", "count")]).write("other.pb.gz")
+    assert "trueprof-fleet: gone: " in fleet(scheduler, "--strict", "in", "gone", status=2).err
+    assert "different kinds" in fleet(scheduler, "--batch=2", "in", "other.pb.gz", status=2).err
+    assert not Path("merged.pb.gz").exists()
+
+
+def test_the_last_step_finds_the_binary_beside_the_profiles(scheduler):
+    Path("in").mkdir()
+    source = ROOT / "bench/gate_programs/pipeline.c"
+    subprocess.run(["gcc", "-O1", "-g", "-o", "app", source, "-Wl,--no-as-needed", "-lprofiler"], check=True)
+    profiles = [f"in/{number}.prof" for number in range(3)]
+    for profile in profiles:
+        run_program("./app", 100, env={"CPUPROFILE": profile, "CPUPROFILE_FREQUENCY": 1000})
+    Path("app").rename("in/app")
+    fleet(scheduler, "--batch=1", "--fan-in=2", *profiles)
+    merged = trueprof("-folded", "-lines", "-symbolize=none", "merged.pb.gz").out
+    assert "stage_sort" in merged
+    assert merged == trueprof("-folded", "-lines", *profiles).out
