@@ -71,6 +71,7 @@ static tp_error *read_source(const gathering *self, tp_source_name name, one_sou
         .name = name.name,
         .binary = name.is_base && *plan->options->base_binary ? plan->options->base_binary : plan->binary,
         .wants_shares = plan->keep_shares,
+        .sample_index = plan->sample_index,
     };
     TP_TRY(name.is_url ? fetch(plan, name.name, source, &input) : tp_file_read(context, name.name, &input));
     if (!name.is_url && tp_file_is_regular(name.name))

@@ -11,7 +11,8 @@ typedef struct {
     const tp_context *context;
     const tp_load_options *options;
     tp_binaries *binaries;
-    const char *binary; // or NULL
+    const char *binary;       // or NULL
+    const char *sample_index; // as in tp_read_context
     tp_translate_scope translate;
     bool keep_shares;
     tp_progress progress;

@@ -99,6 +99,13 @@ static bool is_comparison(const loading *self)
     return self->request->command && self->request->command->compares;
 }
 
+static bool shows_one_type(const loading *self)
+{
+    const tp_command *command = self->request->command;
+    return command && strcmp(command->name, "proto") != 0 && strcmp(command->name, "raw") != 0 &&
+           !self->session->settings.query.mean && !*self->session->settings.http;
+}
+
 static tp_error *gather(loading *self)
 {
     bool in_shell_with_base = !self->request->command && *self->options->diff_base;
@@ -107,6 +114,7 @@ static tp_error *gather(loading *self)
         .options = self->options,
         .binaries = self->session->binaries,
         .binary = self->session->binary,
+        .sample_index = shows_one_type(self) ? self->session->settings.query.sample_index : NULL,
         .translate = !self->mode.local  ? TP_TRANSLATE_NOTHING
                      : self->mode.force ? TP_TRANSLATE_ALL
                                         : TP_TRANSLATE_UNNAMED,

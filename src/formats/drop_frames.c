@@ -2,6 +2,8 @@
 // drop_frames.c - the frames that formats without a drop_frames field leave out by default.
 #include "formats/drop_frames.h"
 
+#include "base/buffer.h"
+
 // pprof: -proto saves these patterns, so they are spelled as pprof spells them.
 #define PROFILER "ProfileData::Add|ProfileData::prof_handler|CpuProfiler::prof_handler|__pthread_sighandler|__restore"
 
@@ -59,4 +61,13 @@ tp_error *tp_set_drop_frames(tp_builder *into, tp_drop_rule rule)
     };
     TP_TRY(tp_builder_string(into, tp_str_of(rules[rule].drop), &into->profile->drop_frames));
     return tp_builder_string(into, tp_str_of(rules[rule].keep), &into->profile->keep_frames);
+}
+
+tp_error *tp_drop_jemalloc_entries(tp_builder *into, tp_str prefix)
+{
+    TP_AUTO_BUFFER pattern = {0};
+    tp_put(&pattern, tp_profile_string(into->profile, into->profile->drop_frames));
+    tp_printf(&pattern, "|%.*s(" JEMALLOC_ENTRIES ")", TP_STR_ARGS(prefix));
+    TP_TRY(tp_buffer_finish(&pattern));
+    return tp_builder_string(into, tp_buffer_str(&pattern), &into->profile->drop_frames);
 }

@@ -15,6 +15,8 @@ typedef struct {
     const char *binary;    // the binary named on the command line for this source, or NULL
     const tp_blob *blob;   // holds the input, for tp_blob_drop_pages. May be NULL.
     bool wants_shares;     // formats that time their samples then add a share for each
+    // That of the one report which will be made. NULL if any sample type may be shown, as in the shell.
+    const char *sample_index;
 } tp_read_context;
 
 typedef struct {

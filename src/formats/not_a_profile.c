@@ -9,6 +9,7 @@ enum { WINDOW = 64 << 10, EXCERPT_SIZE = 160, SHORT_REPLY_SIZE = 512 };
 #define FETCH_AGAIN "check the URL and the credentials, and fetch the profile again"
 #define NAME_A_PROFILE "name a profile after it, as in `trueprof -top BINARY PROFILE`"
 #define USE_JFR_CONVERTER "convert it to pprof or collapsed stacks, as async-profiler's `jfrconv` does"
+#define NAME_ITS_PROFILE "name the profile that it was made from"
 #define UNPACK "unpack it and name the profiles inside"
 #define SAVE_AS_UTF8                                                                                       \
     "convert a text profile with `iconv -f UTF-16 -t UTF-8`; a binary one that went through PowerShell's " \
@@ -48,8 +49,8 @@ static const signature signatures[] = {
     {0, MAGIC("gmon\1\0\0\0"), "gprof data (gmon.out)", "read it with `gprof`"},
     {0, MAGIC("\x81rforpl\xff"), "LLVM coverage counters (.profraw)", "read them with `llvm-profdata`"},
     {0, MAGIC("\xfflprofi\x81"), "an indexed LLVM profile (.profdata)", "read it with `llvm-profdata show`"},
-    {0, MAGIC("%PDF-"), "a PDF document", "name the profile that it was made from"},
-    {0, MAGIC("\x89PNG"), "a PNG image", "name the profile that it was made from"},
+    {0, MAGIC("%PDF-"), "a PDF document", NAME_ITS_PROFILE},
+    {0, MAGIC("\x89PNG"), "a PNG image", NAME_ITS_PROFILE},
     {0, MAGIC("\xff\xfe"), "UTF-16 text", SAVE_AS_UTF8},
     {0, MAGIC("\xfe\xff"), "UTF-16 text", SAVE_AS_UTF8},
     {0, MAGIC("\x1f\xef\xbf\xbd"), "gzip data that was damaged by being saved as text",
@@ -57,7 +58,9 @@ static const signature signatures[] = {
     {0, MAGIC("H4sI"), "gzip data in base64", "decode it with `base64 -d`"},
     {0, MAGIC("version https://git-lfs"), "a Git LFS pointer", "fetch the file with `git lfs pull`"},
     {0, MAGIC("# callgrind format"), "callgrind output", "open it with `kcachegrind`"},
-    {0, MAGIC("digraph "), "a Graphviz graph", "name the profile that it was made from"},
+    {0, MAGIC("digraph "), "a Graphviz graph", NAME_ITS_PROFILE},
+    {0, MAGIC("v8-version,"), "the log of `node --prof`", "record with `node --cpu-prof` instead"},
+    {0, MAGIC("num_symbols: "), "the reply of a server's symbol service", "fetch a profile, such as /debug/pprof/heap"},
     {0, MAGIC("mode: set\n"), "a Go coverage profile", "open it with `go tool cover -html`"},
     {0, MAGIC("mode: count\n"), "a Go coverage profile", "open it with `go tool cover -html`"},
     {0, MAGIC("mode: atomic\n"), "a Go coverage profile", "open it with `go tool cover -html`"},
@@ -144,42 +147,87 @@ static bool starts_goroutine(tp_str line)
 
 static verdict by_telling_line(tp_str text)
 {
+    static const struct {
+        const char *start, *what, *advice;
+    } known[] = {
+        {"Full thread dump ", "a Java thread dump", "fold it with stackcollapse-jstack.pl"},
+        {"Showing nodes accounting for ", "a text report of pprof", NAME_ITS_PROFILE},
+        {"# Total Lost Samples: ", "the output of `perf report`", "name the perf.data that it was made from"},
+        {"Percent |", "the output of `perf annotate`", "name the perf.data that it was made from"},
+        {"Performance counter stats for ", "the output of `perf stat`", "record with `perf record` instead"},
+        {"# TYPE ", "a page of Prometheus metrics", "fetch a profile, such as /debug/pprof/heap"},
+        {"Memory allocation stack id = ", "the text dump of LLVM's MemProf",
+         "run the program again without print_text=true"},
+    };
     for (tp_lines lines = tp_lines_of(tp_str_as_bytes(text)); tp_lines_next(&lines);) {
         if (starts_goroutine(lines.line))
             return (verdict){"a goroutine dump (the stack traces of debug=2 or of a panic)",
                              "fetch /debug/pprof/goroutine without debug=2, or with debug=1"};
-        if (tp_str_starts_with(lines.line, "Full thread dump "))
-            return (verdict){"a Java thread dump", "fold it with stackcollapse-jstack.pl"};
-        if (tp_str_starts_with(lines.line, "Showing nodes accounting for "))
-            return (verdict){"a text report of pprof", "name the profile that it was made from"};
-        if (tp_str_starts_with(lines.line, "Memory allocation stack id = "))
-            return (verdict){"the text dump of LLVM's MemProf", "run the program again without print_text=true"};
+        for (size_t i = 0; i < TP_COUNT_OF(known); i++)
+            if (tp_str_starts_with(lines.line, known[i].start))
+                return (verdict){known[i].what, known[i].advice};
     }
     return (verdict){0};
 }
 
-static verdict as_server_reply(tp_str text)
+// Folded stacks also end in a number, so such a text must be one line that is surely a message.
+static bool is_error_message(tp_str text)
 {
     static const char *const phrases[] = {
-        "not found",   "Not Found",   "Forbidden",        "forbidden",       "Unauthorized",     "Bad Gateway",
-        "Bad Request", "Unavailable", "Could not enable", "Unknown profile", "profile duration", "upstream",
+        "not found",    "Not Found",   "Forbidden",        "forbidden",       "Unauthorized",     "Bad Gateway",
+        "Bad Request",  "Unavailable", "Could not enable", "Unknown profile", "profile duration", "upstream",
+        "Server Error", "denied",      "HTTPS server",     "Too Many",        "Timeout",          "curl: (",
     };
+    uint64_t number;
+    char last = text.data[text.size - 1];
+    if (last >= '0' && last <= '9') {
+        tp_str word = tp_str_skip(text, tp_str_find_last_byte(text, ' ') + 1);
+        bool is_status = tp_parse_uint(word, 10, &number) && number >= 400 && number < 600 &&
+                         (tp_str_contains(text, "rror") || tp_str_contains(text, "HTTP"));
+        return (is_status || tp_str_starts_with(text, "curl: (")) && !tp_str_contains(text, ";") &&
+               first_line(text).size == text.size;
+    }
+    for (size_t i = 0; i < TP_COUNT_OF(phrases); i++)
+        if (tp_str_contains(text, phrases[i]))
+            return true;
+    return false;
+}
+
+static verdict as_server_reply(tp_str text)
+{
+    if (text.size <= SHORT_REPLY_SIZE && is_error_message(text))
+        return (verdict){"a server's error message", FETCH_AGAIN, first_line(text)};
+    return (verdict){0};
+}
+
+// What was saved along with a profile that may itself be sound.
+static verdict by_wrapping(tp_str text)
+{
     if (tp_str_starts_with(text, "HTTP/1.") || tp_str_starts_with(text, "HTTP/2 "))
         return (verdict){"an HTTP response with its headers", "fetch it again without `curl -i`", first_line(text)};
-    bool ends_in_count = text.data[text.size - 1] >= '0' && text.data[text.size - 1] <= '9';
-    for (size_t i = 0; i < TP_COUNT_OF(phrases) && text.size <= SHORT_REPLY_SIZE && !ends_in_count; i++)
-        if (tp_str_contains(text, phrases[i]))
-            return (verdict){"a server's error message", FETCH_AGAIN, first_line(text)};
+    size_t gzip = tp_str_find(text, TP_STR("\x1f\x8b\x08"));
+    if (gzip < tp_str_find_byte(text, '\0'))
+        return (verdict){"gzip data with text before it",
+                         "a profile was joined to other output, so write it to a file of its own",
+                         first_line(tp_str_head(text, gzip))};
     return (verdict){0};
+}
+
+static bool is_all_zeros(tp_str text)
+{
+    return text.size && text.data[0] == '\0' && memcmp(text.data, text.data + 1, text.size - 1) == 0;
 }
 
 static verdict recognize(tp_bytes input)
 {
     static verdict (*const text_tests[])(tp_str) = {as_markup, as_json, by_telling_line, as_server_reply};
+    if (is_all_zeros(tp_bytes_as_str(input)))
+        return (verdict){"a run of zero bytes, as a crash or a full disk leaves it", "copy or record it again"};
     tp_str text = tp_str_head(tp_bytes_as_str(input), WINDOW);
     verdict found = by_signature(text);
     tp_str_eat(&text, "\xef\xbb\xbf");
     text = tp_str_trim(text);
+    found = found.what ? found : by_wrapping(text);
     if (tp_str_find_byte(text, '\0') < text.size)
         return found;
     for (size_t i = 0; i < TP_COUNT_OF(text_tests) && text.size && !found.what; i++)

@@ -17,7 +17,7 @@ typedef TP_VEC(own_address) own_address_vec;
 typedef struct {
     const tp_memprof *memprof;
     tp_memprof_records *out;
-    tp_map functions; // GUID to number
+    tp_map functions;  // GUID to number
     tp_map call_sites; // a set of function and location
     tp_strings contexts;
     tp_u64_vec context; // the frames of the current one
@@ -87,7 +87,8 @@ static tp_error *find_own_addresses(const tp_profile *profile, const tp_binary *
         // Without a build id, reading has settled which of the regions that fit are the binary's.
         const tp_region *region = &profile->regions.items[origin->region];
         uint64_t bias;
-        if ((region->build_id || region->path) && tp_memprof_match(profile, origin->region, binary->object, &bias))
+        bool may_be_own = region->build_id || tp_str_is(tp_profile_string(profile, region->path), binary->path);
+        if (may_be_own && tp_memprof_match(profile, origin->region, binary->object, &bias))
             TP_TRY_ALLOC(tp_vec_push(own, (own_address){origin->address - bias, i}));
     }
     TP_TRY_ALLOC(tp_sort_by_key(own->items, own->count, sizeof *own->items));
@@ -101,8 +102,10 @@ static tp_error *symbolize(const tp_context *context, const tp_profile *profile,
     TP_TRY(tp_binary_resolver(binary, context, &resolver));
     tp_dwarf *dwarf = tp_resolver_dwarf(resolver);
     if (!dwarf)
-        return tp_error_new(TP_ERR_NOT_FOUND, "%s has no debug information, which -memprof needs: build it with "
-                            "-gmlt -fdebug-info-for-profiling, or put its debug file on PPROF_BINARY_PATH", binary->path);
+        return tp_error_new(TP_ERR_NOT_FOUND,
+                            "%s has no debug information, which -memprof needs: build it with "
+                            "-gmlt -fdebug-info-for-profiling, or put its debug file on PPROF_BINARY_PATH",
+                            binary->path);
     TP_AUTO_FREE own_address_vec own = {0};
     TP_TRY(find_own_addresses(profile, binary, &own));
     tp_dwarf_query *queries = TP_NEW(&out->arena, tp_dwarf_query, own.count);
@@ -133,7 +136,8 @@ static tp_error *add_site(grouping *group, uint64_t guid, bool is_call_site, uin
             return NULL;
         TP_TRY_ALLOC(tp_map_put(&group->call_sites, key, 0));
     }
-    TP_TRY_ALLOC(tp_vec_push(&group->out->sites, (tp_memprof_site){(uint64_t)function << 1 | is_call_site, guid, target}));
+    TP_TRY_ALLOC(
+        tp_vec_push(&group->out->sites, (tp_memprof_site){(uint64_t)function << 1 | is_call_site, guid, target}));
     return NULL;
 }
 
@@ -175,7 +179,8 @@ static tp_error *add_sites(grouping *group, uint32_t block_index, bool call_site
             const tp_memprof_frame *frame = &chain.frames[j];
             if (call_sites ? !is_first || j > 0 : is_first)
                 TP_TRY(add_site(group, frame->guid, call_sites, call_sites ? location : block_index));
-            const uint64_t identity[] = {frame->guid, (uint64_t)frame->line_offset << 32 | frame->column, frame->is_inline};
+            const uint64_t identity[] = {frame->guid, (uint64_t)frame->line_offset << 32 | frame->column,
+                                         frame->is_inline};
             if (!call_sites)
                 TP_TRY_ALLOC(tp_vec_append(&group->context, identity, TP_COUNT_OF(identity)));
         }

@@ -99,6 +99,14 @@ def test_a_prefixed_allocator_is_dropped_and_a_wrapper_kept(allocator):
     assert stacks == {"main;xmalloc": 8}
 
 
+def test_any_prefix_is_learned_from_the_binary(recorded):
+    names = ["malloc", "calloc", "realloc", "aligned_alloc", "malloc_message"]
+    renamings = [f"--redefine-sym={name}=acme_{name}" for name in names] + ["--redefine-sym=by_new=xmalloc"]
+    run_program("objcopy", "--strip-debug", *renamings, recorded / "static", "static")
+    profile = proto.parse(trueprof("-proto", "./static", recorded / "static.dump").stdout)
+    assert leaves(profile) == SITES - {"by_new"} | {"xmalloc"}
+
+
 def test_a_symbol_section_names_a_text_profile():
     result = trueprof("-proto", save(SYMBOLS + JEMALLOC))
     assert proto.parse(result.stdout).stacks(0) == {"main;größer;reserve": 3, "main;keep_string": 386}
@@ -122,8 +130,9 @@ def test_a_symbol_section_names_a_fetched_cpu_profile():
     assert profile.mappings[0].file == "/srv/app"
 
 
-def test_rewritten_stacks_are_bare_counts_and_already_adjusted():
-    content = TABLE + cpu_profile([(2, [0x1000, 0x1FFF])], "", period=1, ended=False)
+@pytest.mark.parametrize("period", [pytest.param(1, id="perl-pprof"), pytest.param(0, id="php-memprof")])
+def test_rewritten_stacks_are_bare_counts_and_already_adjusted(period):
+    content = TABLE + cpu_profile([(2, [0x1000, 0x1FFF])], "", period=period, ended=False)
     profile = load(content)
     assert (profile.types, addresses_of(profile)) == ([("samples", "count")], [[0x1000, 0x1FFF]])
     assert profile.stacks() == {"main;step;Iter::operator--;advance": 2}

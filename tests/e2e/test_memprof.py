@@ -3,6 +3,7 @@
 import hashlib
 import re
 import struct
+from pathlib import Path
 
 import pytest
 from support import proto
@@ -154,8 +155,10 @@ def test_segments_are_printed_as_recorded(process):
     assert f"BuildId: <None>\n    Start: 0x{start & -4096:X}\n" in process.report(process.usual_dump(2))
 
 
-def test_as_a_profile_it_keeps_library_frames(process):
-    result = trueprof("-proto", process.binary, save(process.usual_dump(5)))
+@pytest.mark.parametrize("version", [1, 2, 5])
+def test_as_a_profile_it_keeps_library_frames(process, version):
+    result = trueprof("-proto", "-strict", process.binary, save(process.usual_dump(version)))
+    assert result.err == ""
     profile = proto.parse(result.stdout)
     assert [name for name, _ in profile.types] == ["alloc_objects", "alloc_space", "accesses", "lifetime"]
     assert (profile.default_type, profile.samples[0].values) == ("alloc_space", [3, 96, 5, 9])
@@ -218,6 +221,13 @@ def test_another_binary_is_refused_with_the_build_ids(built, process):
         assert result.out == "" and all(segment.build_id in result.err for segment in process.segments)
     assert "by address" in trueprof("-memprof", built / "fixed", save(process.usual_dump(2)), status=2).err
     assert "needs a single MemProf" in trueprof("-memprof", process.binary, save("a;b 1\n"), status=2).err
+
+
+def test_without_build_ids_a_binary_of_the_same_shape_is_refused(process):
+    Path("other.c").write_text('int main(void) { __asm__(".fill 1000, 1, 0x90"); }')
+    run_program("gcc", "-g", "other.c", "-o", "other")
+    result = trueprof("-top", "other", save(process.usual_dump(2)), status=2)
+    assert "other matches none of its segments" in result.err
 
 
 def test_damage_is_refused(process):

@@ -7,7 +7,8 @@ import struct
 from pathlib import Path
 
 import pytest
-from support.objects import elf_code_mapping, frames_at, function_range, image_mapping, names_at
+from support.listings import disasm, objdump, only
+from support.objects import elf_code_mapping, frames_at, function_range, image_mapping, names_at, write_profile
 from support.proto import Mapping
 from support.run import run_program, trueprof
 
@@ -96,6 +97,31 @@ def test_a_pe_export_does_not_name_the_function_after_it(cpu):
     assert names_at(*image_mapping(link_pe(cpu, "bare.dll")), addresses, quiet=False) == ["work", ""]
 
 
+@pytest.mark.parametrize("cpu", ["x86_64", "aarch64"])
+def test_a_pe_export_does_not_name_a_leaf_function_after_it(cpu):
+    with_symbols = link_pe(cpu, "symbols.dll", "/debug:symtab", "/export:start")
+    start = function_range(with_symbols, "start")
+    bare = link_pe(cpu, "bare.dll", "/export:start")
+    assert names_at(*image_mapping(bare), [start[0], start.stop], quiet=False) == ["start", ""]
+
+
+def disassemble(name, mapping, bias, address):
+    """The instructions of a function that has one sample, at the address."""
+    routine = only(disasm(f"^{name}$", write_profile(mapping, bias, [address])))
+    assert routine.costs() == {address: (1, 1)}
+    return routine.rows
+
+
+@pytest.mark.parametrize("kind, cpu", [("macho", "x86_64"), ("macho", "arm64"), ("pe", "x86_64"), ("pe", "aarch64")])
+def test_disassembly_of_macho_and_pe(kind, cpu):
+    binary = link_macho(cpu) if kind == "macho" else link_pe(cpu, "symbols.dll", "/debug:symtab")
+    work = function_range(binary, "work")
+    expected = [address for address in objdump(binary, program="llvm-objdump") if address in work]
+    rows = disassemble("work", *image_mapping(binary), expected[1])
+    assert list(rows) == expected[: len(rows)] and "ret" in "".join(text for _, _, text in rows.values())
+    assert any(text.endswith("<hidden>") for _, _, text in rows.values())
+
+
 def test_pe_build_id_is_checked():
     library = link_pe("x86_64", "app.dll", "/debug", "/pdb:app.pdb")
     record = library.read_bytes().split(b"RSDS")[1]
@@ -124,6 +150,18 @@ def test_kernel_module(cpu):
     assert stacks[0xF0 // 2] == []
     assert [("inner", 2), ("cold", 5)] in stacks[0x100 // 2 :]
     assert not any(name == "setup" for stack in stacks for name, _ in stack)
+
+
+@pytest.mark.parametrize("tools", [[], ["-tools=objdump:/usr/bin"]])
+def test_disassembly_of_a_kernel_module(tools):
+    source = MODULE.replace("{ inner(); }", "{ void printk(void); printk(); inner(); }")
+    compile_for("x86_64-linux-gnu", "-g", "-fno-pic", source=source, output="driver.ko")
+    start = 0xFFFFFFFFC0120000
+    profile = write_profile(Mapping(str(Path("driver.ko").resolve()), start, start + 0x1000), start, [0x101])
+    routine = only(disasm("^cold$", *tools, profile))
+    assert routine.costs() == {0x101: (1, 1)} and list(routine.rows)[0] == 0x100
+    call = routine.rows[0x101][2]
+    assert call.startswith("call") and "<cold" not in call  # its target is not linked yet
 
 
 CALLER = """void first(void), second(void);

@@ -121,3 +121,25 @@ def test_what_is_left_out_is_reported(text, message):
     assert message in result.err
     assert len(proto.parse(result.stdout).samples) == 3
     run(text, "-strict", status=2)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "+0x32 (/opt/app) ilen: 3 insn: 49 89 cc",
+        "+0x32 (/opt/app)        1c3f2000",
+        " ABI:2    AX:0x0    BX:0x3",
+        " insn: f3 aa",
+    ],
+)
+def test_fields_after_the_frame_are_no_part_of_its_name(rest):
+    assert load(f"app 7  1.000001:          1 cycles:            401022 spin{rest}\n").stacks() == {"spin": 1}
+
+
+def test_addresses_and_symbols_alone():
+    assert load("           401022 spin\n ffffffff81000010 schedule\n").stacks() == {"spin": 1, "schedule": 1}
+
+
+def test_disassembly_says_what_the_text_lacks():
+    Path("out.perf").write_text(CHAINS)
+    assert "no memory map" in trueprof("-disasm=push_back", "out.perf", status=2).err

@@ -86,6 +86,17 @@ NOT_PROFILES = {
     "xml": ('<?xml version="1.0"?><Error><Message>Access Denied</Message></Error>', "XML", "Access Denied"),
     "plain-error": ("404 page not found\n", "a server's error message", "404 page not found"),
     "http": ("HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n", "an HTTP response"),
+    "error-code": ("error code: 502", "a server's error message", "error code: 502"),
+    "curl": ("curl: (7) Failed to connect to localhost port 6060\n", "a server's error message"),
+    "wrong-scheme": ("Client sent an HTTP request to an HTTPS server.\n", "a server's error message"),
+    "symbol-service": ("num_symbols: 1\n", "symbol service"),
+    "metrics": ("# HELP go_goroutines Count.\n# TYPE go_goroutines gauge\ngo_goroutines 12\n", "Prometheus"),
+    "http-and-gzip": (b"HTTP/2 200\r\n\r\n" + gzip.compress(b"profile"), "an HTTP response"),
+    "log-and-gzip": (b"listening; port 80\n" + gzip.compress(b"profile"), "text before it", "listening"),
+    "zeros": (bytes(4096), "zero bytes"),
+    "perf-report": ("#\n# Total Lost Samples: 0\n#\n    34.48%  app  app  [.] spin\n", "perf report"),
+    "perf-annotate": (" Percent |\tSource code\n         : 5    0000000000001a00 <spin(int)>:\n", "perf annotate"),
+    "v8-log": ("v8-version,11,3,244,8,-node.38,0\n", "--cpu-prof"),
     "go-trace": (b"go 1.22 trace\0\0\0\x01\x01", "a Go execution trace", "go tool trace"),
     "goroutines": (GOROUTINES, "a goroutine dump", "debug=1"),
     "panic": (f"panic: index; out of range 3\n\n{GOROUTINES}", "a goroutine dump"),
@@ -111,3 +122,8 @@ def test_a_binary_given_as_the_profile_is_named():
 
 def test_prose_is_not_taken_for_folded_stacks():
     assert "format" in refusal("Chapter 1\nIt was a dark night.\nPage 2\n")
+
+
+@pytest.mark.parametrize("text", ["main;on_error 502\n", "on_error 502\nidle 3\n", "upstream 7\n"])
+def test_folded_stacks_are_not_taken_for_an_error_message(text):
+    assert trueprof("-folded", save(text)).out.splitlines() == sorted(text.splitlines())

@@ -2,7 +2,6 @@
 // counters.c - the counters of legacy text profiles.
 #include "formats/legacy/counters.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -20,19 +19,11 @@ int64_t tp_unwrap_counter(tp_legacy *reader, int64_t value, unsigned column)
 {
     if (value >= 0)
         return value;
+    if (!reader->wrapped_line[column])
+        reader->wrapped_line[column] = reader->lines.number;
+    reader->has_wrapped = true;
     // A small negative number is a counter that went below zero, not one that went past 2^31.
-    bool wrapped_at_32_bits = value >= INT32_MIN && value < INT16_MIN;
-    int64_t mended = wrapped_at_32_bits ? value + ((int64_t)1 << 32) : 0;
-    if (!(reader->wrapped >> column & 1)) {
-        const tp_profile *profile = reader->into->profile;
-        tp_warn(reader->source->context,
-                "%s: line %zu: a counter of %s has wrapped to the negative value %" PRId64 " and is read as %" PRId64
-                ", so that sample type may be too low",
-                reader->source->name, reader->lines.number,
-                tp_profile_string(profile, profile->sample_types.items[column].type).data, value, mended);
-    }
-    reader->wrapped |= 1U << column;
-    return mended;
+    return value >= INT32_MIN && value < INT16_MIN ? value + ((int64_t)1 << 32) : 0;
 }
 
 int64_t tp_add_saturating(int64_t a, int64_t b)

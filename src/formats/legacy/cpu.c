@@ -39,7 +39,7 @@ static tp_error *measure(cpu_file *file)
     tp_bytes rest = tp_cursor_rest(&records);
     tp_cpu_header second;
     for (cpu_record record; next_record(&records, file->header.word_size, &record); rest = tp_cursor_rest(&records)) {
-        if (record.count == 0 && tp_cpu_header_parse(rest, &second))
+        if (record.count == 0 && tp_cpu_header_parse(rest, &second) && second.period_micros)
             return tp_error_new(TP_ERR_MALFORMED,
                                 "offset %zu: a second profile starts here: an unfinished CPU profile and another were "
                                 "joined (concatenated) into one file; give each process its own file",
@@ -112,6 +112,8 @@ static tp_error *add_record(tp_legacy *reader, const cpu_file *file, cpu_record 
 
 static tp_error *describe(const cpu_file *file, tp_builder *into)
 {
+    if (file->header.period_micros == 0)
+        return tp_error_new(TP_ERR_MALFORMED, "the sampling period in the header is 0");
     if (__builtin_mul_overflow(file->header.period_micros, 1000, &into->profile->period))
         return tp_error_new(TP_ERR_MALFORMED, "the sampling period in the header overflows 64 bits");
     TP_TRY(tp_builder_value_type(into, "cpu", "nanoseconds", &into->profile->period_type));

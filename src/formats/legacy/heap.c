@@ -78,6 +78,13 @@ static bool has_wrapped(int64_t value, int64_t partner)
     return value < INT16_MIN && partner > 0;
 }
 
+// A count that is lost becomes 1, so that the row keeps its bytes.
+static int64_t unwrap_objects(tp_legacy *reader, tp_heap_usage usage, unsigned column)
+{
+    int64_t objects = tp_unwrap_counter(reader, usage.objects, column);
+    return objects == 0 && usage.objects < 0 ? usage.bytes != 0 : objects;
+}
+
 static tp_error *take_usage(tp_legacy *reader, const heap_file *file, tp_heap_usage usage, int64_t *values)
 {
     if (usage.objects == 0 && usage.bytes != 0)
@@ -99,15 +106,13 @@ static tp_error *add_row(tp_legacy *reader, heap_file *file, tp_heap_counters ro
     int64_t values[4];
     unsigned in_use_column = file->has_allocated ? 2 : 0;
     if (file->has_allocated) {
-        row.allocated.objects = tp_unwrap_counter(reader, row.allocated.objects, 0);
         row.allocated.bytes = tp_unwrap_counter(reader, row.allocated.bytes, 1);
-        if (row.allocated.objects == 0 && reader->wrapped & 1)
-            row.allocated.objects = row.allocated.bytes != 0;
+        row.allocated.objects = unwrap_objects(reader, row.allocated, 0);
         TP_TRY(take_usage(reader, file, row.allocated, values));
         add_usage(&file->sum.allocated, row.allocated);
     }
     if (has_wrapped(row.in_use.objects, row.in_use.bytes))
-        row.in_use.objects = tp_unwrap_counter(reader, row.in_use.objects, in_use_column);
+        row.in_use.objects = unwrap_objects(reader, row.in_use, in_use_column);
     if (has_wrapped(row.in_use.bytes, row.in_use.objects))
         row.in_use.bytes = tp_unwrap_counter(reader, row.in_use.bytes, in_use_column + 1);
     TP_TRY(take_usage(reader, file, row.in_use, values + in_use_column));
@@ -136,7 +141,7 @@ static tp_error *check_totals(tp_legacy *reader, const heap_file *file)
     const tp_heap_counters *sum = &file->sum, *total = &file->total;
     TP_TRY(tp_legacy_check_total(reader, "bytes in use", sum->in_use.bytes, total->in_use.bytes));
     TP_TRY(tp_legacy_check_total(reader, "objects in use", sum->in_use.objects, total->in_use.objects));
-    if (!file->has_allocated || reader->wrapped)
+    if (!file->has_allocated || reader->has_wrapped)
         return NULL;
     return tp_legacy_check_total(reader, "allocated bytes", sum->allocated.bytes, total->allocated.bytes);
 }

@@ -2,6 +2,7 @@
 // jemalloc.c - reads jemalloc's heap_v2 dumps.
 #include <math.h>
 
+#include "binaries/translator.h"
 #include "formats/drop_frames.h"
 #include "formats/legacy/counters.h"
 
@@ -91,7 +92,7 @@ static tp_error *check_whole(tp_legacy *reader, const jemalloc_file *file)
     const double tolerance = 0.9;
     tp_heap_usage total = file->total.in_use;
     double estimated_total = (double)total.bytes * tp_heap_sample_weight(total, reader->into->profile->period);
-    if (!reader->wrapped && (double)file->estimated_bytes < tolerance * estimated_total)
+    if (!reader->has_wrapped && (double)file->estimated_bytes < tolerance * estimated_total)
         TP_TRY(tp_legacy_check_total(reader, "bytes in use", file->sampled_bytes, total.bytes));
     return tp_legacy_expect_map(reader);
 }
@@ -108,6 +109,45 @@ static void drop_library_frames(tp_profile *profile)
         }
 }
 
+// Every stack starts inside the allocator, so the first one shows its file. *object is NULL if that is not found.
+static tp_error *find_allocator(const tp_read_context *source, const tp_profile *profile, const tp_object **object)
+{
+    *object = NULL;
+    if (!source->binaries || profile->locations.count == 0)
+        return NULL;
+    TP_AUTO_TRANSLATOR *translator = NULL;
+    tp_search search = {source->binary, source->folder};
+    tp_origin leaf = profile->locations.items[0].origin;
+    tp_placement placement;
+    TP_TRY(tp_translator_for_profile(source->binaries, source->context, &search, profile, &translator));
+    TP_TRY(tp_translate(translator, leaf.region, leaf.address, &placement));
+    if (placement.binary)
+        *object = tp_binaries_get(source->binaries, placement.binary)->object;
+    return NULL;
+}
+
+// --with-jemalloc-prefix renames the variable malloc_message along with the entry points. A program's own wrappers,
+// such as xmalloc, come with no such variable.
+static tp_error *drop_prefixed_entries(const tp_read_context *source, tp_builder *into)
+{
+    static const char identifier[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    const tp_object *object;
+    TP_TRY(find_allocator(source, into->profile, &object));
+    if (!object)
+        return NULL;
+    const tp_symbols *symbols;
+    TP_AUTO_FREE tp_symbol_vec all = {0};
+    TP_TRY(tp_object_symbols(source->context, object, TP_SYMBOLS_EXACT, &symbols));
+    TP_TRY(tp_symbols_list(symbols, 0, UINT64_MAX, &all));
+    for (size_t i = 0; i < all.count; i++) {
+        tp_str prefix = all.items[i].code ? TP_STR("") : tp_str_of(all.items[i].name);
+        if (tp_str_eat_suffix(&prefix, "malloc_message") && prefix.size &&
+            strspn(prefix.data, identifier) > prefix.size)
+            return tp_drop_jemalloc_entries(into, prefix);
+    }
+    return NULL;
+}
+
 static tp_error *read_jemalloc(const tp_read_context *source, tp_bytes input, tp_builder *into)
 {
     TP_AUTO_LEGACY reader = tp_legacy_at_header(source, input, into);
@@ -118,7 +158,7 @@ static tp_error *read_jemalloc(const tp_read_context *source, tp_bytes input, tp
     TP_TRY(check_whole(&reader, &file));
     TP_TRY(tp_legacy_finish(&reader));
     drop_library_frames(into->profile);
-    return NULL;
+    return drop_prefixed_entries(source, into);
 }
 
 static bool sniff_jemalloc(tp_bytes input)

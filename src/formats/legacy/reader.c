@@ -6,6 +6,8 @@
 
 #include "formats/legacy/memory_map.h"
 
+#define WRAPPED "%s: line %zu: a counter of %s has wrapped to a negative value"
+
 void tp_legacy_free(tp_legacy *reader)
 {
     tp_vec_free(&reader->addresses);
@@ -123,8 +125,31 @@ tp_error *tp_legacy_add_sample(tp_legacy *reader, tp_stack_kind kind, const int6
     return tp_builder_add_sample(reader->into, (tp_new_sample){stack, depth, labels, values}, NULL);
 }
 
+// One line tells of them all. It is a doubt about the result only if the report may show such a column.
+static tp_error *tell_of_wrapped_counters(const tp_legacy *reader)
+{
+    const tp_read_context *source = reader->source;
+    const tp_profile *profile = reader->into->profile;
+    uint32_t shown = TP_NONE, first = 0;
+    if (source->sample_index) // the report will complain of an unknown type
+        TP_TRY(tp_error_keep_fatal(tp_profile_find_column(profile, source->sample_index, &shown)));
+    while (!reader->wrapped_line[first])
+        first++;
+    bool is_spared = shown < TP_LEGACY_COLUMNS && !reader->wrapped_line[shown];
+    uint32_t column = shown < TP_LEGACY_COLUMNS && !is_spared ? shown : first;
+    const char *type = tp_profile_string(profile, profile->sample_types.items[column].type).data;
+    if (!is_spared)
+        return tp_warn_or_fail(source->context, WRAPPED ", so that sample type may be too low", source->name,
+                               reader->wrapped_line[column], type);
+    tp_warn(source->context, WRAPPED "; this report is of another sample type", source->name,
+            reader->wrapped_line[column], type);
+    return NULL;
+}
+
 tp_error *tp_legacy_finish(tp_legacy *reader)
 {
+    if (reader->has_wrapped)
+        TP_TRY(tell_of_wrapped_counters(reader));
     tp_lines *lines = &reader->lines;
     while (lines->line.size && !starts_memory_map(lines->line)) {
         TP_TRY(tp_refuse_second_profile(lines));

@@ -7,15 +7,18 @@
 extern const tp_format tp_format_legacy_cpu, tp_format_legacy_heap, tp_format_go_count, tp_format_threads,
     tp_format_contention, tp_format_java, tp_format_jemalloc, tp_format_symbol_section;
 
+enum { TP_LEGACY_COLUMNS = 4 }; // at most
+
 typedef struct {
     const tp_read_context *source;
     tp_builder *into;
     tp_lines lines;
-    tp_u64_vec addresses; // of the current sample, as recorded, leaf first
-    tp_u32_vec stack;     // their locations
-    tp_map locations;     // by address
-    uint32_t wrapped;     // a bit for each column that has drawn a warning
-    bool is_cut_short;    // and has drawn a warning
+    tp_u64_vec addresses;                   // of the current sample, as recorded, leaf first
+    tp_u32_vec stack;                       // their locations
+    tp_map locations;                       // by address
+    size_t wrapped_line[TP_LEGACY_COLUMNS]; // the first with a wrapped counter, or 0
+    bool has_wrapped;
+    bool is_cut_short; // and has drawn a warning
 } tp_legacy;
 
 #define TP_AUTO_LEGACY TP_CLEANUP(tp_legacy_free) tp_legacy
@@ -52,5 +55,5 @@ typedef enum {
 TP_MUST_USE tp_error *tp_legacy_add_sample(tp_legacy *reader, tp_stack_kind kind, const int64_t *values,
                                            uint32_t labels);
 
-// Skips to the memory map, if there is one, reads it, and puts each location in its region and mapping.
+// Tells of wrapped counters. Then reads the memory map, if any, and puts each location in its region and mapping.
 TP_MUST_USE tp_error *tp_legacy_finish(tp_legacy *reader);

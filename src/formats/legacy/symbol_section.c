@@ -4,6 +4,7 @@
 #include "formats/legacy/reader.h"
 
 // The period that the Perl pprof puts in the header of the stacks that it has read from a local file.
+// PHP's memprof writes such stacks with a period of 0.
 enum { REWRITTEN_PERIOD = 1 };
 
 typedef struct {
@@ -65,7 +66,7 @@ static tp_error *read_embedded(const tp_read_context *source, tp_bytes input, tp
     static const tp_format *const formats[] = {&tp_format_legacy_cpu, &tp_format_jemalloc, &tp_format_legacy_heap,
                                                &tp_format_contention, &tp_format_go_count, &tp_format_threads};
     tp_cpu_header header;
-    if (tp_cpu_header_parse(input, &header) && header.period_micros == REWRITTEN_PERIOD)
+    if (tp_cpu_header_parse(input, &header) && header.period_micros <= REWRITTEN_PERIOD)
         return read_rewritten(source, header, into);
     for (size_t i = 0; i < TP_COUNT_OF(formats); i++)
         if (formats[i]->sniff(input))

@@ -218,9 +218,24 @@ static tp_str unless_unknown(tp_str text)
     return tp_str_is(text, "[unknown]") ? TP_STR("") : text;
 }
 
+// Without a call chain, fields such as the registers and the instruction follow the frame on its line.
+static tp_str without_later_fields(tp_str line)
+{
+    static const char *const starts[] = {" ABI:", " ilen: ", " insn: "};
+    if (tp_str_ends_with(line, ")"))
+        return line;
+    size_t end = tp_str_find_last_byte(line, ')') + 1;
+    if (end < line.size && tp_is_blank(line.data[end]) && find_file(tp_str_head(line, end)) < end)
+        return tp_str_head(line, end);
+    for (size_t i = 0; i < TP_COUNT_OF(starts); i++)
+        line = tp_str_head(line, tp_str_find(line, tp_str_of(starts[i])));
+    return line;
+}
+
 tp_script_frame tp_script_parse_frame(tp_str line)
 {
     tp_script_frame frame = {0};
+    line = without_later_fields(line);
     tp_str_eat_uint(&line, 16, &frame.address);
     frame.has_brackets = tp_str_eat_suffix(&line, " (inlined)");
     size_t bracket = find_file(line);

@@ -54,7 +54,8 @@ bool tp_script_has_samples(tp_bytes input)
     input.size = TP_MIN(input.size, SNIFFED_SIZE);
     tp_script_samples s = tp_script_samples_of(input);
     bool follows_time = false;
-    for (size_t seen = 0; s.lines.line.size && seen < SNIFFED_LINES; tp_lines_next(&s.lines)) {
+    size_t seen = 0, bare_frames = 0;
+    for (; s.lines.line.size && seen < SNIFFED_LINES; tp_lines_next(&s.lines)) {
         if (is_comment(&s))
             continue;
         tp_str line = whole_line(&s);
@@ -62,14 +63,18 @@ bool tp_script_has_samples(tp_bytes input)
         if (tp_script_starts_as_frame(s.lines.line) && (follows_time || (line.data[0] == '\t' && has_column)))
             return true;
         tp_script_heading h = tp_script_parse_heading(line);
-        bool names_file = h.frame.size && tp_script_parse_frame(h.frame).has_brackets;
+        tp_script_frame frame = tp_script_parse_frame(h.frame);
+        if (tp_str_starts_with(frame.symbol, "<") && tp_str_ends_with(frame.symbol, ">:")) // a disassembly's heading
+            return false;
+        bool names_file = frame.has_brackets;
         if (names_file || (h.has_time && (h.frame.size || h.is_other_record || (h.has_tid && h.event.size))) ||
             (h.frame.size && h.has_tid))
             return true;
         follows_time = h.has_time;
+        bare_frames += has_column && frame.symbol.size && !has_fields(&h);
         seen++;
     }
-    return false;
+    return bare_frames > 1 && bare_frames == seen; // -F ip,sym
 }
 
 typedef enum { FRAME, DETAIL, OTHER } line_kind;

@@ -133,19 +133,35 @@ static tp_error *add_exports(const tp_object *object, tp_symbols *symbols)
     return NULL;
 }
 
-// The exception table has every function that calls another, on all CPUs but 32-bit x86.
-static tp_error *add_unwound_functions(const tp_object *object, tp_u64_vec *starts)
+// On Arm, an entry of the exception table holds the function's length, or else points at a word that does.
+static uint64_t arm_function_size(const tp_object *object, uint32_t entry)
+{
+    tp_cursor unwind = tp_object_cursor(object, bytes_at_offset(object, entry));
+    uint64_t units = entry & 3 ? entry >> 2 & 0x7ff : tp_cursor_u32(&unwind) & 0x3ffff;
+    return units * (object->machine == EM_ARM ? 2 : 4);
+}
+
+// The exception table has every function that calls another, on all CPUs but 32-bit x86. What follows the end of
+// one is another function, even if that calls nothing and so has no entry.
+static tp_error *add_unwound_functions(const tp_object *object, bool with_ends, tp_u64_vec *boundaries)
 {
     enum { CONTINUES_ANOTHER = 0x20 }; // x86-64's UNW_FLAG_CHAININFO
     for (tp_cursor c = tp_object_cursor(object, object->state->function_starts); tp_cursor_left(&c) > 0;) {
-        uint64_t start = object->image_base + (tp_cursor_u32(&c) & (object->machine == EM_ARM ? ~1U : ~0U));
-        tp_cursor_skip(&c, 4);
+        uint64_t start = object->image_base + (tp_cursor_u32(&c) & (object->machine == EM_ARM ? ~1U : ~0U)), end;
+        bool continues = false;
         if (object->machine == EM_X86_64) {
+            end = object->image_base + tp_cursor_u32(&c);
             tp_cursor unwind = tp_object_cursor(object, bytes_at_offset(object, tp_cursor_u32(&c)));
-            if (tp_cursor_u8(&unwind) & CONTINUES_ANOTHER)
-                continue;
+            continues = tp_cursor_u8(&unwind) & CONTINUES_ANOTHER;
+        } else {
+            end = start + arm_function_size(object, tp_cursor_u32(&c));
         }
-        TP_TRY_ALLOC(tp_vec_push(starts, start));
+        if (!continues)
+            TP_TRY_ALLOC(tp_vec_push(boundaries, start));
+        else if (boundaries->count && boundaries->items[boundaries->count - 1] == start)
+            boundaries->count--;
+        if (with_ends)
+            TP_TRY_ALLOC(tp_vec_push(boundaries, end));
     }
     return NULL;
 }
@@ -153,14 +169,15 @@ static tp_error *add_unwound_functions(const tp_object *object, tp_u64_vec *star
 tp_error *tp_pe_load_symbols(const tp_object *object, tp_symbols *symbols)
 {
     TP_TRY(add_coff_symbols(object, symbols));
-    TP_AUTO_FREE tp_u64_vec starts = {0};
-    if (symbols->listed.count > 0) {
+    TP_AUTO_FREE tp_u64_vec boundaries = {0};
+    bool has_table = symbols->listed.count > 0;
+    if (has_table) {
         symbols->source = "symbol table";
         symbols->complete = true;
     } else {
         TP_TRY(add_exports(object, symbols));
         symbols->source = symbols->listed.count ? "exports" : "";
     }
-    TP_TRY(add_unwound_functions(object, &starts));
-    return settle_sizes(symbols, &starts);
+    TP_TRY(add_unwound_functions(object, !has_table, &boundaries));
+    return settle_sizes(symbols, &boundaries);
 }

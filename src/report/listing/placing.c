@@ -68,6 +68,8 @@ static tp_error *place_site(tp_listing *listing, tp_map *known_binaries, uint32_
     tp_site *site = &listing->sites[location];
     tp_placement placement;
     TP_TRY(tp_listing_translate(listing, location, &placement));
+    if (!placement.binary && !listing->request->profile->regions.count)
+        return set_problem(listing, location, "the profile has names, but no memory map that leads to their code");
     if (!placement.binary)
         return set_problem(listing, location, tp_miss_text((tp_miss)placement.miss));
     uint32_t binary;
