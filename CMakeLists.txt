@@ -64,9 +64,9 @@ target_link_libraries(trueprof PRIVATE trueprof_core)
 
 include(cmake/library.cmake OPTIONAL)
 include(cmake/package.cmake OPTIONAL)
-include(cmake/fuzz.cmake OPTIONAL)
 
 if(TRUEPROF_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)
+  include(cmake/fuzz.cmake)
 endif()

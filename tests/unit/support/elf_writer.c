@@ -3,7 +3,9 @@
 #include "support/elf_writer.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "base/output.h"
 #include "support/check.h"
 
 enum { PAGE = 4096, FIRST_CONTENTS = 2048 }; // the file and program headers come before
@@ -160,6 +162,18 @@ static void put_file_header(const test_elf *elf, size_t section_headers, tp_buff
         put_program_header(elf, &elf->segments[i], out);
 }
 
+// The fuzzers start from the files that tests make.
+static void keep_if_asked(tp_bytes file)
+{
+    const char *folder = getenv("TRUEPROF_KEEP_OBJECTS");
+    if (!folder)
+        return;
+    TP_AUTO_OUTPUT output = {0};
+    assert_ok(tp_output_open_numbered(&output, folder, "test", "elf", 0666));
+    tp_put(&output.buffer, tp_bytes_as_str(file));
+    assert_ok(tp_output_commit(&output));
+}
+
 tp_blob test_elf_write(const test_elf *elf)
 {
     test_elf whole = *elf;
@@ -183,6 +197,7 @@ tp_blob test_elf_write(const test_elf *elf)
     assert_ok(tp_buffer_finish(&headers));
     assert_ok(tp_buffer_finish(&file));
     memcpy(file.data, headers.data, headers.size);
+    keep_if_asked(bytes_of(&file));
     return (tp_blob){bytes_of(&file), TP_BLOB_HEAP};
 }
 

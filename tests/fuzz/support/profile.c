@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: Apache-2.0
+// profile.c - takes a fuzzed profile through loading and reports.
+#include "base/file.h"
+#include "support/program.h"
+
+// The lengths of the two lists have no common factor, so every pair occurs.
+static const char *const loads[] = {
+    "-top profile",
+    "-http=:0 profile",
+    "-top -tag_source profile second",
+    "-http=:0 -normalize -diff_base=second profile",
+    "-top http://server/pprof/profile",
+    "-top -symbolize=force:demangle=full -base=second profile profile",
+    "-top -strict profile",
+};
+
+static const char *const reports[] = {
+    "-top",
+    "-top -cum -lines -mean -format=json",
+    "-tree -addresses -unit=auto -sample_index=0",
+    "-peek=. -files -noinlines -format=csv",
+    "-traces",
+    "-traces -format=json -hide=a -prune_from=e",
+    "-tags",
+    "-tags -format=json -tagfocus=1:",
+    "-raw",
+    "-proto",
+    "-topproto -tagroot=bytes,thread -tagleaf=comm",
+    "-folded -own_code -show_from=[a-m]",
+    "-dot -nodecount=4 -drop_negative",
+    "-dot -call_tree -divide_by=0.001",
+    "-callgrind",
+    "-list=.",
+    "-weblist=. -format=json",
+    "-explain -format=json",
+    "-explain",
+    "-memprof",
+    "-flamegraph -format=svg",
+    "/ui/api/flamegraph?q=a&inv=t",
+    "/ui/api/timeline\n/ui/api/labels\n/ui/api/top?t=0-0.5",
+};
+
+tp_error *fuzz_profile(tp_bytes input)
+{
+    const char *load = loads[input.size % TP_COUNT_OF(loads)], *report = reports[input.size % TP_COUNT_OF(reports)];
+    tp_bytes profile = fuzz_first_part(&input);
+    TP_TRY(fuzz_save("profile", profile));
+    if (strstr(load, "second"))
+        TP_TRY(fuzz_save("second", profile));
+    TP_TRY(fuzz_save_parts(input));
+
+    AUTO_FUZZ_PROGRAM program = {0};
+    TP_TRY(fuzz_split(&program, tp_str_of(load)));
+    if (tp_file_is_regular("binary"))
+        program.words.items[0] = "binary";
+    TP_TRY(fuzz_load(&program));
+    if (report[0] != '/')
+        return fuzz_report(&program.session, report);
+    fuzz_requests(&program.session, tp_str_of(report));
+    return NULL;
+}
