@@ -50,6 +50,7 @@ export class Toolbar {
     this.labels = button("Labels", toggleLabels, { class: "quiet", title: "Filter and group by label (l)" });
     const types = site.sample_types.map((type, index) => /** @type {[string, string]} */ ([String(index), type]));
     this.types = dropdown("Sample type", types, (index) => this.onSampleType(Number(index)));
+    this.types.hidden = true;
     this.granularity = dropdown("Granularity", GRANULARITIES, (granularity) =>
       changeUrl({ ...optionChanges({ granularity }), p: "" })
     );
@@ -128,5 +129,6 @@ export class Toolbar {
   show(header) {
     this.headline.show(header);
     this.types.value = String(header.column);
+    this.types.hidden = false;
   }
 }

@@ -77,6 +77,20 @@ static tp_str path_as_pprof_opens(const tp_source_search *search)
                                search->sources->search_path);
 }
 
+// Trimming forgets which search folder a path lies in, and an earlier folder may hold a namesake.
+static tp_error *search_in_place(tp_source_search *search)
+{
+    tp_str rest = tp_str_of(*search->sources->trim_path ? "" : search->sources->search_path), folder;
+    while (tp_str_next_item(&rest, ':', &folder)) {
+        tp_str recorded = tp_str_of(search->wish->recorded);
+        tp_str_eat_suffix(&folder, "/");
+        if (tp_str_starts_with(folder, "/") && tp_str_equal(tp_str_head(recorded, folder.size), folder) &&
+            tp_str_starts_with(tp_str_skip(recorded, folder.size), "/"))
+            return tp_search_offer(search, recorded.data, TP_CLAIM_EXACT);
+    }
+    return NULL;
+}
+
 static tp_error *search_as_pprof(tp_source_search *search)
 {
     tp_str path = path_as_pprof_opens(search);
@@ -154,7 +168,7 @@ static tp_error *take_changed(tp_source_search *search)
 static tp_error *run_search(tp_source_search *search)
 {
     static tp_error *(*const steps[])(tp_source_search *) = {
-        search_as_pprof,     search_where_built,   take_embedded,     tp_search_packages, tp_search_by_checksum,
+        search_in_place, search_as_pprof,     search_where_built,   take_embedded,     tp_search_packages, tp_search_by_checksum,
         tp_search_by_suffix, tp_search_go_library, search_debuginfod, tp_search_by_name,  take_changed,
     };
     for (size_t i = 0; i < TP_COUNT_OF(steps) && !search->found; i++)
