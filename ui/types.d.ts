@@ -23,10 +23,14 @@ interface Header extends Balance {
   sides?: Balance;
   unnamed_leaf: number;
   unnamed_any: number;
+  /** The reply's list, once the page has adopted it. */
+  standing_out?: Set<string>;
 }
 
 interface Success<Result> {
   header: Header;
+  /** In a comparison whose noise is known: the names that changed by more than that. */
+  standing_out?: string[];
   warnings: string[];
   result: Result;
 }
@@ -70,7 +74,6 @@ interface FlameFrame {
   instantiations?: number;
   merged?: number;
   match?: boolean;
-  within_noise?: boolean;
 }
 
 /** Frame 0 stands for the whole profile. */

@@ -10,6 +10,7 @@ void tp_cached_flame_release(tp_cached_flame **flame)
     *flame = NULL;
     if (!entry || atomic_fetch_sub(&entry->users, 1) > 1)
         return;
+    tp_noise_free(&entry->noise);
     tp_flame_free(&entry->flame);
     tp_view_close(&entry->view);
     tp_inquiry_close(&entry->inquiry);
@@ -54,7 +55,8 @@ tp_error *tp_flame_cache_get(tp_exchange *exchange, tp_cached_flame **out)
 
     TP_TRY(tp_inquiry_open(&fresh->inquiry, exchange));
     TP_TRY(tp_flamegraph_build(&fresh->inquiry.request, &fresh->view, &fresh->flame));
-    TP_TRY(tp_inquiry_add_sides(&fresh->inquiry, &fresh->view, &fresh->flame.summary));
+    TP_TRY(tp_header_add_sides(&fresh->inquiry, &fresh->view, &fresh->flame.summary));
+    TP_TRY(tp_noise_find(&fresh->inquiry, &fresh->view, &fresh->noise));
     fresh->inquiry.context.cancelled = NULL; // the entry outlives the exchange
     fresh->inquiry.context.warn = NULL;
     *out = find_or_add(exchange->site->flames, tp_buffer_str(&fresh->key), fresh);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/flame/flame.h"
-#include "web/inquiry.h"
+#include "web/header.h"
 
 #define TP_FLAME_CACHE_SIZE 2
 
@@ -13,6 +13,7 @@ typedef struct {
     tp_inquiry inquiry;
     tp_view view;
     tp_flame flame;
+    tp_noise noise;
     tp_buffer key;
     atomic_uint users; // the cache counts as one
 } tp_cached_flame;

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-// inquiry.c - applies a URL's parameters to the command line's options, and writes the header of a reply.
+// inquiry.c - applies a URL's parameters to the command line's options, and to its profile.
 #include "web/inquiry.h"
 
 #include "base/sort.h"
-#include "report/common.h"
-#include "report/page.h"
 #include "web/slice.h"
 
 #define MAX_WARNINGS 20
@@ -115,53 +113,4 @@ void tp_put_inquiry_key(tp_buffer *out, const tp_exchange *exchange)
         if (option->url_name)
             put_key_part(out, exchange, option->url_name);
     }
-}
-
-tp_error *tp_inquiry_add_sides(const tp_inquiry *inquiry, const tp_view *view, tp_summary *summary)
-{
-    const tp_profile *profile = inquiry->request.profile;
-    if (!*inquiry->settings.load.base || inquiry->slice.bases || profile->shares.count == 0)
-        return NULL;
-    TP_AUTO_ARENA scratch = {0};
-    bool *sources = TP_NEW(&scratch, bool, profile->sources.count),
-         *bases = TP_NEW(&scratch, bool, profile->sources.count);
-    TP_TRY_ALLOC(sources && bases);
-    for (size_t i = 0; i < profile->sources.count; i++) {
-        bases[i] = profile->sources.items[i].is_base;
-        sources[i] = inquiry->slice.sources[i] && !bases[i];
-    }
-    tp_report_request request = inquiry->request;
-    tp_slice slice = {sources, bases, inquiry->slice.from, inquiry->slice.to};
-    TP_TRY(tp_slice_sum(profile, slice, &scratch, &request.window.values, &request.window.base_values));
-    TP_AUTO_VIEW apart = {0};
-    TP_TRY(tp_report_open_view(&request, &view->query, (tp_view_options){.without_frames = true}, &apart));
-    tp_summary sides;
-    TP_TRY(tp_summarize(&apart, request.window.base_values, &sides));
-    summary->sides = sides.shown;
-    return NULL;
-}
-
-tp_error *tp_inquiry_write_header(const tp_inquiry *inquiry, const tp_view *view, const tp_summary *summary,
-                                  tp_json *json)
-{
-    TP_TRY(tp_json_header(json, view, summary));
-    tp_json_begin_array(json, "warnings");
-    for (size_t i = 0; i < inquiry->warnings.texts.count; i++)
-        tp_json_str(json, NULL, inquiry->warnings.texts.items[i]);
-    tp_json_end_array(json);
-    return NULL;
-}
-
-tp_error *tp_inquiry_finish(const tp_inquiry *inquiry, const tp_view *view, tp_json *json)
-{
-    TP_AUTO_VIEW own = {0};
-    if (!view) {
-        const tp_report_request *request = &inquiry->request;
-        TP_TRY(tp_report_open_view(request, request->query, (tp_view_options){.without_frames = true}, &own));
-        view = &own;
-    }
-    tp_summary summary;
-    TP_TRY(tp_summarize(view, inquiry->request.window.base_values, &summary));
-    TP_TRY(tp_inquiry_add_sides(inquiry, view, &summary));
-    return tp_inquiry_write_header(inquiry, view, &summary, json);
 }

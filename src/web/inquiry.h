@@ -29,12 +29,3 @@ void tp_inquiry_close(tp_inquiry *inquiry);
 
 // Appends a text that two exchanges share only if they open equal inquiries.
 void tp_put_inquiry_key(tp_buffer *out, const tp_exchange *exchange);
-
-// Adds the members `header` and `warnings`, so call it last. `view` is the inquiry's, or NULL to open one here.
-TP_MUST_USE tp_error *tp_inquiry_finish(const tp_inquiry *inquiry, const tp_view *view, tp_json *json);
-
-// Its last two steps, for a view that is kept with its summary. The first fills the summary's `sides` under -base,
-// where the samples hold only differences but their shares still tell each side's cost.
-TP_MUST_USE tp_error *tp_inquiry_add_sides(const tp_inquiry *inquiry, const tp_view *view, tp_summary *summary);
-TP_MUST_USE tp_error *tp_inquiry_write_header(const tp_inquiry *inquiry, const tp_view *view, const tp_summary *summary,
-                                              tp_json *json);

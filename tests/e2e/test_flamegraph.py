@@ -9,7 +9,7 @@ import pytest
 from support.proto import Frame, Location, Profile, Sample
 from support.run import trueprof
 from support.web import Box, Server, boxes, page_data
-from support.web_profiles import MARKUP, MS, markup, phases, shop, templates, two_runs
+from support.web_profiles import MARKUP, MS, markup, noisy_runs, phases, shop, templates, two_runs
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -134,6 +134,15 @@ def test_a_base_picked_in_the_page_is_a_diff_base():
         assert flats(picked, src=1) == flats(given, src=1) == {"parse": 1000, "render": 900, "flush": 250}
         assert flats(given, base="none") == {"parse": 3000, "render": 900}
         assert [bar["shown"] / MS for bar in picked.data("timeline", f="parse")["result"]["bars"]] == [3000, 1000]
+
+
+def test_only_changes_beyond_noise_stand_out():
+    old, new = noisy_runs()
+    with Server(f"-diff_base={old}", new) as given, Server(new, old) as picked:
+        for view in "flamegraph", "top", "graph", "peek":
+            for reply in given.data(view), picked.data(view, base=1):
+                assert sorted(reply["standing_out"]) == ["main", "parse"]
+        assert "standing_out" not in picked.data("top") and "standing_out" not in given.data("top", base="none")
 
 
 def test_a_plain_base_shows_differences_under_both_totals():

@@ -36,6 +36,12 @@ def search(recorded, files, *args, name="walk", **options):
     return mark, " ".join(routine["notes"])
 
 
+def test_a_file_inside_a_search_folder_beats_a_namesake_in_an_earlier_one():
+    app, library = Path("app").resolve(), Path("library").resolve()
+    files = ["app/util.c", "library/util.c"]
+    assert search(f"{library}/util.c", files, f"-source_path={app}:{library}")[0] == "library/util.c"
+
+
 MODULE = "example.com/Acme/sums@v1.2.0/sums.go"
 CACHED = "example.com/!acme/sums@v1.2.0/sums.go"
 CRATE = "/ci/.cargo/registry/src/index-1/fnv-1.0.7/src/lib.rs"

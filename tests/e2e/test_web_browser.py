@@ -13,7 +13,7 @@ from support.page import Page
 from support.proto import Profile, Sample
 from support.run import trueprof
 from support.web import Server
-from support.web_profiles import MARKUP, markup, phases, shop, templates, two_runs
+from support.web_profiles import MARKUP, markup, noisy_runs, phases, shop, templates, two_runs
 
 pytestmark = pytest.mark.once
 
@@ -220,6 +220,17 @@ def test_sources_and_a_base_are_chosen_in_the_page(page):
     assert red > blue + 50 and max(same) - min(same) < 10 and more_blue > less_red + 50
 
 
+def test_changes_within_noise_are_grey(page):
+    old, new = noisy_runs()
+    page.serve(f"-diff_base={old}", new)
+    grown, noise = page.colour_at(2, 0.3), page.colour_at(2, 0.9)
+    assert grown[0] > grown[2] + 50 and noise == [0xE2, 0xE4, 0xE8]
+    assert page.box_at(2, 0.9) == "render"
+    page.expect_part(".tooltip", "within noise")
+    page.press("3")
+    page.expect("tr.within-noise .name", "render")
+
+
 def test_a_saved_configuration(page):
     page.serve(shop(), at="top?f=render&trim=f")
     page.click("button", "Config")
@@ -330,7 +341,7 @@ def test_the_file_draws_what_the_server_draws(page):
     for name in "old", "new":
         samples = [Sample(rng.choices("abcdef", k=rng.randint(0, 6)), [rng.randint(1, 99)]) for _ in range(300)]
         Profile(samples).write(f"{name}.pb.gz")
-    sources = "-diff_base=old.pb.gz", "new.pb.gz"
+    sources = "-base=old.pb.gz", "new.pb.gz"
     states = "", "inv=t", "p=[ab]&q=c", "p=a&inv=t", "z=0.3-0.35"
 
     def picture(url):

@@ -16,8 +16,10 @@ export function openedTemplates() {
   return currentParameters().getAll("open");
 }
 
-/** @param {boolean} showsNoise */
-export function comparisonKey(showsNoise) {
+/** @param {Header} header */
+export function comparisonKey(header) {
+  if (header.comparison === "none") return null;
+  const showsNoise = header.standing_out !== undefined;
   return el(
     "div",
     "colour-key",
@@ -65,6 +67,6 @@ export class FlameBar {
   show(result, header) {
     this.directions.forEach((each, index) => each.setAttribute("aria-pressed", String(isInverted() === (index === 1))));
     fill(this.chips, flameChips(result, header));
-    fill(this.key, [header.comparison !== "none" && comparisonKey(result.frames.some((each) => each.within_noise))]);
+    fill(this.key, [comparisonKey(header)]);
   }
 }

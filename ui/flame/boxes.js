@@ -7,7 +7,7 @@ const NUMBERS_PER_BOX = 8;
 
 /** @param {FlameFrame} frame */
 export function frameName(frame) {
-  return selectionName({ function: frame.captions[0], ...frame });
+  return frame.function === undefined ? frame.captions[0] : selectionName(frame);
 }
 
 export class Boxes {

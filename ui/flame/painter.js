@@ -2,6 +2,7 @@
 // Draws the rows of a flame graph that are in sight.
 
 import { formatCost, formatShare } from "../lib/format.js";
+import { isWithinNoise } from "../lib/selection.js";
 import { frameName } from "./boxes.js";
 import { Palette } from "./palette.js";
 
@@ -88,11 +89,12 @@ export class Painter {
     const { frame } = box;
     const isRoot = frame === scene.boxes.root;
     const isComparison = scene.header.comparison !== "none";
+    const isNoise = isComparison && !isRoot && isWithinNoise(scene.header, frameName(frame));
     const isLit = pointed !== null && pointed.frame === frame;
     const height = ROW_HEIGHT - 1;
     pen.globalAlpha = scene.isSearching && !frame.match && !isLit ? 0.5 : 1;
     if (frame.match) pen.fillStyle = palette.match;
-    else if (frame.within_noise || (isRoot && !isComparison)) pen.fillStyle = palette.neutral;
+    else if (isNoise || (isRoot && !isComparison)) pen.fillStyle = palette.neutral;
     else if (isComparison) pen.fillStyle = palette.changeFill(box, this.costOfPixel * LEAST_GLARING);
     else pen.fillStyle = palette.familyFill(frame);
     pen.fillRect(left, top, width, height);
@@ -103,9 +105,10 @@ export class Painter {
       pen.globalAlpha *= 2;
     }
 
-    if (isComparison && !frame.within_noise) {
+    if (isComparison) {
       const change = (box.after - box.before) / (box.after + box.before);
-      pen.fillStyle = change > 0 ? palette.growthMark : palette.shrinkageMark;
+      if (isNoise) pen.fillStyle = palette.noiseMark;
+      else pen.fillStyle = change > 0 ? palette.growthMark : palette.shrinkageMark;
       pen.fillRect(left, top + height - 2, width * Math.abs(change), 2);
     }
     if (isLit || (scene.selected.length && !isRoot && scene.selected.includes(frameName(frame)))) {

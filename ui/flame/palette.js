@@ -40,6 +40,7 @@ export class Palette {
     this.shrinkage = read("flame-shrinkage");
     this.growthMark = read("growth");
     this.shrinkageMark = read("shrinkage");
+    this.noiseMark = read("flame-noise");
     this.match = read("flame-match");
     this.matchText = read("flame-match-text");
     this.text = read("flame-text");

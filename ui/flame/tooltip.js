@@ -4,6 +4,8 @@
 import { el, fill } from "../lib/dom.js";
 import { formatBalance } from "../lib/format.js";
 import { placeWithin } from "../lib/popups.js";
+import { isWithinNoise } from "../lib/selection.js";
+import { frameName } from "./boxes.js";
 
 /**
  * @param {Header} header
@@ -11,6 +13,8 @@ import { placeWithin } from "../lib/popups.js";
  */
 function describeBox(header, box) {
   const { frame, self } = box;
+  const isFunction = frame.function !== "" || frame.file || frame.binary;
+  const isNoise = isFunction && isWithinNoise(header, frameName(frame));
   const place = frame.function === "" ? frame.binary : frame.file;
   const figure = (/** @type {string} */ label, /** @type {Balance} */ cost) =>
     el("div", "figure", el("span", "muted", label), formatBalance(header, cost));
@@ -19,7 +23,7 @@ function describeBox(header, box) {
     place && el("div", "muted place", place),
     figure("Total", box),
     self.after + self.before > 0 && figure("Self", self),
-    frame.within_noise && el("div", "muted", "The function's change is within noise."),
+    isNoise && el("div", "muted", "The function's change is within noise."),
     !!frame.instantiations && el("div", "muted", `Merges ${frame.instantiations} instantiations; o opens them.`),
   ];
 }

@@ -18,6 +18,14 @@ export function selectionName(frame) {
 }
 
 /**
+ * @param {Header} header
+ * @param {string} name as selectionName gives it
+ */
+export function isWithinNoise(header, name) {
+  return header.standing_out !== undefined && !header.standing_out.has(name);
+}
+
+/**
  * A click selects one name, or none if that was the selection; with a modifier key it adds or removes one.
  * @param {string} name
  * @param {{ ctrlKey: boolean, metaKey: boolean, shiftKey: boolean }} event

@@ -67,14 +67,14 @@ export class GraphView {
     const picture = parsePicture(svg);
     for (const part of picture.querySelectorAll(".node, .edge"))
       withShare(/** @type {SVGElement} */ (part), heatOf(part));
-    this.nodes = new NamedElements();
+    this.nodes = new NamedElements(header);
     const shapes = nodes.map((node, index) => {
       const shape = /** @type {SVGElement | null} */ (picture.querySelector(`#node${index + 1}`));
       if (shape) this.adopt(shape, node);
       return shape;
     });
     this.notes.textContent = coverageText(result, header);
-    fill(this.key, [header.comparison !== "none" && comparisonKey(false)]);
+    fill(this.key, [comparisonKey(header)]);
     this.camera.load(picture);
 
     this.refresh();

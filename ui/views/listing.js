@@ -151,7 +151,7 @@ export class ListingView {
    * @param {Header} header
    */
   show({ routines, notes, omitted }, header) {
-    this.headings = new NamedElements();
+    this.headings = new NamedElements(header);
     let rowCount = 0;
     const cards = routines.map((routine) => {
       const table = new RoutineTable(routine, this.opensLines);

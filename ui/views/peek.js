@@ -21,7 +21,7 @@ export class PeekView {
    * @param {Header} header
    */
   show({ nodes, dropped_nodes }, header) {
-    this.rows = new NamedElements();
+    this.rows = new NamedElements(header);
     const footnote = dropped_nodes > 0 && el("p", "footnote", `${dropped_nodes} lighter matches are left out.`);
     fill(this.element, [...nodes.map((node) => this.card(node, header)), footnote]);
     this.element.scrollTop = 0;

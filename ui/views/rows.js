@@ -5,7 +5,7 @@ import { openNameMenu } from "../lib/actions.js";
 import { el, withShare } from "../lib/dom.js";
 import { formatCost, formatCount, formatShare } from "../lib/format.js";
 import { compilePattern } from "../lib/patterns.js";
-import { selectedNames, selectionName } from "../lib/selection.js";
+import { isWithinNoise, selectedNames, selectionName } from "../lib/selection.js";
 import { parameter, stateLink, urlWith } from "../lib/url.js";
 
 /**
@@ -53,12 +53,15 @@ export function coverageText({ nodes, dropped_nodes }, header) {
   const flat = nodes.reduce((sum, node) => sum + node.flat, 0);
   const cost = `${formatCost(header, flat)} (${formatShare(flat, header.total)})`;
   const shown = `Showing ${formatCount(nodes.length, "node")}, accounting for ${cost}`;
-  return dropped_nodes ? `${shown}; ${dropped_nodes} more are trimmed.` : `${shown}.`;
+  const noise = header.standing_out ? " Those in grey are within noise." : "";
+  return `${shown}${dropped_nodes ? `; ${dropped_nodes} more are trimmed` : ""}.${noise}`;
 }
 
 /** Elements that each stand for a node. */
 export class NamedElements {
-  constructor() {
+  /** @param {Header} [header] tells which of them are within noise */
+  constructor(header) {
+    this.header = header;
     /** @type {{ element: Element, name: string, text: string }[]} */
     this.entries = [];
   }
@@ -71,6 +74,7 @@ export class NamedElements {
   add(element, node) {
     const name = selectionName(node);
     this.entries.push({ element, name, text: node.name });
+    element.classList.toggle("within-noise", !!this.header && isWithinNoise(this.header, name));
     element.addEventListener("contextmenu", (event) => openNameMenu(name, /** @type {MouseEvent} */ (event)));
     return element;
   }

@@ -60,7 +60,7 @@ export class Stage {
       this.showMessage(reply.no_match ? "Nothing matches" : "This view cannot be shown", reason);
       return;
     }
-    const { header, result } = reply;
+    const header = { ...reply.header, standing_out: reply.standing_out && new Set(reply.standing_out) };
     this.toolbar.show(header);
     if (header.after + header.before === 0 && currentView() !== "explain") {
       this.showMessage("No samples match", `No sample with a value of ${header.type} is left to show.`);
@@ -73,7 +73,7 @@ export class Stage {
     if (view !== this.view) fill(this.element, [view.element]);
     this.view = view;
     this.element.classList.toggle("comparison", header.comparison !== "none");
-    view.show(result, header);
+    view.show(reply.result, header);
     this.toolbar.search.showNote(view.refresh());
   }
 

@@ -40,7 +40,7 @@ export class TopView {
   show(result, header) {
     const { nodes } = result;
     const ordered = topOrder() === "name" ? [...nodes].sort((a, b) => (a.name < b.name ? -1 : 1)) : nodes;
-    this.rows = new NamedElements();
+    this.rows = new NamedElements(header);
     let sum = 0;
     this.body = el("tbody", "", ...ordered.map((node) => this.row(node, header, (sum += node.flat))));
     const headings = el(

@@ -13,7 +13,6 @@ typedef struct {
     // other frames, their own index.
     uint32_t merged;
     uint32_t instantiations; // how many this frame merges; 0 if it cannot be opened
-    bool within_noise;       // its change from the base may be sampling error
 } tp_flame_frame;
 
 // Lies before and after each stack. It is a reference to frame 0, which stands for the whole profile.

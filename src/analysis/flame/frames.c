@@ -5,7 +5,7 @@
 #include "analysis/names.h"
 #include "object/demangle.h"
 
-static void put_stem(tp_buffer *out, const tp_frame *frame)
+void tp_put_frame_stem(tp_buffer *out, const tp_frame *frame)
 {
     if (frame->name.size || frame->file.size) {
         tp_put(out, frame->name.size ? frame->name : frame->file);
@@ -167,7 +167,7 @@ tp_error *tp_flame_add_frames(tp_flame *flame, tp_stack_table *table)
     tp_flame_frame whole = {TP_STR("root"), 4, TP_STR(""), TP_STR(""), TP_STR("")};
     TP_TRY_ALLOC(tp_vec_push(&flame->frames, whole));
     for (size_t i = 0; i < view->frames.count; i++) {
-        put_stem(&s.text, &view->frames.items[i]);
+        tp_put_frame_stem(&s.text, &view->frames.items[i]);
         TP_TRY(add_frame(flame, &view->frames.items[i], (uint32_t)i + 1, &s.text));
     }
 

@@ -27,8 +27,6 @@ static tp_error *write_frame(tp_json *json, const tp_flame_frame *frame, tp_aren
     write_unless_empty(json, "binary", frame->object);
     if (frame->instantiations > 1)
         tp_json_uint(json, "instantiations", frame->instantiations);
-    if (frame->within_noise)
-        tp_json_bool(json, "within_noise", true);
     return NULL;
 }
 

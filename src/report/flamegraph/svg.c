@@ -54,7 +54,7 @@ static uint32_t box_colour(picture *p, const tp_flame_box *box, uint32_t family)
     int64_t least = tp_balance_width(summary->shown) / (PICTURE_WIDTH / LEAST_GLARING);
     int64_t larger = TP_MAX(box->cost.after, box->cost.before);
     double change = (double)(box->cost.after - box->cost.before) / (double)TP_MAX(larger, least);
-    return frame->within_noise ? NEUTRAL : blend(NEUTRAL, change > 0 ? GROWTH : SHRINKAGE, fabs(change));
+    return blend(NEUTRAL, change > 0 ? GROWTH : SHRINKAGE, fabs(change));
 }
 
 // The longest caption that fits, or else the start of the shortest.

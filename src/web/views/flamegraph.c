@@ -123,5 +123,5 @@ tp_error *tp_web_flamegraph(tp_exchange *exchange, tp_json *json)
     TP_TRY(write_search(json, flame, found));
     TP_TRY(tp_json_flame_layout(json, flame, &layout, found.selected));
     tp_json_end_object(json);
-    return tp_inquiry_write_header(&cached->inquiry, &cached->view, &flame->summary, json);
+    return tp_header_write(json, &cached->inquiry, &cached->view, &flame->summary, &cached->noise);
 }

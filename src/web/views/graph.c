@@ -47,5 +47,5 @@ tp_error *tp_web_graph(tp_exchange *exchange, tp_json *json)
     tp_json_end_array(json);
     tp_json_str(json, "svg", tp_buffer_str(&svg));
     tp_json_end_object(json);
-    return tp_inquiry_finish(&inquiry, &view, json);
+    return tp_header_make(json, &inquiry, &view);
 }

@@ -48,7 +48,7 @@ static tp_error *reply_with_report(tp_inquiry *inquiry, tp_report *report, tp_js
     tp_json_key(json, TP_STR("result"));
     TP_TRY(report(&inquiry->request, json->out));
     json->needs_comma = true;
-    return tp_inquiry_finish(inquiry, NULL, json);
+    return tp_header_make(json, inquiry, NULL);
 }
 
 tp_error *tp_web_top(tp_exchange *exchange, tp_json *json)
@@ -130,5 +130,5 @@ tp_error *tp_web_explain(tp_exchange *exchange, tp_json *json)
     TP_TRY(tp_report_explain(&inquiry.request, &text));
     TP_TRY(tp_buffer_finish(&text));
     tp_json_str(json, "result", tp_buffer_str(&text));
-    return tp_inquiry_finish(&inquiry, NULL, json);
+    return tp_header_make(json, &inquiry, NULL);
 }

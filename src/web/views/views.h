@@ -2,7 +2,7 @@
 // views.h - the data behind each part of the page. ui/types.d.ts describes the results.
 #pragma once
 
-#include "web/inquiry.h"
+#include "web/header.h"
 #include "web/reply.h"
 
 tp_web_view tp_web_flamegraph;

@@ -32,7 +32,7 @@ def sample(path, ms, **labels):
 
 
 def profile_of(*samples, time_nanos=0):
-    return Profile(list(samples), TYPES, [PROGRAM], time_nanos=time_nanos, duration_nanos=2000 * MS)
+    return Profile(list(samples), TYPES, [PROGRAM], period=10 * MS, time_nanos=time_nanos, duration_nanos=2000 * MS)
 
 
 def shop(path="shop.pb.gz"):
@@ -50,9 +50,19 @@ def shop(path="shop.pb.gz"):
 
 def two_runs():
     """From 2.15s to 3.90s: parse grows, render stays, flush vanishes."""
-    old = profile_of(sample("main parse", 1000), sample("main render", 900), sample("main flush", 250), time_nanos=10**18)
+    old = profile_of(
+        sample("main parse", 1000), sample("main render", 900), sample("main flush", 250), time_nanos=10**18
+    )
     new = profile_of(sample("main parse", 3000), sample("main render", 900), time_nanos=10**18 + 10**10)
     return old.write("old.pb.gz"), new.write("new.pb.gz")
+
+
+def noisy_runs():
+    """parse triples; render's 10% are ten samples in a hundred, which chance explains."""
+    old = profile_of(sample("main parse", 1000), sample("main render", 1000))
+    return old.write("old.pb.gz"), profile_of(sample("main parse", 3000), sample("main render", 1100)).write(
+        "new.pb.gz"
+    )
 
 
 def templates():
