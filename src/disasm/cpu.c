@@ -4,48 +4,48 @@
 #include "base/sort.h"
 #include "disasm/decoder.h"
 
-static tp_cpu arm_cpu(const tp_object *object, bool thumb)
+static tp_disasm_cpu arm_cpu(const tp_object *object, bool thumb)
 {
     bool big = object->big_endian && !(object->machine_flags & EF_ARM_BE8);
     const char *triple = big ? (thumb ? "thumbebv8a-linux-gnueabihf" : "armebv8a-linux-gnueabihf")
                              : (thumb ? "thumbv8a-linux-gnueabihf" : "armv8a-linux-gnueabihf");
-    return (tp_cpu){thumb ? TP_ISA_THUMB : TP_ISA_ARM, false, big, triple, "arm-linux-gnueabihf", "@"};
+    return (tp_disasm_cpu){thumb ? TP_ISA_THUMB : TP_ISA_ARM, false, big, triple, "arm-linux-gnueabihf", "@"};
 }
 
-static tp_cpu powerpc_cpu(const tp_object *object)
+static tp_disasm_cpu powerpc_cpu(const tp_object *object)
 {
     bool wide = object->machine == EM_PPC64, big = object->big_endian;
     const char *triple = wide ? (big ? "powerpc64-linux-gnu" : "powerpc64le-linux-gnu")
                               : (big ? "powerpc-linux-gnu" : "powerpcle-linux-gnu");
-    return (tp_cpu){TP_ISA_POWERPC, wide, big, triple, triple, "#"};
+    return (tp_disasm_cpu){TP_ISA_POWERPC, wide, big, triple, triple, "#"};
 }
 
-bool tp_cpu_of(const tp_object *object, bool thumb, tp_cpu *out)
+bool tp_cpu_of(const tp_object *object, bool thumb, tp_disasm_cpu *out)
 {
     bool wide = object->word_size == 8;
     switch (object->machine) {
     case EM_X86_64:
-        *out = (tp_cpu){TP_ISA_X86, true, false, "x86_64-linux-gnu", "x86_64-linux-gnu", "#"};
+        *out = (tp_disasm_cpu){TP_ISA_X86, true, false, "x86_64-linux-gnu", "x86_64-linux-gnu", "#"};
         return true;
     case EM_386:
-        *out = (tp_cpu){TP_ISA_X86, false, false, "i686-linux-gnu", "i686-linux-gnu", "#"};
+        *out = (tp_disasm_cpu){TP_ISA_X86, false, false, "i686-linux-gnu", "i686-linux-gnu", "#"};
         return true;
     case EM_AARCH64:
-        *out = (tp_cpu){TP_ISA_AARCH64, true, false, "aarch64-linux-gnu", "aarch64-linux-gnu", "//"};
+        *out = (tp_disasm_cpu){TP_ISA_AARCH64, true, false, "aarch64-linux-gnu", "aarch64-linux-gnu", "//"};
         return true;
     case EM_ARM:
         *out = arm_cpu(object, thumb);
         return true;
     case EM_RISCV:
-        *out = (tp_cpu){TP_ISA_RISCV,        wide, false, wide ? "riscv64-linux-gnu" : "riscv32-linux-gnu",
-                        "riscv64-linux-gnu", "#"};
+        *out = (tp_disasm_cpu){TP_ISA_RISCV,        wide, false, wide ? "riscv64-linux-gnu" : "riscv32-linux-gnu",
+                               "riscv64-linux-gnu", "#"};
         return true;
     case EM_PPC:
     case EM_PPC64:
         *out = powerpc_cpu(object);
         return true;
     case EM_S390:
-        *out = (tp_cpu){TP_ISA_S390, wide, true, "s390x-linux-gnu", "s390x-linux-gnu", "#"};
+        *out = (tp_disasm_cpu){TP_ISA_S390, wide, true, "s390x-linux-gnu", "s390x-linux-gnu", "#"};
         return true;
     default:
         return false;
@@ -53,7 +53,7 @@ bool tp_cpu_of(const tp_object *object, bool thumb, tp_cpu *out)
 }
 
 // LLVM complains on standard error of a name that it does not know, so each must be in every release that gets it.
-void tp_cpu_llvm_names(const tp_cpu *cpu, unsigned release, const char **processor, const char **features)
+void tp_cpu_llvm_names(const tp_disasm_cpu *cpu, unsigned release, const char **processor, const char **features)
 {
     *processor = *features = "";
     switch (cpu->isa) {
@@ -81,7 +81,7 @@ void tp_cpu_llvm_names(const tp_cpu *cpu, unsigned release, const char **process
     }
 }
 
-uint32_t tp_cpu_skip_size(const tp_cpu *cpu, tp_bytes code)
+uint32_t tp_cpu_skip_size(const tp_disasm_cpu *cpu, tp_bytes code)
 {
     tp_cursor cursor = tp_cursor_of(code, cpu->big_endian);
     uint16_t first = tp_cursor_u16(&cursor);
@@ -158,7 +158,7 @@ static void find_riscv_target(uint32_t before, uint32_t w, tp_decoded *instructi
     }
 }
 
-static void find_short_riscv_target(const tp_cpu *cpu, uint32_t w, tp_decoded *instruction)
+static void find_short_riscv_target(const tp_disasm_cpu *cpu, uint32_t w, tp_decoded *instruction)
 {
     uint32_t operation = (w & 3) == 1 ? w >> 13 : 0;
     if (operation == 5 || (operation == 1 && !cpu->is_64_bit)) { // c.j, c.jal
@@ -172,13 +172,13 @@ static void find_short_riscv_target(const tp_cpu *cpu, uint32_t w, tp_decoded *i
 }
 
 // 0 unless there are two or four bytes.
-static uint32_t word_of(const tp_cpu *cpu, tp_bytes code)
+static uint32_t word_of(const tp_disasm_cpu *cpu, tp_bytes code)
 {
     tp_cursor cursor = tp_cursor_of(code, cpu->big_endian);
     return code.size == 4 ? tp_cursor_u32(&cursor) : code.size == 2 ? tp_cursor_u16(&cursor) : 0;
 }
 
-void tp_cpu_find_target(const tp_cpu *cpu, tp_bytes before, tp_bytes code, tp_decoded *instruction)
+void tp_cpu_find_target(const tp_disasm_cpu *cpu, tp_bytes before, tp_bytes code, tp_decoded *instruction)
 {
     uint32_t word = word_of(cpu, code);
     if (cpu->isa == TP_ISA_AARCH64)

@@ -12,14 +12,14 @@ typedef struct {
     const char *triple;         // for LLVM
     const char *gnu_prefix;     // of a cross objdump
     const char *comment;        // what starts one in assembly
-} tp_cpu;
+} tp_disasm_cpu;
 
 // False for a CPU that is not supported.
-bool tp_cpu_of(const tp_object *object, bool thumb, tp_cpu *out);
+bool tp_cpu_of(const tp_object *object, bool thumb, tp_disasm_cpu *out);
 // The processor and the features that make a release of LLVM decode as much as it can.
-void tp_cpu_llvm_names(const tp_cpu *cpu, unsigned release, const char **processor, const char **features);
+void tp_cpu_llvm_names(const tp_disasm_cpu *cpu, unsigned release, const char **processor, const char **features);
 // How many of the bytes, at least one, to pass over when they do not decode.
-uint32_t tp_cpu_skip_size(const tp_cpu *cpu, tp_bytes code);
+uint32_t tp_cpu_skip_size(const tp_disasm_cpu *cpu, tp_bytes code);
 
 typedef enum {
     TP_TARGET_NONE,
@@ -38,11 +38,11 @@ typedef struct {
 
 // Reads the target of a decoded instruction from its bits, on the CPUs for which LLVM's C interface does not tell.
 // `before` is the instruction that precedes it, or empty.
-void tp_cpu_find_target(const tp_cpu *cpu, tp_bytes before, tp_bytes code, tp_decoded *instruction);
+void tp_cpu_find_target(const tp_disasm_cpu *cpu, tp_bytes before, tp_bytes code, tp_decoded *instruction);
 
 // A stretch of one instruction set, and where its instructions go: in order, without a gap.
 typedef struct {
-    const tp_cpu *cpu;
+    const tp_disasm_cpu *cpu;
     uint64_t address;
     tp_bytes bytes;
     bool intel_syntax;
@@ -53,12 +53,13 @@ typedef struct {
 typedef struct tp_llvm tp_llvm;
 
 // TP_ERR_UNSUPPORTED if no release that is installed knows the CPU.
-TP_MUST_USE tp_error *tp_llvm_new(const tp_cpu *cpu, tp_llvm **out);
+TP_MUST_USE tp_error *tp_llvm_new(const tp_disasm_cpu *cpu, tp_llvm **out);
 void tp_llvm_free(tp_llvm *llvm);
 TP_MUST_USE tp_error *tp_llvm_decode(const tp_context *context, tp_llvm *llvm, const tp_decode_job *job);
 
 bool tp_objdump_is_asked_for(const char *tools);
 // *program is NULL if there is none.
-TP_MUST_USE tp_error *tp_objdump_find(const tp_cpu *cpu, const char *tools, tp_arena *arena, const char **program);
+TP_MUST_USE tp_error *tp_objdump_find(const tp_disasm_cpu *cpu, const char *tools, tp_arena *arena,
+                                      const char **program);
 TP_MUST_USE tp_error *tp_objdump_decode(const tp_context *context, const char *program, const tp_object *object,
                                         const tp_decode_job *job);

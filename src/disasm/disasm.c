@@ -48,7 +48,7 @@ tp_error *tp_code_find_symbol(const tp_context *context, const tp_code *code, ui
     return NULL;
 }
 
-static tp_error *choose_decoder(tp_disassembler *d, const tp_cpu *cpu, const char *tools)
+static tp_error *choose_decoder(tp_disassembler *d, const tp_disasm_cpu *cpu, const char *tools)
 {
     bool prefer_program = tp_objdump_is_asked_for(tools);
     if (prefer_program)
@@ -66,7 +66,7 @@ static tp_error *choose_decoder(tp_disassembler *d, const tp_cpu *cpu, const cha
 tp_error *tp_disassembler_new(const tp_context *context, const tp_code *code, const tp_disasm_options *options,
                               tp_disassembler **out)
 {
-    tp_cpu cpu;
+    tp_disasm_cpu cpu;
     if (!tp_cpu_of(code->object, false, &cpu))
         return tp_error_new(TP_ERR_UNSUPPORTED, "cannot disassemble code for this CPU (%s, ELF machine %u)",
                             tp_object_arch(code->object), code->object->machine);
@@ -130,7 +130,7 @@ static void put_operation(tp_buffer *out, tp_str text)
     }
 }
 
-static void start_comment(tp_buffer *text, const tp_cpu *cpu)
+static void start_comment(tp_buffer *text, const tp_disasm_cpu *cpu)
 {
     size_t column = 0;
     for (size_t i = 0; i < text->size; i++)
@@ -139,7 +139,7 @@ static void start_comment(tp_buffer *text, const tp_cpu *cpu)
     tp_printf(text, "%s ", cpu->comment);
 }
 
-static tp_error *put_instruction(tp_disassembler *d, const tp_cpu *cpu, const tp_decoded *instruction)
+static tp_error *put_instruction(tp_disassembler *d, const tp_disasm_cpu *cpu, const tp_decoded *instruction)
 {
     tp_str text = instruction->text;
     bool named = !is_unlinked(d->code.object, instruction);
@@ -178,7 +178,7 @@ static tp_error *collect(void *receiver, const tp_decoded *given)
     enum { LONGEST_X86_INSTRUCTION = 15 };
     collector *c = receiver;
     tp_disassembler *d = c->disassembler;
-    const tp_cpu *cpu = c->job->cpu;
+    const tp_disasm_cpu *cpu = c->job->cpu;
     tp_decoded decoded = *given;
     if (!cpu->is_64_bit)
         decoded.target &= UINT32_MAX;
@@ -215,7 +215,7 @@ static tp_error *collect_data(const tp_decode_job *job)
 static tp_error *decode_stretch(tp_disassembler *d, tp_code_mark mark, tp_bytes bytes, tp_arena *arena,
                                 tp_instruction_vec *out)
 {
-    tp_cpu cpu;
+    tp_disasm_cpu cpu;
     tp_cpu_of(d->code.object, mark.kind == TP_MARK_THUMB, &cpu);
     tp_decode_job job = {&cpu, mark.address, bytes, d->intel_syntax, collect};
     job.receiver = &(collector){d, &job, arena, out};

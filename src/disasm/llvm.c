@@ -64,7 +64,7 @@ static tp_error *load_release(unsigned release, const char *backend, llvm_functi
     return tp_dynlib_load(sonames, "llvm", symbols, TP_COUNT_OF(symbols), call);
 }
 
-tp_error *tp_llvm_new(const tp_cpu *cpu, tp_llvm **out)
+tp_error *tp_llvm_new(const tp_disasm_cpu *cpu, tp_llvm **out)
 {
     for (unsigned release = NEWEST_RELEASE; release >= OLDEST_RELEASE; release--) {
         tp_llvm llvm = {.release = release};

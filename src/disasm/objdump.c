@@ -32,7 +32,7 @@ static tp_error *look_in(tp_str folder, const char *const *names, tp_arena *aren
     return NULL;
 }
 
-tp_error *tp_objdump_find(const tp_cpu *cpu, const char *tools, tp_arena *arena, const char **program)
+tp_error *tp_objdump_find(const tp_disasm_cpu *cpu, const char *tools, tp_arena *arena, const char **program)
 {
     const char *const names[] = {"llvm-objdump", tp_arena_printf(arena, "%s-objdump", cpu->gnu_prefix), "objdump",
                                  NULL};
@@ -95,7 +95,7 @@ static tp_str last_word(tp_str text)
 }
 
 // objdump writes a target as "1234 <name+0x10>". Its name is dropped, since it knows nothing of debug files.
-static void parse_target(const tp_cpu *cpu, uint64_t shift, tp_decoded *instruction)
+static void parse_target(const tp_disasm_cpu *cpu, uint64_t shift, tp_decoded *instruction)
 {
     tp_str head, name;
     if (!tp_str_cut(instruction->text, " <", &head, &name))
@@ -116,7 +116,7 @@ static void parse_target(const tp_cpu *cpu, uint64_t shift, tp_decoded *instruct
 }
 
 // Reads "  1234:\tmov %rsp,%rbp".
-static bool parse_line(const tp_cpu *cpu, uint64_t shift, tp_str line, tp_decoded *out)
+static bool parse_line(const tp_disasm_cpu *cpu, uint64_t shift, tp_str line, tp_decoded *out)
 {
     *out = (tp_decoded){0};
     line = tp_str_trim(line);

@@ -145,7 +145,7 @@ static tp_error *subtract_base(loading *self)
     return tp_merger_finish(&merger, &self->session->profile);
 }
 
-// Warnings and -min_named count the sample type that the report will show.
+// Warnings and -min_named count the frames and the sample type that the report will show.
 static tp_error *check_names(const loading *self)
 {
     const tp_session *session = self->session;
@@ -177,7 +177,7 @@ static tp_error *symbolize(loading *self)
     tp_forget_source_urls(&session->profile);
     if (self->mode.local || self->mode.remote)
         TP_TRY(tp_demangle_profile(self->context, self->mode.demangle, self->mode.force, &session->profile));
-    return check_names(self);
+    return NULL;
 }
 
 static tp_error *finish_profile(const loading *self)
@@ -186,6 +186,7 @@ static tp_error *finish_profile(const loading *self)
     if (self->options->all_frames)
         profile->drop_frames = profile->keep_frames = 0;
     TP_TRY(tp_apply_drop_frames(self->context, profile));
+    TP_TRY(check_names(self));
     TP_AUTO_BUILDER builder = {.profile = profile, .context = self->context};
     if (*self->options->add_comment)
         TP_TRY(tp_builder_add_comment(&builder, tp_str_of(self->options->add_comment)));

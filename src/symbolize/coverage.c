@@ -138,7 +138,7 @@ static void sum_samples(const tp_profile *profile, uint32_t column, const bool *
             if (at == TP_NONE)
                 continue;
             tp_file_coverage *file = &coverage->files.items[at];
-            file->is_sampled = true;
+            file->is_sampled |= weight > 0;
             file->leaf_share += depth ? 0 : weight;
             file->share += stamps[2 * at] > i ? 0 : weight;
             stamps[2 * at] = i + 1;

@@ -146,3 +146,13 @@ def test_what_the_perl_pprof_writes(recorded):
     Path("raw").write_bytes(written)
     stacks = proto.parse(trueprof("-proto", "raw").stdout).stacks()
     assert sum(count for stack, count in stacks.items() if stack.endswith("main;by_malloc")) == 300 * 40000
+
+
+def test_frames_that_the_report_lacks_draw_no_warning():
+    """One stack has nothing in use, and the other has a missing library only under the allocator."""
+    rows = "@ 0x7f0000001001 0x401001 0x401011\n t*: 1: 8 [1: 8]\n@ 0x7f0000001021 0x401011\n t*: 0: 0 [1: 8]\n"
+    maps = MAPS.replace("/lib/libc.so.6", "/absent/libhook.so")
+    table = "--- symbol\n0x401000 malloc\n0x401010 main\n---\n"
+    path = save(f"{table}heap_v2/1\n t*: 1: 8 [2: 16]\n{rows}MAPPED_LIBRARIES:\n{maps}")
+    assert trueprof("-top", path).err == ""
+    assert "libhook.so: no names in 50% of samples" in trueprof("-top", "-alloc_space", path).err

@@ -150,7 +150,10 @@ def test_a_text_profile_cut_short_warns_once_and_fails_when_strict(content):
         (HEAP.replace("1024 [", "10x4 ["), "line 3: expected a row"),
         (HEAP.replace("0x00401035", "0x004010g5"), "line 2: expected a row"),
         (HEAP.replace("0x00401035", "0x" + "f" * 17), "line 2: expected a row"),
-        (HEAP.replace("     3:", "     0:"), "line 2: the row has bytes but no objects"),
+        (
+            HEAP.replace("     3:", "     0:").replace("heapprofile", "heap_v2/512"),
+            "line 2: the row has bytes but no objects",
+        ),
         (HEAP.replace("heapprofile", "heap_v9/1"), 'line 1: unknown kind of heap profile "heap_v9"'),
         (heap("1: 1 [0: 0] @ heap_v2/524288", f"{2**62}: {2**62} [0: 0] @ 0x1"), "line 2: a value overflows"),
         (legacy.GO_COUNT.replace("2 @", "two @"), "line 6: expected a row"),
@@ -194,6 +197,12 @@ def test_a_wrapped_counter_is_a_doubt_only_for_reports_that_show_it():
     assert "of alloc_space has wrapped" in trueprof("-symbolize=none", "-top", "-alloc_space", path).err
     for flags in (["-top", "-alloc_space"], ["-top", "-sample_index=0"], ["-top", "-mean"], ["-proto"], []):
         assert "may be too low" in trueprof("-symbolize=none", "-strict", *flags, path, status=2).err
+
+
+def test_regions_that_were_unmapped_in_part_keep_their_bytes():
+    rows = "0: 8192 [1: 12288] @ 0x401008\n-1: 4096 [1: 12288] @ 0x401035"
+    profile = load(heap("-1: 12288 [2: 24576] @ heapprofile", rows))
+    assert values_of(profile) == [[1, 12288, 0, 8192], [1, 12288, -1, 4096]]
 
 
 def test_a_row_keeps_its_bytes_when_its_count_is_lost():

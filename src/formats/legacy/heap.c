@@ -87,7 +87,8 @@ static int64_t unwrap_objects(tp_legacy *reader, tp_heap_usage usage, unsigned c
 
 static tp_error *take_usage(tp_legacy *reader, const heap_file *file, tp_heap_usage usage, int64_t *values)
 {
-    if (usage.objects == 0 && usage.bytes != 0)
+    // An exact profile has such rows: with HEAP_PROFILE_MMAP, unmapping part of a region counts as freeing it.
+    if (file->is_sampled && usage.objects == 0 && usage.bytes != 0)
         return tp_error_new(TP_ERR_MALFORMED, "the row has bytes but no objects");
     if (file->is_sampled)
         TP_TRY(tp_unsample_heap(&usage, reader->into->profile->period));
