@@ -13,14 +13,15 @@ typedef struct {
     int64_t stack_depth;       // locations of one sample
     int64_t inline_depth;      // frames of one address
     int64_t name_length;       // bytes of one string
-    int64_t nesting;           // depth of nested structures: compression, JSON, debug entries
+    int64_t nesting;           // depth of nested structures: compression, JSON
+    int64_t expansion;         // a profile's size as text, as a multiple of its input's: see profile/expansion.h
     int64_t request_size;      // bytes of one request to the web UI
 } tp_limits;
 
 #define TP_DEFAULT_LIMITS                                                                                           \
     {                                                                                                               \
         .decompressed_size = (int64_t)2 << 30, .stack_depth = 100000, .inline_depth = 1024, .name_length = 1 << 20, \
-        .nesting = 256, .request_size = 1 << 20,                                                                    \
+        .nesting = 256, .expansion = 50000, .request_size = 1 << 20,                                                \
     }
 
 typedef struct {

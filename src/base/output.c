@@ -56,6 +56,8 @@ static tp_error *open_beside(tp_output *output, mode_t mode)
     tp_printf(&name, "%s/.trueprof-%016" PRIx64, folder, unique);
     TP_TRY(tp_buffer_finish(&name));
     TP_TRY_ALLOC(output->temporary_path = strdup(tp_buffer_cstring(&name)));
+    output->temporary.path = output->temporary_path;
+    tp_leftover_watch(&output->temporary);
 
     output->fd = access("/proc/self/fd", X_OK) ? -1 : open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
     output->unnamed = output->fd >= 0;
@@ -144,6 +146,7 @@ tp_error *tp_output_commit(tp_output *output)
     output->owns_fd = false;
     if (close(output->fd) || (output->temporary_path && !give_final_name(output)))
         return tp_error_errno("cannot write %s", output->path);
+    tp_leftover_forget(&output->temporary);
     free(output->temporary_path);
     output->temporary_path = NULL;
     return NULL;
@@ -153,8 +156,10 @@ void tp_output_close(tp_output *output)
 {
     if (output->owns_fd)
         close(output->fd);
-    if (output->temporary_path)
+    if (output->temporary_path) {
         unlink(output->temporary_path);
+        tp_leftover_forget(&output->temporary);
+    }
     free(output->temporary_path);
     free(output->path);
     tp_buffer_free(&output->buffer);

@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/context.h"
+#include "base/leftovers.h"
 
 typedef struct {
     tp_buffer buffer;          // write here
@@ -15,6 +16,7 @@ typedef struct {
     int fd;
     bool owns_fd, unnamed;
     char *path, *temporary_path;
+    tp_leftover temporary;
     size_t number_at; // where the path has its number, or 0
 } tp_output;
 

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/arena.h"
+#include "base/leftovers.h"
 #include "base/output.h"
 
 enum { READ_SIZE = 64 << 10, POLL_MILLISECONDS = 50, MAX_BROWSER_WORDS = 32 };
@@ -90,16 +91,19 @@ tp_error *tp_process_run(const tp_context *context, const char *const *argv, tp_
         return tp_error_errno("cannot run %s", argv[0]);
     TP_TRY(tp_write_all(open.input, input));
     lseek(open.input, 0, SEEK_SET);
-    pid_t pid = 0;
-    TP_TRY(spawn(argv, (int[]){open.input, open.output[1], open.errors}, &pid));
+    // posix_spawn holds signals back until it has stored the id, so the child is never unwatched.
+    TP_CLEANUP(tp_leftover_forget) tp_leftover child = {0};
+    tp_leftover_watch(&child);
+    TP_TRY(spawn(argv, (int[]){open.input, open.output[1], open.errors}, &child.pid));
     close(open.output[1]);
     open.output[1] = -1;
 
     tp_error *error = collect_output(context, open.output[0], out);
+    tp_leftover_forget(&child); // before the id is free for another process
     if (error)
-        kill(pid, SIGKILL);
+        kill(child.pid, SIGKILL);
     int status = 0;
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR) {
+    while (waitpid(child.pid, &status, 0) < 0 && errno == EINTR) {
     }
     TP_TRY(error);
     TP_TRY(tp_check_cancelled(context));

@@ -178,7 +178,7 @@ static const char *find_conflict(const tp_command_line *line)
         {*load->tls_key && !*load->tls_cert, "-tls_key is specified, so -tls_cert must also be specified"},
         {load->threads < 0 || load->threads > UINT16_MAX, "-threads must be from 0 to 65535"},
         {limits->decompressed_size < 1 || limits->stack_depth < 1 || limits->inline_depth < 1 ||
-             limits->name_length < 1 || limits->nesting < 1 || limits->request_size < 1,
+             limits->name_length < 1 || limits->nesting < 1 || limits->expansion < 1 || limits->request_size < 1,
          "a limit must be at least 1"},
     };
     for (size_t i = 0; i < TP_COUNT_OF(conflicts); i++)

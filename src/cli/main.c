@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/leftovers.h"
 #include "base/output.h"
 #include "cli/flags.h"
 #include "cli/symbolize.h"
@@ -15,10 +16,11 @@
 
 enum { STATUS_GATE_FAILED = 1, STATUS_ERROR = 2 };
 
-// Touching a mapped file past its new end raises SIGBUS. Output files have no name yet, so none is left behind.
+// Touching a mapped file past its new end raises SIGBUS.
 static void on_truncated_file(int signal_number)
 {
     (void)signal_number;
+    tp_leftovers_destroy();
     static const char message[] =
         "trueprof: a profile or a binary was truncated, or became unreadable, while it was in use\n";
     ssize_t ignored = write(STDERR_FILENO, message, sizeof message - 1);
@@ -26,8 +28,25 @@ static void on_truncated_file(int signal_number)
     _exit(STATUS_ERROR);
 }
 
+// The signal then has its usual effect, so that a calling shell sees what happened.
+static void on_ending_signal(int signal_number)
+{
+    tp_leftovers_destroy();
+    signal(signal_number, SIG_DFL);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal_number);
+    pthread_sigmask(SIG_UNBLOCK, &only, NULL);
+    raise(signal_number);
+    _exit(128 + signal_number); // the first process of a container is immune to its own signals
+}
+
 static void prepare_process(void)
 {
+    static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
+    for (size_t i = 0; i < TP_COUNT_OF(ending_signals); i++)
+        if (signal(ending_signals[i], on_ending_signal) == SIG_IGN) // as under nohup
+            signal(ending_signals[i], SIG_IGN);
     signal(SIGBUS, on_truncated_file);
     signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, like a full disk
     // Blocks of a small profile's size stay on the heap, so that each source reuses the pages of the one before.

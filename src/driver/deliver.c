@@ -38,10 +38,14 @@ static tp_error *run_viewer(const tp_delivery *delivery, const char *viewer, con
 static tp_error *show_in_viewer(tp_delivery *delivery, const tp_command *command, const tp_report_request *request)
 {
     TP_AUTO_OUTPUT output = {0};
-    TP_TRY_ALLOC(tp_vec_reserve(&delivery->shown, 1));
+    TP_AUTO_FREE tp_leftover *file = calloc(1, sizeof *file);
+    TP_TRY_ALLOC(file && tp_vec_reserve(&delivery->shown, 1));
     TP_TRY(tp_output_open_numbered(&output, tp_temporary_folder(), "pprof", command->extension, 0600));
     TP_TRY(write_report(command, request, &output));
-    char *path = delivery->shown.items[delivery->shown.count++] = output.path;
+    const char *path = file->path = output.path;
+    tp_leftover_watch(file);
+    delivery->shown.items[delivery->shown.count++] = file;
+    file = NULL;
     output.path = NULL;
     return run_viewer(delivery, command->viewer, path);
 }
@@ -70,8 +74,11 @@ tp_error *tp_deliver(tp_delivery *delivery, const tp_command *command, const tp_
 void tp_delivery_free(tp_delivery *delivery)
 {
     for (size_t i = 0; i < delivery->shown.count; i++) {
-        unlink(delivery->shown.items[i]);
-        free(delivery->shown.items[i]);
+        tp_leftover *file = delivery->shown.items[i];
+        unlink(file->path);
+        tp_leftover_forget(file);
+        free((char *)file->path);
+        free(file);
     }
     tp_vec_free(&delivery->shown);
 }

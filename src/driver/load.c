@@ -10,6 +10,7 @@
 #include "driver/symbolize_mode.h"
 #include "net/debuginfod.h"
 #include "profile/columns.h"
+#include "profile/expansion.h"
 #include "profile/merge.h"
 #include "symbolize/symbolize.h"
 
@@ -56,9 +57,13 @@ static tp_error *list_sources(loading *self)
 {
     const tp_load_request *request = self->request;
     const tp_load_options *options = self->options;
-    if (request->argument_count > 1 && tp_is_binary_file(request->arguments[0]))
-        self->session->binary = request->arguments[0];
-    if (*options->base_binary && !tp_is_binary_file(options->base_binary))
+    bool is_binary = false;
+    if (request->argument_count > 1)
+        TP_TRY(tp_is_binary_file(request->arguments[0], &is_binary));
+    self->session->binary = is_binary ? request->arguments[0] : NULL;
+    if (*options->base_binary)
+        TP_TRY(tp_is_binary_file(options->base_binary, &is_binary));
+    if (*options->base_binary && !is_binary)
         return tp_error_new(TP_ERR_USAGE, "-base_binary: %s is %s", options->base_binary,
                             tp_file_is_regular(options->base_binary) ? "not an ELF, Mach-O or PE file" : "missing");
     for (size_t i = self->session->binary != NULL; i < request->argument_count; i++)
@@ -177,6 +182,7 @@ static tp_error *symbolize(loading *self)
     tp_forget_source_urls(&session->profile);
     if (self->mode.local || self->mode.remote)
         TP_TRY(tp_demangle_profile(self->context, self->mode.demangle, self->mode.force, &session->profile));
+    TP_TRY(tp_check_expansion_as_text(self->context, &session->profile));
     return NULL;
 }
 

@@ -130,7 +130,9 @@ const tp_option tp_options[] = {
     {LIMIT(stack_depth), "COUNT", "The locations in one stack."},
     {LIMIT(inline_depth), "COUNT", "The inlined frames at one address."},
     {LIMIT(name_length), "BYTES", "The length of one name or label."},
-    {LIMIT(nesting), "COUNT", "The depth of nested compression, JSON or debug entries."},
+    {LIMIT(nesting), "COUNT", "The depth of nested compression or JSON."},
+    {LIMIT(expansion), "TIMES",
+     "The size of a profile with every name written out, as a multiple of its input's size."},
     {LIMIT(request_size), "BYTES", "The size of one request to the web UI."},
 };
 

@@ -1,19 +1,22 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "driver/sources.h"
 
+#include <dirent.h>
 #include <errno.h>
-#include <fts.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/sort.h"
 #include "net/url.h"
 #include "object/object.h"
 
-bool tp_is_binary_file(const char *path)
+tp_error *tp_is_binary_file(const char *path, bool *is_binary)
 {
     TP_AUTO_BLOB file = {0};
-    tp_error_free(tp_file_map(path, &file, NULL));
-    return tp_object_has_magic(file.bytes);
+    TP_TRY(tp_error_keep_fatal(tp_file_map(path, &file, NULL)));
+    *is_binary = tp_object_has_magic(file.bytes);
+    return NULL;
 }
 
 static bool exists(const char *path)
@@ -21,41 +24,63 @@ static bool exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-static int compare_names(const FTSENT **a, const FTSENT **b)
+typedef TP_VEC(const char *) path_list;
+
+static int compare_paths(const void *a, const void *b, void *unused)
 {
-    return strcmp((*a)->fts_name, (*b)->fts_name);
+    (void)unused;
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static void close_walk(FTS **walk)
+static void close_folder(DIR **folder)
 {
-    if (*walk)
-        fts_close(*walk);
+    if (*folder)
+        closedir(*folder);
 }
 
-// Hidden files are passed over, and links to folders are not followed. What cannot be read is listed, to fail later.
+// The paths of a folder's entries that are not hidden, in order. fts is not used: it crashes when memory runs out.
+static tp_error *list_folder(tp_arena *arena, const char *folder, path_list *paths)
+{
+    TP_CLEANUP(close_folder) DIR *entries = opendir(folder);
+    const char *separator = tp_str_ends_with(tp_str_of(folder), "/") ? "" : "/";
+    for (const struct dirent *entry; entries && (errno = 0, entry = readdir(entries));) {
+        if (entry->d_name[0] == '.')
+            continue;
+        const char *path = tp_arena_printf(arena, "%s%s%s", folder, separator, entry->d_name);
+        TP_TRY_ALLOC(path && tp_vec_push(paths, path));
+    }
+    if (errno)
+        return tp_error_errno("%s", folder);
+    tp_sort(paths->items, paths->count, sizeof *paths->items, compare_paths, NULL);
+    return NULL;
+}
+
+// Links to folders are not followed, so PATH_MAX bounds the recursion. What cannot be read is listed, to fail later.
 static tp_error *add_folder(tp_arena *arena, const char *folder, bool is_base, tp_source_list *list)
 {
-    TP_CLEANUP(close_walk)
-    FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, compare_names);
-    for (FTSENT *entry; walk && (errno = 0, entry = fts_read(walk));) {
-        int kind = entry->fts_info;
-        if (entry->fts_level > 0 && entry->fts_name[0] == '.') {
-            fts_set(walk, entry, FTS_SKIP);
-        } else if (kind == FTS_F || kind == FTS_DNR || kind == FTS_NS || kind == FTS_ERR ||
-                   (kind == FTS_SL && tp_file_is_regular(entry->fts_path))) {
-            const char *name = tp_arena_string(arena, tp_str_of(entry->fts_path));
-            TP_TRY_ALLOC(name && tp_vec_push(list, (tp_source_name){name, false, is_base}));
-        }
+    TP_AUTO_FREE path_list paths = {0};
+    tp_error *error = list_folder(arena, folder, &paths);
+    if (error) {
+        TP_TRY(tp_error_keep_fatal(error));
+        return tp_vec_push(list, (tp_source_name){folder, false, is_base}) ? NULL : tp_error_nomem();
     }
-    return errno ? tp_error_errno("%s", folder) : NULL;
+    for (size_t i = 0; i < paths.count; i++) {
+        struct stat status;
+        if (lstat(paths.items[i], &status) || tp_file_is_regular(paths.items[i]))
+            TP_TRY_ALLOC(tp_vec_push(list, (tp_source_name){paths.items[i], false, is_base}));
+        else if (S_ISDIR(status.st_mode))
+            TP_TRY(add_folder(arena, paths.items[i], is_base, list));
+    }
+    return NULL;
 }
 
 // With --threads or --kcore, perf writes one recording as a folder. The reader of its file "data" finds the rest.
-static bool is_perf_header(const char *path)
+static tp_error *is_perf_header(const char *path, bool *is_header)
 {
     TP_AUTO_BLOB file = {0};
-    tp_error_free(tp_file_map(path, &file, NULL));
-    return tp_str_starts_with(tp_bytes_as_str(file.bytes), "PERFILE2");
+    TP_TRY(tp_error_keep_fatal(tp_file_map(path, &file, NULL)));
+    *is_header = tp_str_starts_with(tp_bytes_as_str(file.bytes), "PERFILE2");
+    return NULL;
 }
 
 static tp_error *add_path_or_url(tp_arena *arena, const char *name, bool is_base, tp_source_list *list)
@@ -63,7 +88,9 @@ static tp_error *add_path_or_url(tp_arena *arena, const char *name, bool is_base
     if (strcmp(name, "-") != 0 && tp_file_is_folder(name)) {
         const char *header = tp_arena_printf(arena, "%s/data", name);
         TP_TRY_ALLOC(header);
-        if (!is_perf_header(header))
+        bool is_recording;
+        TP_TRY(is_perf_header(header, &is_recording));
+        if (!is_recording)
             return add_folder(arena, name, is_base, list);
         name = header;
     }

@@ -19,4 +19,4 @@ TP_MUST_USE tp_error *tp_sources_add(const tp_context *context, tp_arena *arena,
                                      tp_source_list *list);
 
 // Whether the path is a regular file that starts as ELF, Mach-O or PE does.
-bool tp_is_binary_file(const char *path);
+TP_MUST_USE tp_error *tp_is_binary_file(const char *path, bool *is_binary);

@@ -3,6 +3,7 @@
 #include "base/compress.h"
 #include "formats/not_a_profile.h"
 #include "formats/proto.h"
+#include "profile/expansion.h"
 
 extern const tp_format tp_format_perf, tp_format_memprof, tp_format_legacy_cpu, tp_format_symbol_section,
     tp_format_jemalloc, tp_format_legacy_heap, tp_format_go_count, tp_format_threads, tp_format_java,
@@ -18,6 +19,7 @@ static const tp_format *const formats[] = {
 
 tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profile *out)
 {
+    out->input_size = blob->bytes.size;
     TP_TRY(tp_decompress_fully(reader->context, blob));
     tp_read_context with_blob = *reader;
     with_blob.blob = blob;
@@ -27,7 +29,8 @@ tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profi
         tp_bytes input = formats[i]->is_text ? tp_str_as_bytes(text) : blob->bytes;
         if (input.size && formats[i]->sniff(input)) {
             TP_AUTO_BUILDER builder = {.profile = out, .context = reader->context};
-            return formats[i]->read(&with_blob, input, &builder);
+            TP_TRY(formats[i]->read(&with_blob, input, &builder));
+            return tp_check_expansion_as_text(reader->context, out);
         }
     }
     TP_TRY(tp_explain_not_a_profile(blob->bytes));

@@ -2,6 +2,7 @@
 #include "profile/builder.h"
 
 #include "base/sort.h"
+#include "profile/expansion.h"
 
 void tp_builder_free(tp_builder *builder)
 {
@@ -208,6 +209,9 @@ tp_error *tp_builder_add_sample(tp_builder *builder, tp_new_sample sample, uint3
     TP_TRY(TP_CHECK_LIMIT(builder->context, stack_depth, sample.depth));
     TP_TRY(check_room(profile->frames.count, sample.depth, "stack frames"));
     TP_TRY(check_room(profile->samples.count, 1, "samples"));
+    TP_TRY(tp_check_expansion_in_memory(builder->context, profile,
+                                        profile->frames.count * sizeof *sample.stack +
+                                            profile->values.count * sizeof *sample.values));
     tp_sample added = {(uint32_t)profile->frames.count, (uint32_t)sample.depth, sample.labels};
     TP_TRY_ALLOC(tp_vec_reserve(&profile->samples, 1) && tp_vec_append(&profile->frames, sample.stack, sample.depth) &&
                  tp_vec_append(&profile->values, sample.values, profile->sample_types.count));
@@ -280,6 +284,7 @@ tp_error *tp_builder_sum_sample(tp_builder *builder, tp_new_sample sample, uint3
 tp_error *tp_builder_add_share(tp_builder *builder, tp_share share, const int64_t *values)
 {
     tp_profile *profile = builder->profile;
+    TP_TRY(tp_check_expansion_in_memory(builder->context, profile, profile->share_values.count * sizeof *values));
     TP_TRY_ALLOC(tp_vec_reserve(&profile->shares, 1) &&
                  tp_vec_append(&profile->share_values, values, profile->sample_types.count));
     profile->shares.items[profile->shares.count++] = share;

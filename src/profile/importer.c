@@ -292,6 +292,7 @@ static tp_error *make_renumbering(tp_import *self)
 tp_error *tp_import_profile(tp_importer *importer, const tp_profile *source)
 {
     tp_import self = {importer, &importer->builder, source, importer->builder.profile};
+    self.to->input_size += source->input_size;
     TP_TRY(make_renumbering(&self));
     tp_match_in_bulk(&self);
     TP_TRY(import_header(&self));

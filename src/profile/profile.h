@@ -131,6 +131,7 @@ typedef struct {
     tp_string_id drop_frames, keep_frames, default_sample_type, doc_url;
     tp_value_type period_type; // zeroed if there is none
     int64_t period, time_nanos, duration_nanos;
+    uint64_t input_size; // of all that it was read from, before decompression; 0 if it was not read
     tp_attachment attachment;
 } tp_profile;
 

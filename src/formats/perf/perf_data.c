@@ -113,7 +113,7 @@ static tp_error *read_perf_data(const tp_read_context *reader, tp_bytes input, t
     r.samples = (tp_perf_samples){&r.header.events, &r.tasks, &r.user_stacks, {into, reader->wants_shares}};
 
     TP_TRY(tp_perf_header_read(&r.header, input));
-    TP_TRY(tp_perf_stream_read(reader, input, &r.header, handle, &r));
+    TP_TRY(tp_perf_stream_read(reader, input, &r.header, &into->profile->input_size, handle, &r));
     TP_TRY(check_is_profile(&r));
     TP_TRY(tp_perf_samples_finish(&r.samples));
     TP_TRY(tp_perf_locations_finish(&r.locations));

@@ -232,7 +232,7 @@ static tp_error *read_records(stream *s, tp_bytes records)
     return NULL;
 }
 
-static tp_error *read_more_files(stream *s, const char *folder)
+static tp_error *read_more_files(stream *s, const char *folder, uint64_t *input_size)
 {
     TP_AUTO_ARENA scratch = {0};
     for (size_t number = 0; folder; number++) {
@@ -242,6 +242,7 @@ static tp_error *read_more_files(stream *s, const char *folder)
             break;
         TP_TRY(tp_file_map(path, &s->more_files.items[number], NULL));
         s->input = s->more_files.items[number].bytes;
+        *input_size += s->input.size;
         s->inflated.count = 0;
         if (s->inflater)
             ZSTD_DCtx_reset(s->inflater, ZSTD_reset_session_only);
@@ -251,12 +252,12 @@ static tp_error *read_more_files(stream *s, const char *folder)
 }
 
 tp_error *tp_perf_stream_read(const tp_read_context *reader, tp_bytes input, tp_perf_header *header,
-                              tp_perf_handler *handler, void *target)
+                              uint64_t *input_size, tp_perf_handler *handler, void *target)
 {
     TP_CLEANUP(stream_free)
     stream s = {reader->context, header, handler, target, reader->blob, input, .is_sorted = true};
     TP_TRY(read_records(&s, header->records));
     if (header->has_more_files)
-        TP_TRY(read_more_files(&s, reader->folder));
+        TP_TRY(read_more_files(&s, reader->folder, input_size));
     return deliver_up_to(&s, UINT64_MAX);
 }

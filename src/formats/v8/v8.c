@@ -4,6 +4,7 @@
 
 #include "formats/lines.h"
 #include "formats/v8/document.h"
+#include "profile/expansion.h"
 
 enum { PREAMBLE_SIZE = 256 << 10, SNIFFED_SIZE = 4096 };
 
@@ -128,7 +129,8 @@ static tp_error *add_empty_sample(v8_reader *reader, uint32_t leaf)
     }
     // A tree's stacks can be far larger than the tree. Those that repeat an earlier one cost as much time.
     reader->walked += reader->stack.count;
-    TP_TRY(TP_CHECK_LIMIT(reader->source->context, decompressed_size, reader->walked * sizeof(uint32_t)));
+    TP_TRY(tp_check_expansion_in_memory(reader->source->context, reader->into->profile,
+                                        reader->walked * sizeof(uint32_t)));
     const int64_t zero = 0;
     tp_new_sample sample = {reader->stack.items, reader->stack.count, TP_NONE, &zero};
     return tp_builder_sum_sample(reader->into, sample, &reader->uses.items[leaf].sample);
