@@ -128,6 +128,20 @@ def test_a_go_file_whose_function_has_moved_is_doubted():
     assert "walk.go has changed or is of another version" in search("walk.go", [])[1]
 
 
+def test_a_c_file_whose_function_has_moved_is_doubted():
+    binary = compile_kernels(".")
+    profile = Loaded(binary).profile([symbols(binary)["sum_squares"].start])
+    assert trueprof("-list=sum_squares", profile).err == ""
+    Path("kernels.c").write_text("// A new first line.\n" + KERNELS)
+    assert "kernels.c has changed" in trueprof("-list=sum_squares", profile).err
+
+
+def test_a_function_that_a_macro_defines_has_not_moved():
+    source = "#define GETTER(n) int get_##n(void) { return 1; }\nGETTER(x)\nint get_x(void);\nint main(void) {}\n"
+    binary = compile_kernels(".", source=source)
+    assert trueprof("-list=get_x", Loaded(binary).profile([symbols(binary)["get_x"].start])).err == ""
+
+
 def test_only_regular_text_files_of_bounded_size_are_read():
     os.mkfifo("pipe.c")
     Path("binary.c").write_bytes(b"\0\1\2\n" * 9)

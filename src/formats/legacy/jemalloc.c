@@ -141,8 +141,7 @@ static tp_error *drop_prefixed_entries(const tp_read_context *source, tp_builder
     TP_TRY(tp_symbols_list(symbols, 0, UINT64_MAX, &all));
     for (size_t i = 0; i < all.count; i++) {
         tp_str prefix = all.items[i].code ? TP_STR("") : tp_str_of(all.items[i].name);
-        if (tp_str_eat_suffix(&prefix, "malloc_message") && prefix.size &&
-            strspn(prefix.data, identifier) > prefix.size)
+        if (tp_str_eat_suffix(&prefix, "malloc_message") && tp_consists_of(prefix, identifier))
             return tp_drop_jemalloc_entries(into, prefix);
     }
     return NULL;

@@ -35,17 +35,9 @@ static void map_reader_free(map_reader *reader)
     tp_buffer_free(&reader->expanded);
 }
 
-static bool consists_of(tp_str word, const char *characters)
-{
-    for (size_t i = 0; i < word.size; i++)
-        if (!word.data[i] || !strchr(characters, word.data[i]))
-            return false;
-    return word.size > 0;
-}
-
 static bool is_hex(tp_str word)
 {
-    return consists_of(word, "0123456789abcdefABCDEF");
+    return tp_consists_of(word, "0123456789abcdefABCDEF");
 }
 
 static bool eat_address(tp_str *text, uint64_t *address)
@@ -106,7 +98,7 @@ static bool parse_entry(tp_str line, map_entry *entry)
     if (line.size && !tp_is_blank(line.data[0]))
         return false;
     tp_str rest = line, permissions;
-    if (tp_str_next_word(&rest, &permissions) && permissions.size <= 4 && consists_of(permissions, "-rwxps")) {
+    if (tp_str_next_word(&rest, &permissions) && permissions.size <= 4 && tp_consists_of(permissions, "-rwxps")) {
         entry->executable = tp_str_contains(permissions, "x");
         line = rest;
     }

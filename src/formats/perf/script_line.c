@@ -43,17 +43,9 @@ static bool is_number(tp_str text, unsigned base)
     return tp_parse_uint(text, base, &value);
 }
 
-static bool is_made_of(tp_str text, const char *allowed)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (!text.data[i] || !strchr(allowed, text.data[i]))
-            return false;
-    return text.size > 0;
-}
-
 static bool is_cpu(tp_str text)
 {
-    return tp_str_eat(&text, "[") && tp_str_eat_suffix(&text, "]") && is_made_of(text, "-0123456789");
+    return tp_str_eat(&text, "[") && tp_str_eat_suffix(&text, "]") && tp_consists_of(text, "-0123456789");
 }
 
 // Seconds, with six or nine decimals.
@@ -92,15 +84,15 @@ static void parse_thread(tp_str text, tp_script_heading *out)
 {
     tp_str rest = text;
     word last = take_last(&rest);
-    if (is_made_of(last.text, "0123456789:.") && tp_str_contains(last.text, ":")) { // the field tod
+    if (tp_consists_of(last.text, "0123456789:.") && tp_str_contains(last.text, ":")) { // the field tod
         tp_str ahead = rest;
-        if (is_made_of(take_last(&ahead).text, "0123456789-")) {
+        if (tp_consists_of(take_last(&ahead).text, "0123456789-")) {
             text = rest = ahead;
             last = take_last(&rest);
         }
     }
     tp_str ahead = rest;
-    if (is_made_of(last.text, "KUHGgMESp") && ends_thread_fields(take_last(&ahead).text)) { // the field misc
+    if (tp_consists_of(last.text, "KUHGgMESp") && ends_thread_fields(take_last(&ahead).text)) { // the field misc
         text = rest;
         last = take_last(&rest);
     }

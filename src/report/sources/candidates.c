@@ -100,6 +100,32 @@ static bool is_changed_go_file(const tp_source_wish *wish, tp_str text)
            !starts_function(text, wish, tp_own_word(wish->function));
 }
 
+// Whether a line that starts at the margin and is no declaration has the word, whole, before a parenthesis.
+static bool defines_c_function(tp_str line, tp_str word)
+{
+    size_t at = tp_str_find(line, word);
+    return at < line.size && !strchr(" \t#/*", line.data[0]) && (at == 0 || strchr(" *&:", line.data[at - 1])) &&
+           tp_str_starts_with(tp_str_trim(tp_str_skip(line, at + word.size)), "(") &&
+           !tp_str_ends_with(tp_str_trim(line), ";");
+}
+
+// GCC records no checksums. A macro may define a function without its name, so the definition must be seen elsewhere.
+static bool is_changed_c_file(const tp_source_wish *wish, tp_str text)
+{
+    static const char *const extensions[] = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp"};
+    bool is_c = false;
+    for (size_t i = 0; i < TP_COUNT_OF(extensions); i++)
+        is_c |= tp_str_ends_with(tp_str_of(wish->recorded), extensions[i]);
+    tp_str word = tp_own_word(wish->function), rest = from_line(text, wish->start_line), line = {0};
+    tp_str_next_line(&rest, &line);
+    if (!is_c || wish->start_line <= 0 || mentions(line, word) || tp_str_is(word, "operator"))
+        return false;
+    while (tp_str_next_line(&text, &line))
+        if (defines_c_function(line, word))
+            return true;
+    return false;
+}
+
 static bool is_plausible(const tp_source_wish *wish, tp_str text, tp_claim claim)
 {
     tp_str word = tp_own_word(wish->function);
@@ -115,7 +141,7 @@ static const char *doubt_about(const tp_source_wish *wish, tp_str text, tp_claim
 {
     if (wish->debug.md5)
         return NULL;
-    if (is_changed_go_file(wish, text))
+    if (is_changed_go_file(wish, text) || is_changed_c_file(wish, text))
         return "has changed or is of another version: the function does not start where the profile says";
     if (claim == TP_CLAIM_NAME_ONLY)
         return wish->start_line > 0 && is_plausible(wish, text, TP_CLAIM_VERSION)
