@@ -79,7 +79,7 @@ def choose_targets(program: str, profile: Path) -> list[dict[str, Any]]:
     boxes = [box for box in web.boxes(result) if 0 < box.row < ROWS_IN_SIGHT and not box.inlined]
     chosen = []
     for share in SHARES:  # distinct functions, since the page keeps recent replies
-        chosen.append(min(boxes, key=lambda box: abs(box.after / whole - share)))
+        chosen.append(min(boxes, key=lambda box: abs(float(box.after / whole) - share)))
         boxes = [box for box in boxes if box.name != chosen[-1].name]
     return [{"name": box.name, "row": box.row, "middle": (box.left + box.after / 2) / whole} for box in chosen]
 

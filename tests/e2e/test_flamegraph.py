@@ -91,6 +91,7 @@ def test_narrow_boxes_come_with_zoom_and_search_counts_them_all():
         whole = flame(server, q="^f")
         assert [box.name for box in boxes(whole)] == ["root", "main", "wide"]
         assert whole["matches"] == {"after": 4000, "before": 0, "count": 4000}
+        assert flame(server, p="^f")["after"] == 4000  # even if no pivot is wide enough to draw
         zoomed = [box.name for box in boxes(flame(server, z="0.5-0.5005"))]
         assert zoomed == ["root", "main", "wide", "f0000", "f0001", "f0002", "f0003"]
 

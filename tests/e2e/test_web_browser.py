@@ -169,7 +169,7 @@ def test_refining_and_removing_filters(page):
 def test_a_view_without_a_match_and_a_bad_link_say_so(page):
     page.serve(shop(), at="top?sel=absent")
     page.press("4")
-    page.expect(".message pre", "There is nothing to list for absent.")
+    page.expect_part(".message pre", "There is nothing to list for absent.")
     page.open(f"{page.server.url}top?f=(")
     page.expect_part(".message pre", "missing closing )")
     assert ["400" in error for error in page.console_errors()] == [True]

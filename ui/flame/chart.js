@@ -12,6 +12,7 @@ const DRAG_THRESHOLD = 4;
  * @typedef {object} ChartListener
  * @property {(box: Box | null, point: { x: number, y: number }) => void} onPoint
  * @property {(box: Box | null, event: MouseEvent) => void} onClick
+ * @property {() => void} onLeave another view has taken its place
  * @property {(span: Span) => void} onSpan called on every step of a zoom or a drag
  */
 
@@ -39,7 +40,7 @@ export class Chart {
 
   listen() {
     const { canvas, element } = this;
-    new ResizeObserver(() => this.paint()).observe(element);
+    new ResizeObserver(() => (element.isConnected ? this.paint() : this.listener.onLeave())).observe(element);
     window.addEventListener("themechange", () => {
       this.painter.palette = new Palette();
       this.paint();

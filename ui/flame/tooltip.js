@@ -33,6 +33,7 @@ export class Tooltip {
     this.element = el("div", { class: "tooltip", role: "status", hidden: "hidden" });
     /** @type {Box | null} */
     this.box = null;
+    this.point = { x: 0, y: 0 };
   }
 
   /**
@@ -43,6 +44,7 @@ export class Tooltip {
   show(header, box, { x, y }) {
     if (box !== this.box) fill(this.element, describeBox(header, box));
     this.box = box;
+    this.point = { x, y };
     this.element.hidden = false;
     const height = this.element.offsetHeight;
     placeWithin(this.element, x + 12, y + 16 + height < innerHeight ? y + 16 : y - height - 24);

@@ -35,6 +35,10 @@ export class FlameView {
       onPoint: (box, point) => this.onPoint(box, point),
       onClick: (box, event) => this.onClick(box, event),
       onSpan: (span) => this.onSpan(span),
+      onLeave: () => {
+        this.data = null;
+        this.chart.point(null, this.tooltip.point);
+      },
     });
     this.element = el("div", "flame", this.bar.element, this.chart.element, this.tooltip.element);
     /** @type {{ result: FlameResult, header: Header, boxes: Boxes, isInverted: boolean, pivot: string } | null} */
@@ -61,8 +65,8 @@ export class FlameView {
     this.data = data;
     if (!old) reserveColours(data.boxes.rows.flat().filter((box) => !this.isRoot(box)));
     const isRearranged = !old || old.pivot !== data.pivot || old.isInverted !== data.isInverted;
-    if (isRearranged) this.chart.point(null, { x: 0, y: 0 });
     this.refresh();
+    this.chart.point(isRearranged ? null : this.chart.pointed, this.tooltip.point);
     if (isRearranged) this.chart.scrollToStart();
     if (document.activeElement === document.body) this.chart.element.focus({ preventScroll: true });
     performance.mark("flame-painted");

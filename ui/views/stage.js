@@ -56,7 +56,7 @@ export class Stage {
     fill(this.warnings, "error" in reply ? [] : reply.warnings.map((warning) => el("p", "", warning)));
     if ("error" in reply) {
       const names = reply.no_match ? selectedNames().join(", ") : "";
-      const reason = names ? `There is nothing to list for ${names}.` : reply.error;
+      const reason = names ? reply.error.replace(/.*/, () => `There is nothing to list for ${names}.`) : reply.error;
       this.showMessage(reply.no_match ? "Nothing matches" : "This view cannot be shown", reason);
       return;
     }

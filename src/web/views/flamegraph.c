@@ -112,7 +112,7 @@ tp_error *tp_web_flamegraph(tp_exchange *exchange, tp_json *json)
     options.pivots = pivots.selected;
     TP_AUTO_FREE tp_flame_layout layout = {0};
     TP_TRY(tp_flame_lay_out(flame, &context, options, &layout));
-    if (options.pivots && layout.boxes.count == 0) { // pprof: a pivot that matches nothing is ignored
+    if (options.pivots && tp_balance_width(layout.cost) == 0) { // pprof: a pivot that matches nothing is ignored
         options.pivots = NULL;
         tp_vec_free(&layout.boxes);
         TP_TRY(tp_flame_lay_out(flame, &context, options, &layout));
