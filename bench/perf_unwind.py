@@ -18,7 +18,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests/e2e"))
-from support import proto  # type: ignore[import]  # noqa: E402
+from support import proto  # noqa: E402
 
 Frame = tuple[str, int]
 Stack = tuple[Frame, ...]  # leaf first

@@ -9,6 +9,7 @@ struct trueprof_binary {
     tp_context context;
     tp_binaries *cache;
     const tp_binary *file;
+    bool id_matches; // the caller named the build that ran
 };
 
 // A public error is an internal one under another name.

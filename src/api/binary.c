@@ -5,6 +5,7 @@
 
 #include "api/api.h"
 #include "base/sort.h"
+#include "binaries/build_id.h"
 
 trueprof_error_kind trueprof_error_kind_of(const trueprof_error *error)
 {
@@ -90,8 +91,11 @@ static tp_error *open_binary(const char *path, const trueprof_open_options *give
     tp_slice_choice slice = {options.build_id, options.arch};
     TP_TRY(tp_binaries_open(binary->cache, &binary->context, absolute, &slice, &binary->file));
 
+    if (!options.build_id || !*options.build_id)
+        return NULL;
     const char *found = trueprof_build_id(binary);
-    if (options.build_id && *options.build_id && !tp_str_is_ignoring_case(tp_str_of(found), options.build_id))
+    binary->id_matches = tp_build_id_matches(options.build_id, found);
+    if (!binary->id_matches)
         return tp_error_new(TP_ERR_USAGE, "%s: its build id is %s, not %s", path, *found ? found : "absent",
                             options.build_id);
     return NULL;

@@ -13,6 +13,8 @@ static tp_error *make_regions(const trueprof_binary *binary, const trueprof_mapp
     tp_region region = {0};
     TP_TRY(tp_strings_intern(strings, tp_str_of(binary->file->path), &region.path));
     region.chosen_file = region.path;
+    if (binary->id_matches)
+        TP_TRY(tp_strings_intern(strings, tp_str_of(trueprof_build_id(binary)), &region.build_id));
     const char *next = (const char *)mappings;
     for (size_t i = 0; i < count; i++) {
         trueprof_mapping mapping;
@@ -31,11 +33,11 @@ static tp_error *make_regions(const trueprof_binary *binary, const trueprof_mapp
     return NULL;
 }
 
-static trueprof_reason reason_of(const trueprof_binary *binary, tp_placement placement)
+static trueprof_reason reason_of(tp_miss miss)
 {
-    switch (placement.miss) {
+    switch (miss) {
     case TP_MISS_NONE:
-        return placement.binary == binary->file->number ? TRUEPROF_FOUND : TRUEPROF_MISS_WRONG_FILE;
+        return TRUEPROF_FOUND;
     case TP_MISS_UNMAPPED:
         return TRUEPROF_MISS_UNMAPPED;
     case TP_MISS_OUTSIDE:
@@ -58,14 +60,14 @@ static tp_error *translate(trueprof_binary *binary, const trueprof_mapping *mapp
     TP_AUTO_FREE region_vec regions = {0};
     TP_TRY(make_regions(binary, mappings, mapping_count, &strings, &regions));
     TP_AUTO_TRANSLATOR *translator = NULL;
-    TP_TRY(tp_translator_new(binary->cache, &binary->context, &(tp_search){0}, &strings, regions.items, regions.count,
-                             &translator));
+    TP_TRY(tp_translator_new(binary->cache, &binary->context, &(tp_search){.only = binary->file}, &strings,
+                             regions.items, regions.count, &translator));
     for (size_t i = 0; i < count; i++) {
         size_t below = tp_count_keys_up_to(regions.items, regions.count, sizeof *regions.items, addresses[i]);
         bool mapped = below && addresses[i] < regions.items[below - 1].limit;
         tp_placement placement;
         TP_TRY(tp_translate(translator, mapped ? (uint32_t)below - 1 : TP_NONE, addresses[i], &placement));
-        reasons[i] = reason_of(binary, placement);
+        reasons[i] = reason_of(placement.miss);
         file_addresses[i] = reasons[i] == TRUEPROF_FOUND ? placement.address : 0;
     }
     return NULL;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // binaries.c - the life of the cache, and what it offers to other folders.
+#include "binaries/build_id.h"
 #include "binaries/cache.h"
 
 // The folders of a list that exist, and then `last` unless that is NULL.
@@ -118,6 +119,36 @@ tp_error *tp_binaries_open(tp_binaries *binaries, const tp_context *context, con
     TP_AUTO_OBJECT *object = NULL;
     TP_TRY(tp_object_open(context, path, slice, &object));
     return tp_error_new(TP_ERR_IO, "%s: the file has changed since it was first looked at", path);
+}
+
+static bool has_build_id(const tp_opened *opened, const char *build_id)
+{
+    return opened->binary && tp_build_id_matches(build_id, opened->binary->object->build_id);
+}
+
+tp_error *tp_binaries_open_by_id(tp_binaries *binaries, const tp_context *context, const char *build_id,
+                                 const tp_binary **out)
+{
+    TP_AUTO_BUFFER lower_case = {0};
+    for (const char *digit = build_id; *digit; digit++)
+        tp_put_char(&lower_case, (char)(*digit | 0x20));
+    const char *id = tp_buffer_cstring(&lower_case);
+    TP_TRY(tp_buffer_finish(&lower_case));
+    TP_AUTO_PATHS list = {0};
+    for (const char *const *folder = binaries->debug_path; *folder; folder++) {
+        tp_paths_add_by_id(&list, *folder, id, ".debug");
+        tp_paths_add_by_id(&list, *folder, id, "");
+    }
+    TP_TRY(tp_paths_finish(&list));
+    tp_opened opened = {0};
+    for (size_t i = 0; i < tp_paths_count(&list) && !has_build_id(&opened, id); i++)
+        TP_TRY(tp_cache_open(binaries, context, tp_paths_get(&list, i), &(tp_slice_choice){id}, &opened));
+    if (!has_build_id(&opened, id))
+        TP_TRY(tp_cache_fetch(binaries, context, TP_FETCH_DEBUG_INFO, id, &opened));
+    if (!has_build_id(&opened, id))
+        return tp_error_new(TP_ERR_NOT_FOUND, "no file with the build id %s was found", build_id);
+    *out = opened.binary;
+    return NULL;
 }
 
 tp_error *tp_binary_get_part(const tp_binary *binary, const tp_context *context, const tp_binary_part *part, void **out)

@@ -56,6 +56,10 @@ const tp_binary *tp_binaries_get(tp_binaries *binaries, uint32_t number);
 TP_MUST_USE tp_error *tp_binaries_open(tp_binaries *binaries, const tp_context *context, const char *path,
                                        const tp_slice_choice *slice, const tp_binary **out);
 
+// Opens the debug file or else the binary that has a build id: from the .build-id trees for debug files, or a server.
+TP_MUST_USE tp_error *tp_binaries_open_by_id(tp_binaries *binaries, const tp_context *context, const char *build_id,
+                                             const tp_binary **out);
+
 // Where a binary's debug information lies. A member is NULL if there is no such file.
 typedef struct {
     const tp_object *separate;      // by build id, debug link, .dSYM or debuginfod; only if the binary has no DWARF

@@ -183,8 +183,8 @@ tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bo
                   (evidence.tested - evidence.worst_tested + weight_of_expected);
     uint32_t misses = evidence.worst_tested - evidence.worst_following;
     double score = suspicion(evidence.worst_following, misses, fmax(worst_rate, fmin(expected, rest)));
-    // The bar rises with the number of places where a run can start.
-    if (count >= FEWEST_SITES && misses >= FEWEST_MISSES && score > margin + log((double)count))
+    // The bar rises with the number of places where a run can start. Few sites must make up for it with a miss more.
+    if (misses >= FEWEST_MISSES + (count < FEWEST_SITES ? 1U : 0U) && score > margin + log((double)count))
         evidence.verdict = TP_CALLS_DIFFER;
     else
         evidence.verdict = evidence.following < FEWEST_SITES ? TP_CALLS_TOO_FEW : TP_CALLS_MATCH;

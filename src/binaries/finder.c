@@ -201,7 +201,6 @@ static void rank(finder *f, candidate *c)
     candidate *best = &f->best;
     uint32_t settled = f->wanted->settled_binary;
     bool completes = best->binary && is_program_of(c, best);
-
     if (!best->binary || completes || c->binary->number == settled ||
         (best->binary->number != settled && c->calls.following > best->calls.following && doubts(c) < doubts(best))) {
         candidate loser = *best;
@@ -327,6 +326,8 @@ static tp_error *try_kallsyms(finder *f)
 
 static tp_error *search(finder *f)
 {
+    if (f->wanted->only)
+        return consider(f, &(tp_opened){f->wanted->only->path, f->wanted->only});
     tp_memory_kind kind = f->wanted->kind;
     bool in_kernel = kind == TP_MEMORY_KERNEL || kind == TP_MEMORY_MODULE;
     if (in_kernel && !*f->wanted->chosen_file)

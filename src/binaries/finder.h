@@ -10,6 +10,7 @@ typedef struct {
     tp_memory_kind kind;
     const char *path, *build_id, *chosen_file; // as recorded; each may be empty
     const char *named;                         // a binary that may be this file or any other; or empty
+    const tp_binary *only;                     // the one candidate, or NULL for a search
     const tp_paths *folders;                   // to look in last
     const tp_region *regions;                  // sorted by start
     size_t region_count;

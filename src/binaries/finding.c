@@ -2,15 +2,21 @@
 // finding.c - tells what a region's name stands for.
 #include "binaries/finding.h"
 
+bool tp_is_jit_map(tp_str path)
+{
+    tp_str name = tp_path_base(path);
+    uint64_t pid;
+    return tp_str_eat(&name, "perf-") && tp_str_eat_uint(&name, 10, &pid) && tp_str_is(name, ".map");
+}
+
 static bool names_no_file(tp_str path)
 {
-    static const char *const prefixes[] = {
-        "[",        "//anon",      "/anon_hugepage", "/memfd:", "/SYSV",   "/dev/zero",
-        "/dev/dri", "anon_inode:", "/tmp/perf-",     "http://", "https://"};
+    static const char *const prefixes[] = {"[",         "//anon",   "/anon_hugepage", "/memfd:", "/SYSV",
+                                           "/dev/zero", "/dev/dri", "anon_inode:",    "http://", "https://"};
     for (size_t i = 0; i < TP_COUNT_OF(prefixes); i++)
         if (tp_str_starts_with(path, prefixes[i]))
-            return !tp_str_starts_with(path, "/tmp/perf-") || tp_str_ends_with(path, ".map");
-    return !path.size || tp_str_contains(path, "/libhugetlbfs.tmp.");
+            return true;
+    return !path.size || tp_is_jit_map(path) || tp_str_contains(path, "/libhugetlbfs.tmp.");
 }
 
 static bool names_module(tp_str path, const tp_region *region)

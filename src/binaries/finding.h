@@ -16,6 +16,9 @@ typedef enum {
     TP_MEMORY_MODULE,
 } tp_memory_kind;
 
+// Whether a path is that of a perf-PID.map, which stands for generated code.
+bool tp_is_jit_map(tp_str path);
+
 // The region's path, without the " (deleted)" that the kernel adds once the file is removed or replaced.
 tp_str tp_region_path(const tp_strings *strings, const tp_region *region);
 tp_memory_kind tp_classify_region(const tp_strings *strings, const tp_region *region);

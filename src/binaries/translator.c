@@ -27,6 +27,7 @@ struct tp_translator {
     const tp_context *context;
     const tp_strings *strings;
     const char *named;
+    const tp_binary *only;
     tp_paths folders;
     tp_evidence evidence; // its profile may be NULL
     tp_arena arena;
@@ -102,6 +103,7 @@ static tp_error *set_search(tp_translator *t, const tp_search *search)
     TP_TRY_ALLOC(t->named);
     if (!search)
         return tp_cache_list_folders(t->cache, &t->folders);
+    t->only = search->only;
     if (*t->named)
         tp_paths_add_as_is(&t->folders, tp_path_folder(tp_str_of(t->named)));
     tp_paths_add_as_is(&t->folders, tp_str_of(search->folder));
@@ -212,6 +214,7 @@ static tp_error *settle(tp_translator *t, image *group)
         .build_id = text_of(t, regions->build_id),
         .chosen_file = text_of(t, regions->chosen_file),
         .named = t->named,
+        .only = t->only,
         .folders = &t->folders,
         .regions = regions,
         .region_count = group->count,

@@ -11,8 +11,9 @@ typedef struct tp_translator tp_translator;
 // Where else to look, after the search path and the recorded path. Members may be NULL.
 // Without one, a translator looks beside every binary and profile that tp_locate_binaries has seen.
 typedef struct {
-    const char *binary; // named on the command line. It also stands in for a region with its build id or base name.
-    const char *folder; // of the profile
+    const char *binary;    // named on the command line. It also stands in for a region with its build id or base name.
+    const char *folder;    // of the profile
+    const tp_binary *only; // the file of every region, so that nothing is looked for
 } tp_search;
 
 // Copies the regions, which may be of several spaces. `strings` holds their texts: it may grow, and like `context`

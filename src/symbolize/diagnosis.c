@@ -76,10 +76,22 @@ static bool is_kernel_code(const tp_complaint *complaint)
            (complaint->finding->kind == TP_MEMORY_KERNEL || complaint->finding->kind == TP_MEMORY_MODULE);
 }
 
+static bool lacks_jit_map(const tp_complaint *complaint)
+{
+    return complaint->miss == TP_MISS_ANONYMOUS && tp_is_jit_map(tp_str_of(complaint->path));
+}
+
 void tp_put_cause(tp_buffer *out, const tp_context *context, const tp_complaint *complaint)
 {
     if (complaint->miss == TP_MISS_NO_SYMBOL) {
         put_lack_of_symbols(out, context, complaint->binary);
+        return;
+    }
+    if (lacks_jit_map(complaint)) {
+        tp_printf(out,
+                  "it is generated code, and there is no %s with entries beside the profile, on the binary search path "
+                  "or in /tmp",
+                  tp_path_base(tp_str_of(complaint->path)).data);
         return;
     }
     bool lacks_kernel = complaint->miss == TP_MISS_NOT_FOUND && is_kernel_code(complaint);
@@ -132,6 +144,8 @@ void tp_put_remedy(tp_buffer *out, const tp_context *context, const tp_complaint
     };
     if (complaint->miss == TP_MISS_NO_SYMBOL)
         put_remedy_for_symbols(out, context, complaint);
+    else if (lacks_jit_map(complaint))
+        tp_puts(out, "have the runtime write that file (node --perf-basic-prof, python -X perf), and bring it along");
     else if (complaint->miss == TP_MISS_KERNEL_ANCHOR ||
              (complaint->miss == TP_MISS_NOT_FOUND && is_kernel_code(complaint)))
         tp_puts(out, "on the profiled machine run `sudo cat /proc/kallsyms > kallsyms`, and use -kallsyms=kallsyms");

@@ -231,7 +231,7 @@ tp_error *tp_naming_combine(tp_naming *naming, tp_dwarf_query *query, bool in_co
         TP_TRY(explain_miss(naming, query, out));
     out->is_folded |= query->folded;
     out->is_data = symbol.name && !out->line_source && (naming->options.as_data || !symbol.code);
-    if (out->is_data && naming->dwarf && naming->options.start_files)
+    if (out->is_data && naming->dwarf && naming->options.variables)
         TP_TRY(tp_dwarf_find_variable(naming->context, naming->dwarf, symbol.address, query->frames));
     if (query->frame_count > 1 && (naming->options.no_inlines || naming->options.symbols_only))
         drop_inlined_frames(query);

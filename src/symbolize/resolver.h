@@ -56,7 +56,8 @@ typedef struct {
 typedef struct {
     bool symbols_only; // read no DWARF (-symbolize=fastlocal)
     bool no_inlines;   // one frame: the outermost name, with the innermost file and line
-    bool start_files;  // also fill tp_source_frame.start_file, and a data object's file and line; this costs time
+    bool start_files;  // also fill tp_source_frame.start_file; this costs time
+    bool variables;    // also give a data object's file and line, which reads every unit
     bool as_data;      // look for variables, whatever the section
     bool debug_names;  // as addr2line does, prefer DWARF's linkage name to the symbol: f, not f.cold
     // Answer as llvm-symbolizer would, where reports do better: use TP_SYMBOLS_LIKE_LLVM, take every address for

@@ -78,7 +78,8 @@ def test_addresses_outside_the_samples(run):
     address, (name, _) = next(iter(run.truth.items()))
     text = explain(f"-explain_address={address - 100:x}", run.proto())
     assert "(in no sample)" in text and name in text
-    assert "the address is in no mapping" in explain("-explain_address=0x10", "cpu.pb.gz")
+    text = explain("-explain_address=0x10", "cpu.pb.gz")
+    assert "the address is in no mapping" in text and "trueprof symbolize" in text and "broken stacks" not in text
     assert "in hex" in trueprof("-explain_address=main", "cpu.pb.gz", status=2).err
 
 

@@ -1,6 +1,8 @@
 """Where binaries and debug files are looked for, how they are checked, and what is said when they are missing."""
 
 import json
+import os
+import re
 import shutil
 import socket
 import subprocess
@@ -183,19 +185,49 @@ def test_hostile_paths_are_only_text(run):
     assert warnings.count("no names") == len(paths) and "\x1b" not in warnings + explanation
 
 
+# debuginfod listens on every interface, and has no option to choose one.
+LOOPBACK_ONLY = """\
+#include <netinet/in.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int bind(int socket, const struct sockaddr *wanted, socklen_t size)
+{
+    union { struct sockaddr_in v4; struct sockaddr_in6 v6; struct sockaddr_storage any; } at;
+    memcpy(&at, wanted, size);
+    if (at.any.ss_family == AF_INET)
+        at.v4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    if (at.any.ss_family == AF_INET6)
+        memcpy(&at.v6.sin6_addr, (unsigned char[16]){[10] = 0xff, 0xff, 127, 0, 0, 1}, 16);
+    return syscall(SYS_bind, socket, &at, size);
+}
+"""
+
+
+def listening_addresses(port):
+    tables = (path.read_text() for path in Path("/proc/net").glob("tcp*"))
+    return {found for table in tables for found in re.findall(rf"(\w+):{port:04X} \w+:0000 0A", table)}
+
+
 @pytest.fixture
 def debuginfod(tmp_path):
     """Starts a server on the files of a folder, and gives the environment that uses it."""
     servers = []
+    Path("loopback.c").write_text(LOOPBACK_ONLY)
+    shell("gcc -shared -fPIC loopback.c -o loopback.so")
+    env = os.environ | {"LD_PRELOAD": str(Path("loopback.so").resolve())}
 
     def start(folder, build_id):
         with socket.create_server(("127.0.0.1", 0)) as probe:
-            url = f"http://127.0.0.1:{probe.getsockname()[1]}"
-        command = ["debuginfod", "-F", "-d", ":memory:", "-c1", "-p", url.rpartition(":")[2], folder]
-        servers.append(subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
+            port = probe.getsockname()[1]
+        url = f"http://127.0.0.1:{port}"
+        command = ["debuginfod", "-F", "-d", ":memory:", "-c1", "-p", str(port), folder]
+        servers.append(subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL))
         for _ in range(600):
             try:
                 urllib.request.urlopen(f"{url}/buildid/{build_id}/debuginfo").close()
+                assert {address[-8:] for address in listening_addresses(port)} in ({"0100007F"}, {"7F000001"})
                 return {"DEBUGINFOD_URLS": url, "DEBUGINFOD_CACHE_PATH": tmp_path / "cache"}
             except OSError:
                 time.sleep(0.1)
@@ -215,5 +247,7 @@ def test_debuginfod(built, debuginfod):
     assert run.named_by("stripped", run.legacy(), env=env)[0] == run.only("probe")
     found, warnings = run.named_by(run.proto(), env=env)
     assert found == run.only("probe") and "libprobe.so: no names" in warnings
+    start = re.search(r"(\w+) T main", shell("nm served/app"))[1]
+    assert trueprof("symbolize", f"--build-id={run.ids['/gone/app']}", f"0x{start}", env=env).out.startswith("main\n")
     library = json.loads(trueprof("-explain", "-format=json", "cpu.pb.gz", env=env).out)["files"][1]
     assert library["tried"][-1] == {"path": "debuginfod (debuginfo)", "outcome": "not-found", "detail": None}

@@ -301,7 +301,8 @@ def test_generated_code_is_named_by_the_map_of_the_process_that_made_it(folder):
 @pytest.mark.parametrize("empty_file", ["perf-100.map", "perf-200.map"])
 def test_a_missing_or_empty_map_of_generated_code_is_named(empty_file):
     Path(empty_file).touch()
-    assert "there is no perf-100.map" in run(jit_recording()).err
+    (warning,) = trueprof("-top", jit_recording().write()).err.splitlines()
+    assert "no names in 100% of samples" in warning and "there is no perf-100.map" in warning
 
 
 @pytest.mark.parametrize(("read_format", "lost"), [(0, 9), (READ_LOST, 5)])

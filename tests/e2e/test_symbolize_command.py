@@ -48,6 +48,7 @@ def without_start_files(text):
         "--pretty-print --functions=none",
         "--functions=short --no-inlines",
         "--verbose",
+        "--relativenames",
         "--output-style=GNU",
         "--output-style=GNU --no-inlines -a",
         "--output-style=JSON",
@@ -79,6 +80,8 @@ def test_data_requests(steps):
     )
     flags = "-e", steps, "--output-style=JSON"
     assert symbolize(*flags, stdin=requests).out == llvm(*flags, stdin=requests).out
+    assert json.loads(symbolize(*flags, start).out)[0]["Symbol"][0]["Line"] == 0  # as code it has no line
+    assert run_program(link("addr2line"), "-sfe", steps, f"{start:x}").out == "table\nmain.cc:3\n"
 
 
 def test_a_symbol_or_an_adjusted_address_stands_for_an_address(steps):
@@ -98,6 +101,11 @@ def test_a_debug_file_directory(steps):
     main = symbols(steps)["main"].start
     assert symbolize("-e", "stripped", main).out == "??\n??:0:0\n\n"
     assert symbolize("-e", "stripped", "--debug-file-directory=debug", main).out == symbolize("-e", steps, main).out
+    for request in ([f"--build-id={build_id}", main], [f"CODE BUILDID:{build_id.upper()} {main}"]):
+        assert symbolize("--debug-file-directory=debug", *request).out == symbolize("-e", steps, main).out
+    debug.rename(debug.with_name("00.debug"))
+    other = f"--build-id={build_id[:2]}00"
+    assert "no file with the build id" in symbolize("--debug-file-directory=debug", other, main, status=1).err
 
 
 def test_a_plt_stub_is_not_taken_for_init():
@@ -119,6 +127,7 @@ def test_every_line_gets_an_answer(steps):
     assert answers[:7] == ["??\n??:0:0"] * 6 + ["??\n0 0\n??:?"] and "main" in answers[7]
     assert result.err.count("missing: No such file") == 1 and "'nonsense': expected a file and an address" in result.err
     assert "No such file" in json.loads(symbolize("--output-style=JSON", stdin="missing 1").out)["Error"]["Message"]
+    assert "Error" in json.loads(symbolize("--output-style=JSON", "--obj=missing", status=1).out)
 
 
 def test_input_as_an_editor_saves_it(steps, requests):

@@ -42,9 +42,9 @@ class TestWrongBinary:
         assert found == run.truth
 
     def test_is_only_doubted_with_too_few_addresses(self, run):
-        run.truth = dict(list(run.truth.items())[:6])
+        run.truth = dict(list(run.truth.items())[:5])
         found, warnings = run.named_by("-strict", run.legacy())
-        assert len(found) == 6 and "app may be of another build" in warnings
+        assert len(found) == 5 and "app may be of another build" in warnings
         run.truth = dict(list(run.truth.items())[:2])
         assert run.named_by(run.legacy())[1] == ""
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // library_test.c - libtrueprof's interface: reasons, errors, structs of other versions, and threads.
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -97,6 +98,26 @@ TEST(translates_with_a_reason_for_each_miss)
     assert_int_equal(reasons[0], TRUEPROF_MISS_WRONG_FILE);
 }
 
+TEST(translates_with_the_file_that_was_opened)
+{
+    char gone[sizeof path + 8];
+    snprintf(gone, sizeof gone, "%s.gone", path);
+    assert_int_equal(link(path, gone), 0);
+    TP_CLEANUP(close_binary) trueprof_binary *binary = NULL;
+    trueprof_error *error = trueprof_open(
+        gone, &(trueprof_open_options){sizeof(trueprof_open_options), .build_id = "ABCD-EF12", .arch = "x86_64"},
+        &binary);
+    unlink(gone);
+    assert_null(error);
+    // Only the build id allows a mapping that runs past its segment.
+    trueprof_mapping mapping = {sizeof mapping, 0x7f0000, 0x7f8000, 0x1000, TRUEPROF_MAPPING_EXECUTABLE};
+    uint64_t address = 0x7f0010;
+    trueprof_reason reason;
+    assert_null(trueprof_translate(binary, &mapping, 1, &address, 1, &address, &reason));
+    assert_int_equal(reason, TRUEPROF_FOUND);
+    assert_int_equal(address, 0x1010);
+}
+
 TEST(refuses_what_it_cannot_open)
 {
     trueprof_binary *binary;
@@ -156,6 +177,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(resolves_a_batch_with_a_reason_for_each_miss),
         cmocka_unit_test(translates_with_a_reason_for_each_miss),
+        cmocka_unit_test(translates_with_the_file_that_was_opened),
         cmocka_unit_test(refuses_what_it_cannot_open),
         cmocka_unit_test(takes_structs_of_older_and_newer_versions),
         cmocka_unit_test(threads_share_a_fresh_binary),

@@ -9,6 +9,7 @@
 // Flags without a letter. Those with one are that letter.
 enum {
     ADJUST_VMA = 256,
+    BUILD_ID,
     DEBUG_FOLDER,
     DEBUGINFOD,
     DEFAULT_ARCH,
@@ -22,6 +23,7 @@ enum {
     NO_INLINES,
     OUTPUT_STYLE,
     RELATIVE_ADDRESS,
+    RELATIVE_NAMES,
     VERBOSE,
 };
 
@@ -29,7 +31,9 @@ static const struct option symbolizer_flags[] = {
     {"addresses", no_argument, NULL, 'a'},
     {"adjust-vma", required_argument, NULL, ADJUST_VMA},
     {"basenames", no_argument, NULL, 's'},
+    {"build-id", required_argument, NULL, BUILD_ID},
     {"cache-size", required_argument, NULL, IGNORED},
+    {"color", optional_argument, NULL, IGNORED},
     {"debug-file-directory", required_argument, NULL, DEBUG_FOLDER},
     {"debuginfod", no_argument, NULL, DEBUGINFOD},
     {"default-arch", required_argument, NULL, DEFAULT_ARCH},
@@ -56,6 +60,8 @@ static const struct option symbolizer_flags[] = {
     {"pretty-print", no_argument, NULL, 'p'},
     {"print-address", no_argument, NULL, 'a'},
     {"relative-address", no_argument, NULL, RELATIVE_ADDRESS},
+    {"relativenames", no_argument, NULL, RELATIVE_NAMES},
+    {"untag-addresses", no_argument, NULL, IGNORED},
     {"use-symbol-table", optional_argument, NULL, IGNORED},
     {"verbose", no_argument, NULL, VERBOSE},
     {"version", no_argument, NULL, 'v'},
@@ -88,6 +94,7 @@ static const char symbolizer_usage[] =
     "Gives the functions and source lines of addresses, as llvm-symbolizer does.\n"
     "A request is [CODE|DATA] [FILE] ADDRESS. Without any, each line of standard input is one.\n\n"
     "  -e, --obj=FILE              the file of requests that name none\n"
+    "  --build-id=ID               that file by its build id, from a .build-id tree or debuginfod\n"
     "  -i, --inlines, --no-inlines whether to show inlined calls (default: yes)\n"
     "  -C, --demangle, --no-demangle  whether to demangle names (default: yes)\n"
     "  -f, --functions=KIND        linkage (default), short or none\n"
@@ -95,6 +102,7 @@ static const char symbolizer_usage[] =
     "  -a, --addresses             show each address before its answer\n"
     "  -p, --pretty-print          a frame on one line, or indented JSON\n"
     "  -s, --basenames             show files without their folders\n"
+    "  --relativenames             show files without the folder that they were compiled in\n"
     "  --verbose                   also show where each function starts\n"
     "  --adjust-vma=OFFSET         subtract OFFSET from each address\n"
     "  --relative-address          count a PE file's addresses from its image base\n"
@@ -160,7 +168,9 @@ static bool apply_value(tp_symbolize_settings *settings, int flag, const char *v
     switch (flag) {
     case 'C':
         return set_demangling(settings, value);
+    case BUILD_ID:
     case 'e':
+        settings->by_build_id = flag == BUILD_ID;
         settings->object = value + (value[0] == '=' && settings->style != TP_STYLE_ADDR2LINE);
         return *settings->object;
     case 'f':
@@ -204,6 +214,7 @@ static void apply_switch(tp_symbolize_settings *settings, int flag)
     settings->base_names |= flag == 's';
     settings->verbose |= flag == VERBOSE;
     settings->relative_addresses |= flag == RELATIVE_ADDRESS;
+    settings->relative_names |= flag == RELATIVE_NAMES;
     settings->inlines &= flag != NO_INLINES;
     if (flag == DEBUGINFOD || flag == NO_DEBUGINFOD)
         settings->debuginfod = flag == DEBUGINFOD;

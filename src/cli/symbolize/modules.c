@@ -33,11 +33,12 @@ static tp_error *find_base(const tp_symbolize_settings *settings, const tp_objec
     return NULL;
 }
 
-static tp_error *open_module(tp_symbolize_service *service, tp_symbolize_module *module)
+static tp_error *open_module(tp_symbolize_service *service, bool is_build_id, tp_symbolize_module *module)
 {
     const tp_binary *binary, *package;
     tp_resolver_files files;
-    TP_TRY(open_binary(service, module->name, &binary));
+    TP_TRY(is_build_id ? tp_binaries_open_by_id(service->binaries, &service->context, module->name.data, &binary)
+                       : open_binary(service, module->name, &binary));
     TP_TRY(find_base(service->settings, binary->object, &module->base));
     TP_TRY(tp_resolver_files_of(binary, &service->context, &files));
     if (service->settings->package) {
@@ -45,18 +46,20 @@ static tp_error *open_module(tp_symbolize_service *service, tp_symbolize_module 
         files.companions.package = package->object;
     }
     TP_TRY(tp_resolver_new(&files, &module->resolver));
+    if (service->settings->relative_names && tp_resolver_dwarf(module->resolver))
+        tp_dwarf_use_relative_paths(tp_resolver_dwarf(module->resolver));
     module->object = binary->object;
     return NULL;
 }
 
-tp_error *tp_symbolize_find_module(tp_symbolize_service *service, tp_str name, uint32_t *out)
+tp_error *tp_symbolize_find_module(tp_symbolize_service *service, tp_str name, bool is_build_id, uint32_t *out)
 {
     TP_TRY(tp_strings_intern(&service->module_names, name, out));
     if (*out < service->modules.count)
         return NULL;
     TP_TRY_ALLOC(tp_vec_push(&service->modules, (tp_symbolize_module){tp_strings_get(&service->module_names, *out)}));
     tp_symbolize_module *module = &service->modules.items[*out];
-    tp_error *error = *out ? open_module(service, module) : NULL;
+    tp_error *error = *out ? open_module(service, is_build_id, module) : NULL;
     if (!error || tp_error_is_fatal(error))
         return error;
     tp_symbolize_complain(service->settings, "%s", error->message);

@@ -77,9 +77,10 @@ tp_error *tp_symbolize_parse(tp_symbolize_service *service, tp_str line, tp_aren
     }
     // With --obj, a module is still accepted if an address follows it.
     tp_str after = rest, module;
-    tp_str_eat(&after, "FILE:");
+    bool is_build_id = !tp_str_eat(&after, "FILE:") && tp_str_eat(&after, "BUILDID:");
     if (!as_addr2line && next_argument(&after, &module) && (!settings->object || tp_str_trim(after).size)) {
-        TP_TRY(tp_symbolize_find_module(service, tp_str_trim(after).size ? module : TP_STR(""), &out->module));
+        TP_TRY(tp_symbolize_find_module(service, tp_str_trim(after).size ? module : TP_STR(""), is_build_id,
+                                        &out->module));
         rest = after;
     }
 

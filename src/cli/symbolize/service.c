@@ -62,7 +62,8 @@ static tp_resolve_options options_for(const tp_symbolize_settings *settings, tp_
     bool names_outermost = (settings->style == TP_STYLE_LLVM || as_json) && settings->names == TP_NAMES_LINKAGE;
     return (tp_resolve_options){
         .no_inlines = !settings->inlines && names_outermost,
-        .start_files = kind == TP_REQUEST_DATA ? !as_json : as_json || settings->verbose,
+        .start_files = as_json || settings->verbose,
+        .variables = as_addr2line || (kind == TP_REQUEST_DATA && !as_json),
         .as_data = kind == TP_REQUEST_DATA,
         .debug_names = as_addr2line,
         .like_llvm = !as_addr2line,
@@ -175,8 +176,17 @@ static tp_error *start(tp_symbolize_service *service)
     TP_TRY_ALLOC(options.debug_path && !settings->debug_path.error);
     TP_TRY(tp_binaries_new(&service->context, &options, &service->binaries));
     uint32_t module;
-    TP_TRY(tp_symbolize_find_module(service, TP_STR(""), &module));
-    return tp_symbolize_find_module(service, tp_str_of(settings->object), &module);
+    TP_TRY(tp_symbolize_find_module(service, TP_STR(""), false, &module));
+    return tp_symbolize_find_module(service, tp_str_of(settings->object), settings->by_build_id, &module);
+}
+
+// In JSON, a caller reads the failure of --obj from standard output.
+static int refuse_object(const tp_symbolize_service *service)
+{
+    tp_symbolize_request request = {.answer = &(tp_resolution){0}, .module = 1, .has_address = true};
+    if (service->settings->style == TP_STYLE_JSON)
+        tp_error_free(tp_symbolize_print(service, &request, 1, false));
+    return EXIT_FAILURE;
 }
 
 static void stop(tp_symbolize_service *service)
@@ -198,7 +208,7 @@ int tp_symbolize_serve(const tp_symbolize_settings *settings, char *const *argum
     };
     tp_error *error = start(&service);
     if (!error && settings->object && !service.modules.items[1].object)
-        return EXIT_FAILURE;
+        return refuse_object(&service);
     if (!error)
         error = count ? serve_arguments(&service, arguments, count) : serve_input(&service);
     if (!error)

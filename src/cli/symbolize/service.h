@@ -19,7 +19,8 @@ typedef struct {
     tp_symbolize_style style;
     tp_symbolize_names names;
     tp_demangle_mode demangling;
-    bool inlines, addresses, pretty, verbose, base_names, relative_addresses, debuginfod;
+    bool inlines, addresses, pretty, verbose, base_names, relative_names, relative_addresses, debuginfod;
+    bool by_build_id; // `object` is a build id
 } tp_symbolize_settings;
 
 // A file that requests name.
@@ -55,7 +56,8 @@ typedef struct {
 int tp_symbolize_serve(const tp_symbolize_settings *settings, char *const *arguments, size_t count);
 
 // Opens the module on first use. A file that cannot be opened is no error here: it draws a message and has no object.
-TP_MUST_USE tp_error *tp_symbolize_find_module(tp_symbolize_service *service, tp_str name, uint32_t *out);
+TP_MUST_USE tp_error *tp_symbolize_find_module(tp_symbolize_service *service, tp_str name, bool is_build_id,
+                                               uint32_t *out);
 
 // A line that makes no sense draws a message, and still gets an answer: the caller is waiting for one.
 TP_MUST_USE tp_error *tp_symbolize_parse(tp_symbolize_service *service, tp_str line, tp_arena *arena,

@@ -259,22 +259,6 @@ static uint32_t choose_program(const tp_perf_tasks *tasks)
     return chosen;
 }
 
-static void warn_of_missing_jit_maps(const tp_perf_locations *locations)
-{
-    for (size_t i = 0; i < locations->shown.count; i++) {
-        const shown *in = &locations->shown.items[i];
-        if (in->jit_map == TP_NONE || locations->jit_maps.items[in->jit_map].was_found)
-            continue;
-        tp_str path = tp_profile_string(locations->tasks->builder->profile, file_of(locations, &in->range)->path);
-        tp_warn(locations->reader->context,
-                "%s: generated code has no names: there is no %s with entries beside the profile, on the binary search "
-                "path or in "
-                "/tmp",
-                locations->reader->name, tp_path_base(path).data);
-        return;
-    }
-}
-
 static tp_error *warn_of_ambiguous_paths(const tp_perf_locations *locations)
 {
     for (size_t i = 0; i < locations->shown.count; i++) {
@@ -291,7 +275,6 @@ static tp_error *warn_of_ambiguous_paths(const tp_perf_locations *locations)
 
 tp_error *tp_perf_locations_finish(tp_perf_locations *locations)
 {
-    warn_of_missing_jit_maps(locations);
     TP_TRY(warn_of_ambiguous_paths(locations));
     uint32_t file = TP_NONE, mapping = 0;
     if (locations->reader->binary && *locations->reader->binary)

@@ -112,13 +112,6 @@ tp_error *tp_perf_thread_labels(tp_builder *builder, tp_str comm, const int64_t 
     return tp_builder_label_set(builder, labels, count, label_set);
 }
 
-bool tp_perf_is_jit_map(tp_str path)
-{
-    tp_str name = tp_path_base(path);
-    uint64_t pid;
-    return tp_str_eat(&name, "perf-") && tp_str_eat_uint(&name, 10, &pid) && tp_str_is(name, ".map");
-}
-
 tp_error *tp_perf_jit_function(tp_builder *builder, tp_str name, uint32_t *index)
 {
     tp_function function = {0};

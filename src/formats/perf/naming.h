@@ -20,9 +20,6 @@ TP_MUST_USE tp_error *tp_perf_name_columns(tp_builder *builder, const tp_str *ev
 TP_MUST_USE tp_error *tp_perf_thread_labels(tp_builder *builder, tp_str comm, const int64_t *pid, const int64_t *tid,
                                             uint32_t *label_set);
 
-// Whether a path is that of a perf-PID.map.
-bool tp_perf_is_jit_map(tp_str path);
-
 // A function that a runtime named. Unless the name is mangled it is kept from the demangler, which would cut
 // the brackets out of it.
 TP_MUST_USE tp_error *tp_perf_jit_function(tp_builder *builder, tp_str name, uint32_t *index);

@@ -2,6 +2,7 @@
 // script.c - the reader of the text that perf script prints.
 // An address there may be an offset in a file or one in a process, so frames keep the names that perf gave them.
 #include "base/buffer.h"
+#include "binaries/finding.h"
 #include "formats/perf/script_samples.h"
 #include "formats/perf/tally.h"
 
@@ -60,7 +61,7 @@ static tp_error *add_location(script *s, const tp_script_frame_text *texts, size
         tp_line line = {.line = frame.source_line};
         if (frame.symbol.size == 0)
             continue;
-        if (tp_perf_is_jit_map(frame.file))
+        if (tp_is_jit_map(frame.file))
             TP_TRY(tp_perf_jit_function(s->builder, frame.symbol, &line.function));
         else
             TP_TRY(tp_builder_named_function(s->builder, frame.symbol, frame.source_file, 0, &line.function));
@@ -188,9 +189,8 @@ static tp_error *add_samples(script *s, tp_bytes input)
 static bool is_program(tp_str path)
 {
     tp_str name = tp_path_base(path);
-    return path.size && !tp_str_starts_with(path, "[") && !tp_str_starts_with(path, "//") &&
-           !tp_perf_is_jit_map(path) && !tp_str_contains(name, ".so") && !tp_str_contains(name, ".ko") &&
-           !tp_str_starts_with(name, "vmlinux");
+    return path.size && !tp_str_starts_with(path, "[") && !tp_str_starts_with(path, "//") && !tp_is_jit_map(path) &&
+           !tp_str_contains(name, ".so") && !tp_str_contains(name, ".ko") && !tp_str_starts_with(name, "vmlinux");
 }
 
 static void choose_main_program(script *s)

@@ -38,6 +38,9 @@ TP_MUST_USE tp_error *tp_dwarf_new(const tp_object *object, const tp_object *bin
                                    const tp_dwarf_companions *companions, tp_dwarf **out);
 void tp_dwarf_free(tp_dwarf *dwarf); // accepts NULL
 
+// Before the first query: leaves the compilation directory out of the paths of files.
+void tp_dwarf_use_relative_paths(tp_dwarf *dwarf);
+
 typedef struct {
     uint64_t address;
     tp_source_frame *frames; // innermost first; one without a name if only the line is known

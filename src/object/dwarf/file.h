@@ -92,6 +92,7 @@ struct tp_dwarf {
     tp_dwarf_file main, supplementary, package;
     const tp_object *binary;
     const char *const *folders;
+    bool relative_paths;
     uint64_t lowest_code; // a range that starts below is what a linker left of discarded code
 
     tp_dwarf_once loaded;

@@ -125,14 +125,20 @@ static bool is_absolute(const char *path)
     return path[0] == '/' || has_drive || (path[0] == '\\' && path[1] == '\\');
 }
 
+void tp_dwarf_use_relative_paths(tp_dwarf *dwarf)
+{
+    dwarf->relative_paths = true;
+}
+
 // Like llvm-symbolizer, it leaves "." and ".." as they are.
 static const char *join_path(tp_dwarf_unit *unit, const tp_line_file *file)
 {
     const tp_line_table *table = unit->lines;
-    if (is_absolute(file->name))
+    bool relative = table->dwarf->relative_paths;
+    if (is_absolute(file->name) || (relative && file->folder == 0))
         return file->name;
     const char *folder = file->folder < table->folders.count ? table->folders.items[file->folder].name : NULL;
-    bool is_whole = folder && (is_absolute(folder) || file->folder == 0);
+    bool is_whole = relative || (folder && (is_absolute(folder) || file->folder == 0));
     tp_str parts[] = {tp_str_of(is_whole ? "" : unit->folder), tp_str_of(folder), tp_str_of(file->name)};
 
     if (parts[0].size + parts[1].size > 2 * PATH_MAX)

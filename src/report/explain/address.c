@@ -37,7 +37,8 @@ static tp_error *explain_origin(tp_explanation *e, tp_origin origin, bool is_sam
 {
     tp_explained_address entry = {origin.address, origin.kind == TP_ADDRESS_RETURN, is_sampled};
     tp_translation way;
-    TP_TRY(tp_translate_in_detail(e->translator, origin.region, origin.address, origin.kind != TP_ADDRESS_UNKNOWN, &way));
+    TP_TRY(
+        tp_translate_in_detail(e->translator, origin.region, origin.address, origin.kind != TP_ADDRESS_UNKNOWN, &way));
     tp_location model = {.mapping = TP_NONE, .origin = {origin.address, way.owner}, .placement = way.placement};
     TP_TRY(tp_explain_search(e, &model, &entry.search));
     if (origin.region != TP_NONE)
@@ -52,6 +53,8 @@ static tp_error *explain_origin(tp_explanation *e, tp_origin origin, bool is_sam
     }
     if (miss)
         TP_TRY(tp_explain_gap(e, &model, miss, &entry.gap));
+    if (miss == TP_MISS_UNMAPPED && !is_sampled)
+        entry.gap.remedy = "give an address as -raw shows it; `trueprof symbolize` takes a file's own addresses";
     TP_TRY_ALLOC(tp_vec_push(&e->addresses, entry));
     return NULL;
 }
