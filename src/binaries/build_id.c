@@ -4,7 +4,7 @@
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
-enum { PERF_ID_DIGITS = 40, MAX_ID_DIGITS = 256 };
+enum { DISTINCTIVE_DIGITS = 16, PERF_ID_DIGITS = 40, MAX_ID_DIGITS = 256 };
 
 bool tp_build_id_is_hex(const char *id)
 {
@@ -15,6 +15,10 @@ bool tp_build_id_is_hex(const char *id)
 bool tp_build_id_matches(const char *recorded, const char *own)
 {
     size_t digits = 0, own_digits = strlen(own);
+    // `perf inject` fills up a short id with whatever its buffer held before.
+    if (own_digits >= DISTINCTIVE_DIGITS && strlen(recorded) == PERF_ID_DIGITS &&
+        tp_str_starts_with(tp_str_of(recorded), own))
+        return true;
     for (; *recorded; recorded++) {
         if (*recorded == '-') // as in a UUID
             continue;

@@ -2,6 +2,7 @@
 // not_a_profile.c - names the files that people mistake for profiles.
 #include "formats/not_a_profile.h"
 
+#include "base/sort.h"
 #include "formats/lines.h"
 
 enum { WINDOW = 64 << 10, EXCERPT_SIZE = 160, SHORT_REPLY_SIZE = 512 };
@@ -205,11 +206,12 @@ static verdict by_wrapping(tp_str text)
 {
     if (tp_str_starts_with(text, "HTTP/1.") || tp_str_starts_with(text, "HTTP/2 "))
         return (verdict){"an HTTP response with its headers", "fetch it again without `curl -i`", first_line(text)};
-    size_t gzip = tp_str_find(text, TP_STR("\x1f\x8b\x08"));
-    if (gzip < tp_str_find_byte(text, '\0'))
-        return (verdict){"gzip data with text before it",
+    tp_str printable = tp_str_head(text, tp_str_find_byte(text, '\0'));
+    size_t start = TP_MIN(tp_str_find(printable, TP_STR("\x1f\x8b\x08")), tp_str_find(printable, TP_STR("PERFILE2")));
+    if (start < printable.size && printable.size < text.size)
+        return (verdict){"binary data with text before it",
                          "a profile was joined to other output, so write it to a file of its own",
-                         first_line(tp_str_head(text, gzip))};
+                         first_line(tp_str_head(text, start))};
     return (verdict){0};
 }
 

@@ -8,6 +8,7 @@ import tarfile
 import pytest
 from support import legacy
 from support.legacy import TEXT_PROFILES, cpu_profile, refusal, save
+from support.perf_data import Event, Recording
 from support.run import TRUEPROF, trueprof
 
 LOG = 'Starting on port 8080\n{"level": "info", "msg": "dumping"}\nI0102 15:04:05.6 77 main.cc:12] profile follows:\n'
@@ -64,6 +65,16 @@ def test_two_profiles_in_one_file_are_named(first):
         assert "joined" in refusal(JOINABLE[first] + second), name
 
 
+@pytest.mark.parametrize("order", "<>")
+def test_a_profile_after_perf_data_is_named(order):
+    recording = Recording(Event(), order=order)
+    recording.sample(0x401008)
+    file, pipe = recording.as_file(), recording.as_pipe()
+    for content in (file + file, file + CPU, file + JOINABLE["heap"], pipe + pipe):
+        assert "joined" in refusal(content)
+    assert raw(file + bytes(100)) == raw(file)
+
+
 def test_an_unfinished_cpu_profile_before_another_is_named():
     assert "joined" in refusal(cpu_profile([(1, [0x401008])], "", ended=False) + CPU)
 
@@ -93,6 +104,7 @@ NOT_PROFILES = {
     "metrics": ("# HELP go_goroutines Count.\n# TYPE go_goroutines gauge\ngo_goroutines 12\n", "Prometheus"),
     "http-and-gzip": (b"HTTP/2 200\r\n\r\n" + gzip.compress(b"profile"), "an HTTP response"),
     "log-and-gzip": (b"listening; port 80\n" + gzip.compress(b"profile"), "text before it", "listening"),
+    "log-and-perf": (b"Woken up 1 times\nPERFILE2\x10" + bytes(7), "text before it", "Woken up"),
     "zeros": (bytes(4096), "zero bytes"),
     "perf-report": ("#\n# Total Lost Samples: 0\n#\n    34.48%  app  app  [.] spin\n", "perf report"),
     "perf-annotate": (" Percent |\tSource code\n         : 5    0000000000001a00 <spin(int)>:\n", "perf annotate"),

@@ -2,6 +2,8 @@
 // header.c - tells the legacy formats apart by their headers.
 #include "formats/legacy/header.h"
 
+#include "formats/not_a_profile.h"
+
 // Log lines may fill this much of a file before its header.
 enum { PREAMBLE_SIZE = 256 << 10 };
 
@@ -107,7 +109,8 @@ tp_header tp_header_of_input(tp_bytes input)
 
 static bool starts_other_format(const tp_lines *lines)
 {
-    static const char *const magics[] = {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "PERFILE2", "{\"nodes\""};
+    static const char *const magics[] = {"\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ",
+                                         "PERFILE2", "2ELIFREP",         "{\"nodes\""};
     for (size_t i = 0; i < TP_COUNT_OF(magics); i++)
         if (tp_str_starts_with(lines->line, magics[i]))
             return true;
@@ -121,10 +124,7 @@ tp_error *tp_refuse_second_profile(const tp_lines *lines)
 {
     if (lines->line.size == 0 || (header_of_line(lines->line) == TP_HEADER_NONE && !starts_other_format(lines)))
         return NULL;
-    return tp_error_new(TP_ERR_MALFORMED,
-                        "line %zu: a second profile starts here: two profiles were joined (concatenated) into one "
-                        "file; keep them in separate files and name both to merge them",
-                        lines->number);
+    return tp_error_new(TP_ERR_MALFORMED, "line %zu: " TP_JOINED_PROFILES, lines->number);
 }
 
 bool tp_cpu_header_parse(tp_bytes input, tp_cpu_header *header)

@@ -5,6 +5,7 @@
 #include <elf.h>
 
 #include "base/sort.h"
+#include "formats/legacy/header.h"
 
 enum {
     MAGIC_SIZE = 8,
@@ -182,22 +183,33 @@ static tp_error *read_attributes(tp_perf_header *header, tp_cursor c, uint64_t e
     return NULL;
 }
 
+// Nothing points at what follows the last section, so a second profile there would go unnoticed.
+static tp_error *check_end(tp_bytes input, size_t end)
+{
+    tp_lines rest = tp_lines_of((tp_bytes){input.data + end, input.size - end});
+    tp_lines_next(&rest);
+    return tp_error_wrap(tp_refuse_second_profile(&rest), "after offset %zu", end);
+}
+
 // The bitmap is an array of longs, whose size shows only on a big-endian machine. perf always sets HOSTNAME.
 static tp_error *read_features(tp_perf_header *header, tp_cursor bitmap, tp_cursor sections, tp_bytes input)
 {
     tp_cursor ahead = bitmap;
     unsigned word_bits = tp_cursor_u32(&ahead) >> PERF_FEATURE_HOSTNAME & 1 ? 32 : 64;
     uint64_t word = 0;
+    size_t end = (size_t)(sections.pos - input.data);
     for (unsigned feature = 0; feature < PERF_FEATURE_BITS; feature++, word >>= 1) {
         if (feature % word_bits == 0)
             word = tp_cursor_uint(&bitmap, word_bits / 8);
         if (word & 1) {
             tp_cursor section = take_section(&sections, input);
             header->is_cut_short |= section.failed;
+            if (tp_cursor_left(&section))
+                end = TP_MAX(end, (size_t)(section.pos - input.data) + tp_cursor_left(&section));
             TP_TRY(read_feature(header, feature, section));
         }
     }
-    return NULL;
+    return check_end(input, end);
 }
 
 tp_error *tp_perf_header_read(tp_perf_header *header, tp_bytes input)

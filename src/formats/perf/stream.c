@@ -8,6 +8,7 @@
 #include <zstd_errors.h>
 
 #include "base/sort.h"
+#include "formats/not_a_profile.h"
 
 enum {
     INFLATE_STEP = 1 << 17,
@@ -215,8 +216,11 @@ static tp_error *read_records(stream *s, tp_bytes records)
     while (tp_cursor_left(&c)) {
         const uint8_t *start = c.pos;
         s->offset = (size_t)(start - s->input.data);
+        tp_bytes rest = tp_cursor_rest(&c);
         tp_perf_record record;
         size_t size = take_record(&c, &record);
+        if (record.type > UINT16_MAX && tp_perf_has_magic(rest))
+            return tp_error_new(TP_ERR_MALFORMED, "offset %zu: " TP_JOINED_PROFILES, s->offset);
         // After a crash, a file may end in zeros.
         if (size < PERF_RECORD_HEADER_SIZE && !s->header->is_unfinished)
             return impossible_size(s, size);
