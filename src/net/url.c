@@ -29,9 +29,14 @@ tp_url_parts tp_url_split(tp_str text)
 bool tp_looks_like_url(tp_str text)
 {
     tp_str authority = tp_url_split(text).authority;
-    tp_str port = tp_str_skip(authority, tp_str_find_last_byte(authority, ':') + 1);
+    size_t at = tp_str_find_last_byte(authority, '@');
+    authority = at < authority.size ? tp_str_skip(authority, at + 1) : authority;
+    size_t colon = tp_str_find_last_byte(authority, ':');
+    tp_str host = tp_str_head(authority, colon), port = tp_str_skip(authority, colon + 1);
+    // A file's name may end in a time of day, but a host has colons only inside brackets.
+    bool is_host = !tp_str_contains(host, ":") || tp_str_starts_with(host, "[");
     uint64_t number;
-    return has_scheme(text) || (tp_str_eat_uint(&port, 10, &number) && !port.size);
+    return has_scheme(text) || (is_host && tp_str_eat_uint(&port, 10, &number) && !port.size && number <= UINT16_MAX);
 }
 
 int64_t tp_request_timeout(int64_t seconds, int64_t timeout)

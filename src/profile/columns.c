@@ -102,7 +102,8 @@ static void describe(tp_buffer *out, const tp_profile *profile, const char *name
     if (!profile->sample_types.count)
         tp_puts(out, " nothing");
     if (profile->period_type.type)
-        tp_printf(out, " (sampled by %s/%s)", text_of(profile, profile->period_type.type), text_of(profile, profile->period_type.unit));
+        tp_printf(out, " (sampled by %s/%s)", text_of(profile, profile->period_type.type),
+                  text_of(profile, profile->period_type.unit));
 }
 
 // A heap dump calls its columns "objects" and "space" while nothing has been freed, and "inuse_objects" and
@@ -110,7 +111,8 @@ static void describe(tp_buffer *out, const tp_profile *profile, const char *name
 static bool is_heap_alias(const char *plain, const char *longer)
 {
     tp_str rest = tp_str_of(longer);
-    return (strcmp(plain, "objects") == 0 || strcmp(plain, "space") == 0) && tp_str_eat(&rest, "inuse_") && tp_str_is(rest, plain);
+    return (strcmp(plain, "objects") == 0 || strcmp(plain, "space") == 0) && tp_str_eat(&rest, "inuse_") &&
+           tp_str_is(rest, plain);
 }
 
 // The column of `profile` that measures the named type, trying `likely` first; TP_NONE if there is none.
@@ -172,8 +174,10 @@ static bool units_agree(const tp_profile *a, tp_value_type in_a, const tp_profil
     return strcmp(unit, other) == 0 || tp_units_compatible(unit, other);
 }
 
-// If `unit` is finer than that of `type`, or if `even_if_equal`, gives it to the type. *ratio is the scale for its values.
-static tp_error *adopt_finer_unit(tp_profile *profile, tp_value_type *type, const char *unit, bool even_if_equal, double *ratio)
+// If `unit` is finer than that of `type`, or if `even_if_equal`, gives it to the type. *ratio is the scale for its
+// values.
+static tp_error *adopt_finer_unit(tp_profile *profile, tp_value_type *type, const char *unit, bool even_if_equal,
+                                  double *ratio)
 {
     const char *ignored;
     *ratio = tp_unit_scale(1, text_of(profile, type->unit), unit, &ignored);
@@ -187,13 +191,24 @@ static tp_error *refine_units(tp_profile *profile, const tp_profile *other, bool
 {
     double ratio;
     for (size_t i = 0; i < profile->sample_types.count; i++) {
-        TP_TRY(adopt_finer_unit(profile, &profile->sample_types.items[i], text_of(other, other->sample_types.items[i].unit), even_if_equal, &ratio));
+        TP_TRY(adopt_finer_unit(profile, &profile->sample_types.items[i],
+                                text_of(other, other->sample_types.items[i].unit), even_if_equal, &ratio));
         TP_TRY(scale_column(profile, i, ratio));
     }
-    TP_TRY(adopt_finer_unit(profile, &profile->period_type, text_of(other, other->period_type.unit), even_if_equal, &ratio));
+    TP_TRY(adopt_finer_unit(profile, &profile->period_type, text_of(other, other->period_type.unit), even_if_equal,
+                            &ratio));
     for (size_t i = 0; i < profile->sources.count; i++)
         TP_TRY(scale_value(&profile->sources.items[i].period, ratio));
     return scale_value(&profile->period, ratio);
+}
+
+static bool repeats_a_type(const tp_profile *profile)
+{
+    for (size_t i = 0; i < profile->sample_types.count; i++)
+        for (size_t j = 0; j < i; j++)
+            if (profile->sample_types.items[i].type == profile->sample_types.items[j].type)
+                return true;
+    return false;
 }
 
 tp_error *tp_profiles_reconcile(tp_profile *first, const char *first_name, tp_profile *second, const char *second_name)
@@ -202,22 +217,27 @@ tp_error *tp_profiles_reconcile(tp_profile *first, const char *first_name, tp_pr
     TP_AUTO_FREE tp_u32_vec in_second = {0};
     bool agree = strcmp(text_of(first, first->period_type.type), text_of(second, second->period_type.type)) == 0 &&
                  units_agree(first, first->period_type, second, second->period_type);
-    bool aliased = false;
+    bool aliased = false, same_places = first->sample_types.count == second->sample_types.count;
     for (uint32_t i = 0; i < first->sample_types.count; i++) {
         tp_value_type type = first->sample_types.items[i];
         uint32_t counterpart = find_counterpart(second, text_of(first, type.type), i);
+        same_places &= counterpart == i;
         if (counterpart == TP_NONE)
             continue;
         agree &= units_agree(first, type, second, second->sample_types.items[counterpart]);
-        aliased |= strcmp(text_of(first, type.type), text_of(second, second->sample_types.items[counterpart].type)) != 0;
+        aliased |=
+            strcmp(text_of(first, type.type), text_of(second, second->sample_types.items[counterpart].type)) != 0;
         TP_TRY_ALLOC(tp_vec_push(&in_first, i) && tp_vec_push(&in_second, counterpart));
     }
+    // Only their places tell two columns of one name apart.
+    agree &= same_places || !(repeats_a_type(first) || repeats_a_type(second));
     if (!agree || !in_first.count) {
         TP_AUTO_BUFFER text = {0};
         describe(&text, first, first_name);
         tp_puts(&text, ", but ");
         describe(&text, second, second_name);
-        return tp_error_new(TP_ERR_UNSUPPORTED, "cannot merge or compare profiles of different kinds: %s", tp_buffer_cstring(&text));
+        return tp_error_new(TP_ERR_UNSUPPORTED, "cannot merge or compare profiles of different kinds: %s",
+                            tp_buffer_cstring(&text));
     }
     TP_TRY(select_columns(first, &in_first, aliased));
     TP_TRY(select_columns(second, &in_second, aliased));

@@ -174,7 +174,7 @@ static tp_error *list_frames(const tp_view *view, tp_arena *arena, tp_str **text
     for (size_t i = 0; i < view->frames.count; i++) {
         tp_put_frame_name(&text, &view->frames.items[i]);
         TP_TRY(tp_buffer_take(&text, arena, &(*texts)[i]));
-        (*names)[i] = view->frames.items[i].name;
+        (*names)[i] = view->frames.items[i].name.size ? view->frames.items[i].name : (*texts)[i];
     }
     return NULL;
 }

@@ -8,15 +8,17 @@
 #include "base/dynlib.h"
 #include "base/escape.h"
 #include "base/sort.h"
+#include "base/texts.h"
 #include "shell/complete.h"
 #include "shell/console.h"
 
 enum { HISTORY_SIZE = 1000, MOST_LISTED = 60 };
 
-#define EDIT_FUNCTIONS(X)                                                                                  \
-    X(el_init)                                                                                             \
-    X(el_end) X(el_set) X(el_gets) X(el_line) X(el_source) X(el_insertstr) X(el_deletestr) X(history_init) \
-        X(history_end) X(history)
+#define EDIT_FUNCTIONS(X)                                                                                       \
+    X(el_init)                                                                                                  \
+    X(el_end)                                                                                                   \
+    X(el_set) X(el_gets) X(el_line) X(el_source) X(el_insertstr) X(el_deletestr) X(history_init) X(history_end) \
+        X(history)
 #define AS_SYMBOL(function) TP_DYNLIB_SYMBOL(tp_editor, function),
 
 struct tp_editor {
@@ -35,15 +37,9 @@ static char *prompt(EditLine *line)
     return TP_PROMPT;
 }
 
-static int compare_texts(const void *left, const void *right, void *unused)
-{
-    (void)unused;
-    return tp_str_compare(*(const tp_str *)left, *(const tp_str *)right);
-}
-
 static void list_candidates(tp_str *candidates, size_t count)
 {
-    tp_sort(candidates, count, sizeof *candidates, compare_texts, NULL);
+    tp_sort_texts(candidates, count);
     size_t listed = TP_MIN(count, MOST_LISTED), widest = 0;
     for (size_t i = 0; i < listed; i++)
         widest = TP_MAX(widest, tp_utf8_count(candidates[i]));

@@ -43,7 +43,13 @@ static bool is_known(const parser *self, tp_str text)
     return text.size && tp_strings_find(&self->profile->strings, text) != TP_NONE;
 }
 
+static bool is_name(const parser *self, tp_str term)
+{
+    return is_known(self, term) || (tp_str_eat(&term, "-") && is_known(self, term));
+}
+
 // The next word, or the longest run of words that is a name, perhaps after a minus.
+// The mark that reports print after an inlined function's name is passed over.
 static bool next_term(parser *self, tp_str *term)
 {
     if (!tp_str_next_word(&self->rest, term))
@@ -51,11 +57,16 @@ static bool next_term(parser *self, tp_str *term)
     tp_str ahead = self->rest;
     for (tp_str word; self->may_join && tp_str_next_word(&ahead, &word);) {
         tp_str run = {term->data, (size_t)(word.data + word.size - term->data)};
-        if (is_known(self, run) || (run.data[0] == '-' && is_known(self, tp_str_skip(run, 1)))) {
+        if (is_name(self, run)) {
             *term = run;
             self->rest = ahead;
         }
     }
+    ahead = self->rest;
+    tp_str mark;
+    if (tp_str_next_word(&ahead, &mark) && (tp_str_is(mark, "(inline)") || tp_str_is(mark, "(partial-inline)")) &&
+        is_name(self, *term))
+        self->rest = ahead;
     return true;
 }
 

@@ -96,7 +96,9 @@ def test_version():
     assert re.fullmatch(r"trueprof \d+\.\d+\.\d+\n", trueprof("-version").out)
 
 
-@pytest.mark.parametrize("source", ["cpu.prof", "out/cpu.prof", "localhost/debug", "cpu:1.prof"])
+@pytest.mark.parametrize(
+    "source", ["cpu.prof", "out/cpu.prof", "localhost/debug", "cpu:1.prof", "heap-10:30:00", "cpu:20260101/a"]
+)
 def test_a_missing_path_is_a_missing_file_and_not_a_host(source):
     assert trueprof("-top", source, status=2).err == f"trueprof: {source}: cannot open it: No such file or directory\n"
 

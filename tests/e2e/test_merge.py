@@ -82,6 +82,30 @@ def test_unlike_profiles_are_named_with_what_they_measure():
     assert f"{cpu} measures cpu/nanoseconds" in said and f"{heap} measures inuse_space/bytes" in said
 
 
+def test_columns_of_one_name_merge_only_by_their_places():
+    twice = Profile([Sample(["f"], [1, 5])], [("cpu", "ns"), ("cpu", "ns")]).write("twice.pb.gz")
+    once = Profile([Sample(["f"], [7])], [("cpu", "ns")]).write("once.pb.gz")
+    assert [sample.values for sample in merged(twice, twice).samples] == [[2, 10]]
+    for order in ([once, twice], [twice, once]):
+        assert "cpu/ns, cpu/ns" in trueprof("-top", *order, status=2).err
+
+
+def test_locations_that_differ_in_an_inner_column_stay_apart():
+    def calling_at(column):
+        location = Location((Frame("inner", "a.c", 3, column), Frame("outer", "a.c", 9, 1)))
+        return Profile([Sample([location], [column])]).write(f"{column}.pb.gz")
+
+    assert trueprof("-folded", "-lines", "-showcolumns", calling_at(4), calling_at(20)).out.splitlines() == [
+        "outer a.c:9:1;inner a.c:3:20 20",
+        "outer a.c:9:1;inner a.c:3:4 4",
+    ]
+
+
+def test_normalize_takes_a_base_in_another_unit():
+    old, new = write("old.pb.gz", {"f": 1, "g": 1}, "kb"), write("new.pb.gz", {"f": 30, "g": 10}, "bytes")
+    assert merged("-normalize", f"-base={old}", new).stacks() == {"f": 512, "g": -512}
+
+
 def test_a_sum_that_overflows_is_an_error():
     path = write("big.pb.gz", {"f": 2**62})
     assert "64 bits" in trueprof("-top", path, path, status=2).err

@@ -1,7 +1,7 @@
 """Pasted names, -literal, suggestions, and filters that match nothing."""
 
 import pytest
-from support.proto import Profile, Sample
+from support.proto import Location, Mapping, Profile, Sample
 from support.run import trueprof
 
 NAMES = [
@@ -97,3 +97,24 @@ def test_filters_that_exclude_each_other_are_reported(run):
 def test_a_pattern_cannot_make_a_report_hang():
     path = Profile([Sample(["a" * 5000], [1])]).write()
     assert trueprof("-folded", "-focus=(a*)*b", path, timeout=20).out == ""
+
+
+def test_the_name_of_a_binarys_unnamed_code_can_be_pasted():
+    unnamed = Location((), 0x1010, Mapping("/lib/libc.so.6", 0x1000, 0x2000))
+    args = ["-symbolize=none", Profile([Sample([unnamed, "main"], [1]), Sample(["sort", "main"], [2])]).write()]
+    assert trueprof("-folded", "-literal", "-focus=[libc.so.6]", *args).out == "main;[libc.so.6] 1\n"
+    for flags in (["-top", "-focus=[libc.so.6]"], ["-peek=[libc.so.6]"]):
+        assert "-literal takes it exactly" in trueprof(*flags, *args).err
+    assert "matched no samples" in trueprof("-top", "-prune_from=libc", *args).err
+
+
+def test_literal_takes_a_label_that_looks_like_a_range_or_a_list():
+    path = Profile([Sample([f"f{text}"], [1], [("shard", text)]) for text in ("7", "17", "a,b", "a")]).write()
+    assert "-literal" in trueprof("-folded", "-tagfocus=shard=7", path).err
+    for text in ("7", "a,b"):
+        assert trueprof("-folded", "-literal", f"-tagfocus=shard={text}", path).out == f"f{text} 1\n"
+    assert trueprof("-folded", "-literal", "-tagfocus=shard=17,a", path).out == "f17 1\nfa 1\n"
+
+
+def test_the_nearest_label_is_suggested(run):
+    assert "(nearest name: /findAccount)" in run("-top", "-tagfocus=route=/fndAccount").err

@@ -76,6 +76,12 @@ def test_a_printed_name_can_be_pasted(profile, name):
     assert f"| {name}\n" in peek
 
 
+@pytest.mark.parametrize("line", ["peek parse_body{}", "top operator new{} 3", "top -parse_body{}"])
+def test_a_name_may_be_pasted_with_its_inline_mark(profile, line):
+    plain, *marked = answers(profile, *map(line.format, ["", " (inline)", " (partial-inline)"]))[:3]
+    assert "flat%" in plain and marked == [plain, plain]
+
+
 def test_files_go_to_the_next_free_name_or_where_they_are_sent(profile):
     answers(profile, "proto", "proto parse_body", "top >a.txt", "tree > b.txt")
     assert len(parse(Path("profile001.pb.gz").read_bytes()).samples) == 17

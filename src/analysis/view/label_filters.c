@@ -14,6 +14,8 @@ typedef struct {
     tp_string_id key; // TP_NONE if no label has it
     tp_arena *scratch;
     bool *matches; // for each label row
+    tp_candidates candidates;
+    uint32_t *candidate_of_label;
 } label_filter;
 
 static bool has_wanted_key(const label_filter *filter, const tp_label *label)
@@ -87,13 +89,15 @@ static void match_range(const label_filter *filter, number_range range)
 }
 
 // The distinct text labels: their values if the filter has a key, else "key:value". TP_NONE marks other labels.
-static tp_error *collect_texts(const label_filter *filter, tp_candidates *candidates, uint32_t *candidate_of_label)
+static tp_error *collect_texts(label_filter *filter)
 {
     const tp_profile *profile = &filter->view->profile;
+    uint32_t *candidate_of_label = filter->candidate_of_label =
+        TP_NEW(filter->scratch, uint32_t, profile->labels.count);
     TP_AUTO_FREE tp_map seen = {0};
     tp_str *texts = tp_arena_alloc_raw(filter->scratch, profile->labels.count, sizeof *texts);
     tp_str *values = tp_arena_alloc_raw(filter->scratch, profile->labels.count, sizeof *values);
-    TP_TRY_ALLOC(texts && values);
+    TP_TRY_ALLOC(candidate_of_label && texts && values);
     uint32_t count = 0;
     for (size_t i = 0; i < profile->labels.count; i++) {
         const tp_label *label = &profile->labels.items[i];
@@ -112,26 +116,32 @@ static tp_error *collect_texts(const label_filter *filter, tp_candidates *candid
         }
         candidate_of_label[i] = count++;
     }
-    *candidates = (tp_candidates){texts, values, count};
+    filter->candidates = (tp_candidates){texts, values, count};
     return NULL;
 }
 
+static bool is_text_of_label(const label_filter *filter, tp_str text)
+{
+    for (size_t i = 0; i < filter->candidates.count; i++)
+        if (tp_str_equal(text, filter->candidates.names[i]) || tp_str_equal(text, filter->candidates.texts[i]))
+            return true;
+    return false;
+}
+
 // With a key, any of the patterns must match one of its values. Without, each must match some label.
-static tp_error *match_patterns(const label_filter *filter, tp_str patterns)
+static tp_error *match_patterns(const label_filter *filter, tp_str patterns, bool is_list)
 {
     const tp_view *view = filter->view;
     const tp_profile *profile = &view->profile;
-    tp_candidates candidates;
-    uint32_t *candidate_of_label = TP_NEW(filter->scratch, uint32_t, profile->labels.count);
-    TP_TRY_ALLOC(candidate_of_label);
-    TP_TRY(collect_texts(filter, &candidates, candidate_of_label));
+    tp_candidates candidates = filter->candidates;
+    const uint32_t *candidate_of_label = filter->candidate_of_label;
     bool any, *selected = TP_NEW(filter->scratch, bool, candidates.count);
     TP_TRY_ALLOC(selected);
 
     memset(filter->matches, !filter->has_key, profile->label_sets.count);
     for (bool more = true; more;) {
-        tp_str text;
-        more = tp_str_cut(patterns, ",", &text, &patterns);
+        tp_str text = patterns;
+        more = is_list && tp_str_cut(patterns, ",", &text, &patterns);
         tp_pattern pattern = {filter->option, tp_arena_string(filter->scratch, text), view->query.literal};
         TP_TRY_ALLOC(pattern.text);
         TP_TRY(tp_pattern_select(view->context, pattern, candidates, selected, &any));
@@ -165,11 +175,14 @@ static tp_error *apply_filter(tp_view *view, const char *option, const char *tex
 
     number_range range;
     TP_TRY(parse_range(&scratch, value, &range));
-    if (range.unit) {
-        tp_warn(view->context, "%s:Interpreted '%s' as range, not regexp", option, value.data);
+    TP_TRY(collect_texts(&filter));
+    bool is_text = is_text_of_label(&filter, value), exact = is_text && view->query.literal;
+    if (range.unit && !exact) {
+        tp_warn(view->context, "%s:Interpreted '%s' as range, not regexp%s", option, value.data,
+                is_text ? "; -literal takes it as the text that a label has" : "");
         match_range(&filter, range);
     } else {
-        TP_TRY(match_patterns(&filter, value));
+        TP_TRY(match_patterns(&filter, value, !exact));
     }
     bool any = false;
     for (size_t row = 0; row < rows; row++) {
@@ -178,7 +191,8 @@ static tp_error *apply_filter(tp_view *view, const char *option, const char *tex
     }
     view->has_idle_filter |= !any;
     return any ? NULL
-               : tp_warn_or_fail(view->context, "Tag%s expression matched no samples", wanted ? "Focus" : "Ignore");
+               : tp_pattern_warn_of_no_match(view->context, wanted ? "TagFocus" : "TagIgnore", value.data,
+                                             range.unit ? (tp_candidates){0} : filter.candidates);
 }
 
 tp_error *tp_view_match_labels(tp_view *view, const bool **passes)

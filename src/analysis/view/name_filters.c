@@ -5,6 +5,7 @@
 #include "analysis/pattern.h"
 #include "analysis/prune.h"
 #include "analysis/view/steps.h"
+#include "base/texts.h"
 
 // Which patterns a string, a function or a mapping matches.
 enum {
@@ -18,7 +19,7 @@ enum {
 };
 
 // How a string is used.
-enum { AS_PATH = 1, AS_NAME = 2 };
+enum { AS_PATH = 1, AS_NAME = 2, AS_BINARY = 4 };
 
 typedef struct {
     tp_view *view;
@@ -30,6 +31,7 @@ typedef struct {
     size_t count;
     tp_string_id *ids;
     tp_str *texts, *names;
+    uint8_t *uses; // by string
 } name_matches;
 
 static void name_matches_free(name_matches *matches)
@@ -37,12 +39,24 @@ static void name_matches_free(name_matches *matches)
     tp_arena_release(&matches->arena);
 }
 
+// What can be pasted for a string: a function's name, or "[libc.so.6]" as reports call a binary's unnamed code.
+static tp_error *find_printed_name(name_matches *matches, tp_string_id id, tp_str *name)
+{
+    tp_str text = tp_profile_string(&matches->view->profile, id);
+    *name = matches->uses[id] & AS_NAME ? text : TP_STR("");
+    if (name->size || !text.size || !(matches->uses[id] & AS_BINARY))
+        return NULL;
+    TP_AUTO_BUFFER printed = {0};
+    tp_put_frame_name(&printed, &(tp_frame){.object = text});
+    return tp_buffer_take(&printed, &matches->arena, name);
+}
+
 static tp_error *collect_strings(name_matches *matches)
 {
     const tp_profile *profile = &matches->view->profile;
     tp_arena *arena = &matches->arena;
     size_t string_count = tp_strings_count(&profile->strings);
-    uint8_t *uses = TP_NEW(arena, uint8_t, string_count);
+    uint8_t *uses = matches->uses = TP_NEW(arena, uint8_t, string_count);
     matches->of_string = TP_NEW(arena, uint8_t, string_count);
     matches->ids = TP_NEW(arena, tp_string_id, string_count);
     matches->texts = TP_NEW(arena, tp_str, string_count);
@@ -50,7 +64,7 @@ static tp_error *collect_strings(name_matches *matches)
     TP_TRY_ALLOC(uses && matches->of_string && matches->ids && matches->texts && matches->names);
 
     for (size_t i = 0; i < profile->mappings.count; i++)
-        uses[profile->mappings.items[i].file] |= AS_PATH;
+        uses[profile->mappings.items[i].file] |= AS_BINARY;
     for (size_t i = 0; i < profile->functions.count; i++) {
         uses[profile->functions.items[i].name] |= AS_NAME;
         uses[profile->functions.items[i].file] |= AS_PATH;
@@ -60,7 +74,7 @@ static tp_error *collect_strings(name_matches *matches)
             continue;
         matches->ids[matches->count] = id;
         matches->texts[matches->count] = tp_profile_string(profile, id);
-        matches->names[matches->count++] = tp_profile_string(profile, uses[id] & AS_NAME ? id : 0);
+        TP_TRY(find_printed_name(matches, id, &matches->names[matches->count++]));
     }
     return NULL;
 }
@@ -76,10 +90,13 @@ static tp_error *run_filter(name_matches *matches, name_filter filter)
     tp_candidates candidates = {matches->texts, matches->names, matches->count};
     if (filter.bit == PRUNE_FROM) {
         tp_str *texts = TP_NEW(&matches->arena, tp_str, matches->count);
-        TP_TRY_ALLOC(texts);
-        for (size_t i = 0; i < matches->count; i++)
-            texts[i] = tp_name_for_pruning(matches->names[i]);
-        candidates.texts = texts;
+        tp_str *names = TP_NEW(&matches->arena, tp_str, matches->count);
+        TP_TRY_ALLOC(texts && names);
+        for (size_t i = 0; i < matches->count; i++) {
+            names[i] = matches->uses[matches->ids[i]] & AS_NAME ? matches->names[i] : TP_STR("");
+            texts[i] = tp_name_for_pruning(names[i]);
+        }
+        candidates = (tp_candidates){texts, names, matches->count};
     }
     bool any, *selected = TP_NEW(&matches->arena, bool, matches->count);
     TP_TRY_ALLOC(selected);
