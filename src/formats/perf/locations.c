@@ -204,23 +204,44 @@ tp_error *tp_perf_locate(tp_perf_locations *locations, const tp_address_map *map
     return find_location(locations, key, out);
 }
 
+static inline tp_perf_caller *recent_caller(tp_perf_locations *locations, uint64_t address)
+{
+    return &locations->callers[tp_hash_mix(0, address) % TP_PERF_CALLERS];
+}
+
 tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_map *map, tp_cursor addresses,
                                tp_u32_vec *out)
 {
     const tp_map *by_key = &locations->location_by_key;
-    for (bool is_return = false; tp_cursor_left(&addresses);) {
+    const size_t leaf = out->count;
+    TP_TRY_ALLOC(tp_vec_reserve(out, tp_cursor_left(&addresses) / sizeof(uint64_t) + 1));
+    while (tp_cursor_left(&addresses)) {
         // All keys come first, so that the waits for memory overlap.
-        uint64_t keys[KEYS_AT_ONCE];
-        size_t count = 0;
-        for (; count < KEYS_AT_ONCE && tp_cursor_left(&addresses); count++, is_return = true) {
-            TP_TRY(key_of_address(locations, map, tp_cursor_u64(&addresses), is_return, &keys[count]));
+        struct {
+            uint64_t address, key;
+            size_t at;
+        } wanted[KEYS_AT_ONCE];
+        size_t count = 0, at = out->count;
+        for (; count < KEYS_AT_ONCE && tp_cursor_left(&addresses); at++) {
+            uint64_t address = tp_cursor_u64(&addresses), key;
+            const tp_perf_caller *recent = recent_caller(locations, address);
+            out->items[at] = recent->location;
+            if (recent->address == address && recent->version == map->version && at != leaf && address) // 0: unused
+                continue;
+            TP_TRY(key_of_address(locations, map, address, at != leaf, &key));
             if (by_key->slots)
-                __builtin_prefetch(&by_key->slots[tp_hash_mix(0, keys[count]) & by_key->mask]);
+                __builtin_prefetch(&by_key->slots[tp_hash_mix(0, key) & by_key->mask]);
+            wanted[count].address = address;
+            wanted[count].key = key;
+            wanted[count++].at = at;
         }
-        TP_TRY_ALLOC(tp_vec_reserve(out, count));
-        for (size_t i = 0; i < count; i++)
-            TP_TRY(find_location(locations, keys[i], &out->items[out->count + i]));
-        out->count += count;
+        for (size_t i = 0; i < count; i++) {
+            uint32_t *location = &out->items[wanted[i].at];
+            TP_TRY(find_location(locations, wanted[i].key, location));
+            if (wanted[i].at != leaf)
+                *recent_caller(locations, wanted[i].address) = (tp_perf_caller){wanted[i].address, map->version, *location};
+        }
+        out->count = at;
     }
     return NULL;
 }

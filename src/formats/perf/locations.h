@@ -15,13 +15,21 @@ typedef struct {
     uint64_t first_key;
 } tp_perf_window;
 
+// A return address in one version of a map. A few thousand make up most stacks.
+typedef struct {
+    uint64_t address, version;
+    uint32_t location;
+} tp_perf_caller;
+
 #define TP_PERF_WINDOWS 1024
+#define TP_PERF_CALLERS 4096
 
 // Start with (tp_perf_locations){.reader = r, .tasks = t}.
 typedef struct {
     const tp_read_context *reader;
     const tp_perf_tasks *tasks;
     tp_perf_window windows[TP_PERF_WINDOWS]; // those that were used lately
+    tp_perf_caller callers[TP_PERF_CALLERS]; // likewise
     // A location's key has 31 bits for a block, 32 for its offset in that, and one for its kind.
     tp_map location_by_key;
     tp_u64_vec blocks; // each is a mapping, above the upper half of an offset in it
