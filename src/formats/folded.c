@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // folded.c - reads folded stacks: lines of "ROOT;...;LEAF COUNT".
+#include <math.h>
+#include <stdlib.h>
+
 #include "formats/legacy/header.h"
 #include "formats/not_a_profile.h"
 
@@ -42,6 +45,22 @@ static void folded_reader_free(folded_reader *reader)
     tp_vec_free(&reader->location_of_name);
 }
 
+// Scripts write times as fractions, and awk writes large sums with an exponent.
+static bool parse_fraction(tp_str number, folded_row *row)
+{
+    char text[64], *end;
+    if (number.size >= sizeof text)
+        return false;
+    memcpy(text, number.data, number.size);
+    text[number.size] = '\0';
+    double value = strtod(text, &end);
+    if (end != text + number.size || !(fabs(value) < 0x1p63))
+        return false;
+    row->count = llround(value);
+    row->is_rounded = value != round(value);
+    return true;
+}
+
 static bool parse_row(tp_str line, folded_row *row)
 {
     size_t start = line.size;
@@ -49,18 +68,19 @@ static bool parse_row(tp_str line, folded_row *row)
         start--;
     *row = (folded_row){.stack = tp_str_trim(tp_str_head(line, start))};
     tp_str number = tp_str_skip(line, start);
-    bool negative = tp_str_starts_with(number, "-");
-    if (!tp_str_eat_int(&number, &row->count))
+    tp_str rest = number;
+    if (!tp_str_eat_int(&rest, &row->count))
         return false;
-    if (!tp_str_eat(&number, "."))
-        return number.size == 0;
-    for (size_t i = 0; i < number.size; i++) {
-        if (number.data[i] < '0' || number.data[i] > '9')
-            return false;
-        row->is_rounded |= number.data[i] != '0';
-    }
-    bool rounds_away = number.size && number.data[0] >= '5';
-    return !rounds_away || !__builtin_add_overflow(row->count, negative ? -1 : 1, &row->count);
+    return rest.size == 0 || ((rest.data[0] == '.' || tp_str_starts_with(rest, "e+")) && parse_fraction(number, row));
+}
+
+// A line such as "Listening on port 8080" has the form of a row with one frame.
+static bool is_sentence(tp_str stack)
+{
+    tp_str first, second, third;
+    return !tp_str_contains(stack, ";") && tp_str_next_word(&stack, &first) && tp_str_next_word(&stack, &second) &&
+           tp_str_next_word(&stack, &third) && tp_consists_of(second, "abcdefghijklmnopqrstuvwxyz") &&
+           tp_consists_of(tp_str_head(first, 1), "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 }
 
 // "#name" may be a frame, such as a private method in JavaScript.
@@ -177,7 +197,7 @@ static tp_error *read_line(folded_reader *reader)
     const tp_lines *lines = &reader->lines;
     const tp_read_context *source = reader->source;
     folded_row row;
-    bool valid = parse_row(lines->line, &row);
+    bool valid = parse_row(lines->line, &row) && (reader->rows || !is_sentence(row.stack));
     if (!valid || tp_str_find_byte(row.stack, ';') == row.stack.size)
         TP_TRY(tp_refuse_second_profile(lines));
     if (valid)
@@ -225,7 +245,7 @@ static bool sniff_folded(tp_bytes input)
         bool is_row = parse_row(lines.line, &row);
         if (is_row && tp_str_contains(row.stack, ";"))
             return true;
-        all_rows &= is_row;
+        all_rows &= is_row && (i > 0 || !is_sentence(row.stack));
         has_frame |= row.stack.size > 0;
     }
     return all_rows && has_frame;

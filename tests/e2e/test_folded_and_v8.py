@@ -44,6 +44,10 @@ def test_folded_names_are_demangled_but_otherwise_kept():
     ]
 
 
+def test_folded_counts_as_awk_prints_them():
+    assert load("a;b 1.5e+06\nc 2e+09\n").stacks() == {"a;b": 1_500_000, "c": 2_000_000_000}
+
+
 def test_folded_comments_empty_stacks_and_negative_counts():
     assert load("# rate 99\n 4\na\t2\na;b -3\nc 5.00\n").stacks() == {"": 4, "a": 2, "a;b": -3, "c": 5}
 
@@ -53,6 +57,7 @@ def test_folded_comments_empty_stacks_and_negative_counts():
     [
         ("a;b 1.5\nc 2.25\n", {"a;b": 2, "c": 2}, "2 fractional counts were rounded"),
         ("Sampling... Hit Ctrl-C to end.\na;b 1\n", {"a;b": 1}, "line 1 is not a folded stack"),
+        ("Listening on port 8080\nWeb Content 2\na;b 1\n", {"Web Content": 2, "a;b": 1}, "line 1 is not a folded"),
         ("a;b 1 2\nc 3 4\n", {"a;b 1": 2, "c 3": 4}, "difffolded.pl"),
     ],
 )

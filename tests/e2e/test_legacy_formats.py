@@ -199,6 +199,20 @@ def test_a_wrapped_counter_is_a_doubt_only_for_reports_that_show_it():
         assert "may be too low" in trueprof("-symbolize=none", "-strict", *flags, path, status=2).err
 
 
+@pytest.mark.parametrize(
+    ("content", "counter"),
+    [
+        (legacy.JAVA_HEAP, "7048"),
+        (legacy.JAVA_CONTENTION, "7048"),
+        (legacy.CONTENTION, "19490304"),
+        (legacy.JEMALLOC, "1048576"),
+        (legacy.GO_COUNT, "5 @"),
+    ],
+)
+def test_every_reader_tells_of_a_wrapped_counter(content, counter):
+    assert "has wrapped" in refusal(content.replace(counter, "-129496" + counter[-3:]), "-strict")
+
+
 def test_regions_that_were_unmapped_in_part_keep_their_bytes():
     rows = "0: 8192 [1: 12288] @ 0x401008\n-1: 4096 [1: 12288] @ 0x401035"
     profile = load(heap("-1: 12288 [2: 24576] @ heapprofile", rows))

@@ -8,7 +8,7 @@
 bool tp_eat_counter(tp_str *text, int64_t *value);
 
 // For a counter that cannot be negative. If it is, it has wrapped: this undoes a wrap at 32 bits, gives 0 for
-// any other, and notes the column for tp_legacy_finish to tell of.
+// any other, and notes the column for tp_legacy_check_wraps to tell of.
 int64_t tp_unwrap_counter(tp_legacy *reader, int64_t value, unsigned column);
 
 // Adds without overflowing.

@@ -144,6 +144,7 @@ static tp_error *read_java(const tp_read_context *source, tp_bytes input, tp_bui
         TP_TRY(valid ? tp_lines_locate(&reader.lines, add_row(&reader, is_heap, amount, count))
                      : tp_legacy_bad_row(&reader, "a row \"AMOUNT COUNT @ FRAMES\""));
     }
+    TP_TRY(tp_legacy_check_wraps(&reader));
     return tp_java_read_names(&reader);
 }
 

@@ -125,9 +125,10 @@ tp_error *tp_legacy_add_sample(tp_legacy *reader, tp_stack_kind kind, const int6
     return tp_builder_add_sample(reader->into, (tp_new_sample){stack, depth, labels, values}, NULL);
 }
 
-// One line tells of them all. It is a doubt about the result only if the report may show such a column.
-static tp_error *tell_of_wrapped_counters(const tp_legacy *reader)
+tp_error *tp_legacy_check_wraps(const tp_legacy *reader)
 {
+    if (!reader->has_wrapped)
+        return NULL;
     const tp_read_context *source = reader->source;
     const tp_profile *profile = reader->into->profile;
     uint32_t shown = TP_NONE, first = 0;
@@ -148,8 +149,7 @@ static tp_error *tell_of_wrapped_counters(const tp_legacy *reader)
 
 tp_error *tp_legacy_finish(tp_legacy *reader)
 {
-    if (reader->has_wrapped)
-        TP_TRY(tell_of_wrapped_counters(reader));
+    TP_TRY(tp_legacy_check_wraps(reader));
     tp_lines *lines = &reader->lines;
     while (lines->line.size && !starts_memory_map(lines->line)) {
         TP_TRY(tp_refuse_second_profile(lines));

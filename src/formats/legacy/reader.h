@@ -42,6 +42,9 @@ TP_MUST_USE tp_error *tp_legacy_bad_row(tp_legacy *reader, const char *expected)
 // Warns, once, if the rows add up to less than the header's total.
 TP_MUST_USE tp_error *tp_legacy_check_total(tp_legacy *reader, const char *what, int64_t sum, int64_t total);
 
+// Tells of all wrapped counters in one line. They are a doubt about the result only if the report may show their type.
+TP_MUST_USE tp_error *tp_legacy_check_wraps(const tp_legacy *reader);
+
 // After the rows of a format that always has a memory map: warns, once, if the file ends there.
 TP_MUST_USE tp_error *tp_legacy_expect_map(tp_legacy *reader);
 
@@ -55,5 +58,5 @@ typedef enum {
 TP_MUST_USE tp_error *tp_legacy_add_sample(tp_legacy *reader, tp_stack_kind kind, const int64_t *values,
                                            uint32_t labels);
 
-// Tells of wrapped counters. Then reads the memory map, if any, and puts each location in its region and mapping.
+// Checks for wraps. Then reads the memory map, if any, and puts each location in its region and mapping.
 TP_MUST_USE tp_error *tp_legacy_finish(tp_legacy *reader);

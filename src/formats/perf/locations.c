@@ -239,7 +239,8 @@ tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_ma
             uint32_t *location = &out->items[wanted[i].at];
             TP_TRY(find_location(locations, wanted[i].key, location));
             if (wanted[i].at != leaf)
-                *recent_caller(locations, wanted[i].address) = (tp_perf_caller){wanted[i].address, map->version, *location};
+                *recent_caller(locations, wanted[i].address) =
+                    (tp_perf_caller){wanted[i].address, map->version, *location};
         }
         out->count = at;
     }
