@@ -158,6 +158,8 @@ static tp_error *consider(search *s, const tp_opened *opened)
     if (file && !attempt.miss) {
         if (tp_object_has_dwarf(file) || (!s->files.separate && tp_object_section(file, ".symtab")))
             s->files.separate = file;
+        else if (file->cut_short)
+            attempt = (tp_attempt){opened->path, TP_MISS_UNREADABLE, "it is cut short"};
         else
             attempt = (tp_attempt){opened->path, TP_MISS_NO_SYMBOL, "it has no debug information"};
     }
@@ -182,6 +184,19 @@ static tp_error *find_separate_file(search *s)
         return NULL;
     TP_TRY(tp_cache_fetch(s->cache, s->context, TP_FETCH_DEBUG_INFO, s->object->build_id, &opened));
     return opened.path ? consider(s, &opened) : NULL;
+}
+
+// Without a symbol table, the warning about missing names will say this.
+static void warn_of_lost_lines(const search *s)
+{
+    for (size_t i = 0; i < s->attempts.count && !is_complete(s) && tp_object_section(s->object, ".symtab"); i++) {
+        tp_attempt attempt = s->attempts.items[i];
+        if (attempt.miss == TP_MISS_UNREADABLE) {
+            tp_warn(s->context, "%s: no lines or inlined calls: %s cannot be read (%s)", s->object->path, attempt.path,
+                    attempt.detail);
+            return;
+        }
+    }
 }
 
 static tp_error *list_supplementary_files(const search *s, const tp_object *owner, tp_paths *list)
@@ -263,6 +278,7 @@ static tp_error *search_once(tp_cached_binary *entry, const tp_context *context)
     TP_TRY(list_folders(&s));
     if (!tp_object_has_dwarf(s.object))
         TP_TRY(find_separate_file(&s));
+    warn_of_lost_lines(&s);
     const tp_object *owner = s.files.separate ? s.files.separate : s.object;
     if (owner->alt_link.name)
         TP_TRY(find_supplementary_file(&s, owner));

@@ -268,17 +268,23 @@ static tp_error *try_files(finder *f)
     return NULL;
 }
 
+static tp_error *ask_servers(finder *f, tp_fetch_kind kind)
+{
+    tp_opened opened;
+    TP_TRY(tp_cache_fetch(f->cache, f->context, kind, f->wanted->build_id, &opened));
+    if (!opened.problem)
+        return consider(f, &opened);
+    // A server's failure says nothing about the file.
+    TP_TRY_ALLOC(tp_vec_push(&f->attempts, (tp_attempt){opened.path, TP_MISS_NOT_FOUND, opened.problem}));
+    return NULL;
+}
+
 static tp_error *try_servers(finder *f)
 {
     if (f->best.binary && !lacks_code(&f->best))
         return NULL;
-    tp_opened opened;
-    TP_TRY(tp_cache_fetch(f->cache, f->context, TP_FETCH_EXECUTABLE, f->wanted->build_id, &opened));
-    TP_TRY(consider(f, &opened));
-    if (f->best.binary)
-        return NULL;
-    TP_TRY(tp_cache_fetch(f->cache, f->context, TP_FETCH_DEBUG_INFO, f->wanted->build_id, &opened));
-    return consider(f, &opened);
+    TP_TRY(ask_servers(f, TP_FETCH_EXECUTABLE));
+    return f->best.binary ? NULL : ask_servers(f, TP_FETCH_DEBUG_INFO);
 }
 
 static tp_error *try_own_vdso(finder *f)
@@ -342,7 +348,7 @@ static tp_error *search(finder *f)
     return in_kernel ? try_kallsyms(f) : NULL;
 }
 
-// A file of another build tells more than one that cannot be read, and that more than none.
+// A file of another build tells more than one that cannot be read, and that more than a reason why there is none.
 static tp_attempt find_failure(const finder *f)
 {
     bool is_vdso = f->wanted->kind == TP_MEMORY_VDSO;
@@ -351,7 +357,7 @@ static tp_attempt find_failure(const finder *f)
         tp_attempt attempt = f->attempts.items[i];
         if (attempt.miss != TP_MISS_NOT_FOUND && attempt.miss != TP_MISS_UNREADABLE)
             return attempt;
-        if (attempt.miss == TP_MISS_UNREADABLE && !failure.path)
+        if (attempt.detail && (!failure.path || (attempt.miss == TP_MISS_UNREADABLE && failure.miss != attempt.miss)))
             failure = attempt;
     }
     return failure;

@@ -12,6 +12,10 @@ tp_error *tp_complaint_of(tp_binaries *binaries, tp_translator *translator, cons
 {
     *out = (tp_complaint){miss, tp_recorded_path(profile, location), "", NULL,
                           tp_binaries_get(binaries, location->placement.binary)};
+    if (miss == TP_MISS_ANONYMOUS && location->mapping != TP_NONE) {
+        tp_str shown = tp_profile_string(profile, profile->mappings.items[location->mapping].file);
+        out->jit_map = tp_is_jit_map(shown) ? tp_path_base(shown).data : NULL;
+    }
     uint32_t region = location->origin.region;
     if (region == TP_NONE)
         return NULL;
@@ -21,10 +25,15 @@ tp_error *tp_complaint_of(tp_binaries *binaries, tp_translator *translator, cons
 
 // What a binary that was found lacks.
 typedef struct {
-    enum { LACKS_NOTHING, LACKS_SYMBOLS, LACKS_COMPANION, LACKS_SOUND_DWARF } kind;
-    const char *detail;      // of the last two
-    const tp_attempt *stale; // a debug file of another build, or NULL
+    enum { LACKS_NOTHING, LACKS_ITS_END, LACKS_SYMBOLS, LACKS_COMPANION, LACKS_SOUND_DWARF } kind;
+    const char *detail;        // of the last two
+    const tp_attempt *refused; // a debug file that is of another build or cannot be had, or NULL
 } shortfall;
+
+static bool is_cut_short(const tp_binary *binary)
+{
+    return binary && binary->object && binary->object->cut_short;
+}
 
 static tp_error *find_shortfall(const tp_context *context, const tp_binary *binary, shortfall *out)
 {
@@ -47,10 +56,10 @@ static tp_error *find_shortfall(const tp_context *context, const tp_binary *bina
     TP_TRY(tp_binary_debug_search(binary, context, &search));
     TP_TRY(tp_object_symbols(context, binary->object, TP_SYMBOLS_EXACT, &symbols));
     if (!search.files.separate && !tp_symbols_are_complete(symbols))
-        out->kind = LACKS_SYMBOLS;
-    for (size_t i = 0; i < search.attempt_count && !out->stale; i++)
-        if (search.attempts[i].miss == TP_MISS_BUILD_ID)
-            out->stale = &search.attempts[i];
+        out->kind = is_cut_short(binary) ? LACKS_ITS_END : LACKS_SYMBOLS;
+    for (size_t i = 0; i < search.attempt_count && !out->refused; i++)
+        if (search.attempts[i].miss != TP_MISS_NO_SYMBOL && search.attempts[i].detail)
+            out->refused = &search.attempts[i];
     return NULL;
 }
 
@@ -62,8 +71,12 @@ static void put_lack_of_symbols(tp_buffer *out, const tp_context *context, const
         tp_printf(out, "%s, which has part of its debug information, was not found", lack.detail);
     else if (lack.kind == LACKS_SOUND_DWARF)
         tp_printf(out, "its debug information is damaged (%s)", lack.detail);
-    else if (lack.kind == LACKS_SYMBOLS && lack.stale)
-        tp_printf(out, "it is stripped, and %s is of another build (%s)", lack.stale->path, lack.stale->detail);
+    else if (lack.kind == LACKS_ITS_END)
+        tp_puts(out, "the file is cut short");
+    else if (lack.kind == LACKS_SYMBOLS && lack.refused)
+        tp_printf(out, "it is stripped, and %s %s (%s)", lack.refused->path,
+                  lack.refused->miss == TP_MISS_BUILD_ID ? "is of another build" : "cannot be read",
+                  lack.refused->detail);
     else if (lack.kind == LACKS_SYMBOLS)
         tp_puts(out, "it is stripped, and no debug file was found");
     else
@@ -76,22 +89,17 @@ static bool is_kernel_code(const tp_complaint *complaint)
            (complaint->finding->kind == TP_MEMORY_KERNEL || complaint->finding->kind == TP_MEMORY_MODULE);
 }
 
-static bool lacks_jit_map(const tp_complaint *complaint)
-{
-    return complaint->miss == TP_MISS_ANONYMOUS && tp_is_jit_map(tp_str_of(complaint->path));
-}
-
 void tp_put_cause(tp_buffer *out, const tp_context *context, const tp_complaint *complaint)
 {
     if (complaint->miss == TP_MISS_NO_SYMBOL) {
         put_lack_of_symbols(out, context, complaint->binary);
         return;
     }
-    if (lacks_jit_map(complaint)) {
+    if (complaint->jit_map) {
         tp_printf(out,
                   "it is generated code, and there is no %s with entries beside the profile, on the binary search path "
                   "or in /tmp",
-                  tp_path_base(tp_str_of(complaint->path)).data);
+                  complaint->jit_map);
         return;
     }
     bool lacks_kernel = complaint->miss == TP_MISS_NOT_FOUND && is_kernel_code(complaint);
@@ -99,7 +107,7 @@ void tp_put_cause(tp_buffer *out, const tp_context *context, const tp_complaint 
     const tp_attempt *failure = complaint->finding ? &complaint->finding->failure : NULL;
     if (failure && failure->miss == complaint->miss && failure->path && failure->detail)
         tp_printf(out, " (%s: %s)", failure->path, failure->detail);
-    else if (complaint->miss == TP_MISS_NOT_FOUND && *complaint->build_id)
+    if (complaint->miss == TP_MISS_NOT_FOUND && *complaint->build_id)
         tp_printf(out, " (build id %s)", complaint->build_id);
 }
 
@@ -112,7 +120,7 @@ static void put_remedy_for_symbols(tp_buffer *out, const tp_context *context, co
                        (tp_str_starts_with(path, "/usr/") && !tp_str_starts_with(path, "/usr/local/"));
     if (lack.kind == LACKS_COMPANION) {
         tp_puts(out, "put that file beside the binary, or in a folder of PPROF_BINARY_PATH");
-    } else if (lack.kind == LACKS_SOUND_DWARF) {
+    } else if (lack.kind == LACKS_SOUND_DWARF || lack.kind == LACKS_ITS_END) {
         tp_puts(out, "copy or build the file again");
     } else if (lack.kind == LACKS_SYMBOLS && is_packaged) {
         tp_puts(out, "set DEBUGINFOD_URLS, or install its debug package: apt install $(find-dbgsym-packages ");
@@ -144,7 +152,7 @@ void tp_put_remedy(tp_buffer *out, const tp_context *context, const tp_complaint
     };
     if (complaint->miss == TP_MISS_NO_SYMBOL)
         put_remedy_for_symbols(out, context, complaint);
-    else if (lacks_jit_map(complaint))
+    else if (complaint->jit_map)
         tp_puts(out, "have the runtime write that file (node --perf-basic-prof, python -X perf), and bring it along");
     else if (complaint->miss == TP_MISS_KERNEL_ANCHOR ||
              (complaint->miss == TP_MISS_NOT_FOUND && is_kernel_code(complaint)))
@@ -164,6 +172,14 @@ void tp_put_share_of_samples(tp_buffer *out, double share)
         tp_printf(out, "%u%%", tenths / 10);
 }
 
+// The file as a whole is at fault, and not some addresses. One that holds none of many leaves is, whatever its headers
+// say.
+static bool is_unusable(const tp_file_coverage *file, const tp_complaint *complaint)
+{
+    return tp_miss_is_of_file(complaint->miss) || is_cut_short(complaint->binary) ||
+           (complaint->miss == TP_MISS_OUTSIDE && !file->binary && file->leaf_share > 0.5);
+}
+
 static tp_error *warn_of_file(const tp_context *context, const tp_file_coverage *file, const tp_complaint *complaint)
 {
     TP_AUTO_BUFFER message = {0};
@@ -171,13 +187,13 @@ static tp_error *warn_of_file(const tp_context *context, const tp_file_coverage 
     tp_put_share_of_samples(&message, file->unnamed_share);
     tp_puts(&message, " of samples: ");
     tp_put_cause(&message, context, complaint);
-    if (tp_miss_is_of_file(complaint->miss)) {
+    if (is_unusable(file, complaint)) {
         tp_puts(&message, "; ");
         tp_put_remedy(&message, context, complaint);
     }
     const char *text = tp_buffer_cstring(&message);
     TP_TRY(tp_buffer_finish(&message));
-    if (file->is_main && tp_miss_is_of_file(complaint->miss))
+    if (file->is_main && is_unusable(file, complaint))
         return tp_warn_or_fail(context, "%s", text);
     tp_warn(context, "%s", text);
     return NULL;

@@ -9,6 +9,7 @@ typedef struct {
     const char *path, *build_id; // as recorded
     const tp_finding *finding;   // NULL if the addresses are in no region
     const tp_binary *binary;     // or NULL
+    const char *jit_map;         // the name of the perf-PID.map that was looked for, or NULL
 } tp_complaint;
 
 // Fills a complaint about a location of the translator's profile.

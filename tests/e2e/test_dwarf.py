@@ -146,7 +146,12 @@ def test_a_section_that_cannot_be_inflated_is_named_as_the_cause():
 def test_a_damaged_unit_falls_back_on_symbols_and_spares_the_other():
     addresses, expected = expected_answers(steps_program())
     damage(steps_program(), ".debug_info", 0)
-    found = answers(symbolize, "damaged", addresses, warning="damaged: .debug_info at 0x0: no valid unit header")
+    found = answers(
+        symbolize,
+        "damaged",
+        addresses,
+        warning="damaged: .debug_info at 0x0: no valid unit header; the symbol table stands in for 1 damaged part of",
+    )
     assert [frames[-1][0] for frames in found] == [frames[-1][0] for frames in expected]
     spared = [i for i, frames in enumerate(expected) if frames[-1][1].endswith("other.cc")]
     assert spared and [found[i] for i in spared] == [expected[i] for i in spared]

@@ -102,6 +102,22 @@ def test_a_debug_file_of_another_build_is_refused(built, other_build, run, remov
     assert found == {} and f"it is stripped, and app.dbg is of another build ({evidence}" in warnings
 
 
+@pytest.mark.parametrize("strip", ["--strip-all", "--strip-debug"])
+@pytest.mark.parametrize("size,cause", [(3000, "it is cut short"), (0, "")])
+def test_a_damaged_debug_file_is_named(built, run, strip, size, cause):
+    shell(f"objcopy --only-keep-debug {built}/app app.dbg; objcopy {strip} --add-gnu-debuglink=app.dbg {built}/app app")
+    os.truncate("app.dbg", size)
+    found, warnings = run.named_by(run.proto())
+    assert warnings.count("\n") == 1 and f"app.dbg cannot be read ({cause}" in warnings
+    assert bool(found) == (strip == "--strip-debug")
+
+
+def test_a_binary_that_is_cut_short_is_not_called_stripped(built, run):
+    Path("app").write_bytes((built / "app").read_bytes()[:5000])
+    assert "of samples: the file is cut short" in run.named_by(run.proto())[1]
+    trueprof("-strict", "-top", "cpu.pb.gz", status=2)
+
+
 def test_a_named_binary_of_another_build_is_refused(built, other_build, run):
     found, warnings = run.named_by(other_build / "app", run.proto())
     assert found == {} and "build id mismatch" in warnings and run.ids["/gone/app"] in warnings
@@ -156,6 +172,12 @@ def test_strict_and_min_named(built):
     shutil.copy(built / "app", ".")
     trueprof("-strict", "-min_named=88", "-top", profile)
     assert trueprof("-min_named=89", "-top", profile, status=2).out == ""
+
+
+def test_a_pie_without_a_memory_map_is_an_error_under_strict(built, run):
+    profile = proto.Profile([proto.Sample([proto.Location((), at)], [1]) for at in run.truth]).write()
+    assert "a PIE needs a profile with a memory map" in trueprof("-top", built / "app", profile).err
+    trueprof("-strict", "-top", built / "app", profile, status=2)
 
 
 def test_a_symbolized_profile_needs_no_binary_unless_forced(built, run):
@@ -251,3 +273,14 @@ def test_debuginfod(built, debuginfod):
     assert trueprof("symbolize", f"--build-id={run.ids['/gone/app']}", f"0x{start}", env=env).out.startswith("main\n")
     library = json.loads(trueprof("-explain", "-format=json", "cpu.pb.gz", env=env).out)["files"][1]
     assert library["tried"][-1] == {"path": "debuginfod (debuginfo)", "outcome": "not-found", "detail": None}
+
+
+def test_a_failing_debuginfod_is_not_blamed_on_the_file(run, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        env = {
+            "DEBUGINFOD_URLS": f"http://127.0.0.1:{deaf.getsockname()[1]}",
+            "DEBUGINFOD_CACHE_PATH": tmp_path / "cache",
+        }
+        found, warnings = run.named_by(run.proto(), env=env)
+    assert found == {} and "the file was not found" in warnings and "DEBUGINFOD_URLS failed" in warnings

@@ -68,8 +68,8 @@ void tp_dwarf_warn(const tp_context *context, tp_dwarf *dwarf)
     pthread_mutex_unlock(&dwarf->problems_lock);
 
     if (of_damage)
-        tp_warn(context, "%s; %zu damaged part%s of the debug information left out, and the symbol table stands in",
-                problems.first_damage, problems.damaged_units, problems.damaged_units == 1 ? " is" : "s are");
+        tp_warn(context, "%s; the symbol table stands in for %zu damaged part%s of the debug information",
+                problems.first_damage, problems.damaged_units, problems.damaged_units == 1 ? "" : "s");
     if (of_missing)
         tp_warn(context, "%s: its debug file %s%s is missing or from another build, so inlined calls may lack names",
                 dwarf->binary->path, problems.first_missing, problems.missing_files > 1 ? " (among others)" : "");
