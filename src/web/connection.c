@@ -5,6 +5,7 @@
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/event.h>
+#include <event2/keyvalq_struct.h>
 #include <stdio.h>
 
 #include "web/routes.h"
@@ -110,8 +111,19 @@ static const char *header_of(struct evhttp_request *request, const char *name)
     return evhttp_find_header(evhttp_request_get_input_headers(request), name);
 }
 
+static size_t size_of(struct evhttp_request *request)
+{
+    size_t size =
+        strlen(evhttp_request_get_uri(request)) + evbuffer_get_length(evhttp_request_get_input_buffer(request));
+    const struct evkeyval *header = TAILQ_FIRST(evhttp_request_get_input_headers(request));
+    for (; header; header = TAILQ_NEXT(header, next))
+        size += strlen(header->key) + strlen(header->value);
+    return size;
+}
+
 static tp_error *read_request(struct evhttp_request *request, tp_exchange *exchange)
 {
+    TP_TRY(TP_CHECK_LIMIT(&exchange->site->session->context, request_size, size_of(request)));
     enum evhttp_cmd_type method = evhttp_request_get_command(request);
     exchange->method = method == EVHTTP_REQ_POST ? "POST" : method == EVHTTP_REQ_DELETE ? "DELETE" : "GET";
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
@@ -159,8 +171,11 @@ void tp_server_accept(struct evhttp_request *request, void *argument)
         if (!error)
             return;
     }
-    if (error)
-        tp_exchange_fail(&call->exchange, error);
+    if (error) {
+        int status = error->kind == TP_ERR_LIMIT ? TP_STATUS_TOO_LARGE : tp_status_of(error);
+        tp_exchange_refuse(&call->exchange, status, error->message);
+        tp_error_free(error);
+    }
     answer(call);
 }
 

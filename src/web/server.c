@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/process.h"
+#include "base/sort.h"
 #include "web/connection.h"
 #include "web/flame_cache.h"
 
@@ -53,7 +54,8 @@ static tp_error *event_loop_create(event_loop *loop, tp_server *server)
 
     loop->http = evhttp_new(loop->events);
     TP_TRY_ALLOC(loop->http);
-    int64_t limit = server->site.session->context.limits.request_size;
+    // libevent's refusal gives no reason, so it only stops what is far past the limit; tp_server_accept does the rest.
+    int64_t limit = TP_MIN(server->site.session->context.limits.request_size, INT32_MAX) * 2 + 65536;
     evhttp_set_max_headers_size(loop->http, limit);
     evhttp_set_max_body_size(loop->http, limit);
     evhttp_set_timeout(loop->http, IDLE_SECONDS);

@@ -168,9 +168,14 @@ def test_a_bad_address_is_an_error(server):
 def test_requests_have_a_size_limit():
     with Server("-max_request_size=2000", shop()) as server:
         assert server.request("top", f="x" * 1000).status == 200
-        assert server.request("top", f="x" * 3000).status in (400, 413, 414)
-        assert server.request("top", headers={"Cookie": "x" * 3000}).status in (400, 413, 431)
-        assert server.request("saveconfig?config=x", "POST", body="x" * 3000).status == 413
+        large = "x" * 3000
+        for response in (
+            server.request("top", f=large),
+            server.request("top", headers={"Cookie": large}),
+            server.request("saveconfig?config=x", "POST", body=large),
+        ):
+            assert response.status == 413 and "-max_request_size" in response.text
+        assert server.request("top", "POST", headers={"Content-Length": str(1 << 40)}).status == 413  # never read
         assert server.request("top").status == 200
 
 
