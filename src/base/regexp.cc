@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // The one C++ file: RE2 behind a C interface that no exception crosses.
-#include <array>
 #include <memory>
 #include <new>
 #include <re2/re2.h>
@@ -85,18 +84,6 @@ try {
     std::string repaired = with_invalid_bytes_replaced(text);
     re2::StringPiece subject = repaired.empty() ? re2::StringPiece(text.size ? text.data : "", text.size) : repaired;
     *matches = regexp->Match(subject, 0, subject.size(), RE2::UNANCHORED, nullptr, 0);
-    return nullptr;
-} catch (const std::bad_alloc &) {
-    return tp_error_nomem();
-}
-
-tp_error *tp_regexp_find(const tp_regexp *regexp, tp_str text, tp_str *groups, int count)
-try {
-    std::array<re2::StringPiece, 16> pieces;
-    re2::StringPiece subject(text.size ? text.data : "", text.size);
-    bool found = regexp->Match(subject, 0, subject.size(), RE2::UNANCHORED, pieces.data(), count);
-    for (int i = 0; i < count; i++)
-        groups[i] = found ? tp_str{pieces[i].data(), pieces[i].size()} : tp_str{};
     return nullptr;
 } catch (const std::bad_alloc &) {
     return tp_error_nomem();

@@ -15,10 +15,6 @@ void tp_regexp_free(tp_regexp *regexp);
 // Unanchored. As in Go, a byte that is not valid UTF-8 counts as one character, U+FFFD.
 TP_MUST_USE tp_error *tp_regexp_matches(const tp_regexp *regexp, tp_str text, bool *matches);
 
-// Finds the leftmost match in valid UTF-8. groups[0] is all of it; the data of a group that took no part
-// is NULL, as is that of groups[0] without a match. `count` is 1 to 16.
-TP_MUST_USE tp_error *tp_regexp_find(const tp_regexp *regexp, tp_str text, tp_str *groups, int count);
-
 static inline void tp_regexp_cleanup(tp_regexp **regexp)
 {
     tp_regexp_free(*regexp);

@@ -10,8 +10,6 @@
 
 static tp_error *write_report(const tp_command *command, const tp_report_request *request, tp_output *output)
 {
-    if (!command->report)
-        return tp_error_new(TP_ERR_UNSUPPORTED, "%s has not landed", command->name);
     output->context = request->context;
     TP_TRY(command->report(request, &output->buffer));
     return tp_output_commit(output);

@@ -164,16 +164,3 @@ void tp_option_put(tp_buffer *out, const tp_option *option, const tp_settings *s
         tp_puts(out, option->choices[*(const unsigned *)member].name);
     }
 }
-
-bool tp_option_is_default(const tp_option *option, const tp_settings *settings)
-{
-    static const size_t sizes[] = {[TP_OPTION_BOOL] = sizeof(bool),
-                                   [TP_OPTION_INT] = sizeof(int64_t),
-                                   [TP_OPTION_FLOAT] = sizeof(double),
-                                   [TP_OPTION_CHOICE] = sizeof(unsigned)};
-    tp_settings defaults = tp_default_settings();
-    const void *member = (const char *)settings + option->offset, *usual = (const char *)&defaults + option->offset;
-    if (option->type == TP_OPTION_STRING)
-        return strcmp(*(const char *const *)member, *(const char *const *)usual) == 0;
-    return memcmp(member, usual, sizes[option->type]) == 0;
-}

@@ -69,7 +69,6 @@ bool tp_parse_flag_bool(tp_str text, bool *value);
 
 // Appends the value in a form that tp_option_set reads; booleans are "true" and "false".
 void tp_option_put(tp_buffer *out, const tp_option *option, const tp_settings *settings);
-bool tp_option_is_default(const tp_option *option, const tp_settings *settings);
 
 // A flag that sets sample_index. Where several are given, the first in the table wins.
 typedef struct {

@@ -66,7 +66,7 @@ static tp_error *add_folder(tp_arena *arena, const char *folder, bool is_base, t
     }
     for (size_t i = 0; i < paths.count; i++) {
         struct stat status;
-        if (lstat(paths.items[i], &status) || tp_file_is_regular(paths.items[i]))
+        if (lstat(paths.items[i], &status) || tp_file_is_regular(paths.items[i]) || !exists(paths.items[i]))
             TP_TRY_ALLOC(tp_vec_push(list, (tp_source_name){paths.items[i], false, is_base}));
         else if (S_ISDIR(status.st_mode))
             TP_TRY(add_folder(arena, paths.items[i], is_base, list));
@@ -132,6 +132,7 @@ tp_error *tp_sources_add(const tp_context *context, tp_arena *arena, const char 
         TP_TRY(add_listed(context, arena, argument + 1, is_base, list));
     else
         TP_TRY(add_path_or_url(arena, argument, is_base, list));
-    return list->count > before ? NULL
-                                : tp_error_new(TP_ERR_NOT_FOUND, "%s: it is empty: it has no profiles", argument);
+    return list->count > before
+               ? NULL
+               : tp_error_new(TP_ERR_NOT_FOUND, "%s: it is empty, so there is no profile to read", argument);
 }

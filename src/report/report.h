@@ -43,4 +43,4 @@ tp_report tp_report_svg, tp_report_png, tp_report_gif, tp_report_pdf, tp_report_
 tp_report tp_report_list, tp_report_disasm, tp_report_weblist;
 tp_report tp_report_explain, tp_report_explain_address;
 tp_report tp_report_memprof, tp_report_flamegraph;
-__attribute__((weak)) tp_report tp_report_compare;
+tp_report tp_report_compare;

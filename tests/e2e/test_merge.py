@@ -132,6 +132,13 @@ def test_a_folder_stands_for_the_files_under_it():
     assert merged("-base=fleet/a", "fleet").stacks() == {"f": 1}
 
 
+def test_a_broken_link_in_a_folder_is_a_bad_source():
+    write("fleet/a", {"f": 1})
+    Path("fleet/b").symlink_to("gone")
+    said = trueprof("-top", "fleet").err
+    assert "fleet/b: " in said and "1 source profiles out of 2" in said
+
+
 def test_a_list_is_read_as_people_save_it():
     for name in ("here ü.pb.gz", "lists/beside.pb.gz", "fleet/1.pb.gz"):
         write(name, {"f": 1})
