@@ -130,17 +130,17 @@ def digest(path: Path) -> int:
 
 
 @cache
-def _varint(value: int) -> bytes:
-    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + _varint(value >> 7)
+def encode_varint(value: int) -> bytes:
+    return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + encode_varint(value >> 7)
 
 
-def _bytes(number: int, data: bytes) -> bytes:
-    return _varint(number << 3 | 2) + _varint(len(data)) + data
+def encode_bytes(number: int, data: bytes) -> bytes:
+    return encode_varint(number << 3 | 2) + encode_varint(len(data)) + data
 
 
-def _numbers(*values: int, first: int = 1) -> bytes:
+def encode_numbers(*values: int, first: int = 1) -> bytes:
     """Encodes consecutively numbered varint fields, leaving out zeros."""
-    return b"".join([_varint(n << 3) + _varint(v) for n, v in enumerate(values, first) if v])
+    return b"".join([encode_varint(n << 3) + encode_varint(v) for n, v in enumerate(values, first) if v])
 
 
 def encode_cpu(profile: Profile, mapping: Mapping, period_ns: int) -> bytes:
@@ -155,30 +155,34 @@ def encode_cpu(profile: Profile, mapping: Mapping, period_ns: int) -> bytes:
     @cache
     def label(key: str, value: str | int) -> bytes:
         if isinstance(value, str):
-            return _bytes(3, _numbers(string(key), string(value)))
-        return _bytes(3, _numbers(string(key), 0, value))
+            return encode_bytes(3, encode_numbers(string(key), string(value)))
+        return encode_bytes(3, encode_numbers(string(key), 0, value))
 
-    cpu = _numbers(string("cpu"), string("nanoseconds"))
-    out = [_bytes(1, _numbers(string("samples"), string("count"))), _bytes(1, cpu)]
+    cpu = encode_numbers(string("cpu"), string("nanoseconds"))
+    out = [encode_bytes(1, encode_numbers(string("samples"), string("count"))), encode_bytes(1, cpu)]
     for stack, values, labels in profile.samples:
         for key in stack:
             if key not in location_ids:
-                location_ids[key] = _varint(len(location_ids) + 1)
-        body = _bytes(1, b"".join([location_ids[key] for key in stack]))
-        body += _bytes(2, b"".join(map(_varint, values))) + b"".join([label(*pair) for pair in labels])
-        out.append(_bytes(2, body))
+                location_ids[key] = encode_varint(len(location_ids) + 1)
+        body = encode_bytes(1, b"".join([location_ids[key] for key in stack]))
+        body += encode_bytes(2, b"".join(map(encode_varint, values))) + b"".join([label(*pair) for pair in labels])
+        out.append(encode_bytes(2, body))
 
     names = string(mapping.file), string(mapping.build_id)
     flags = [mapping.symbolized] * 4
-    out.append(_bytes(3, _numbers(1, mapping.start, mapping.limit, mapping.offset, *names, *flags)))
+    out.append(encode_bytes(3, encode_numbers(1, mapping.start, mapping.limit, mapping.offset, *names, *flags)))
     for number, key in enumerate(location_ids, 1):
         address, lines = profile.locations[key]
-        body = _numbers(number, 1, address)
+        body = encode_numbers(number, 1, address)
         for function, line in lines:
-            body += _bytes(4, _numbers(function_ids.setdefault(function, len(function_ids) + 1), line))
-        out.append(_bytes(4, body))
+            body += encode_bytes(4, encode_numbers(function_ids.setdefault(function, len(function_ids) + 1), line))
+        out.append(encode_bytes(4, body))
     for (name, file, start_line), number in function_ids.items():
-        out.append(_bytes(5, _numbers(number, string(name), string(name), string(file), start_line)))
-    out += [_bytes(6, text.encode()) for text in strings]
-    out += [_numbers(1_700_000_000 * 10**9, 30 * 10**9, first=9), _bytes(11, cpu), _numbers(period_ns, first=12)]
+        out.append(encode_bytes(5, encode_numbers(number, string(name), string(name), string(file), start_line)))
+    out += [encode_bytes(6, text.encode()) for text in strings]
+    out += [
+        encode_numbers(1_700_000_000 * 10**9, 30 * 10**9, first=9),
+        encode_bytes(11, cpu),
+        encode_numbers(period_ns, first=12),
+    ]
     return gzip.compress(b"".join(out), compresslevel=1, mtime=0)

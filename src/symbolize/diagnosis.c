@@ -3,9 +3,12 @@
 #include "symbolize/diagnosis.h"
 
 #include "base/escape.h"
+#include "base/sort.h"
 #include "symbolize/coverage.h"
 #include "symbolize/resolver.h"
 #include "symbolize/symbolize.h"
+
+enum { MOST_WARNINGS = 50 };
 
 tp_error *tp_complaint_of(tp_binaries *binaries, tp_translator *translator, const tp_profile *profile,
                           const tp_location *location, tp_miss miss, tp_complaint *out)
@@ -199,18 +202,39 @@ static tp_error *warn_of_file(const tp_context *context, const tp_file_coverage 
     return NULL;
 }
 
+static int compare_importance(const void *left, const void *right, void *shared)
+{
+    const tp_file_coverage *files = shared, *a = &files[*(const uint32_t *)left], *b = &files[*(const uint32_t *)right];
+    int order = TP_COMPARE(b->is_main, a->is_main);
+    order = order ? order : TP_COMPARE(b->unnamed_share, a->unnamed_share);
+    return order ? order : TP_COMPARE(a, b);
+}
+
+// The files to warn of. If they are too many, those that matter most come first.
+static tp_error *list_lacking_files(const tp_coverage *coverage, tp_u32_vec *out)
+{
+    for (uint32_t i = 0; i < coverage->files.count; i++) {
+        const tp_file_coverage *file = &coverage->files.items[i];
+        // Stacks that were walked by frame pointers often end in a stray word.
+        if (file->is_sampled && (tp_main_miss(file) != TP_MISS_UNMAPPED || file->has_unnamed_leaf))
+            TP_TRY_ALLOC(tp_vec_push(out, i));
+    }
+    if (out->count > MOST_WARNINGS)
+        tp_sort(out->items, out->count, sizeof *out->items, compare_importance, coverage->files.items);
+    return NULL;
+}
+
 tp_error *tp_warn_of_unnamed(tp_binaries *binaries, const tp_context *context, const tp_profile *profile,
                              uint32_t column)
 {
     TP_AUTO_COVERAGE coverage = {0};
     TP_TRY(tp_measure_coverage(profile, column, true, &coverage));
     TP_AUTO_TRANSLATOR *translator = NULL;
-    for (size_t i = 0; i < coverage.files.count; i++) {
-        const tp_file_coverage *file = &coverage.files.items[i];
+    TP_AUTO_FREE tp_u32_vec lacking = {0};
+    TP_TRY(list_lacking_files(&coverage, &lacking));
+    for (size_t i = 0; i < TP_MIN(lacking.count, MOST_WARNINGS); i++) {
+        const tp_file_coverage *file = &coverage.files.items[lacking.items[i]];
         tp_miss miss = tp_main_miss(file);
-        // Stacks that were walked by frame pointers often end in a stray word.
-        if (!file->is_sampled || (miss == TP_MISS_UNMAPPED && !file->has_unnamed_leaf))
-            continue;
         if (!translator)
             TP_TRY(tp_translator_for_profile(binaries, context, NULL, profile, &translator));
         tp_complaint complaint;
@@ -218,5 +242,7 @@ tp_error *tp_warn_of_unnamed(tp_binaries *binaries, const tp_context *context, c
                                &complaint));
         TP_TRY(warn_of_file(context, file, &complaint));
     }
+    if (lacking.count > MOST_WARNINGS)
+        tp_warn(context, "Names are missing from %zu more; -explain lists every file", lacking.count - MOST_WARNINGS);
     return NULL;
 }

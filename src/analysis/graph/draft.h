@@ -41,6 +41,6 @@ TP_MUST_USE tp_error *tp_draft_find_tags(tp_draft *draft);
 TP_MUST_USE tp_error *tp_draft_sort_nodes(tp_draft *draft);
 
 // These two work on a graph whose edges refer to nodes by index.
-void tp_graph_sort_edges(tp_graph *graph);
+TP_MUST_USE tp_error *tp_graph_sort_edges(tp_graph *graph);
 // Removes residual edges whose ends another path joins. The nodes' runs are out of date afterwards.
 TP_MUST_USE tp_error *tp_graph_remove_redundant_edges(tp_graph *graph);

@@ -210,7 +210,7 @@ static tp_error *finish_edges(tp_draft *draft)
         edge->from = draft->node_of[edge->from];
         edge->to = draft->node_of[edge->to];
     }
-    tp_graph_sort_edges(graph);
+    TP_TRY(tp_graph_sort_edges(graph));
     TP_TRY(index_edges(graph));
     if (!draft->options.visual || draft->options.call_tree)
         return NULL;

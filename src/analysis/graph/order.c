@@ -5,11 +5,22 @@
 #include "analysis/graph/draft.h"
 #include "base/sort.h"
 
+// Small, and enough for most comparisons, so that a large sort stays in the cache.
 typedef struct {
     int64_t first, second; // compared before and after the name, the larger first
-    size_t place;          // before this sort, which settles the last ties
-    tp_node node;
+    uint64_t name_prefix;
+    uint32_t frame;
+    uint32_t place; // before this sort, which settles the last ties
 } ranked_node;
+
+// Where two of these differ, they are in the order of the names.
+static uint64_t name_prefix(tp_str name)
+{
+    uint64_t prefix = 0;
+    for (size_t i = 0; i < sizeof prefix; i++)
+        prefix = prefix << 8 | (i < name.size ? (uint8_t)name.data[i] : 0);
+    return prefix;
+}
 
 // The magnitude as pprof takes it, which leaves the least integer negative.
 static int64_t rank_of(int64_t value)
@@ -25,13 +36,17 @@ static int compare_frames(const tp_frame *a, const tp_frame *b)
     return order ? order : tp_str_compare(a->object, b->object);
 }
 
-static int compare_nodes(const void *left, const void *right, void *graph)
+static int compare_nodes(const void *left, const void *right, void *shared)
 {
     const ranked_node *a = left, *b = right;
+    const tp_graph *graph = shared;
+    const tp_node *a_node = &graph->nodes.items[a->place], *b_node = &graph->nodes.items[b->place];
+    bool same_frame = a->frame == b->frame;
     int order = TP_COMPARE(b->first, a->first);
-    order = order ? order : tp_str_compare(a->node.name, b->node.name);
+    order = order ? order : TP_COMPARE(a->name_prefix, b->name_prefix);
+    order = order || same_frame ? order : tp_str_compare(a_node->name, b_node->name);
     order = order ? order : TP_COMPARE(b->second, a->second);
-    order = order ? order : compare_frames(tp_node_frame(graph, &a->node), tp_node_frame(graph, &b->node));
+    order = order || same_frame ? order : compare_frames(tp_node_frame(graph, a_node), tp_node_frame(graph, b_node));
     return order ? order : TP_COMPARE(a->place, b->place);
 }
 
@@ -97,31 +112,79 @@ tp_error *tp_draft_sort_nodes(tp_draft *draft)
     TP_TRY_ALLOC(ranked && spreads);
     if (visual)
         find_spreads(draft, spreads);
-    for (size_t i = 0; i < graph->count; i++) {
+    for (uint32_t i = 0; i < graph->count; i++) {
         const tp_node *node = &graph->nodes.items[i];
         int64_t first = visual ? interest(node, spreads[i]) : by_flat ? node->flat.sum : node->cum.sum;
-        ranked[i] = (ranked_node){rank_of(first), rank_of(by_flat ? node->cum.sum : node->flat.sum), i, *node};
+        ranked[i] = (ranked_node){rank_of(first), rank_of(by_flat ? node->cum.sum : node->flat.sum),
+                                  name_prefix(node->name), node->frame, i};
     }
     tp_sort(ranked, graph->count, sizeof *ranked, compare_nodes, graph);
+    TP_AUTO_FREE tp_node *sorted = tp_alloc_large(graph->count + 1, sizeof *sorted);
+    TP_TRY_ALLOC(sorted);
+    for (uint32_t i = 0; i < graph->count; i++)
+        sorted[i] = graph->nodes.items[ranked[i].place];
     for (uint32_t i = 0; i < graph->count; i++) {
-        graph->nodes.items[i] = ranked[i].node;
-        draft->node_of[ranked[i].node.origin] = i;
+        graph->nodes.items[i] = sorted[i];
+        draft->node_of[sorted[i].origin] = i;
     }
     return tp_check_cancelled(draft->view->context);
 }
 
-static int compare_edges(const void *left, const void *right, void *shared)
+// A node or an edge, by its index, with the key that it is being sorted by.
+typedef struct {
+    uint64_t key;
+    uint32_t index;
+} keyed;
+
+static int compare_keyed_names(const void *left, const void *right, void *shared)
 {
-    const tp_edge *a = left, *b = right;
+    const keyed *a = left, *b = right;
     const tp_node *nodes = shared;
-    int order = TP_COMPARE(tp_magnitude(b->weight.sum), tp_magnitude(a->weight.sum));
-    order = order ? order : tp_str_compare(nodes[a->from].name, nodes[b->from].name);
-    order = order ? order : tp_str_compare(nodes[a->to].name, nodes[b->to].name);
-    order = order ? order : TP_COMPARE(a->from, b->from);
-    return order ? order : TP_COMPARE(a->to, b->to);
+    return a->key != b->key ? TP_COMPARE(a->key, b->key) : tp_str_compare(nodes[a->index].name, nodes[b->index].name);
 }
 
-void tp_graph_sort_edges(tp_graph *graph)
+// Numbers the nodes that have edges in the order of their names; equal names get one number. `ranks` starts zeroed.
+static tp_error *rank_names(const tp_graph *graph, uint32_t *ranks)
 {
-    tp_sort(graph->edges.items, graph->edges.count, sizeof *graph->edges.items, compare_edges, graph->nodes.items);
+    tp_node *nodes = graph->nodes.items;
+    for (size_t i = 0; i < graph->edges.count; i++)
+        ranks[graph->edges.items[i].from] = ranks[graph->edges.items[i].to] = 1;
+    TP_AUTO_FREE TP_VEC(keyed) named = {0};
+    for (uint32_t i = 0; i < graph->nodes.count; i++)
+        TP_TRY_ALLOC(!ranks[i] || tp_vec_push(&named, (keyed){name_prefix(nodes[i].name), i}));
+    tp_sort(named.items, named.count, sizeof *named.items, compare_keyed_names, nodes);
+    for (uint32_t i = 0, rank = 0; i < named.count; i++) {
+        rank += i > 0 && compare_keyed_names(&named.items[i - 1], &named.items[i], nodes) != 0;
+        ranks[named.items[i].index] = rank;
+    }
+    return NULL;
+}
+
+// By weight, then by the names of the ends, then by their indexes: stable radix sorts, the last criterion first.
+tp_error *tp_graph_sort_edges(tp_graph *graph)
+{
+    enum { BY_ENDS, BY_NAMES, BY_WEIGHT };
+    size_t count = graph->edges.count;
+    if (count < 2)
+        return NULL;
+    TP_AUTO_FREE uint32_t *ranks = calloc(graph->nodes.count, sizeof *ranks);
+    TP_AUTO_FREE keyed *order = tp_alloc_large(count, sizeof *order);
+    TP_AUTO_FREE tp_edge *unsorted = tp_alloc_large(count, sizeof *unsorted);
+    TP_TRY_ALLOC(ranks && order && unsorted);
+    TP_TRY(rank_names(graph, ranks));
+    memcpy(unsorted, graph->edges.items, count * sizeof *unsorted);
+    for (int pass = BY_ENDS; pass <= BY_WEIGHT; pass++) {
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t index = pass == BY_ENDS ? i : order[i].index;
+            const tp_edge *edge = &unsorted[index];
+            uint64_t key = pass == BY_ENDS    ? (uint64_t)edge->from << 32 | edge->to
+                           : pass == BY_NAMES ? (uint64_t)ranks[edge->from] << 32 | ranks[edge->to]
+                                              : ~tp_magnitude(edge->weight.sum);
+            order[i] = (keyed){key, index};
+        }
+        TP_TRY_ALLOC(tp_sort_by_key(order, count, sizeof *order));
+    }
+    for (size_t i = 0; i < count; i++)
+        graph->edges.items[i] = unsorted[order[i].index];
+    return NULL;
 }

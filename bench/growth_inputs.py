@@ -1,0 +1,210 @@
+"""Writes a profile of a given shape in each format that trueprof reads."""
+
+from __future__ import annotations
+
+import json
+import random
+import struct
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from profile_proto import encode_bytes, encode_numbers, encode_varint
+
+Stack = list[int]  # functions, leaf first
+
+
+@dataclass(frozen=True)
+class Shape:
+    samples: int
+    functions: int = 500
+    depth: int = 8
+    mappings: int = 1
+    label_values: int = 1  # distinct ones in the profile
+    label_keys: int = 1  # on each sample
+
+    @cached_property
+    def stacks(self) -> list[Stack]:
+        rng = random.Random(1)
+        return [rng.choices(range(self.functions), k=self.depth) for _ in range(self.samples)]
+
+    def start(self, mapping: int) -> int:
+        return (mapping + 1) << 28
+
+    @cached_property
+    def addresses(self) -> list[int]:
+        return [self.start(n % self.mappings) + 16 * (n // self.mappings + 1) for n in range(self.functions)]
+
+    def spelled(self, spell: Callable[[int], str], separator: str = " ") -> list[str]:
+        words = [spell(n) for n in range(self.functions)]
+        return [separator.join([words[n] for n in stack]) for stack in self.stacks]
+
+    @cached_property
+    def in_hex(self) -> list[str]:
+        return self.spelled(lambda n: hex(self.addresses[n]))
+
+    @cached_property
+    def in_binary(self) -> list[bytes]:
+        return [words(*[self.addresses[n] for n in stack]) for stack in self.stacks]
+
+    @cached_property
+    def memory_map(self) -> str:
+        spans = (f"{self.start(n):x}-{self.start(n) + LIBRARY_SIZE:x}" for n in range(self.mappings))
+        return "".join(f"{span} r-xp 00000000 08:01 42 {library(n)}\n" for n, span in enumerate(spans))
+
+
+LIBRARY_SIZE = 1 << 24
+
+
+def library(number: int) -> str:
+    return f"/nonexistent/lib{number}.so"
+
+
+def words(*values: int) -> bytes:
+    return struct.pack(f"<{len(values)}Q", *values)
+
+
+def text(header: str, rows: Iterable[str], trailer: str = "") -> bytes:
+    return (header + "".join(rows) + trailer).encode()
+
+
+def proto(shape: Shape, named: bool = True) -> bytes:
+    strings = {"": 0}
+
+    def string(value: str) -> int:
+        return strings.setdefault(value, len(strings))
+
+    def labels(value: int) -> bytes:
+        pairs = ((string(f"key{key}"), string(f"value{value}")) for key in range(shape.label_keys))
+        return b"".join(encode_bytes(3, encode_numbers(*pair)) for pair in pairs)
+
+    label_sets = [labels(n) for n in range(shape.label_values)]
+    ids = [encode_varint(n + 1) for n in range(shape.functions)]
+    out = [encode_bytes(1, encode_numbers(string("samples"), string("count")))]
+    for n, stack in enumerate(shape.stacks):
+        body = encode_bytes(1, b"".join([ids[at] for at in stack])) + encode_numbers(1 + n % 7, first=2)
+        out.append(encode_bytes(2, body + label_sets[n % shape.label_values]))
+    for n in range(shape.mappings):
+        span = shape.start(n), shape.start(n) + LIBRARY_SIZE
+        out.append(encode_bytes(3, encode_numbers(n + 1, *span, 0, string(library(n)), 0, named)))
+    for n, address in enumerate(shape.addresses):
+        line = encode_bytes(4, encode_numbers(n + 1, 1 + n % 20)) * named
+        out.append(encode_bytes(4, encode_numbers(n + 1, n % shape.mappings + 1, address) + line))
+        name = string(f"f{n}")
+        out.append(encode_bytes(5, encode_numbers(n + 1, name, name, string("app.c"))) * named)
+    return b"".join(out + [encode_bytes(6, value.encode()) for value in strings])
+
+
+def cpu(shape: Shape) -> bytes:
+    records = b"".join(words(1, shape.depth) + stack for stack in shape.in_binary)
+    return words(0, 3, 0, 10000, 0) + records + words(0, 1, 0) + shape.memory_map.encode()
+
+
+def heap(shape: Shape) -> bytes:
+    totals = f"{shape.samples}: {8 * shape.samples}"
+    rows = (f"1: 8 [1: 8] @ {stack}\n" for stack in shape.in_hex)
+    return text(f"heap profile: {totals} [{totals}] @ heapprofile\n", rows, f"\nMAPPED_LIBRARIES:\n{shape.memory_map}")
+
+
+def symbol_section(shape: Shape) -> bytes:
+    rows = (f"{at - 1:#x} f{n}\n{at:#x} f{n}\n" for n, at in enumerate(shape.addresses))
+    return text("--- symbol\nbinary=app\n", rows, "---\n--- heap\n") + heap(shape)
+
+
+def go_count(shape: Shape) -> bytes:
+    return text(f"goroutine profile: total {shape.samples}\n", (f"1 @ {stack}\n" for stack in shape.in_hex))
+
+
+def contention(shape: Shape) -> bytes:
+    rows = (f"5 1 @ {stack}\n" for stack in shape.in_hex)
+    return text("--- contentionz 1 ---\ncycles/second = 1000\n", rows, f"--- Memory map: ---\n{shape.memory_map}")
+
+
+def threads(shape: Shape) -> bytes:
+    rows = (f"--- Thread {n:x} (name: t/{n}) stack: ---\n  {stack}\n" for n, stack in enumerate(shape.in_hex))
+    return text("--- threadz 1 ---\n", rows, f"--- Memory map: ---\n{shape.memory_map}")
+
+
+def java(shape: Shape) -> bytes:
+    rows = (f"8 1 @ {stack}\n" for stack in shape.in_hex)
+    names = "".join(f" {at:#x} App.f{n} (App.java:1)\n" for n, at in enumerate(shape.addresses))
+    return text("--- heapz 1 ---\nformat = java\nresolution = bytes\n", rows, names)
+
+
+def jemalloc(shape: Shape) -> bytes:
+    counts = "1: 8 [0: 0]\n"
+    rows = (f"@ {stack}\n  t*: {counts}  t{n % shape.label_values}: {counts}" for n, stack in enumerate(shape.in_hex))
+    header = f"heap_v2/1\n  t*: {shape.samples}: {8 * shape.samples} [0: 0]\n"
+    return text(header, rows, f"\nMAPPED_LIBRARIES:\n{shape.memory_map}")
+
+
+def folded(shape: Shape) -> bytes:
+    return text("", (f"{stack} 1\n" for stack in shape.spelled(lambda n: f"f{n}", ";")))
+
+
+def v8(shape: Shape) -> bytes:
+    nodes, leaves = ['{"id":0,"callFrame":{"functionName":"(root)"}}'], []
+    for stack in shape.stacks:
+        for level, n in enumerate(reversed(stack)):
+            parent = len(nodes) - 1 if level else 0
+            nodes.append(f'{{"id":{len(nodes)},"parent":{parent},"callFrame":{{"functionName":"f{n}"}}}}')
+        leaves.append(len(nodes) - 1)
+    return text('{"nodes":[', ",".join(nodes).splitlines(), f'],"samples":{json.dumps(leaves)}}}')
+
+
+def memprof(shape: Shape) -> bytes:
+    def section(items: list[bytes]) -> bytes:
+        data = words(len(items)) + b"".join(items)
+        return data + bytes(-len(data) % 8)
+
+    starts = map(shape.start, range(shape.mappings))
+    block = struct.pack("<I24xQ", 1, 8).ljust(132, b"\0")  # of version 3, with one allocation of 8 bytes
+    sections = [
+        section([words(at, at + LIBRARY_SIZE, at, 8, at, 0, 0, 0) for at in starts]),
+        section([words(n + 1) + block for n in range(shape.samples)]),
+        section([words(n + 1, shape.depth) + stack for n, stack in enumerate(shape.in_binary)]),
+    ]
+    offsets = [48 + sum(map(len, sections[:count])) for count in range(4)]
+    return b"\x81rforpm\xff" + words(3, offsets[3], *offsets[:3]) + b"".join(sections)
+
+
+def perf_data(shape: Shape) -> bytes:
+    """In the form for pipes. Each sample has an address, a thread and a call chain."""
+
+    def record(kind: int, body: bytes) -> bytes:
+        body += bytes(-len(body) % 8)
+        return struct.pack("<IHH", kind, 2, 8 + len(body)) + body
+
+    out = [b"PERFILE2" + words(16), record(64, struct.pack("<IIQQQ", 0, 128, 0, 1000, 0b100011).ljust(136, b"\0"))]
+    for n in range(shape.mappings):
+        out.append(
+            record(1, struct.pack("<II", 1, 1) + words(shape.start(n), LIBRARY_SIZE, 0) + f"{library(n)}\0".encode())
+        )
+    for n, stack in enumerate(shape.in_binary):
+        thread = struct.pack("<II", 1, 1 + n % shape.label_values)
+        out.append(record(9, stack[:8] + thread + words(shape.depth + 1, 2**64 - 512) + stack))
+    return b"".join(out)
+
+
+def perf_script(shape: Shape) -> bytes:
+    stacks = shape.spelled(lambda n: f"\t{shape.addresses[n]:x} f{n}+0x1 ({library(n % shape.mappings)})\n", "")
+    return text("", (f"app {1 + n % shape.label_values} 1.000000: 1 cycles:\n{s}\n" for n, s in enumerate(stacks)))
+
+
+# Each writer, and what its format can express besides samples, functions and depth.
+FORMATS: dict[str, tuple[Callable[[Shape], bytes], list[str]]] = {
+    "proto": (proto, ["mappings", "label values", "label keys"]),
+    "cpu": (cpu, ["mappings"]),
+    "heap": (heap, ["mappings"]),
+    "symbol section": (symbol_section, ["mappings"]),
+    "go count": (go_count, []),
+    "contention": (contention, ["mappings"]),
+    "threads": (threads, ["mappings"]),
+    "java": (java, []),
+    "jemalloc": (jemalloc, ["mappings", "label values"]),
+    "folded": (folded, []),
+    "v8": (v8, []),
+    "memprof": (memprof, ["mappings"]),
+    "perf.data": (perf_data, ["mappings", "label values"]),
+    "perf script": (perf_script, ["mappings", "label values"]),
+}
