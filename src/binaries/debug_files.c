@@ -279,6 +279,8 @@ static tp_error *search_once(tp_cached_binary *entry, const tp_context *context)
     if (!tp_object_has_dwarf(s.object))
         TP_TRY(find_separate_file(&s));
     warn_of_lost_lines(&s);
+    if (s.files.separate && s.files.separate->debug_only && s.object->type != TP_OBJECT_RELOCATABLE)
+        tp_object_set_image(s.files.separate, s.object);
     const tp_object *owner = s.files.separate ? s.files.separate : s.object;
     if (owner->alt_link.name)
         TP_TRY(find_supplementary_file(&s, owner));

@@ -42,6 +42,7 @@ struct tp_object_state {
 
     pthread_mutex_t symbols_lock;
     tp_symbols *symbols[2]; // by rule
+    const tp_object *image; // of a debug file: its binary, or NULL
     pthread_mutex_t go_lock;
     bool go_searched;
     tp_go_table *go_table;

@@ -38,6 +38,10 @@ typedef enum {
 TP_MUST_USE tp_error *tp_object_symbols(const tp_context *context, const tp_object *object, tp_symbol_rule rule,
                                         const tp_symbols **out);
 
+// Tells a debug file which binary it belongs to, before its table is made: ppc64's symbols need that one's bytes.
+// The binary must stay open while the table is used.
+void tp_object_set_image(const tp_object *debug_file, const tp_object *binary);
+
 // Parses the text of /proc/kallsyms or System.map, which it copies. A symbol runs to the next one, within reason.
 // A text whose addresses are all 0 (kptr_restrict) gives TP_ERR_UNSUPPORTED. Errors give the line, not the file.
 TP_MUST_USE tp_error *tp_symbols_from_kallsyms(const tp_context *context, tp_str text, tp_symbols **out);

@@ -149,6 +149,25 @@ TEST(ppc64_descriptors_lead_to_the_code)
     assert_string_equal(find_every_way(&elf, TP_SYMBOLS_EXACT, 0x1004).name, "puts@plt");
 }
 
+TEST(a_ppc64_debug_file_takes_its_descriptors_from_the_binary)
+{
+    test_elf stripped = program((test_elf){EM_PPC64, .big_endian = true}, NULL, 0), debug = stripped;
+    tp_bytes descriptor = tp_str_as_bytes(TP_STR("\0\0\0\0\0\0\x10\x40"));
+    test_elf_section(&stripped, (test_section){".opd", TEST_DATA, 0x3000, descriptor});
+    unsigned opd = test_elf_section(&debug, (test_section){".opd", TEST_DATA, 0x3000, .size = 8, .type = SHT_NOBITS});
+    test_elf_symbol(&debug, (test_symbol){"work", opd, 0x3000, 0x20});
+    test_elf_symbol(&debug, (test_symbol){"00000017.plt_call.puts@@GLIBC_2.3", TEXT, 0x1000, 0, TEST_NOTYPE, true});
+    test_elf_symbol(&debug, (test_symbol){"label", TEXT, 0x1030, 0, TEST_NOTYPE, true});
+    TP_AUTO_OBJECT *alone = test_elf_open(&debug);
+    assert_string_equal(name_at(table_of(alone, TP_SYMBOLS_EXACT), 0x1004), "puts@plt");
+    assert_string_equal(name_at(table_of(alone, TP_SYMBOLS_EXACT), 0x1044), "?");
+
+    TP_AUTO_OBJECT *binary = test_elf_open(&stripped);
+    TP_AUTO_OBJECT *paired = test_elf_open(&debug);
+    tp_object_set_image(paired, binary);
+    assert_string_equal(name_at(table_of(paired, TP_SYMBOLS_EXACT), 0x1044), "work");
+}
+
 TEST(names_and_files)
 {
     const test_symbol symbols[] = {
@@ -264,6 +283,7 @@ int main(void)
         cmocka_unit_test(scan_and_index_agree_on_random_tables),
         cmocka_unit_test(arm_loses_its_thumb_bit_and_keeps_its_marks_apart),
         cmocka_unit_test(ppc64_descriptors_lead_to_the_code),
+        cmocka_unit_test(a_ppc64_debug_file_takes_its_descriptors_from_the_binary),
         cmocka_unit_test(names_and_files),
         cmocka_unit_test(mini_debug_info_adds_to_the_dynamic_symbols),
         cmocka_unit_test(s390_stubs_are_named_by_the_slot_that_they_load),

@@ -30,6 +30,17 @@ static const tp_section *follow_descriptor(const tp_elf_symbols *symbols, uint64
     return c.failed ? NULL : tp_object_section_at(symbols->object, *address);
 }
 
+// There the linker's stubs are the only symbols of code that need no descriptor, and they state no size. Where the
+// functions' symbols or descriptors were stripped, a stub or a label must not run on over those functions.
+static void confine_label(const tp_elf_symbols *symbols, tp_symbol *label)
+{
+    enum { STUB_SIZE = 32, STUB_GROUP_DIGITS = 8 };
+    if (strspn(label->name, "0123456789abcdef") == STUB_GROUP_DIGITS && label->name[STUB_GROUP_DIGITS] == '.')
+        label->end = TP_MIN(label->end, tp_range_end(label->address, STUB_SIZE));
+    else if (!symbols->descriptor_bytes.size)
+        label->end = label->address;
+}
+
 // Sets what follows from the section or segment that the symbol lies in. False if that is not loaded.
 static bool place_symbol(const tp_elf_symbols *symbols, const tp_elf_symbol *entry, tp_symbol *out)
 {
@@ -52,6 +63,8 @@ static bool place_symbol(const tp_elf_symbols *symbols, const tp_elf_symbol *ent
         return false;
     out->code = section->code && entry->type != STT_OBJECT;
     out->end = out->address >= section->address ? tp_range_end(section->address, section->size) : out->address;
+    if (symbols->descriptors && entry->type == STT_NOTYPE)
+        confine_label(symbols, out);
     return true;
 }
 
@@ -97,7 +110,7 @@ uint32_t tp_elf_skip_distant_symbols(const tp_elf_symbols *symbols, uint32_t fro
     return from;
 }
 
-// `image` holds the bytes that the object's symbols describe. For MiniDebugInfo it is the file around it.
+// `image` holds the bytes that the object's symbols describe. For a debug file or MiniDebugInfo it is the binary.
 static tp_error *open_table(const tp_context *context, const tp_object *object, const tp_object *image,
                             tp_elf_symtab table, tp_elf_symbols *out)
 {
@@ -105,8 +118,11 @@ static tp_error *open_table(const tp_context *context, const tp_object *object, 
     if (object->machine != EM_PPC64)
         return NULL;
     out->descriptors = tp_object_section(object, ".opd");
-    return tp_error_keep_fatal(
-        tp_object_read(context, image, tp_object_section(image, ".opd"), &out->descriptor_bytes));
+    if (image == object)
+        return tp_error_keep_fatal(tp_object_read(context, object, out->descriptors, &out->descriptor_bytes));
+    if (out->descriptors)
+        out->descriptor_bytes = tp_object_bytes_at(image, out->descriptors->address);
+    return NULL;
 }
 
 static tp_error *add_mini_debug_info(const tp_context *context, const tp_object *object, const tp_section *section,
@@ -157,7 +173,8 @@ static tp_elf_symtab choose_table(const tp_context *context, const tp_object *ob
 
 tp_error *tp_elf_load_symbols(const tp_context *context, const tp_object *object, tp_symbols *symbols)
 {
-    TP_TRY(open_table(context, object, object, choose_table(context, object, symbols), &symbols->elf));
+    const tp_object *image = object->state->image ? object->state->image : object;
+    TP_TRY(open_table(context, object, image, choose_table(context, object, symbols), &symbols->elf));
     if (symbols->rule == TP_SYMBOLS_LIKE_LLVM)
         return NULL;
     const tp_section *mini = symbols->complete ? NULL : tp_object_section(object, ".gnu_debugdata");

@@ -38,6 +38,13 @@ tp_error *tp_object_symbols(const tp_context *context, const tp_object *object, 
     return error;
 }
 
+void tp_object_set_image(const tp_object *debug_file, const tp_object *binary)
+{
+    pthread_mutex_lock(&debug_file->state->symbols_lock);
+    debug_file->state->image = binary;
+    pthread_mutex_unlock(&debug_file->state->symbols_lock);
+}
+
 static tp_error *fill_from_list(const tp_symbol *items, size_t count, tp_symbols *symbols)
 {
     symbols->complete = true;
