@@ -14,6 +14,7 @@ import random
 import statistics
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,8 @@ from typing import Any
 PROGRAMS = Path(__file__).resolve().parent / "gate_programs"
 STAGES = [f"stage_{name}" for name in ("hash", "lookup", "divide", "format", "allocate", "sort")]
 FREQUENCY = 250  # CPU timers tick no faster than the kernel, whose usual rate this is
-UNCHANGED_RUNS, CALIBRATION_RUNS, RUNS_PER_STAGE, GROUP_TRIALS = 21, 4, 2, 200
+UNCHANGED_RUNS, CALIBRATION_RUNS, GROUP_TRIALS = 16, 4, 200
+SHORT_ROUNDS, LONG_ROUNDS = 3500, 6500
 SLOWDOWN = 0.10
 
 
@@ -32,13 +34,12 @@ class Subject:
     trueprof: Path
     folder: Path
     prefix: str  # of its functions' names
-    rounds: int
 
-    def record(self, name: str, *arguments: str) -> Path:
-        path, partial = self.folder / f"{name}.prof", self.folder / "partial"
+    def record(self, name: str, rounds: int, *arguments: str) -> Path:
+        path, partial = self.folder / f"{name}.prof", self.folder / f"{name}.partial"
         if not path.exists():
             settings = {"CPUPROFILE": str(partial), "CPUPROFILE_FREQUENCY": str(FREQUENCY)}
-            command = [str(self.folder / "pipeline"), str(self.rounds), *arguments]
+            command = [str(self.folder / "pipeline"), str(rounds), *arguments]
             subprocess.run(command, env=os.environ | settings, check=True, capture_output=True)
             partial.rename(path)
         return path
@@ -55,7 +56,7 @@ class Subject:
         return self.report("-compare", "-fail_above=5%", f"-diff_base=@{listing}", *sources)
 
 
-def build(trueprof: Path, folder: Path, rounds: int) -> dict[str, Subject]:
+def build(trueprof: Path, folder: Path) -> tuple[Subject, Subject]:
     commands = {
         "c": ["gcc", "-O2", "-g", "-o", "pipeline", str(PROGRAMS / "pipeline.c"), "-Wl,--no-as-needed", "-lprofiler"],
         "go": ["go", "build", "-o", "pipeline", str(PROGRAMS / "pipeline.go")],
@@ -64,24 +65,43 @@ def build(trueprof: Path, folder: Path, rounds: int) -> dict[str, Subject]:
         (folder / language).mkdir(parents=True, exist_ok=True)
         if not (folder / language / "pipeline").exists():
             subprocess.run(command, cwd=folder / language, check=True)
-    return {
-        "C, gperftools": Subject(trueprof, folder / "c", "", rounds),
-        "Go": Subject(trueprof, folder / "go", "main.", rounds),
-    }
+    return Subject(trueprof, folder / "c", ""), Subject(trueprof, folder / "go", "main.")
 
 
-def record_pool(subject: Subject) -> tuple[list[Path], list[tuple[str, Path]]]:
-    """The unchanged runs, and the slowed ones with their function. They take turns, and so share the machine's moods."""
-    unchanged = [subject.record(f"unchanged-{run}") for run in range(CALIBRATION_RUNS)]
-    top = subject.report("-top", *unchanged)
+@dataclass
+class Pool:
+    unchanged: list[Path]
+    slowed: list[tuple[str, Path]]  # each with the function that was slowed
+
+
+def slowdowns(subject: Subject) -> dict[str, list[str]]:
+    """For each stage, the program's arguments that add SLOWDOWN of the total to it."""
+    top = subject.report("-top", *(subject.record(f"unchanged-{run}", SHORT_ROUNDS) for run in range(CALIBRATION_RUNS)))
     shares = {node["name"]: node["cum"] / top["total"] for node in top["nodes"]}
-    slowed = []
-    for run, stage in itertools.zip_longest(range(CALIBRATION_RUNS, UNCHANGED_RUNS), STAGES * RUNS_PER_STAGE):
-        unchanged.append(subject.record(f"unchanged-{run}"))
+    return {stage: [subject.prefix + stage, str(1 + SLOWDOWN / shares[subject.prefix + stage])] for stage in STAGES}
+
+
+def record_in_turn(subject: Subject) -> Pool:
+    """Short runs, one after another, so that each meets the machine in another state."""
+    arguments, pool = slowdowns(subject), Pool([], [])
+    for run, stage in zip(range(UNCHANGED_RUNS), [""] * CALIBRATION_RUNS + STAGES * 2, strict=True):
+        pool.unchanged.append(subject.record(f"unchanged-{run}", SHORT_ROUNDS))
         if stage:
-            function = subject.prefix + stage
-            slowed.append((function, subject.record(f"{stage}-{run}", function, str(1 + SLOWDOWN / shares[function]))))
-    return unchanged, slowed
+            pool.slowed.append((arguments[stage][0], subject.record(f"{stage}-{run}", SHORT_ROUNDS, *arguments[stage])))
+    return pool
+
+
+def record_side_by_side(subject: Subject) -> Pool:
+    """Longer runs, all at once, so that they meet the machine in the same state."""
+    arguments = slowdowns(subject)
+    with ThreadPoolExecutor(UNCHANGED_RUNS + len(STAGES)) as threads:
+        runs = [
+            threads.submit(subject.record, f"together-{name}", LONG_ROUNDS, *arguments.get(name, []))
+            for name in [*map(str, range(UNCHANGED_RUNS)), *STAGES]
+        ]
+    paths = [run.result() for run in runs]
+    functions = [arguments[stage][0] for stage in STAGES]
+    return Pool(paths[:UNCHANGED_RUNS], list(zip(functions, paths[UNCHANGED_RUNS:], strict=True)))
 
 
 def meets(title: str, outcomes: list[bool], least: float = 0, most: float = 1) -> bool:
@@ -91,8 +111,8 @@ def meets(title: str, outcomes: list[bool], least: float = 0, most: float = 1) -
     return met
 
 
-def measure(subject: Subject) -> bool:
-    unchanged, slowed = record_pool(subject)
+def measure(subject: Subject, pool: Pool) -> bool:
+    unchanged = pool.unchanged
     pairs = [subject.compare([base], [new]) for base, new in itertools.permutations(unchanged, 2)]
     totals = sorted({pair["totals"]["before"] for pair in pairs})
     mean = statistics.mean(totals)
@@ -103,9 +123,9 @@ def measure(subject: Subject) -> bool:
     draws = random.Random(1)
     groups = [draws.sample(unchanged, 10) for _ in range(GROUP_TRIALS)]
     fives = [subject.compare(group[:5], group[5:]) for group in groups]
-    slowdowns = [(name, subject.compare([base], [new])) for name, new in slowed for base in unchanged]
-    named = [bool(report["causes"]) and report["causes"][0]["name"] == name for name, report in slowdowns]
-    failed = [report["gate"]["failed"] for _, report in slowdowns]
+    slowed = [(name, subject.compare([base], [new])) for name, new in pool.slowed for base in unchanged]
+    named = [bool(report["causes"]) and report["causes"][0]["name"] == name for name, report in slowed]
+    failed = [report["gate"]["failed"] for _, report in slowed]
     return all(
         [
             meets("unchanged, one run a side, the gate fails", [pair["gate"]["failed"] for pair in pairs], most=0.02),
@@ -122,12 +142,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trueprof", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--rounds", type=int, default=3500, help="the work of one run")
     options = parser.parse_args()
+    c, go = build(options.trueprof.resolve(), options.folder.resolve())
     results = []
-    for title, subject in build(options.trueprof.resolve(), options.folder.resolve(), options.rounds).items():
+    for title, subject, record in [
+        ("C, side by side", c, record_side_by_side),
+        ("C, in turn", c, record_in_turn),
+        ("Go, in turn", go, record_in_turn),
+    ]:
         print(title, flush=True)
-        results.append(measure(subject))
+        results.append(measure(subject, record(subject)))
     return 0 if all(results) else 1
 
 

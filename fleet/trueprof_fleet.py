@@ -2,6 +2,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """Merges very many profiles on a Dask cluster: a tree of trueprof runs, of which only the last symbolizes."""
 
+# Dask has annotations only in part.
+# mypy: allow-untyped-calls
+
 import argparse
 import contextlib
 import logging
@@ -20,6 +23,7 @@ from typing import Any, TypeVar
 try:
     import dask
     import distributed
+    from dask.delayed import delayed
 except ImportError as missing:
     print(f"trueprof-fleet: {missing}: install Dask distributed (python3-distributed)", file=sys.stderr)
     sys.exit(2)
@@ -212,14 +216,11 @@ def show_progress(futures: Any, total: int) -> None:
 
 def merge_on_cluster(client: Any, steps: Steps, names: list[str], options: argparse.Namespace) -> Merged:
     """Neighbours merge with each other, so the samples keep the order of a flat merge."""
-    shared = dask.delayed(steps, traverse=False)
-    level = [
-        dask.delayed(merge_inputs)(shared, dask.delayed(batch, traverse=False))
-        for batch in batches(names, options.batch)
-    ]
-    counts = [dask.delayed(count_inputs)(part) for part in level]
+    shared = delayed(steps, traverse=False)
+    level = [delayed(merge_inputs)(shared, delayed(batch, traverse=False)) for batch in batches(names, options.batch)]
+    counts = [delayed(count_inputs)(part) for part in level]
     while len(level) > 1:
-        level = [dask.delayed(merge_parts)(shared, *parts) for parts in batches(level, options.fan_in)]
+        level = [delayed(merge_parts)(shared, *parts) for parts in batches(level, options.fan_in)]
     root, *progress = client.compute(level + counts)
     if not client.scheduler_info()["workers"]:
         print("The cluster has no workers yet; waiting for one", file=sys.stderr)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.proto import Frame, Profile, Sample
-from support.run import trueprof
+from support.run import ROOT, run_program, trueprof
 
 TICK = 10_000_000
 STEADY = {f"main;serve;step{number}": 1000 for number in range(8)}
@@ -257,6 +257,23 @@ def test_filters():
     assert (focused["totals"]["before"], focused["reference"]) == (1000 * TICK, 8000 * TICK)
     compare_counts(STEADY, after, "-focus=step0", "-relative_percentages", "-fail_above=50%", status=1)
     assert len(compare_counts(STEADY, after, "-nodecount=3")["nodes"]) == 3
+
+
+def test_a_side_without_samples():
+    report = compare_counts({}, STEADY, "-fail_above=5%", status=1)
+    assert report["warnings"] == ["the base has no samples to compare"]
+    assert compare_counts({}, {}, "-fail_above=5%")["nodes"] == []
+
+
+def test_each_side_is_named_by_its_own_build():
+    source = ROOT / "bench/gate_programs/pipeline.c"
+    for side, flags, arguments in ("old", ["-O1"], []), ("new", ["-O2", "-no-pie"], ["stage_divide", 60]):
+        run_program("gcc", *flags, "-g", "-o", "app", source, "-Wl,--no-as-needed", "-lprofiler")
+        run_program("./app", 120, *arguments, env={"CPUPROFILE": f"{side}.prof", "CPUPROFILE_FREQUENCY": 1000})
+        Path("app").rename(f"{side}.bin")
+    report = compare("old.prof", "new.prof", "-base_binary=old.bin", "-fail_above=5%", "new.bin", status=1)
+    assert (report["causes"][0]["name"], Path(report["causes"][0]["file"]).name) == ("stage_divide", "pipeline.c")
+    assert node(report, "stage_sort")["presence"] == "both"
 
 
 def test_csv_and_markdown_keep_names_as_text():

@@ -102,12 +102,19 @@ bool tp_is_cause(const tp_comparison *comparison, uint32_t entry)
     return false;
 }
 
+static bool is_for_people(const tp_query *query)
+{
+    return query->format == TP_FORMAT_TEXT || query->format == TP_FORMAT_MARKDOWN;
+}
+
 static bool deserves_row(const tp_findings *findings, const tp_compared *entry)
 {
     const tp_query *query = &findings->view->query;
-    tp_change cum = entry->costs[TP_COST_CUM];
+    tp_change cum = entry->costs[TP_COST_CUM], shown = entry->costs[findings->shown];
     double least = query->trim ? query->nodefraction * fabs(findings->comparison.reference) : 0;
-    if (query->drop_negative && tp_change_amount(entry->costs[findings->shown]) < 0)
+    if (query->drop_negative && tp_change_amount(shown) < 0)
+        return false;
+    if (query->trim && is_for_people(query) && shown.before == 0 && shown.after == 0)
         return false;
     return tp_compared_stands_out(entry) || fmax(fabs(cum.before), fabs(cum.after)) >= least;
 }
@@ -134,8 +141,9 @@ static tp_error *choose_rows(tp_findings *findings)
             rows->items[rows->count++] = i;
     }
     tp_sort(rows->items + causes, rows->count - causes, sizeof *rows->items, compare_rows, findings);
-    bool is_for_people = query->format == TP_FORMAT_TEXT || query->format == TP_FORMAT_MARKDOWN;
-    int64_t most = !query->trim ? 0 : query->nodecount < 0 && is_for_people ? DEFAULT_ROW_COUNT : query->nodecount;
+    int64_t most = !query->trim                                   ? 0
+                   : query->nodecount < 0 && is_for_people(query) ? DEFAULT_ROW_COUNT
+                                                                  : query->nodecount;
     if (most > 0)
         rows->count = TP_MIN(rows->count, (size_t)most);
     findings->dropped_rows = present > rows->count ? present - rows->count : 0;
