@@ -38,7 +38,7 @@ static bool is_library_source(tp_str file)
     static const char folders[] =
         "/include/c++/ /lib/gcc/ /lib/clang/ /libstdc++-v3/ /libcxx/ /libcxxabi/ /libgcc/ /compiler-rt/ /sysdeps/ "
         "/glibc-2. /usr/include/bits/ -linux-gnu/bits/ /rustc/ /rust/deps/ /rustlib/src/ /library/std/src/ "
-        "/library/core/src/ /library/alloc/src/ /runtime/cgo/";
+        "/library/core/src/ /library/alloc/src/ /usr/src/rustc- /runtime/cgo/";
     // Debian builds glibc with relative paths.
     static const char starts[] = "node: library/std/src/ library/core/src/ library/alloc/src/ sysdeps/ ./csu/ ./nptl/";
     return any_word(STARTS_WITH, file, starts) || any_word(CONTAINS, file, folders);
@@ -142,8 +142,9 @@ static bool is_cpp_library(tp_str name)
 // What is linked in statically, or comes without a mapping.
 static bool is_c_library(tp_str name, tp_str file)
 {
-    static const char allocators[] = "malloc calloc realloc free cfree memalign posix_memalign aligned_alloc valloc "
-                                     "_start start_thread clone clone3 __clone __clone3 __restore_rt";
+    static const char allocators[] =
+        "malloc calloc realloc free cfree memalign posix_memalign aligned_alloc valloc "
+        "_start start_thread clone clone3 __clone __clone3 __restore_rt execute_native_thread_routine";
     static const char prefixes[] = "tc_ je_ mi_ pthread_ unlink_chunk __";
     static const char common[] =
         "memcpy memmove memset memcmp memchr strlen strcmp strncmp strcpy strncpy strcat strchr strrchr strstr strdup "
@@ -181,6 +182,8 @@ static bool is_marked_as_library(tp_str name)
 
 bool tp_is_library_function(tp_str name, tp_str file)
 {
+    // The symbol table of a statically linked library gives an object file in place of the source.
+    file = tp_str_ends_with(file, ".o") ? TP_STR("") : file;
     if (is_library_source(file) || is_marked_as_library(name))
         return true;
     if (tp_str_ends_with(file, ".go") || tp_str_ends_with(file, ".s"))

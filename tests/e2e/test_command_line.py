@@ -26,10 +26,17 @@ def rows(result):
 @pytest.mark.parametrize(
     "flags, count",
     [
-        ("-nodecount=3", 3), ("--nodecount 3", 3), ("-nodecount=0x10", 16), ("-nodecount=010", 8), ("-nodecount=0b11", 3),
-        ("-nodecount=1_0", 10), ("-nodecount=2 -nodecount=4", 4), ("-nodecount=2 -trim=F", 21), ("-nodecount=2 -tree=0 -peek=", 2),
+        ("-nodecount=3", 3),
+        ("--nodecount 3", 3),
+        ("-nodecount=0x10", 16),
+        ("-nodecount=010", 8),
+        ("-nodecount=0b11", 3),
+        ("-nodecount=1_0", 10),
+        ("-nodecount=2 -nodecount=4", 4),
+        ("-nodecount=2 -trim=F", 21),
+        ("-nodecount=2 -tree=0 -peek=", 2),
     ],
-)  # fmt: skip
+)
 def test_flags_follow_gos_rules(profile, flags, count):
     assert len(rows(trueprof("-top", *flags.split(), profile))) == count
 
