@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from bisect import bisect
 from dataclasses import dataclass
@@ -11,8 +12,13 @@ from pathlib import Path
 import pytest
 from support import specimens
 from support.legacy import save
+from support.memprof import Block, Segment, dump
+from support.objects import elf_code_mapping, function_range, write_profile
+from support.probes import build_id
 from support.run import TRUEPROF, built_once, run_program
-from support.symbolizer import as_requests, code_addresses, steps_program
+from support.symbolizer import as_requests, code_addresses, compile_steps, steps_program
+from test_go_binaries import build_go
+from test_perf_unwind import link, record
 
 pytestmark = pytest.mark.once  # a sanitizer brings its own allocator
 
@@ -137,9 +143,38 @@ def test_symbolizing(flags):
     survives("-threads=1", *flags.split(), specimens.profile_of_program(steps_program(), step=48))
 
 
+@pytest.mark.parametrize("build", ["g++ -gz=zlib", "g++ -gsplit-dwarf"])
+def test_symbolizing_with_other_dwarf(build):
+    survives("-threads=2", "-raw", specimens.profile_of_program(compile_steps(".", *build.split()), step=200))
+
+
+def test_symbolizing_with_a_debug_file():
+    run_program("objcopy", "--only-keep-debug", steps_program(), "steps.debug")
+    profile = specimens.profile_of_program(shutil.copy(steps_program(), "steps"), step=200)
+    run_program("objcopy", "--strip-all", "--add-gnu-debuglink=steps.debug", "steps")
+    survives("-threads=1", "-raw", "steps", profile)
+
+
+def test_symbolizing_go():
+    binary = build_go("debian") / "stripped"
+    code = function_range(binary.with_name("full"), "main.outer")
+    survives("-threads=1", "-raw", write_profile(*elf_code_mapping(binary), code[:16:4]))
+
+
+def test_unwinding():
+    survives("-threads=1", "-raw", record("x86_64", *link("x86_64")))
+
+
 def test_the_symbolize_command():
     binary = steps_program()
     survives("symbolize", f"--obj={binary}", stdin=as_requests(code_addresses(binary)[::97]), error_status=1)
+
+
+def test_the_memprof_report():
+    binary = steps_program()
+    segment = Segment(0, 0x1000, 0x1000, 0x1000, build_id(binary))
+    block = Block(1, code_addresses(binary)[40::200], {"AllocCount": 1})
+    survives("-threads=1", "-memprof", binary, save(dump(4, [segment], [block])))
 
 
 def test_the_shell():

@@ -183,6 +183,14 @@ def test_a_bomb_is_refused_in_little_memory(method):
     )
 
 
+def test_a_bomb_in_the_records_of_perf_data():
+    recording = Recording()
+    rounds = run_program("zstd", "-c", stdin=recording.framed(68, b"") * MIB).stdout
+    for _ in range(4000):
+        recording.add(81, rounds)
+    assert_refused("decompressed_size", "-max_decompressed_size=50MB", save(recording.as_file()))
+
+
 def test_an_endless_stream_is_refused():
     assert_refused("decompressed_size", "-max_decompressed_size=32MB", "/dev/zero")
 

@@ -50,6 +50,7 @@ typedef struct {
 
     ZSTD_DCtx *inflater;      // one zstd stream runs through all compressed records of a file
     TP_VEC(uint8_t) inflated; // starts with a record that is not complete yet
+    uint64_t packed_total, inflated_total;
     TP_VEC(tp_blob) more_files;
 } stream;
 
@@ -174,6 +175,14 @@ static tp_error *accept_inflated(stream *s)
     }
 }
 
+// Records pass through in little memory, so a real recording may be larger than the limit. A bomb may not.
+static tp_error *check_inflation(const stream *s)
+{
+    enum { PLAUSIBLE_RATIO = 256 };
+    bool is_plausible = s->inflated_total / PLAUSIBLE_RATIO <= s->packed_total;
+    return is_plausible ? NULL : TP_CHECK_LIMIT(s->context, decompressed_size, s->inflated_total);
+}
+
 static tp_error *inflate_record(stream *s, tp_perf_record *record)
 {
     tp_cursor body = record->body;
@@ -186,6 +195,7 @@ static tp_error *inflate_record(stream *s, tp_perf_record *record)
     TP_TRY_ALLOC(s->inflater);
 
     ZSTD_inBuffer in = {body.pos, tp_cursor_left(&body), 0};
+    s->packed_total += in.size;
     for (bool more = true; more;) {
         TP_TRY_ALLOC(tp_vec_reserve(&s->inflated, INFLATE_STEP));
         ZSTD_outBuffer out = {s->inflated.items + s->inflated.count, INFLATE_STEP, 0};
@@ -195,6 +205,8 @@ static tp_error *inflate_record(stream *s, tp_perf_record *record)
             return tp_error_new(TP_ERR_MALFORMED, "offset %zu: cannot inflate a compressed record: %s", s->offset,
                                 ZSTD_getErrorName(result));
         s->inflated.count += out.pos;
+        s->inflated_total += out.pos;
+        TP_TRY(check_inflation(s));
         TP_TRY(accept_inflated(s));
         more = in.pos < in.size || out.pos == out.size;
     }
