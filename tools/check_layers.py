@@ -23,7 +23,7 @@ ROW_OF = {folder: row for row, folders in enumerate(LAYERS) for folder in folder
 
 
 def faults(root: Path) -> Iterator[str]:
-    for path in sorted(p for p in root.rglob("*") if p.suffix in (".c", ".cc", ".h")):
+    for path in sorted(p for p in root.rglob("*") if p.suffix in (".c", ".cc", ".h", ".def")):
         folder = path.relative_to(root).parts[0]
         if folder not in ROW_OF:
             yield f"{path}: the folder {folder} has no layer"

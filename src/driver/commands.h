@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// commands.h - the one table of commands. Flags, the shell, help and completions all read it.
+// commands.h - the commands of report/commands.def. Flags, the shell, help and completions all read them.
 #pragma once
 
 #include "report/report.h"

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/sort.h"
+#include "formats/lines.h"
 #include "net/url.h"
 #include "object/object.h"
 
@@ -108,11 +109,8 @@ static tp_error *add_listed(const tp_context *context, tp_arena *arena, const ch
     if (tp_str_find_byte(rest, '\0') < rest.size)
         return tp_error_new(TP_ERR_MALFORMED, "%s: a list of sources must be UTF-8 text with one source a line", path);
     tp_str_eat(&rest, "\xef\xbb\xbf");
-    for (tp_str line; tp_str_next_line(&rest, &line);) {
-        line = tp_str_trim(line);
-        if (!line.size)
-            continue;
-        const char *name = tp_arena_string(arena, line);
+    for (tp_lines lines = tp_lines_of(tp_str_as_bytes(rest)); tp_lines_next(&lines);) {
+        const char *name = tp_arena_string(arena, lines.line);
         TP_TRY_ALLOC(name);
         if (name[0] != '/' && !exists(name)) {
             const char *beside = tp_arena_printf(arena, "%.*s/%s", TP_STR_ARGS(tp_path_folder(tp_str_of(path))), name);

@@ -1,21 +1,32 @@
 // SPDX-License-Identifier: Apache-2.0
 // table.c - the formats that are read, told apart by content.
 #include "base/compress.h"
+#include "formats/format.h"
 #include "formats/not_a_profile.h"
-#include "formats/proto.h"
 #include "profile/expansion.h"
 
-extern const tp_format tp_format_perf, tp_format_memprof, tp_format_legacy_cpu, tp_format_symbol_section,
-    tp_format_jemalloc, tp_format_legacy_heap, tp_format_go_count, tp_format_threads, tp_format_java,
-    tp_format_contention, tp_format_v8, tp_format_perf_script, tp_format_folded;
+// ROW(name) stands for tp_format_name. The first match wins: formats with a magic number precede those that are
+// guessed.
+#define FORMATS(ROW)    \
+    ROW(perf)           \
+    ROW(memprof)        \
+    ROW(legacy_cpu)     \
+    ROW(proto)          \
+    ROW(symbol_section) \
+    ROW(jemalloc)       \
+    ROW(legacy_heap)    \
+    ROW(go_count)       \
+    ROW(threads)        \
+    ROW(java)           \
+    ROW(contention)     \
+    ROW(v8)             \
+    ROW(perf_script)    \
+    ROW(folded)
 
-// The first match wins: formats with a magic number precede those that are guessed.
-static const tp_format *const formats[] = {
-    &tp_format_perf,           &tp_format_memprof,  &tp_format_legacy_cpu,  &tp_format_proto,
-    &tp_format_symbol_section, &tp_format_jemalloc, &tp_format_legacy_heap, &tp_format_go_count,
-    &tp_format_threads,        &tp_format_java,     &tp_format_contention,  &tp_format_v8,
-    &tp_format_perf_script,    &tp_format_folded,
-};
+#define DECLARE(name) extern const tp_format tp_format_##name;
+#define REFER(name) &tp_format_##name,
+FORMATS(DECLARE)
+static const tp_format *const formats[] = {FORMATS(REFER)};
 
 tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profile *out)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// report.h - what every report is given, and the list of reports. driver/commands.c gives them their names.
+// report.h - what every report is given. commands.def lists the reports.
 #pragma once
 
 #include "analysis/query.h"
@@ -36,11 +36,6 @@ typedef struct {
 // A report that fails for want of a match does so before it writes.
 typedef tp_error *tp_report(const tp_report_request *request, tp_buffer *out);
 
-tp_report tp_report_top, tp_report_tree, tp_report_peek, tp_report_traces, tp_report_tags;
-tp_report tp_report_comments, tp_report_raw, tp_report_proto, tp_report_topproto, tp_report_folded;
-tp_report tp_report_dot, tp_report_callgrind;
-tp_report tp_report_svg, tp_report_png, tp_report_gif, tp_report_pdf, tp_report_ps;
-tp_report tp_report_list, tp_report_disasm, tp_report_weblist;
-tp_report tp_report_explain, tp_report_explain_address;
-tp_report tp_report_memprof, tp_report_flamegraph;
-tp_report tp_report_compare;
+#define TP_COMMAND(name, function, ...) tp_report(function);
+#include "report/commands.def"
+#undef TP_COMMAND

@@ -111,8 +111,11 @@ tp_error *tp_shell_run(const tp_session *session, tp_console *console)
             break;
         atomic_store(&interrupted, false);
         interpreter.width = tp_console_width();
-        tp_error *error = tp_interpret(&interpreter, line);
-        tp_console_error(console, error && error->kind == TP_ERR_CANCELLED ? "\n" : "", error);
+        // A script may end its lines with CR alone.
+        for (tp_str command; !interpreter.finished && tp_str_next_item(&line, '\r', &command);) {
+            tp_error *error = tp_interpret(&interpreter, command);
+            tp_console_error(console, error && error->kind == TP_ERR_CANCELLED ? "\n" : "", error);
+        }
     }
     return NULL;
 }

@@ -144,7 +144,7 @@ def test_a_list_is_read_as_people_save_it():
         write(name, {"f": 1})
     Path("lists/all.txt").write_bytes("\ufeffhere ü.pb.gz\r\n\r\n  beside.pb.gz \r\nfleet".encode())
     assert merged("-strict", "@lists/all.txt").stacks() == {"f": 3}
-    assert merged("@-", stdin="fleet\nfleet\n").stacks() == {"f": 2}
+    assert merged("@-", stdin="fleet\rfleet\r").stacks() == {"f": 2}
 
 
 @pytest.mark.parametrize("source", ["empty", "@empty.txt", "@missing.txt"])

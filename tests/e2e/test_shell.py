@@ -60,6 +60,7 @@ def test_a_script_gives_what_pprof_gives(pprof, profile, script):
 
 def test_a_script_may_have_a_byte_order_mark_and_crlf(profile):
     assert trueprof(profile, stdin="\ufefftop\r\n\r\n").out == trueprof(profile, stdin="top\n\n").out
+    assert answers(profile, "cum\rtop1\r")[0] == answers(profile, "top1 -cum")[0]
 
 
 def test_a_bare_choice_selects_it(profile):
