@@ -42,7 +42,10 @@ class Subject:
             command = [str(self.folder / "pipeline"), str(rounds), *arguments]
             subprocess.run(command, env=os.environ | settings, check=True, capture_output=True)
             partial.rename(path)
-        return path
+        named = path.with_suffix(".pb.gz")  # symbolized once, and not in each trial
+        if not named.exists():
+            subprocess.run([self.trueprof, "-proto", f"-output={named}", path], check=True, capture_output=True)
+        return named
 
     def report(self, *arguments: str | Path) -> Any:
         done = subprocess.run([self.trueprof, "-format=json", *arguments], capture_output=True)
