@@ -33,7 +33,8 @@ def test_the_man_page_renders_without_warnings(prefix, flags):
 def test_bash_completes_flags_and_values(prefix, flags):
     def complete(*words):
         script = 'source "$0"; COMP_WORDS=(trueprof "$@"); COMP_CWORD=$#; _trueprof; echo "${COMPREPLY[@]}"'
-        return run_program("bash", "-c", script, prefix / "share/bash-completion/completions/trueprof", *words, status=None).out.split()
+        completions = prefix / "share/bash-completion/completions/trueprof"
+        return run_program("bash", "-c", script, completions, *words, status=None).out.split()
 
     assert {word.rstrip("=") for word in complete("-")} == flags
     assert complete("-nodec") == ["-nodecount="] and complete("-format", "=", "j") == ["json"]
