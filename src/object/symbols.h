@@ -45,11 +45,9 @@ void tp_object_set_image(const tp_object *debug_file, const tp_object *binary);
 // Parses the text of /proc/kallsyms or System.map, which it copies. A symbol runs to the next one, within reason.
 // A text whose addresses are all 0 (kptr_restrict) gives TP_ERR_UNSUPPORTED. Errors give the line, not the file.
 TP_MUST_USE tp_error *tp_symbols_from_kallsyms(const tp_context *context, tp_str text, tp_symbols **out);
-// Copies address, size, name, module, code and local. For JIT maps and other lists: of equals, the last wins.
-TP_MUST_USE tp_error *tp_symbols_from_list(const tp_symbol *items, size_t count, tp_symbols **out);
-void tp_symbols_free(tp_symbols *symbols); // of those two only; accepts NULL
+void tp_symbols_free(tp_symbols *symbols); // of that one only; accepts NULL
 
-// Where the names come from: ".symtab", ".dynsym", "MiniDebugInfo", "symbol table", "exports", "kallsyms", "list",
+// Where the names come from: ".symtab", ".dynsym", "MiniDebugInfo", "symbol table", "exports", "kallsyms",
 // or "" if there is no table.
 const char *tp_symbols_source(const tp_symbols *symbols);
 // Whether the table has local functions too, and so is more than a list of exports.

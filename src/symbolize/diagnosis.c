@@ -142,7 +142,7 @@ void tp_put_remedy(tp_buffer *out, const tp_context *context, const tp_complaint
         [TP_MISS_NOT_LOOKED_UP] = "use -symbolize=force",
         [TP_MISS_UNMAPPED] = "such addresses come from broken stacks; build with -fno-omit-frame-pointer",
         [TP_MISS_ANONYMOUS] = "for generated code, record with perf and have the runtime write perf-PID.map",
-        [TP_MISS_NO_PATH] = "name the program before the profile: trueprof PROGRAM PROFILE",
+        [TP_MISS_NO_PATH] = "unless it is a library, name the program before the profile: trueprof PROGRAM PROFILE",
         [TP_MISS_NOT_FOUND] = "put the file beside the profile, or in a folder of PPROF_BINARY_PATH",
         [TP_MISS_NO_VDSO] = "record with perf, and bring its ~/.debug along (perf archive)",
         [TP_MISS_UNREADABLE] = "copy the file again, and check its permissions",

@@ -81,7 +81,7 @@ TP_MUST_USE tp_error *tp_binary_resolver(const tp_binary *binary, const tp_conte
 TP_MUST_USE tp_error *tp_resolve(const tp_context *context, tp_resolver *resolver, const tp_resolve_options *options,
                                  const uint64_t *addresses, size_t count, tp_arena *arena, tp_resolution *out);
 
-// The DWARF of the debug file or else of the object, for the queries of dwarf.h (source files, a function's ranges,
+// The DWARF of the debug file or else of the object, for the queries of dwarf.h (source files,
 // missing companions); NULL if neither has any.
 tp_dwarf *tp_resolver_dwarf(const tp_resolver *resolver);
 

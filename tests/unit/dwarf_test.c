@@ -195,15 +195,11 @@ TEST(a_symbol_without_a_size_stops_at_the_next_function)
     }
 }
 
-TEST(ranges_and_source_facts_for_listings)
+TEST(source_facts_for_listings)
 {
     FIXTURE(.version = 5);
     add_inlining_units(&f);
     open_object(&f);
-    TP_AUTO_FREE tp_address_range_vec ranges = {0};
-    assert_ok(tp_dwarf_function_ranges(&f.context, tp_resolver_dwarf(f.resolver), 0x1040, &ranges));
-    assert_int_equal(ranges.count, 2);
-    assert_memory_equal(ranges.items, ((uint64_t[]){0x1000, 0x1100, 0x2000, 0x2010}), 32);
     tp_source_info info;
     assert_ok(tp_dwarf_source_info(&f.context, tp_resolver_dwarf(f.resolver), 0x1040, "/src/lib/inline.h", &info));
     assert_string_equal(info.compilation_folder, "/src");
@@ -473,7 +469,7 @@ int main(void)
         cmocka_unit_test(inline_chains_in_every_encoding),
         cmocka_unit_test(the_symbol_names_the_outermost_frame),
         cmocka_unit_test(a_symbol_without_a_size_stops_at_the_next_function),
-        cmocka_unit_test(ranges_and_source_facts_for_listings),
+        cmocka_unit_test(source_facts_for_listings),
         cmocka_unit_test(a_function_inside_another_is_found),
         cmocka_unit_test(discarded_code_claims_nothing),
         cmocka_unit_test(aranges_may_be_incomplete_or_wrong),

@@ -263,18 +263,6 @@ TEST(unusable_kallsyms_says_why)
     assert_fails(tp_symbols_from_kallsyms(&test_context, TP_STR("\n"), &table), "no symbols");
 }
 
-TEST(a_list_is_copied_and_its_last_entry_wins)
-{
-    char name[] = "recompiled";
-    const tp_symbol items[] = {{0x100, 0x10, .name = "stale", .code = true}, {0x100, 0x10, .name = name, .code = true}};
-    tp_symbols *table;
-    assert_ok(tp_symbols_from_list(items, 2, &table));
-    name[0] = 0;
-    assert_string_equal(name_at(table, 0x10f), "recompiled");
-    assert_string_equal(name_at(table, 0x110), "?");
-    tp_symbols_free(table);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -289,7 +277,6 @@ int main(void)
         cmocka_unit_test(s390_stubs_are_named_by_the_slot_that_they_load),
         cmocka_unit_test(kallsyms_names_the_kernel_and_its_modules),
         cmocka_unit_test(unusable_kallsyms_says_why),
-        cmocka_unit_test(a_list_is_copied_and_its_last_entry_wins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -71,10 +71,6 @@ typedef struct {
 
 typedef TP_VEC(tp_address_range) tp_address_range_vec;
 
-// Appends all ranges, cold parts too, of the function (not an inlined one) that holds the address.
-TP_MUST_USE tp_error *tp_dwarf_function_ranges(const tp_context *context, tp_dwarf *dwarf, uint64_t address,
-                                               tp_address_range_vec *out);
-
 typedef struct {
     const char *compilation_folder; // or ""
     const uint8_t *md5;             // 16 bytes, or NULL

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// sources.c - what listings ask about an address: its function's ranges, and the facts of a source file.
-#include "object/dwarf/entry.h"
+// sources.c - what listings ask about a source file: its folder, its checksum and its embedded text.
 #include "object/dwarf/lines.h"
-#include "object/dwarf/problems.h"
 #include "object/dwarf/spans.h"
 
 static tp_error *unit_of(const tp_context *context, tp_dwarf *dwarf, uint64_t address, tp_dwarf_unit **out)
@@ -16,23 +14,6 @@ static tp_error *unit_of(const tp_context *context, tp_dwarf *dwarf, uint64_t ad
         if (span)
             TP_TRY(tp_dwarf_unit_at(&dwarf->main, span->offset, NULL, out));
     }
-    return NULL;
-}
-
-tp_error *tp_dwarf_function_ranges(const tp_context *context, tp_dwarf *dwarf, uint64_t address,
-                                   tp_address_range_vec *out)
-{
-    tp_dwarf_unit *unit;
-    TP_TRY(unit_of(context, dwarf, address, &unit));
-    if (unit) {
-        uint64_t function;
-        tp_dwarf_entry entry;
-        TP_TRY(tp_dwarf_unit_body(context, unit, &unit));
-        TP_TRY(tp_dwarf_function_at(unit, address, &function));
-        if (function != TP_NO_OFFSET && tp_dwarf_entry_at(unit, function, &entry))
-            TP_TRY(tp_dwarf_unit_note_damage(unit, tp_dwarf_ranges(unit, &entry, out)));
-    }
-    tp_dwarf_warn(context, dwarf);
     return NULL;
 }
 

@@ -44,23 +44,3 @@ void tp_object_set_image(const tp_object *debug_file, const tp_object *binary)
     debug_file->state->image = binary;
     pthread_mutex_unlock(&debug_file->state->symbols_lock);
 }
-
-static tp_error *fill_from_list(const tp_symbol *items, size_t count, tp_symbols *symbols)
-{
-    symbols->complete = true;
-    TP_TRY_ALLOC(tp_vec_append(&symbols->listed, items, count));
-    for (size_t i = 0; i < count; i++) {
-        tp_symbol *symbol = &symbols->listed.items[i];
-        symbol->end = UINT64_MAX;
-        TP_TRY_ALLOC(symbol->name = tp_arena_string(&symbols->names, tp_str_of(symbol->name)));
-        tp_str module = tp_str_of(symbol->module);
-        TP_TRY_ALLOC(symbol->module = module.size ? tp_arena_string(&symbols->names, module) : "");
-    }
-    return NULL;
-}
-
-tp_error *tp_symbols_from_list(const tp_symbol *items, size_t count, tp_symbols **out)
-{
-    tp_symbols *symbols = tp_symbols_new(TP_SYMBOLS_EXACT, "list");
-    return tp_symbols_finish(symbols, symbols ? fill_from_list(items, count, symbols) : tp_error_nomem(), out);
-}

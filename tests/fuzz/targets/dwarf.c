@@ -72,8 +72,6 @@ static tp_error *ask_about_code(tp_dwarf *dwarf, uint64_t address)
     fuzz_touch_string(info.compilation_folder);
     fuzz_touch_string(info.text ? info.text : "");
     fuzz_touch((tp_bytes){info.md5, info.md5 ? 16 : 0});
-    TP_AUTO_FREE tp_address_range_vec ranges = {0};
-    TP_TRY(tp_dwarf_function_ranges(&fuzz_context, dwarf, address, &ranges));
     bool is_folded;
     return tp_dwarf_is_folded(&fuzz_context, dwarf, address, &is_folded);
 }
