@@ -87,14 +87,18 @@ def measure(trueprof: Path, folder: Path, content: bytes, flags: str, repeats: i
         if status != "ok":
             raise SystemExit(f"{flags}: {status}: {said[-1000:].decode(errors='replace')}")
         costs.append(Cost(float(seconds), float(kib), max((folder / "output").stat().st_size, 1)))
-    return Cost(*map(min, zip(*costs, strict=True)))
+    return Cost(*(min(cost[i] for cost in costs) for i in range(len(Cost._fields))))
+
+
+def written(write: Callable[[Shape], bytes], shape: Shape) -> bytes:
+    return write(shape)
 
 
 def rows(trueprof: Path, folder: Path, only: str, repeats: int) -> Iterator[list[str]]:
     yield "case,grows,from,ms,ms after,MiB,MiB after,time ratio,memory ratio,output ratio,verdict".split(",")
     for dimension, (count, shape_for) in DIMENSIONS.items():
         shapes = shape_for(count), shape_for(count * FACTOR)
-        content = cache(lambda write, shape: write(shape))
+        content = cache(written)
         for case in cases(dimension):
             if not re.search(only, f"{case.name} {dimension}"):
                 continue

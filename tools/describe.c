@@ -33,27 +33,30 @@ static void put_choices(tp_buffer *out, const tp_flag *flag)
 
 static void put_man_entry(tp_buffer *out, const char *dash, const char *name, const char *value_name, const char *help)
 {
-    tp_printf(out, ".TP\n\\fB%s%s\\fR%s%s%s\n", dash, name, value_name ? "=\\fI" : "", value_name ? value_name : "", value_name ? "\\fR" : "");
+    tp_printf(out, ".TP\n\\fB%s%s\\fR%s%s%s\n", dash, name, value_name ? "=\\fI" : "", value_name ? value_name : "",
+              value_name ? "\\fR" : "");
     put_escaped(out, help, "-", "\\(aq");
     tp_put_char(out, '\n');
 }
 
 static void write_man_page(tp_buffer *out, const flag_list *flags)
 {
-    tp_puts(out, ".TH TRUEPROF 1 \"\" \"trueprof " TP_VERSION "\"\n"
-                 ".SH NAME\n"
-                 "trueprof \\- show where a program spends its time or memory\n"
-                 ".SH SYNOPSIS\n"
-                 "\\fBtrueprof\\fR [\\fIFLAG\\fR]... [\\fIBINARY\\fR] \\fISOURCE\\fR...\n"
-                 ".br\n"
-                 "\\fBtrueprof symbolize\\fR [\\fIOPTION\\fR]... [\\fIADDRESS\\fR]...\n"
-                 ".SH DESCRIPTION\n"
-                 "A drop-in replacement for pprof. It reads profiles from Go, gperftools, perf, jemalloc, LLVM MemProf\n"
-                 "and V8, names their addresses and reports on them. With no command it starts a shell.\n"
-                 "A source is a file, a folder, a URL, @\\fIFILE\\fR with one source a line, or \\- for standard input.\n"
-                 ".PP\n"
-                 "\\fBtrueprof symbolize\\fR stands in for \\fBllvm\\-symbolizer\\fR(1), and has its own \\fB\\-\\-help\\fR.\n"
-                 ".SH OPTIONS\n");
+    tp_puts(
+        out,
+        ".TH TRUEPROF 1 \"\" \"trueprof " TP_VERSION "\"\n"
+        ".SH NAME\n"
+        "trueprof \\- show where a program spends its time or memory\n"
+        ".SH SYNOPSIS\n"
+        "\\fBtrueprof\\fR [\\fIFLAG\\fR]... [\\fIBINARY\\fR] \\fISOURCE\\fR...\n"
+        ".br\n"
+        "\\fBtrueprof symbolize\\fR [\\fIOPTION\\fR]... [\\fIADDRESS\\fR]...\n"
+        ".SH DESCRIPTION\n"
+        "A drop-in replacement for pprof. It reads profiles from Go, gperftools, perf, jemalloc, LLVM MemProf\n"
+        "and V8, names their addresses and reports on them. With no command it starts a shell.\n"
+        "A source is a file, a folder, a URL, @\\fIFILE\\fR with one source a line, or \\- for standard input.\n"
+        ".PP\n"
+        "\\fBtrueprof symbolize\\fR stands in for \\fBllvm\\-symbolizer\\fR(1), and has its own \\fB\\-\\-help\\fR.\n"
+        ".SH OPTIONS\n");
     for (const tp_flag *flag = flags->items; flag < flags->items + flags->count; flag++) {
         if (flag == flags->items || strcmp(flag->group, flag[-1].group) != 0)
             tp_printf(out, ".SS %s\n", flag->group);
@@ -101,7 +104,11 @@ static void write_zsh(tp_buffer *out, const flag_list *flags)
         put_escaped(out, flag->help, "[]:", "'\\''");
         tp_put_char(out, ']');
         if (flag->value_name)
-            tp_printf(out, ":value:%s", flag->choices ? "(" : takes(flag, "FILE") ? "_files" : takes(flag, "DIRS") ? "_dir_list" : " ");
+            tp_printf(out, ":value:%s",
+                      flag->choices         ? "("
+                      : takes(flag, "FILE") ? "_files"
+                      : takes(flag, "DIRS") ? "_dir_list"
+                                            : " ");
         if (flag->choices)
             put_choices(out, flag);
         tp_puts(out, flag->choices ? ")' \\\n" : "' \\\n");

@@ -13,11 +13,15 @@ size_t tp_list_flags(tp_flag flags[TP_MAX_FLAGS])
 {
     size_t count = 0;
     for (const tp_command *command = tp_commands; command < tp_commands + tp_command_count; command++)
-        add(flags, &count, (tp_flag){command->name, command->group, command->help, command->argument, .is_command = true, .in_shell = true});
+        add(flags, &count,
+            (tp_flag){command->name, command->group, command->help, command->argument, .is_command = true,
+                      .in_shell = true});
     for (const tp_option *option = tp_options; option < tp_options + tp_option_count; option++) {
         bool in_shell = tp_option_is_query(option);
         if (!option->choices_are_flags)
-            add(flags, &count, (tp_flag){option->name, option->group, option->help, option->value_name, option->choices, .in_shell = in_shell});
+            add(flags, &count,
+                (tp_flag){option->name, option->group, option->help, option->value_name, option->choices,
+                          .in_shell = in_shell});
         for (const tp_choice *choice = option->choices; option->choices_are_flags && choice->name; choice++)
             if (*choice->name)
                 add(flags, &count, (tp_flag){choice->name, option->group, choice->help, .in_shell = in_shell});

@@ -61,7 +61,8 @@ static void enter_group(page *self, const char *group)
 static void put_flag(const page *self, const tp_flag *flag)
 {
     const char *joint = flag->is_command && !*self->dash ? " " : "=";
-    put_entry(self, (const char *[]){self->dash, flag->name, flag->value_name ? joint : NULL, flag->value_name}, flag->help);
+    put_entry(self, (const char *[]){self->dash, flag->name, flag->value_name ? joint : NULL, flag->value_name},
+              flag->help);
 }
 
 static void put_usage(page *self)

@@ -6,7 +6,8 @@
 
 // Leaves both profiles with the sample types that they have in common, in the order of `first`, each in the
 // finer of its two units; likewise the period. If they have nothing in common, the error says what each measures.
-TP_MUST_USE tp_error *tp_profiles_reconcile(tp_profile *first, const char *first_name, tp_profile *second, const char *second_name);
+TP_MUST_USE tp_error *tp_profiles_reconcile(tp_profile *first, const char *first_name, tp_profile *second,
+                                            const char *second_name);
 
 // Scales each column so that its sum is that of the base's. The two must have been reconciled.
 TP_MUST_USE tp_error *tp_profile_normalize(tp_profile *profile, const tp_profile *base);

@@ -57,7 +57,8 @@ static void put_segments(tp_buffer *out, const tp_profile *profile, const tp_mem
     for (size_t i = 0; i < memprof->segments.count; i++) {
         const tp_memprof_segment *segment = &memprof->segments.items[i];
         tp_str build_id = tp_profile_string(profile, profile->regions.items[i].build_id);
-        tp_printf(out, "  -\n    BuildId: %s\n    Start: 0x%" PRIX64 "\n    End: 0x%" PRIX64 "\n    Offset: 0x%" PRIX64 "\n",
+        tp_printf(out,
+                  "  -\n    BuildId: %s\n    Start: 0x%" PRIX64 "\n    End: 0x%" PRIX64 "\n    Offset: 0x%" PRIX64 "\n",
                   build_id.size ? build_id.data : "<None>", segment->start, segment->end, segment->offset);
     }
 }
@@ -171,7 +172,8 @@ tp_error *tp_report_memprof(const tp_report_request *request, tp_buffer *out)
     TP_CLEANUP(tp_memprof_records_free) tp_memprof_records records = {0};
     TP_TRY(tp_memprof_records_build(request->context, request->profile, binary, &records));
     if (records.stack_count == 0 && memprof->stacks.count)
-        return tp_error_new(TP_ERR_NOT_FOUND, "no stack of the profile has a frame that the debug information of %s covers",
+        return tp_error_new(TP_ERR_NOT_FOUND,
+                            "no stack of the profile has a frame that the debug information of %s covers",
                             binary->path);
     if (memprof->version >= 5)
         put_context_summary(out, &records);

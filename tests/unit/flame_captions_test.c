@@ -68,14 +68,15 @@ TEST(files_and_lines)
     tp_flame_frame frame = function_frame("a::f:12");
     frame.stem_size = frame.function.size = 4;
     check_captions(frame, "f:12");
-    check_captions((tp_flame_frame){TP_STR("/src/net/dial.c"), 15, .file = TP_STR("/src/net/dial.c")}, "net/dial.c | dial.c");
+    check_captions((tp_flame_frame){TP_STR("/src/net/dial.c"), 15, .file = TP_STR("/src/net/dial.c")},
+                   "net/dial.c | dial.c");
     check_captions((tp_flame_frame){TP_STR("[libc.so.6]"), 11}, "");
 }
 
 TEST(any_text_gets_ever_shorter_captions)
 {
-    static const char *const pieces[] = {"<", ">", "(", ")", "[", "{", "::", ":", ".", "/", " ", "operator", "->",
-                                         "v2", "a", "1", "impl ", " for ", "{lambda", "*"};
+    static const char *const pieces[] = {"<", ">",        "(",  ")",  "[", "{", "::",    ":",     ".",       "/",
+                                         " ", "operator", "->", "v2", "a", "1", "impl ", " for ", "{lambda", "*"};
     uint64_t seed = 1;
     for (int round = 0; round < 20000; round++) {
         TP_AUTO_BUFFER name = {0};

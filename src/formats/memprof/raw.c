@@ -178,7 +178,8 @@ static tp_error *check_version(tp_memprof *out, uint64_t version)
                             NEWEST_VERSION);
     if (out->version && out->version != version)
         return tp_error_new(TP_ERR_MALFORMED,
-                            "its raw version is %" PRIu64 " after one of %u: profiles of different programs were joined "
+                            "its raw version is %" PRIu64
+                            " after one of %u: profiles of different programs were joined "
                             "(concatenated) into one file",
                             version, out->version);
     out->version = (unsigned)version;
@@ -197,8 +198,9 @@ static tp_error *read_dump(raw_reader *reader, tp_bytes *rest)
         return tp_error_new(TP_ERR_MALFORMED, "the file is cut short (truncated) within its header");
     TP_TRY(check_version(reader->out, version));
     if (size > rest->size)
-        return tp_error_new(TP_ERR_MALFORMED, "the file is cut short (truncated): it has %zu of the dump's %" PRIu64 " bytes",
-                            rest->size, size);
+        return tp_error_new(TP_ERR_MALFORMED,
+                            "the file is cut short (truncated): it has %zu of the dump's %" PRIu64 " bytes", rest->size,
+                            size);
     if (size < HEADER_SIZE)
         return tp_error_new(TP_ERR_MALFORMED, "its size, %" PRIu64 " bytes, is less than its header's", size);
     tp_bytes dump = {rest->data, size};

@@ -57,7 +57,8 @@ static tp_error *add_chain(walk *w, unsigned mode, tp_cursor chain)
     for (;;) {
         tp_cursor addresses = take_addresses(&chain), leaf = addresses;
         if (tp_cursor_left(&addresses))
-            TP_TRY(tp_perf_locate_chain(w->stacks->locations, map_for(w, mode, tp_cursor_u64(&leaf)), addresses, w->out));
+            TP_TRY(
+                tp_perf_locate_chain(w->stacks->locations, map_for(w, mode, tp_cursor_u64(&leaf)), addresses, w->out));
         uint64_t marker = tp_cursor_u64(&chain);
         if (marker == (uint64_t)PERF_CONTEXT_KERNEL)
             mode = PERF_MODE_KERNEL;

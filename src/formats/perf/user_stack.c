@@ -189,7 +189,7 @@ tp_error *tp_perf_user_stacks_report(const tp_perf_user_stacks *stacks)
     if (stacks->too_deep > stacks->count / 100)
         tp_warn(reader->context,
                 "%s: %" PRIu64 " of %" PRIu64 " stacks lack their outermost callers: perf copied only %zu bytes of "
-                                              "each; --call-graph dwarf,65528 copies the most",
+                "each; --call-graph dwarf,65528 copies the most",
                 reader->name, stacks->too_deep, stacks->count, stacks->copy_size);
     if (!stacks->stopped)
         return NULL;

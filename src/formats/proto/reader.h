@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// reader.h - what the two halves of the profile.proto reader share: the ids that tables.c finds, and the samples' bytes.
+// reader.h - what the two halves of the profile.proto reader share: the ids that tables.c finds, and the samples'
+// bytes.
 #pragma once
 
 #include "formats/proto/wire.h"
@@ -33,8 +34,10 @@ typedef struct {
     size_t sample_count, sample_bytes;
 } tp_proto_reader;
 
-__attribute__((returns_nonnull, cold)) tp_error *tp_proto_malformed(const tp_proto_reader *reader, const char *what, tp_bytes where);
-__attribute__((returns_nonnull, cold)) tp_error *tp_proto_unknown_string(const tp_proto_reader *reader, uint64_t number);
+__attribute__((returns_nonnull, cold)) tp_error *tp_proto_malformed(const tp_proto_reader *reader, const char *what,
+                                                                    tp_bytes where);
+__attribute__((returns_nonnull, cold)) tp_error *tp_proto_unknown_string(const tp_proto_reader *reader,
+                                                                         uint64_t number);
 
 static inline tp_error *tp_proto_string(const tp_proto_reader *reader, uint64_t number, tp_string_id *id)
 {

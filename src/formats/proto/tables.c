@@ -36,18 +36,22 @@ static void free_reader(tp_proto_reader *reader)
 
 tp_error *tp_proto_malformed(const tp_proto_reader *reader, const char *what, tp_bytes where)
 {
-    return tp_error_new(TP_ERR_MALFORMED, "the %s at byte %td is not valid profile.proto", what, where.data - reader->input.data);
+    return tp_error_new(TP_ERR_MALFORMED, "the %s at byte %td is not valid profile.proto", what,
+                        where.data - reader->input.data);
 }
 
 tp_error *tp_proto_unknown_string(const tp_proto_reader *reader, uint64_t number)
 {
-    return tp_error_new(TP_ERR_MALFORMED, "it refers to string %" PRIu64 " of a table of %zu; the file may be cut short", number, reader->strings.count);
+    return tp_error_new(TP_ERR_MALFORMED,
+                        "it refers to string %" PRIu64 " of a table of %zu; the file may be cut short", number,
+                        reader->strings.count);
 }
 
 static tp_error *joined_profiles(void)
 {
-    return tp_error_new(TP_ERR_MALFORMED, "it holds two or more profiles concatenated into one file; to merge profiles, "
-                                          "keep them in separate files and name each on the command line");
+    return tp_error_new(TP_ERR_MALFORMED,
+                        "it holds two or more profiles concatenated into one file; to merge profiles, "
+                        "keep them in separate files and name each on the command line");
 }
 
 static bool has_right_type(const tp_wire_field *field)
@@ -80,7 +84,8 @@ static tp_error *note_sample(tp_proto_reader *reader, const uint8_t *start, cons
 {
     tp_sample_batch *batch = reader->batches.count ? &reader->batches.items[reader->batches.count - 1] : NULL;
     if (!batch || end - batch->bytes.data > BATCH_BYTES) {
-        TP_TRY_ALLOC(tp_vec_push(&reader->batches, (tp_sample_batch){.bytes = {start, 0}, .first = reader->sample_count}));
+        TP_TRY_ALLOC(
+            tp_vec_push(&reader->batches, (tp_sample_batch){.bytes = {start, 0}, .first = reader->sample_count}));
         batch = &reader->batches.items[reader->batches.count - 1];
     }
     batch->bytes.size = (size_t)(end - batch->bytes.data);
@@ -127,7 +132,9 @@ static tp_error *find_parts(tp_proto_reader *reader, outline *parts)
         } else if (!has_right_type(&field) && (whole || field.number)) {
             return tp_proto_malformed(reader, "field", (tp_bytes){start, 0});
         } else if (!whole) {
-            return tp_error_new(TP_ERR_MALFORMED, "the file is cut short: it ends inside the field that starts at byte %td", start - reader->input.data);
+            return tp_error_new(TP_ERR_MALFORMED,
+                                "the file is cut short: it ends inside the field that starts at byte %td",
+                                start - reader->input.data);
         } else {
             TP_TRY(note_field(reader, &field, parts));
         }
@@ -141,7 +148,8 @@ static tp_error *read_strings(tp_proto_reader *reader, const message_list *texts
         return tp_error_new(TP_ERR_MALFORMED, "it has no string table; the file may be cut short");
     if (texts->items[0].size)
         return tp_error_new(TP_ERR_MALFORMED, "string 0 is not empty, as profile.proto requires");
-    TP_TRY_ALLOC(tp_vec_append(&reader->strings, NULL, texts->count) && tp_strings_reserve(&reader->builder->profile->strings, texts->count));
+    TP_TRY_ALLOC(tp_vec_append(&reader->strings, NULL, texts->count) &&
+                 tp_strings_reserve(&reader->builder->profile->strings, texts->count));
     for (size_t i = 1; i < texts->count; i++)
         TP_TRY(tp_builder_string(reader->builder, tp_bytes_as_str(texts->items[i]), &reader->strings.items[i]));
     return NULL;
@@ -154,9 +162,12 @@ static inline tp_error *add_id(tp_id_table *table, uint64_t id, size_t index, co
         return NULL;
     }
     if (!id)
-        return tp_error_new(TP_ERR_MALFORMED, "a %s has the id 0, which profile.proto reserves; its writer must count from 1", what);
+        return tp_error_new(TP_ERR_MALFORMED,
+                            "a %s has the id 0, which profile.proto reserves; its writer must count from 1", what);
     if (tp_id_table_find(table, id) != TP_NONE)
-        return tp_error_new(TP_ERR_MALFORMED, "two %ss have the id %" PRIu64 ", as when two profiles are concatenated into one file", what, id);
+        return tp_error_new(TP_ERR_MALFORMED,
+                            "two %ss have the id %" PRIu64 ", as when two profiles are concatenated into one file",
+                            what, id);
     return tp_map_put(&table->others, id, (uint32_t)index) ? NULL : tp_error_nomem();
 }
 
@@ -174,8 +185,10 @@ static tp_error *read_value_type(const tp_proto_reader *reader, tp_bytes bytes, 
 static tp_error *read_header(const tp_proto_reader *reader, const outline *parts)
 {
     tp_profile *profile = reader->builder->profile;
-    const message_list *types = &parts->messages[TP_PROTO_SAMPLE_TYPE], *periods = &parts->messages[TP_PROTO_PERIOD_TYPE];
-    TP_TRY_ALLOC(tp_vec_append(&profile->sample_types, NULL, types->count) && tp_vec_append(&profile->comments, NULL, parts->comments.count));
+    const message_list *types = &parts->messages[TP_PROTO_SAMPLE_TYPE],
+                       *periods = &parts->messages[TP_PROTO_PERIOD_TYPE];
+    TP_TRY_ALLOC(tp_vec_append(&profile->sample_types, NULL, types->count) &&
+                 tp_vec_append(&profile->comments, NULL, parts->comments.count));
     for (size_t i = 0; i < types->count; i++)
         TP_TRY(read_value_type(reader, types->items[i], &profile->sample_types.items[i]));
     for (size_t i = 0; i < periods->count; i++)
@@ -195,9 +208,14 @@ static tp_error *read_mapping(tp_proto_reader *reader, tp_bytes bytes)
 {
     tp_wire_mapping wire = {0};
     TP_TRY(READ_INTEGERS(reader, bytes, wire, "mapping"));
-    tp_mapping mapping = {.id = wire.id, .start = wire.start, .limit = wire.limit, .offset = wire.offset,
-                          .has_functions = wire.has_functions, .has_filenames = wire.has_filenames,
-                          .has_line_numbers = wire.has_line_numbers, .has_inline_frames = wire.has_inline_frames};
+    tp_mapping mapping = {.id = wire.id,
+                          .start = wire.start,
+                          .limit = wire.limit,
+                          .offset = wire.offset,
+                          .has_functions = wire.has_functions,
+                          .has_filenames = wire.has_filenames,
+                          .has_line_numbers = wire.has_line_numbers,
+                          .has_inline_frames = wire.has_inline_frames};
     TP_TRY(tp_proto_string(reader, wire.file, &mapping.file));
     TP_TRY(tp_proto_string(reader, wire.build_id, &mapping.build_id));
     TP_TRY(add_id(&reader->mappings, wire.id, reader->builder->profile->mappings.count, "mapping"));
@@ -209,8 +227,12 @@ static tp_error *read_region(tp_proto_reader *reader, tp_bytes bytes)
     const tp_profile *profile = reader->builder->profile;
     tp_wire_region wire = {0};
     TP_TRY(READ_INTEGERS(reader, bytes, wire, "memory region"));
-    tp_region region = {.start = wire.start, .limit = wire.limit, .offset = wire.offset, .bias = wire.bias,
-                        .executable = wire.executable, .has_bias = wire.has_bias};
+    tp_region region = {.start = wire.start,
+                        .limit = wire.limit,
+                        .offset = wire.offset,
+                        .bias = wire.bias,
+                        .executable = wire.executable,
+                        .has_bias = wire.has_bias};
     if (profile->regions.count)
         region.space = profile->regions.items[profile->regions.count - 1].space + (wire.starts_space != 0);
     TP_TRY(tp_proto_string(reader, wire.path, &region.path));
@@ -238,7 +260,8 @@ static tp_error *read_line(const tp_proto_reader *reader, tp_bytes bytes)
     TP_TRY(READ_INTEGERS(reader, bytes, wire, "line"));
     tp_line line = {tp_id_table_find(&reader->functions, wire.function), (int64_t)wire.line, (int64_t)wire.column};
     if (line.function == TP_NONE)
-        return tp_error_new(TP_ERR_MALFORMED, "the line at byte %td refers to function %" PRIu64 ", which is not in the file",
+        return tp_error_new(TP_ERR_MALFORMED,
+                            "the line at byte %td refers to function %" PRIu64 ", which is not in the file",
                             bytes.data - reader->input.data, wire.function);
     return tp_vec_push(&reader->builder->profile->lines, line) ? NULL : tp_error_nomem();
 }
@@ -248,9 +271,11 @@ static tp_error *read_origin(const tp_proto_reader *reader, tp_bytes bytes, tp_o
 {
     const tp_profile *profile = reader->builder->profile;
     tp_wire_origin wire = {0};
-    if (!tp_wire_read_integers(bytes, &wire, sizeof wire) || wire.region - 1 >= profile->regions.count - profile->mappings.count)
+    if (!tp_wire_read_integers(bytes, &wire, sizeof wire) ||
+        wire.region - 1 >= profile->regions.count - profile->mappings.count)
         return tp_proto_malformed(reader, "origin", bytes);
-    *origin = (tp_origin){wire.address, (uint32_t)(profile->mappings.count + wire.region - 1), wire.kind <= TP_ADDRESS_RETURN ? (uint8_t)wire.kind : TP_ADDRESS_UNKNOWN};
+    *origin = (tp_origin){wire.address, (uint32_t)(profile->mappings.count + wire.region - 1),
+                          wire.kind <= TP_ADDRESS_RETURN ? (uint8_t)wire.kind : TP_ADDRESS_UNKNOWN};
     return NULL;
 }
 
@@ -284,7 +309,8 @@ static tp_error *read_location(tp_proto_reader *reader, tp_bytes bytes)
     return tp_vec_push(&profile->locations, location) ? NULL : tp_error_nomem();
 }
 
-static inline tp_error *read_each(tp_proto_reader *reader, const message_list *messages, tp_error *(*read_one)(tp_proto_reader *, tp_bytes))
+static inline tp_error *read_each(tp_proto_reader *reader, const message_list *messages,
+                                  tp_error *(*read_one)(tp_proto_reader *, tp_bytes))
 {
     for (size_t i = 0; i < messages->count; i++)
         TP_TRY(read_one(reader, messages->items[i]));
@@ -302,7 +328,8 @@ static tp_error *read_tables(tp_proto_reader *reader)
     TP_TRY(read_each(reader, &parts.messages[TP_PROTO_MAPPING], read_mapping));
     TP_TRY(tp_builder_regions_from_mappings(reader->builder));
     TP_TRY(read_each(reader, &parts.regions, read_region));
-    TP_TRY_ALLOC(tp_vec_reserve(&profile->functions, functions->count) && tp_vec_reserve(&profile->locations, locations->count) &&
+    TP_TRY_ALLOC(tp_vec_reserve(&profile->functions, functions->count) &&
+                 tp_vec_reserve(&profile->locations, locations->count) &&
                  tp_vec_reserve(&profile->lines, 2 * locations->count));
     TP_TRY(read_each(reader, functions, read_function));
     return read_each(reader, locations, read_location);

@@ -15,12 +15,12 @@ typedef struct {
     const tp_profile *profile;
     tp_arena arena;
     tp_buffer out, inner;
-    uint32_t *string_numbers;    // in the file; 0 until first used
-    tp_string_id *string_order;  // the inverse
+    uint32_t *string_numbers;   // in the file; 0 until first used
+    tp_string_id *string_order; // the inverse
     uint32_t string_count;
-    short_varint *location_ids;  // NULL if some id is too long
-    tp_str *encoded_label_sets;  // each on first use
-    uint32_t *region_numbers;    // in the file; 0 if it is left out
+    short_varint *location_ids; // NULL if some id is too long
+    tp_str *encoded_label_sets; // each on first use
+    uint32_t *region_numbers;   // in the file; 0 if it is left out
 } writer;
 
 static void free_writer(writer *self)
@@ -83,10 +83,10 @@ static void put_integers(tp_buffer *out, unsigned field, const void *members, si
     put_bytes(out, field, (tp_str){message, (size_t)(end - message)});
 }
 
-#define PUT_INTEGERS(out, field, message) \
-    do { \
+#define PUT_INTEGERS(out, field, message)                                                                            \
+    do {                                                                                                             \
         _Static_assert(sizeof(message) <= sizeof(tp_wire_mapping), "put_integers sizes its buffers by the mapping"); \
-        put_integers((out), (field), &(message), sizeof(message)); \
+        put_integers((out), (field), &(message), sizeof(message));                                                   \
     } while (0)
 
 // A field of unknown size is written after one spare byte, and moved up if its size needs more.
@@ -109,7 +109,8 @@ static inline char *encode_list(char *at, unsigned field, const int64_t *values,
 {
     char *content = count > UNPACKED_LIST ? at = open_field(at, field) : NULL;
     for (size_t i = 0; i < count; i++)
-        at = content ? encode_varint(at, (uint64_t)values[i]) : encode_key(at, field, TP_WIRE_VARINT, (uint64_t)values[i]);
+        at = content ? encode_varint(at, (uint64_t)values[i])
+                     : encode_key(at, field, TP_WIRE_VARINT, (uint64_t)values[i]);
     return content ? close_field(content, at) : at;
 }
 
@@ -145,7 +146,8 @@ static tp_error *encode_label_set(writer *self, uint32_t index)
         PUT_INTEGERS(&self->inner, TP_SAMPLE_LABEL, wire);
     }
     TP_TRY(tp_buffer_finish(&self->inner));
-    self->encoded_label_sets[index] = (tp_str){tp_arena_string(&self->arena, tp_buffer_str(&self->inner)), self->inner.size};
+    self->encoded_label_sets[index] =
+        (tp_str){tp_arena_string(&self->arena, tp_buffer_str(&self->inner)), self->inner.size};
     return self->encoded_label_sets[index].data ? NULL : tp_error_nomem();
 }
 
@@ -177,15 +179,24 @@ static void put_value_type(writer *self, unsigned field, tp_value_type type)
 
 static void put_mapping(writer *self, const tp_mapping *mapping)
 {
-    tp_wire_mapping wire = {mapping->id, mapping->start, mapping->limit, mapping->offset, string_number(self, mapping->file), 0,
-                            mapping->has_functions, mapping->has_filenames, mapping->has_line_numbers, mapping->has_inline_frames};
+    tp_wire_mapping wire = {mapping->id,
+                            mapping->start,
+                            mapping->limit,
+                            mapping->offset,
+                            string_number(self, mapping->file),
+                            0,
+                            mapping->has_functions,
+                            mapping->has_filenames,
+                            mapping->has_line_numbers,
+                            mapping->has_inline_frames};
     wire.build_id = string_number(self, mapping->build_id);
     PUT_INTEGERS(&self->out, TP_PROTO_MAPPING, wire);
 }
 
 static void put_function(writer *self, const tp_function *function)
 {
-    tp_wire_function wire = {.id = function->id, .name = string_number(self, function->name), .start_line = (uint64_t)function->start_line};
+    tp_wire_function wire = {
+        .id = function->id, .name = string_number(self, function->name), .start_line = (uint64_t)function->start_line};
     wire.system_name = string_number(self, function->system_name);
     wire.file = string_number(self, function->file);
     PUT_INTEGERS(&self->out, TP_PROTO_FUNCTION, wire);
@@ -202,9 +213,11 @@ static bool needs_origin(const tp_profile *profile, const tp_location *location)
     const tp_mapping *mapping = &profile->mappings.items[location->mapping];
     if (!location->address && location->line_count)
         return false; // the address was cleared
-    if (region->has_bias || location->origin.address - region->start + region->offset != location->address - mapping->start + mapping->offset)
+    if (region->has_bias || location->origin.address - region->start + region->offset !=
+                                location->address - mapping->start + mapping->offset)
         return true;
-    bool same_extent = region->offset == mapping->offset && region->limit - region->start == mapping->limit - mapping->start;
+    bool same_extent =
+        region->offset == mapping->offset && region->limit - region->start == mapping->limit - mapping->start;
     return !location->line_count && (location->origin.kind != TP_ADDRESS_UNKNOWN || !same_extent);
 }
 
@@ -218,7 +231,9 @@ static void choose_regions(writer *self)
     uint32_t count = 0;
     for (size_t first = 0, end; first < profile->regions.count; first = end) {
         bool used = false;
-        for (end = first; end < profile->regions.count && profile->regions.items[end].space == profile->regions.items[first].space; end++)
+        for (end = first;
+             end < profile->regions.count && profile->regions.items[end].space == profile->regions.items[first].space;
+             end++)
             used |= self->region_numbers[end] != 0;
         for (size_t i = first; used && i < end; i++)
             self->region_numbers[i] = ++count;
@@ -231,9 +246,14 @@ static void put_regions(writer *self, tp_buffer *out)
     for (size_t i = 0; i < self->profile->regions.count; i++) {
         if (!self->region_numbers[i])
             continue;
-        tp_wire_region wire = {.start = regions[i].start, .limit = regions[i].limit, .offset = regions[i].offset,
-                               .path = string_number(self, regions[i].path), .starts_space = !i || regions[i - 1].space != regions[i].space,
-                               .executable = regions[i].executable, .has_bias = regions[i].has_bias, .bias = regions[i].bias};
+        tp_wire_region wire = {.start = regions[i].start,
+                               .limit = regions[i].limit,
+                               .offset = regions[i].offset,
+                               .path = string_number(self, regions[i].path),
+                               .starts_space = !i || regions[i - 1].space != regions[i].space,
+                               .executable = regions[i].executable,
+                               .has_bias = regions[i].has_bias,
+                               .bias = regions[i].bias};
         wire.build_id = string_number(self, regions[i].build_id);
         wire.chosen_file = string_number(self, regions[i].chosen_file);
         PUT_INTEGERS(out, TP_PROTO_PRIVATE, wire);
@@ -246,7 +266,8 @@ static void put_location(writer *self, const tp_location *location)
     tp_buffer *message = &self->inner;
     message->size = 0;
     put_unless_zero(message, TP_LOCATION_ID, location->id);
-    put_unless_zero(message, TP_LOCATION_MAPPING, location->mapping == TP_NONE ? 0 : profile->mappings.items[location->mapping].id);
+    put_unless_zero(message, TP_LOCATION_MAPPING,
+                    location->mapping == TP_NONE ? 0 : profile->mappings.items[location->mapping].id);
     put_unless_zero(message, TP_LOCATION_ADDRESS, location->address);
     for (size_t i = 0; i < location->line_count; i++) {
         const tp_line *line = &profile->lines.items[location->first_line + i];
@@ -255,7 +276,8 @@ static void put_location(writer *self, const tp_location *location)
     }
     put_unless_zero(message, TP_LOCATION_FOLDED, location->is_folded);
     if (needs_origin(profile, location)) {
-        tp_wire_origin wire = {location->origin.address, self->region_numbers[location->origin.region], location->origin.kind};
+        tp_wire_origin wire = {location->origin.address, self->region_numbers[location->origin.region],
+                               location->origin.kind};
         PUT_INTEGERS(message, TP_PROTO_PRIVATE, wire);
     }
     put_bytes(&self->out, TP_PROTO_LOCATION, tp_buffer_str(message));

@@ -46,8 +46,10 @@ tp_error *tp_explain_search(tp_explanation *explanation, const tp_location *loca
 {
     const tp_report_request *request = explanation->request;
     tp_complaint about;
-    TP_TRY(tp_complaint_of(request->binaries, explanation->translator, request->profile, location, TP_MISS_NONE, &about));
-    *out = (tp_explained_search){about.path, about.build_id, about.finding, about.finding ? about.finding->binary : NULL};
+    TP_TRY(
+        tp_complaint_of(request->binaries, explanation->translator, request->profile, location, TP_MISS_NONE, &about));
+    *out =
+        (tp_explained_search){about.path, about.build_id, about.finding, about.finding ? about.finding->binary : NULL};
     if (!out->binary)
         return NULL;
     out->check = describe_check(&explanation->arena, out->finding);
@@ -86,7 +88,8 @@ tp_error *tp_report_explain(const tp_report_request *request, tp_buffer *out)
     TP_AUTO_EXPLANATION explanation = {0};
     TP_TRY(begin(request, &explanation));
     TP_TRY(tp_explain_files(&explanation));
-    (request->query->format == TP_FORMAT_JSON ? tp_put_explained_files_json : tp_put_explained_files)(out, &explanation);
+    (request->query->format == TP_FORMAT_JSON ? tp_put_explained_files_json : tp_put_explained_files)(out,
+                                                                                                      &explanation);
     return NULL;
 }
 

@@ -16,7 +16,8 @@ static bool is_same_row(const tp_explained_mapping *a, const tp_explained_mappin
            a->choice.segment == b->choice.segment;
 }
 
-static tp_error *count_in_mapping(tp_explanation *e, const tp_location *location, tp_index *rows, tp_explained_file *file)
+static tp_error *count_in_mapping(tp_explanation *e, const tp_location *location, tp_index *rows,
+                                  tp_explained_file *file)
 {
     if (location->origin.region == TP_NONE)
         return NULL;

@@ -31,8 +31,10 @@ static const char *path_of(const tp_object *object)
 
 static void put_binary(tp_json *json, const tp_explained_search *search)
 {
-    static const char *const id_checks[] = {
-        [TP_ID_UNCHECKED] = "not-recorded", [TP_ID_MATCHES] = "matches", [TP_ID_DIFFERS] = "differs", [TP_ID_LOST] = "lost"};
+    static const char *const id_checks[] = {[TP_ID_UNCHECKED] = "not-recorded",
+                                            [TP_ID_MATCHES] = "matches",
+                                            [TP_ID_DIFFERS] = "differs",
+                                            [TP_ID_LOST] = "lost"};
     static const char *const verdicts[] = {[TP_CALLS_UNTESTED] = "untested",
                                            [TP_CALLS_TOO_FEW] = "too-few",
                                            [TP_CALLS_MATCH] = "match",

@@ -31,7 +31,8 @@ static void put_attempts(tp_buffer *out, const char *label, const tp_attempt *at
 {
     for (size_t i = 0; i < count; i++) {
         const tp_attempt *attempt = &attempts[i];
-        const char *outcome = attempt->detail ? attempt->detail : !attempt->miss ? "taken"
+        const char *outcome = attempt->detail                      ? attempt->detail
+                              : !attempt->miss                     ? "taken"
                               : attempt->miss == TP_MISS_NOT_FOUND ? "not found"
                                                                    : tp_miss_text(attempt->miss);
         put_row(out, i ? "" : label, "%s: %s", attempt->path, outcome);

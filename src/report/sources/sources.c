@@ -168,8 +168,9 @@ static tp_error *take_changed(tp_source_search *search)
 static tp_error *run_search(tp_source_search *search)
 {
     static tp_error *(*const steps[])(tp_source_search *) = {
-        search_in_place, search_as_pprof,     search_where_built,   take_embedded,     tp_search_packages, tp_search_by_checksum,
-        tp_search_by_suffix, tp_search_go_library, search_debuginfod, tp_search_by_name,  take_changed,
+        search_in_place,    search_as_pprof,       search_where_built,  take_embedded,
+        tp_search_packages, tp_search_by_checksum, tp_search_by_suffix, tp_search_go_library,
+        search_debuginfod,  tp_search_by_name,     take_changed,
     };
     for (size_t i = 0; i < TP_COUNT_OF(steps) && !search->found; i++)
         TP_TRY(steps[i](search));

@@ -5,7 +5,7 @@
 PROBE(library_near)
 FAR PROBE(library_far)
 
-void run_library(void)
+    void run_library(void)
 {
     library_near();
     library_far();

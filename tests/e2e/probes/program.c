@@ -34,13 +34,15 @@ PROBE(probe_n)
 PROBE(probe_o)
 FAR PROBE(probe_far)
 
-static void (*const probes[])(void) = {probe_a, probe_b, probe_c, probe_d, probe_e, probe_f, probe_g, probe_h, probe_i, probe_j, probe_k, probe_l, probe_m, probe_n, probe_o, probe_far};
+    static void (*const probes[])(void) = {probe_a, probe_b, probe_c, probe_d, probe_e, probe_f, probe_g, probe_h,
+                                           probe_i, probe_j, probe_k, probe_l, probe_m, probe_n, probe_o, probe_far};
 
 static int move_code(struct dl_phdr_info *program, size_t size, void *how_much)
 {
     (void)size;
     size_t page = (size_t)getpagesize();
-    for (const ElfW(Phdr) *segment = program->dlpi_phdr; segment < program->dlpi_phdr + program->dlpi_phnum; segment++) {
+    for (const ElfW(Phdr) *segment = program->dlpi_phdr; segment < program->dlpi_phdr + program->dlpi_phnum;
+         segment++) {
         size_t first = program->dlpi_addr + segment->p_vaddr, start = first & -page;
         size_t pages = (first + segment->p_memsz - start + page - 1) / page;
         size_t moved = (strcmp(how_much, "all") ? pages / 2 : pages) * page;
