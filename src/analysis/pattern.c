@@ -11,28 +11,65 @@ static tp_str name_of(tp_candidates candidates, size_t index)
     return candidates.names ? candidates.names[index] : candidates.texts[index];
 }
 
-// Such a pattern matches where it occurs as it is, which needs no regexp.
-static bool is_plain(tp_str pattern)
+static bool is_special(char c)
 {
-    for (size_t i = 0; i < pattern.size; i++)
-        if (pattern.data[i] & 0x80 || strchr("\\.+*?()|[]{}^$", pattern.data[i]))
+    return strchr("\\.+*?()|[]{}^$", c);
+}
+
+// Most patterns are a piece of text, perhaps quoted or anchored, and need no regexp.
+typedef struct {
+    tp_buffer text;
+    bool at_start, at_end;
+} plain_pattern;
+
+static bool parse_plain(tp_str pattern, plain_pattern *plain)
+{
+    plain->at_start = tp_str_eat(&pattern, "^");
+    for (size_t i = 0; i < pattern.size; i++) {
+        char c = pattern.data[i];
+        if (c == '$' && i + 1 == pattern.size)
+            plain->at_end = true;
+        else if (c == '\\' && i + 1 < pattern.size && is_special(pattern.data[i + 1]))
+            tp_put_char(&plain->text, pattern.data[++i]);
+        else if (c & 0x80 || is_special(c))
             return false;
+        else
+            tp_put_char(&plain->text, c);
+    }
     return true;
+}
+
+static bool plain_matches(const plain_pattern *plain, tp_str candidate)
+{
+    tp_str text = tp_buffer_str(&plain->text);
+    if (text.size > candidate.size)
+        return false;
+    if (plain->at_end)
+        return tp_str_equal(plain->at_start ? candidate : tp_str_skip(candidate, candidate.size - text.size), text);
+    if (plain->at_start)
+        return tp_str_equal(tp_str_head(candidate, text.size), text);
+    return text.size == 0 || tp_str_find(candidate, text) < candidate.size;
+}
+
+static void plain_pattern_free(plain_pattern *plain)
+{
+    tp_buffer_free(&plain->text);
 }
 
 static tp_error *select_by_regexp(const tp_context *context, const char *pattern, tp_candidates candidates,
                                   bool *selected, bool *any)
 {
     TP_AUTO_REGEXP *regexp = NULL;
-    tp_str text = tp_str_of(pattern);
-    if (!is_plain(text))
-        TP_TRY(tp_regexp_new(text, &regexp));
+    TP_CLEANUP(plain_pattern_free) plain_pattern plain = {0};
+    if (!parse_plain(tp_str_of(pattern), &plain))
+        TP_TRY(tp_regexp_new(tp_str_of(pattern), &regexp));
+    TP_TRY(tp_buffer_finish(&plain.text));
     for (size_t i = 0; i < candidates.count; i++) {
         TP_TRY(tp_check_cancelled(context));
         if (regexp)
             TP_TRY(tp_regexp_matches(regexp, candidates.texts[i], &selected[i]));
         else
-            selected[i] = text.size == 0 || tp_str_find(candidates.texts[i], text) < candidates.texts[i].size;
+            selected[i] = plain_matches(&plain, candidates.texts[i]);
         *any |= selected[i];
     }
     return NULL;

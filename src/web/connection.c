@@ -101,7 +101,7 @@ static tp_error *submit(tp_server *server, tp_call *call)
         call->hung_up = event_new(server->events, bufferevent_getfd(stream), EV_READ, on_readable, call);
         TP_TRY_ALLOC(call->hung_up && event_add(call->hung_up, NULL) == 0);
     }
-    call->job.run = run_call;
+    call->job = (tp_job){.run = run_call, .kind = tp_route_number(&call->exchange)};
     tp_pool_submit(&server->pool, &call->job);
     return NULL;
 }

@@ -6,23 +6,57 @@
 
 #define STACK_SIZE ((size_t)8 << 20) // as much as reports get on the main thread
 
-// NULL once the pool stops.
-static tp_job *next_job(tp_pool *pool)
+static void *work(void *argument);
+
+// Returns an errno value, or 0.
+static int add_thread(tp_pool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
-    while (!pool->stopping && STAILQ_EMPTY(&pool->waiting))
-        pthread_cond_wait(&pool->changed, &pool->lock);
-    tp_job *job = pool->stopping ? NULL : STAILQ_FIRST(&pool->waiting);
-    if (job)
-        STAILQ_REMOVE_HEAD(&pool->waiting, link);
-    pthread_mutex_unlock(&pool->lock);
-    return job;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    int failure = pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    if (!failure)
+        failure = pthread_create(&pool->threads[pool->thread_count], &attributes, work, pool);
+    pool->thread_count += !failure;
+    pthread_attr_destroy(&attributes);
+    return failure;
 }
 
-static void *work(void *pool)
+// Makes ready the jobs that may start. Call it with the lock held.
+static void admit_jobs(tp_pool *pool)
 {
-    for (tp_job *job; (job = next_job(pool)) != NULL;)
+    for (tp_job *job = STAILQ_FIRST(&pool->waiting), *next; job && !pool->stopping; job = next) {
+        next = STAILQ_NEXT(job, link);
+        if (pool->admitted >= TP_POOL_SIZE && pool->admitted_of_kind[job->kind])
+            continue;
+        STAILQ_REMOVE(&pool->waiting, job, tp_job, link);
+        STAILQ_INSERT_TAIL(&pool->ready, job, link);
+        pool->admitted_of_kind[job->kind]++;
+        if (++pool->admitted > pool->thread_count)
+            add_thread(pool); // without one, the job waits for a thread that is there
+        pthread_cond_signal(&pool->changed);
+    }
+}
+
+static void *work(void *argument)
+{
+    tp_pool *pool = argument;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->stopping) {
+        tp_job *job = STAILQ_FIRST(&pool->ready);
+        if (!job) {
+            pthread_cond_wait(&pool->changed, &pool->lock);
+            continue;
+        }
+        STAILQ_REMOVE_HEAD(&pool->ready, link);
+        unsigned kind = job->kind; // a job that has run may be gone
+        pthread_mutex_unlock(&pool->lock);
         job->run(job);
+        pthread_mutex_lock(&pool->lock);
+        pool->admitted--;
+        pool->admitted_of_kind[kind]--;
+        admit_jobs(pool);
+    }
+    pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
@@ -30,15 +64,8 @@ tp_error *tp_pool_start(tp_pool *pool)
 {
     *pool = (tp_pool){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     STAILQ_INIT(&pool->waiting);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    int failure = pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    while (!failure && pool->thread_count < TP_POOL_SIZE) {
-        failure = pthread_create(&pool->threads[pool->thread_count], &attributes, work, pool);
-        pool->thread_count += !failure;
-    }
-    pthread_attr_destroy(&attributes);
-    errno = failure;
+    STAILQ_INIT(&pool->ready);
+    errno = add_thread(pool);
     return pool->thread_count ? NULL : tp_error_errno("cannot start a thread");
 }
 
@@ -46,7 +73,7 @@ void tp_pool_submit(tp_pool *pool, tp_job *job)
 {
     pthread_mutex_lock(&pool->lock);
     STAILQ_INSERT_TAIL(&pool->waiting, job, link);
-    pthread_cond_signal(&pool->changed);
+    admit_jobs(pool);
     pthread_mutex_unlock(&pool->lock);
 }
 

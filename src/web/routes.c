@@ -6,6 +6,7 @@
 #include "formats/proto.h"
 #include "report/page.h"
 #include "web/configs.h"
+#include "web/pool.h"
 #include "web/reply.h"
 #include "web/views/views.h"
 
@@ -158,4 +159,10 @@ void tp_route_slowly(tp_exchange *exchange)
     tp_error *error = run_route(exchange, find_route(exchange->path));
     if (error)
         tp_exchange_fail(exchange, error);
+}
+
+unsigned tp_route_number(const tp_exchange *exchange)
+{
+    _Static_assert(TP_COUNT_OF(routes) <= TP_JOB_KINDS, "each route is a kind of job");
+    return (unsigned)(find_route(exchange->path) - routes);
 }

@@ -10,3 +10,6 @@
 // Answers what takes no time, such as redirects and assets. False if the request is for tp_route_slowly.
 bool tp_route_at_once(tp_exchange *exchange);
 void tp_route_slowly(tp_exchange *exchange);
+
+// Tells the slow routes apart, as kinds of jobs. Only for an exchange that tp_route_at_once has left.
+unsigned tp_route_number(const tp_exchange *exchange);

@@ -1,6 +1,7 @@
 """The numbers of flame graphs: the server's layouts, slices by source and time, and -flamegraph's files."""
 
 import random
+import re
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
@@ -76,6 +77,15 @@ def test_boxes_of_a_small_profile():
         assert not flame(server, p="absent")["pivoted"] and not flame(server, p="(")["pivoted"]
         assert "missing closing )" in flame(server, q="(")["search_error"]
         assert "sums" in server.data("flamegraph", mean="t")["warnings"][0]
+
+
+def test_quoted_and_anchored_patterns_select_what_a_regexp_does():
+    names = ["a.b", "aXb", "a.b.c", "z.a.b", "a$", "a\\", "(*T).f", "^"]
+    patterns = r"^a\.b$ ^a\.b a\.b$ a\.b ^a.b$ a\$ a\$$ a\\$ ^\(\*T\)\.f$ ^\^ ^ $ ^$ b$|^z ^a\.b\.c\.d$ a\wb".split()
+    with Server(Profile([Sample([name], [1 << index]) for index, name in enumerate(names)]).write()) as server:
+        for pattern in patterns:
+            expected = sum(1 << index for index, name in enumerate(names) if re.search(pattern, name))
+            assert flame(server, q=pattern)["matches"]["after"] == expected, pattern
 
 
 def test_a_box_is_inlined_only_if_it_always_is():
@@ -189,6 +199,16 @@ def test_the_file_honours_filters_and_a_base():
     trueprof("-flamegraph", "-output=diff.html", f"-diff_base={old}", new)
     expected = {"main;parse": (1000, 3000), "main;render": (900, 900), "main;flush": (250, 0)}
     assert stacks_in(Path("diff.html").read_text()) == expected
+
+
+def test_the_file_holds_each_stack_once():
+    rng = random.Random(1)
+    stacks = [(rng.choices("abc", k=rng.randint(0, 6)), rng.randint(1, 9)) for _ in range(300)]
+    expected = Counter()
+    for stack, value in stacks:
+        expected[";".join(stack)] += value
+    profile = Profile([Sample(stack[::-1], [value * MS]) for stack, value in stacks]).write()
+    assert stacks_in(trueprof("-flamegraph", profile).out) == {stack: (0, value) for stack, value in expected.items()}
 
 
 def picture(*args):

@@ -104,6 +104,28 @@ def test_a_click_shows_callers_and_callees(page):
     assert [page.box_at(line, 0.1) for line in range(4)] == ["root", "alloc", "parse", "serve"]
 
 
+def test_pointing_leaves_no_trace(page):
+    samples = [Sample([f"f{number % 7}", f"g{number}", "main"], [1 + number**2 // 40]) for number in range(120)]
+    chromium.send_mouse(page.driver, "mouseMoved", 0, 0)
+    page.serve(Profile(samples).write())
+    picture = "return document.querySelector('canvas').toDataURL()"
+    plain = page.script(picture)
+    for line, share in (3, 0.01), (2, 0.5), (3, 0.9), (2, 0.97):
+        assert page.box_at(line, share) and page.script(picture) != plain
+    assert page.box_at(9, 0.5) is None and page.script(picture) == plain
+
+
+def test_the_old_boxes_stay_as_they_are_until_the_new_ones_arrive(page):
+    page.serve(shop())
+    page.script(
+        "const real = fetch; fetch = (...args) => new Promise((go) => (window.go = go)).then(() => real(...args))"
+    )
+    chromium.click_at(page.driver, *page.flame_point(4, 0.1))
+    assert page.texts("#selection .chip-text") == ["Selected alloc"] and page.texts(".view-bar .chip-text") == []
+    page.script("go()")
+    page.expect(".view-bar .chip-text", "Callers and callees alloc")
+
+
 def test_zoom_fetches_what_was_too_narrow(page):
     samples = [Sample([f"f{number:04}", "many", "main"], [1]) for number in range(1000)]
     page.serve(Profile([Sample(["main"], [9000]), *samples]).write())

@@ -1,5 +1,6 @@
 """The web server over plain HTTP: pprof's routes, its guards, and its life cycle."""
 
+import fcntl
 import gzip
 import json
 import os
@@ -235,6 +236,21 @@ def test_a_slow_view_holds_up_nothing_and_can_be_abandoned(ending):
             server.process.send_signal(ending)
             assert server.process.wait(30) == 0
         wait_until(lambda: not Path("/proc", Path("dot.pid").read_text().strip()).exists())
+
+
+def test_a_crowd_of_slow_views_holds_up_no_other_view_and_all_are_answered():
+    Path("dot").write_text("#!/bin/sh\ntouch started.$$\nflock -s gate true\necho '<svg/>'\ncat > /dev/null\n")
+    Path("dot").chmod(0o755)
+    environment = os.environ | {"PATH": f"{Path.cwd()}:{os.environ['PATH']}"}
+    with Server(shop(), env=environment) as server, ThreadPoolExecutor(30) as pool, Path("gate").open("w") as gate:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        graphs = [pool.submit(server.request, "graph") for _ in range(30)]
+        wait_until(lambda: len(list(Path().glob("started.*"))) >= 8)
+        for path in "top", "flamegraph", "api/flamegraph?p=parse", "peek", "source", "download":
+            assert server.request(path).status == 200
+        assert len(list(Path().glob("started.*"))) == 8 and not any(graph.done() for graph in graphs)
+        fcntl.flock(gate, fcntl.LOCK_UN)
+        assert [graph.result().status for graph in graphs] == [200] * 30
 
 
 def test_concurrent_clients_get_the_answers_of_lone_ones(server):

@@ -25,6 +25,9 @@ const LEAST_GLARING = 8;
  * @property {boolean} isInverted
  */
 
+/** @typedef {{ width: number, height: number, scrolled: number }} Port the part of the sheet that is in sight */
+/** @typedef {{ left: number, top: number, width: number }} Area a box's place on the sheet */
+
 /**
  * The distance of a row from the top. With pivots, a band of one row's height lies above them.
  * @param {import("./boxes.js").Boxes} boxes
@@ -41,16 +44,45 @@ export class Painter {
     this.pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
     this.palette = new Palette();
     this.costOfPixel = 0;
+    this.letterWidths = new Float64Array(128);
     /** @type {Map<string, number>} */
     this.textWidths = new Map();
+    /** @type {{ state: unknown[], pointed: Box | null }} what the canvas holds */
+    this.drawn = { state: [], pointed: null };
   }
 
   /**
+   * Draws what has changed: nothing, the boxes that light up or go out, or all.
    * @param {Scene} scene
-   * @param {{ width: number, height: number, scrolled: number }} port
+   * @param {Port} port
    * @param {Box | null} pointed every box of its frame lights up
    */
-  paint(scene, { width, height, scrolled }, pointed) {
+  paint(scene, port, pointed) {
+    const { boxes, span, selected } = scene;
+    const state = [boxes, span.from, span.to, ...Object.values(port), devicePixelRatio, this.palette, ...selected];
+    const old = this.drawn;
+    this.drawn = { state, pointed };
+    const isSameScene = state.length === old.state.length && state.every((part, index) => part === old.state[index]);
+    if (isSameScene && pointed === old.pointed) return;
+
+    if (isSameScene && Number.isInteger(devicePixelRatio)) {
+      // Otherwise neighbours share the pixels at their edges.
+      const frames = [old.pointed, pointed].map((box) => box && box.frame);
+      this.eachBoxInSight(scene, port, (box, area) => {
+        if (!frames.includes(box.frame)) return;
+        this.pen.clearRect(area.left, area.top - 1, area.width, ROW_HEIGHT);
+        this.paintBox(scene, box, area, pointed);
+      });
+      return;
+    }
+    this.clear(port);
+    this.costOfPixel = (boxes.whole * (span.to - span.from)) / port.width;
+    this.eachBoxInSight(scene, port, (box, area) => this.paintBox(scene, box, area, pointed));
+    if (boxes.pivoted) this.paintBand(scene, port.width);
+  }
+
+  /** @param {Port} port */
+  clear({ width, height, scrolled }) {
     const { canvas, pen } = this;
     const scale = devicePixelRatio;
     if (canvas.width !== Math.round(width * scale) || canvas.height !== Math.round(height * scale)) {
@@ -61,9 +93,16 @@ export class Painter {
     pen.clearRect(0, scrolled - 1, width, height + 2);
     pen.font = `${FONT_SIZE}px ${this.palette.fontFamily}`;
     pen.textBaseline = "middle";
+    Object.assign(pen, { fontKerning: "none" }); // so that a text is as wide as its letters
+  }
 
-    const { boxes, span } = scene;
-    this.costOfPixel = (boxes.whole * (span.to - span.from)) / width;
+  /**
+   * @param {Scene} scene
+   * @param {Port} port
+   * @param {(box: Box, area: Area) => void} visit
+   */
+  eachBoxInSight({ boxes, span }, { width, height, scrolled }, visit) {
+    const scale = devicePixelRatio;
     const toPixels = (/** @type {number} */ x) =>
       Math.round(Math.min(Math.max((x - span.from) / (span.to - span.from), 0), 1) * width * scale) / scale;
     boxes.rows.forEach((row, index) => {
@@ -72,16 +111,15 @@ export class Painter {
       for (const box of row) {
         const left = toPixels(box.left);
         const size = toPixels(box.left + box.width) - left;
-        if (size > 0) this.paintBox(scene, box, { left, top, width: size > 2 ? size - 1 : size }, pointed);
+        if (size > 0) visit(box, { left, top, width: size > 2 ? size - 1 : size });
       }
     });
-    if (boxes.pivoted) this.paintBand(scene, width);
   }
 
   /**
    * @param {Scene} scene
    * @param {Box} box
-   * @param {{ left: number, top: number, width: number }} area
+   * @param {Area} area
    * @param {Box | null} pointed
    */
   paintBox(scene, box, { left, top, width }, pointed) {
@@ -113,7 +151,7 @@ export class Painter {
     }
     if (isLit || (scene.selected.length && !isRoot && scene.selected.includes(frameName(frame)))) {
       pen.strokeStyle = palette.outline;
-      pen.lineWidth = box === pointed ? 2 : 1;
+      pen.lineWidth = Math.min(box === pointed ? 2 : 1, width / 2);
       pen.strokeRect(left + pen.lineWidth / 2, top + pen.lineWidth / 2, width - pen.lineWidth, height - pen.lineWidth);
     }
     if (width >= NARROWEST_TEXT + 2 * TEXT_INSET) {
@@ -161,8 +199,19 @@ export class Painter {
     this.pen.fillText(text, (width - this.widthOf(text)) / 2, topOfRow(scene.boxes, 0) - ROW_HEIGHT / 2);
   }
 
-  /** @param {string} text */
+  /** @param {string} text if it is ASCII, its letters are summed, since measuring is slow */
   widthOf(text) {
+    let width = 0;
+    for (let at = 0; at < text.length; at++) {
+      const code = text.charCodeAt(at);
+      if (code >= this.letterWidths.length) return this.measure(text);
+      width += this.letterWidths[code] || (this.letterWidths[code] = this.measure(text[at]));
+    }
+    return width;
+  }
+
+  /** @param {string} text */
+  measure(text) {
     const width = this.textWidths.get(text) || this.pen.measureText(text).width;
     this.textWidths.set(text, width);
     return width;
@@ -177,7 +226,8 @@ export class Painter {
     if (this.widthOf(text) <= room) return text;
     let length = Math.floor((text.length * room) / this.widthOf(text));
     const mark = length > 6 ? "…" : "";
-    while (length > 0 && this.widthOf(text.slice(0, length) + mark) > room) length -= Math.ceil(length / 16);
+    const rest = room - this.widthOf(mark);
+    while (length > 0 && this.widthOf(text.slice(0, length)) > rest) length -= Math.ceil(length / 16);
     return length > 1 ? text.slice(0, length) + mark : "";
   }
 }

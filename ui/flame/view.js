@@ -68,23 +68,27 @@ export class FlameView {
     this.refresh();
     this.chart.point(isRearranged ? null : this.chart.pointed, this.tooltip.point);
     if (isRearranged) this.chart.scrollToStart();
+    this.chart.paint();
     if (document.activeElement === document.body) this.chart.element.focus({ preventScroll: true });
     performance.mark("flame-painted");
   }
 
   refresh() {
     if (!this.data) return null;
-    const { result, header, boxes } = this.data;
+    const { result, header, boxes, pivot } = this.data;
     const { scene } = this.chart;
-    this.bar.show(result, header);
-    this.chart.show({
-      boxes,
-      header,
-      span: this.settling && scene ? scene.span : parseSpan(parameter("z")),
-      selected: selectedNames(),
-      isSearching: !!result.matches && result.matches.count > 0,
-      isInverted: this.data.isInverted,
-    });
+    // Until the boxes for a new pivot or direction arrive, the old ones stay as they are.
+    if (pivot === parameter("p") && this.data.isInverted === isInverted()) {
+      this.bar.show(result, header);
+      this.chart.show({
+        boxes,
+        header,
+        span: this.settling && scene ? scene.span : parseSpan(parameter("z")),
+        selected: selectedNames(),
+        isSearching: !!result.matches && result.matches.count > 0,
+        isInverted: this.data.isInverted,
+      });
+    }
     if (result.search_error) return { text: result.search_error, is_error: true };
     if (!result.matches) return null;
     const { count } = result.matches;
@@ -162,6 +166,7 @@ export class FlameView {
     }
     const actions = box && this.boxActions(box);
     this.doubleClickUrl = actions && actions.zoom.href ? actions.zoom.href() : "";
+    if (box && !event.shiftKey) this.expect(this.pivotUrl(box)); // the server works while the page changes
     if (actions) perform(event.shiftKey ? actions.zoom : actions.pivot);
   }
 

@@ -29,8 +29,9 @@ export function perform(action) {
  */
 export function placeWithin(element, x, y) {
   element.style.left = element.style.top = "0";
-  element.style.left = `${Math.max(4, Math.min(x, innerWidth - element.offsetWidth - 4))}px`;
-  element.style.top = `${Math.max(4, Math.min(y, innerHeight - element.offsetHeight - 4))}px`;
+  const { offsetWidth, offsetHeight } = element;
+  element.style.left = `${Math.max(4, Math.min(x, innerWidth - offsetWidth - 4))}px`;
+  element.style.top = `${Math.max(4, Math.min(y, innerHeight - offsetHeight - 4))}px`;
 }
 
 /**

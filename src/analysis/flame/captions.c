@@ -45,6 +45,8 @@ static size_t find_outside_brackets(tp_str text, size_t from, const char *stops)
     size_t depth = 0;
     for (size_t i = from; i < text.size; i++) {
         char c = text.data[i];
+        if (c >= 'a' && c <= 'z') // most of a name; a page has thousands of them
+            continue;
         bool lone_colon = c == ':' && !tp_str_starts_with(tp_str_skip(text, i), "::");
         if (depth == 0 && is_one_of(c, stops) && !lone_colon)
             return i;

@@ -1,31 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-// flame.c - spells out the stacks of a view, and searches them.
+// flame.c - merges the stacks of a view, and searches them.
 #include "analysis/flame/flame.h"
 
 #include "analysis/flame/frames.h"
 #include "analysis/pattern.h"
-
-// Guesses the size from a few stacks, so that the one large block rarely has to move.
-static tp_error *reserve_references(tp_flame *flame, const tp_view *view, tp_u32_vec *stack)
-{
-    size_t step = view->sample_count / 1024 + 1, count = 1;
-    for (size_t i = 0; i < view->sample_count; i += step) {
-        TP_TRY_ALLOC(tp_view_stack(view, tp_view_sample_at(view, i), stack));
-        count += (stack->count + 1) * step;
-    }
-    count += count / 8;
-    count = count < UINT32_MAX ? count : UINT32_MAX;
-    flame->references.items = tp_alloc_large(count, sizeof(uint32_t));
-    TP_TRY_ALLOC(flame->references.items);
-    flame->references.capacity = count;
-    return NULL;
-}
-
-static bool end_stack(tp_flame *flame)
-{
-    return tp_vec_push(&flame->ends, (uint32_t)flame->references.count) &&
-           tp_vec_push(&flame->references, TP_FLAME_END);
-}
 
 tp_error *tp_flame_build(tp_flame *flame, const tp_view *view, const int64_t *base_values)
 {
@@ -35,33 +13,13 @@ tp_error *tp_flame_build(tp_flame *flame, const tp_view *view, const int64_t *ba
     TP_TRY(tp_flame_add_frames(flame, &table));
     tp_view renumbered = *view;
     renumbered.stacks = table;
-
-    TP_AUTO_FREE tp_u32_vec stack = {0};
-    TP_TRY(reserve_references(flame, view, &stack));
-    TP_TRY_ALLOC(tp_vec_reserve(&flame->costs, view->sample_count) &&
-                 tp_vec_reserve(&flame->ends, view->sample_count + 1) && end_stack(flame));
-    for (size_t i = 0; i < view->sample_count; i++) {
-        if (i % TP_SAMPLES_PER_TASK == 0)
-            TP_TRY(tp_check_cancelled(view->context));
-        tp_view_sample sample = tp_view_sample_at(view, i);
-        tp_balance cost = tp_sample_balance(view, base_values, sample);
-        if (tp_balance_width(cost) == 0)
-            continue;
-        TP_TRY_ALLOC(tp_view_stack(&renumbered, sample, &stack));
-        if (flame->references.count + stack.count >= UINT32_MAX)
-            return tp_error_new(TP_ERR_LIMIT, "too many frames for a flame graph; narrow it with a filter");
-        TP_TRY_ALLOC(tp_vec_append(&flame->references, stack.items, stack.count) && end_stack(flame) &&
-                     tp_vec_push(&flame->costs, cost));
-    }
-    return NULL;
+    return tp_flame_tree_build(&flame->tree, &renumbered, base_values);
 }
 
 void tp_flame_free(tp_flame *flame)
 {
     tp_vec_free(&flame->frames);
-    tp_vec_free(&flame->references);
-    tp_vec_free(&flame->ends);
-    tp_vec_free(&flame->costs);
+    tp_flame_tree_free(&flame->tree);
     tp_arena_release(&flame->arena);
 }
 
@@ -92,15 +50,14 @@ tp_error *tp_flame_count_matches(const tp_flame *flame, const bool *selected, tp
     *matches = (tp_flame_matches){0};
     TP_AUTO_FREE bool *seen = calloc(flame->frames.count, sizeof *seen);
     TP_TRY_ALLOC(seen);
-    for (size_t stack = 0; stack < flame->costs.count; stack++) {
-        bool found = false;
-        for (uint32_t at = flame->ends.items[stack] + 1; at < flame->ends.items[stack + 1]; at++) {
-            uint32_t frame = tp_ref_frame(flame->references.items[at]);
-            if (selected[frame])
-                found = seen[flame->frames.items[frame].merged] = true;
+    const tp_flame_tree *tree = &flame->tree;
+    uint32_t counted_until = 0;
+    for (uint32_t node = 0; (node = tp_flame_next_flagged(tree, selected, node)) < tree->count; node++) {
+        seen[flame->frames.items[tp_ref_frame(tree->references[node])].merged] = true;
+        if (node >= counted_until) {
+            tp_balance_add(&matches->cost, tp_flame_node_cost(tree, node));
+            counted_until = tree->nodes[node].end;
         }
-        if (found)
-            tp_balance_add(&matches->cost, flame->costs.items[stack]);
     }
     for (size_t i = 0; i < flame->frames.count; i++)
         matches->frame_count += seen[i];

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-// flame.h - the stacks of a view, spelt out so that flame graphs of them can be laid out quickly.
+// flame.h - the stacks of a view, merged so that flame graphs of them can be laid out quickly.
 // It borrows the view. Once built it never changes, so threads may share it.
 #pragma once
 
-#include "analysis/summary.h"
+#include "analysis/flame/tree.h"
 
 typedef struct {
     tp_str name;      // in full: a function or a file, perhaps with line and address, or "[libfoo.so]"
@@ -15,18 +15,12 @@ typedef struct {
     uint32_t instantiations; // how many this frame merges; 0 if it cannot be opened
 } tp_flame_frame;
 
-// Lies before and after each stack. It is a reference to frame 0, which stands for the whole profile.
-#define TP_FLAME_END 0
-
 typedef struct {
     const tp_view *view;
     tp_summary summary;
-    TP_VEC(tp_flame_frame) frames; // frame i of the view is frame i + 1; instantiations follow
-
-    // Frame references as in view.h, leaf first. Stack i lies between the two TP_FLAME_END at ends[i] and ends[i + 1].
-    tp_u32_vec references;
-    tp_u32_vec ends;
-    TP_VEC(tp_balance) costs; // of each stack; never zero
+    // Frame 0 stands for the whole profile, frame i of the view is frame i + 1, and instantiations follow.
+    TP_VEC(tp_flame_frame) frames;
+    tp_flame_tree tree;
     tp_arena arena;
 } tp_flame;
 

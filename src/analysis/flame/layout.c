@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: Apache-2.0
-// layout.c - splits the stacks that pass through a box by their next frame, for as long as the parts can be seen.
-// No tree is built, so the cost follows what is drawn.
+// layout.c - splits the stacks that pass through a box by their next frame, for as long as the parts can be seen,
+// so the cost follows what is drawn.
 #include "analysis/flame/layout.h"
 
 #include "base/sort.h"
 
+// Some of the stacks that pass through a node of the tree.
 typedef struct {
-    uint32_t at, stack; // `at` is in the flame's references
+    uint32_t node;
+    tp_balance cost;
 } place;
 
-// The stacks of one box, as a run of places. Each level of boxes has its runs in the other of two arrays.
+typedef TP_VEC(place) place_vec;
+
+// The stacks of one box, as a run of places.
 typedef struct {
     uint32_t box; // TP_NONE for the run that row 0 is made from
     uint32_t first, count, level;
@@ -31,9 +35,9 @@ typedef struct {
 
     uint32_t *shown;   // for each frame, the one that stands for it
     uint32_t *part_of; // for each frame: 1 + the index of its part, then where its places go; 0 between splits
-    place *starts, *places[2];
-    size_t start_count;
-    uint32_t *next_frames; // for each place of the run being split
+    place_vec starts;  // where the stacks enter row 0
+    place_vec places;  // of the pending runs, in their order
+    place_vec next;    // one step on from the run that is being split
     part *parts;
     TP_VEC(run) pending;
     tp_arena arena;
@@ -41,13 +45,16 @@ typedef struct {
 
 // A direction in which boxes grow from row 0.
 typedef struct {
-    int step;      // -1 toward the leaves, 1 toward the roots
+    bool to_leaves;
     int sign;      // of its rows
     bool has_row0; // row 0 is the same in both directions, so only one adds it
 } side;
 
 static void layouter_free(layouter *l)
 {
+    tp_vec_free(&l->starts);
+    tp_vec_free(&l->places);
+    tp_vec_free(&l->next);
     tp_vec_free(&l->pending);
     tp_arena_release(&l->arena);
 }
@@ -68,77 +75,117 @@ static int compare_parts(const void *a, const void *b, void *unused)
     return order ? order : TP_COMPARE(x->frame, y->frame);
 }
 
-// Fills `parts` and `next_frames`, and returns the number of parts.
-static uint32_t gather_parts(layouter *l, const place *places, uint32_t count, int step)
+static tp_error *step_to_callees(layouter *l, run from)
 {
-    const uint32_t *references = l->flame->references.items;
-    const tp_balance *costs = l->flame->costs.items;
+    const tp_flame_tree *tree = &l->flame->tree;
+    for (uint32_t i = 0; i < from.count; i++) {
+        uint32_t node = l->places.items[from.first + i].node;
+        tp_balance_add(&l->layout->boxes.items[from.box].self, tp_flame_node_self(tree, node));
+        for (uint32_t child = node + 1; child < tree->nodes[node].end; child = tree->nodes[child].end)
+            TP_TRY_ALLOC(tp_vec_push(&l->next, (place){child, tp_flame_node_cost(tree, child)}));
+    }
+    return NULL;
+}
+
+static tp_error *step_to_callers(layouter *l, run from)
+{
+    for (uint32_t i = 0; i < from.count; i++) {
+        place at = l->places.items[from.first + i];
+        at.node = l->flame->tree.nodes[at.node].parent;
+        if (at.node)
+            TP_TRY_ALLOC(tp_vec_push(&l->next, at));
+    }
+    return NULL;
+}
+
+static tp_error *step_to_leaves(layouter *l)
+{
+    const tp_flame_tree *tree = &l->flame->tree;
+    for (uint32_t node = 1; node < tree->count; node++) {
+        if (tree->nodes[node + 1].ended_before != tree->nodes[node].ended_before)
+            TP_TRY_ALLOC(tp_vec_push(&l->next, (place){node, tp_flame_node_self(tree, node)}));
+    }
+    return NULL;
+}
+
+// Fills `next`.
+static tp_error *step(layouter *l, side way, run from)
+{
+    l->next.count = 0;
+    if (from.level == 0) {
+        TP_TRY_ALLOC(tp_vec_append(&l->next, l->starts.items, l->starts.count));
+        return NULL;
+    }
+    if (way.to_leaves)
+        return step_to_callees(l, from);
+    return from.level == 1 && !l->options.pivots ? step_to_leaves(l) : step_to_callers(l, from);
+}
+
+static uint32_t frame_shown_at(const layouter *l, place at)
+{
+    return l->shown[tp_ref_frame(l->flame->tree.references[at.node])];
+}
+
+// Fills `parts` from `next`, and returns their number.
+static uint32_t gather_parts(layouter *l)
+{
     uint32_t part_count = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        if (i + 16 < count) {
-            __builtin_prefetch(&references[places[i + 16].at]);
-            __builtin_prefetch(&costs[places[i + 16].stack]);
-        }
-        uint32_t reference = references[(int64_t)places[i].at + step];
-        uint32_t frame = l->next_frames[i] = l->shown[tp_ref_frame(reference)];
+    for (size_t i = 0; i < l->next.count; i++) {
+        place at = l->next.items[i];
+        uint32_t frame = frame_shown_at(l, at);
         if (!l->part_of[frame]) {
             l->parts[part_count++] = (part){.frame = frame, .inlined = 1};
             l->part_of[frame] = part_count;
         }
         part *p = &l->parts[l->part_of[frame] - 1];
         p->count++;
-        p->inlined &= tp_ref_is_inlined(reference);
-        tp_balance_add(&p->cost, costs[places[i].stack]);
+        p->inlined &= tp_ref_is_inlined(l->flame->tree.references[at.node]);
+        tp_balance_add(&p->cost, at.cost);
     }
     return part_count;
 }
 
-// Makes a box and a run of a part, whose places will start at `first`.
-static tp_error *add_part(layouter *l, side way, run parent, const part *p, int64_t left, uint32_t first)
+// Makes a box and a run of a part, and sets room aside for its places.
+static tp_error *add_part(layouter *l, side way, run parent, const part *p, int64_t left)
 {
-    uint32_t box = TP_NONE;
+    uint32_t box = TP_NONE, first = (uint32_t)l->places.count;
     if (parent.level > 0 || way.has_row0) {
         box = (uint32_t)l->layout->boxes.count;
         tp_flame_box added = {p->frame, way.sign * (int32_t)parent.level, left, p->cost, .inlined = p->inlined};
         TP_TRY_ALLOC(tp_vec_push(&l->layout->boxes, added));
     }
     TP_TRY_ALLOC(tp_vec_push(&l->pending, (run){box, first, p->count, parent.level + 1, left}));
+    l->part_of[p->frame] = first + 1;
+    l->places.count += p->count;
     return NULL;
 }
 
+// `parent` has the last of the places, and those of its children take their room.
 static tp_error *split(layouter *l, side way, run parent)
 {
-    const place *places = (parent.level ? l->places[parent.level % 2] : l->starts) + parent.first;
-    int step = parent.level ? way.step : 0;
-    uint32_t part_count = gather_parts(l, places, parent.count, step);
+    TP_TRY(step(l, way, parent));
+    l->places.count = parent.first;
+    TP_TRY_ALLOC(tp_vec_reserve(&l->places, l->next.count));
+    uint32_t part_count = gather_parts(l);
     tp_sort(l->parts, part_count, sizeof *l->parts, compare_parts, NULL);
 
     int64_t left = parent.left;
-    uint32_t next = parent.first;
     for (const part *p = l->parts; p < l->parts + part_count; p++) {
         l->part_of[p->frame] = 0;
-        if (parent.level && p->frame == TP_FLAME_END) {
-            if (way.step < 0 && parent.box != TP_NONE)
-                l->layout->boxes.items[parent.box].self = p->cost;
-            continue;
-        }
         if (is_visible(l, left, tp_balance_width(p->cost))) {
             if (parent.level > TP_FLAME_MAX_ROWS) {
                 l->layout->too_deep = true;
             } else {
-                TP_TRY(add_part(l, way, parent, p, left, next));
-                l->part_of[p->frame] = next + 1;
-                next += p->count;
+                TP_TRY(add_part(l, way, parent, p, left));
             }
         }
         left += tp_balance_width(p->cost);
     }
 
-    place *children = l->places[(parent.level + 1) % 2];
-    for (uint32_t i = 0; next > parent.first && i < parent.count; i++) {
-        uint32_t *destination = &l->part_of[l->next_frames[i]];
+    for (size_t i = 0; i < l->next.count; i++) {
+        uint32_t *destination = &l->part_of[frame_shown_at(l, l->next.items[i])];
         if (*destination)
-            children[(*destination)++ - 1] = (place){(uint32_t)((int64_t)places[i].at + step), places[i].stack};
+            l->places.items[(*destination)++ - 1] = l->next.items[i];
     }
     for (uint32_t i = 0; i < part_count; i++)
         l->part_of[l->parts[i].frame] = 0;
@@ -149,7 +196,7 @@ static tp_error *split(layouter *l, side way, run parent)
 static tp_error *grow(layouter *l, side way)
 {
     l->pending.count = 0;
-    TP_TRY(split(l, way, (run){.box = TP_NONE, .count = (uint32_t)l->start_count}));
+    TP_TRY(split(l, way, (run){.box = TP_NONE}));
     while (l->pending.count && l->layout->boxes.count <= TP_FLAME_MAX_BOXES) {
         TP_TRY(tp_check_cancelled(l->context));
         TP_TRY(split(l, way, l->pending.items[--l->pending.count]));
@@ -157,25 +204,25 @@ static tp_error *grow(layouter *l, side way)
     return NULL;
 }
 
-// Finds where each stack enters row 0.
-static void find_starts(layouter *l)
+static tp_error *add_start(layouter *l, uint32_t node)
 {
-    const tp_flame *flame = l->flame;
+    place start = {node, tp_flame_node_cost(&l->flame->tree, node)};
+    tp_balance_add(&l->layout->cost, start.cost);
+    if (tp_balance_width(start.cost))
+        TP_TRY_ALLOC(tp_vec_push(&l->starts, start));
+    return NULL;
+}
+
+static tp_error *find_starts(layouter *l)
+{
+    const tp_flame_tree *tree = &l->flame->tree;
     const bool *pivots = l->options.pivots;
-    for (uint32_t stack = 0; stack < flame->costs.count; stack++) {
-        uint32_t leaf_end = flame->ends.items[stack], at = flame->ends.items[stack + 1];
-        if (pivots) {
-            do
-                at--;
-            while (at > leaf_end && !pivots[tp_ref_frame(flame->references.items[at])]);
-            if (at == leaf_end)
-                continue;
-        } else if (l->options.inverted) {
-            at = leaf_end;
-        }
-        l->starts[l->start_count++] = (place){at, stack};
-        tp_balance_add(&l->layout->cost, flame->costs.items[stack]);
-    }
+    if (!pivots)
+        return add_start(l, 0);
+    for (uint32_t node = 1; (node = tp_flame_next_flagged(tree, pivots, node)) < tree->count;
+         node = tree->nodes[node].end)
+        TP_TRY(add_start(l, node));
+    return NULL;
 }
 
 static tp_error *prepare(layouter *l)
@@ -185,19 +232,12 @@ static tp_error *prepare(layouter *l)
     l->shown = TP_NEW(&l->arena, uint32_t, frame_count);
     l->part_of = TP_NEW(&l->arena, uint32_t, frame_count);
     l->parts = tp_arena_alloc_raw(&l->arena, frame_count, sizeof(part));
-    l->starts = tp_arena_alloc_raw(&l->arena, flame->costs.count, sizeof(place));
-    TP_TRY_ALLOC(l->shown && l->part_of && l->parts && l->starts);
+    TP_TRY_ALLOC(l->shown && l->part_of && l->parts);
     for (uint32_t i = 0; i < frame_count; i++) {
         uint32_t merged = flame->frames.items[i].merged;
         l->shown[i] = l->options.opened && l->options.opened[merged] ? i : merged;
     }
-
-    find_starts(l);
-    l->places[0] = tp_arena_alloc_raw(&l->arena, l->start_count, sizeof(place));
-    l->places[1] = tp_arena_alloc_raw(&l->arena, l->start_count, sizeof(place));
-    l->next_frames = tp_arena_alloc_raw(&l->arena, l->start_count, sizeof(uint32_t));
-    TP_TRY_ALLOC(l->places[0] && l->places[1] && l->next_frames);
-    return NULL;
+    return find_starts(l);
 }
 
 tp_error *tp_flame_lay_out(const tp_flame *flame, const tp_context *context, tp_flame_options options,
@@ -208,8 +248,8 @@ tp_error *tp_flame_lay_out(const tp_flame *flame, const tp_context *context, tp_
     TP_TRY(prepare(&l));
 
     int below = options.inverted ? -1 : 1;
-    side callees = {.step = -1, .sign = below, .has_row0 = true};
-    side callers = {.step = 1, .sign = -below, .has_row0 = !options.pivots};
+    side callees = {.to_leaves = true, .sign = below, .has_row0 = true};
+    side callers = {.sign = -below, .has_row0 = !options.pivots};
     do {
         layout->boxes.count = 0;
         layout->too_deep = false;

@@ -3,7 +3,6 @@
 #include "report/flamegraph.h"
 
 #include "analysis/flame/captions.h"
-#include "base/sort.h"
 #include "report/page.h"
 
 static void write_unless_empty(tp_json *json, const char *key, tp_str text)
@@ -79,60 +78,39 @@ tp_error *tp_json_flame_layout(tp_json *json, const tp_flame *flame, const tp_fl
     return NULL;
 }
 
-// The end that lies beyond a stack's root.
-static const uint32_t *root_end(const tp_flame *flame, uint32_t stack)
+// Nodes `first` to `last` are the part of a stack that the one before it lacks.
+static void write_stack(tp_json *json, const tp_flame_tree *tree, const uint32_t *numbers, size_t depth, uint32_t first,
+                        uint32_t last)
 {
-    return flame->references.items + flame->ends.items[stack + 1];
-}
-
-static size_t depth_of(const tp_flame *flame, uint32_t stack)
-{
-    return flame->ends.items[stack + 1] - flame->ends.items[stack] - 1;
-}
-
-// How many frames two stacks share, from the root.
-static size_t shared_depth(const tp_flame *flame, uint32_t a, uint32_t b)
-{
-    const uint32_t *x = root_end(flame, a) - 1, *y = root_end(flame, b) - 1;
-    size_t depth = 0;
-    for (; *x == *y && *x != TP_FLAME_END; x--, y--)
-        depth++;
-    return depth;
-}
-
-static int compare_stacks(const void *a, const void *b, void *flame)
-{
-    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
-    size_t back = shared_depth(flame, x, y) + 1;
-    return TP_COMPARE(*(root_end(flame, x) - back), *(root_end(flame, y) - back));
+    tp_balance cost = tp_flame_node_self(tree, last);
+    uint32_t more = last + 1 - first;
+    int64_t start[] = {cost.after, cost.before, (int64_t)(depth - more), more};
+    for (size_t k = 0; k < TP_COUNT_OF(start); k++)
+        tp_json_int(json, NULL, start[k]);
+    for (uint32_t node = first; node <= last; node++) {
+        uint32_t reference = tree->references[node];
+        tp_json_uint(json, NULL, numbers[tp_ref_frame(reference)] << 1 | tp_ref_is_inlined(reference));
+    }
 }
 
 tp_error *tp_json_flame_stacks(tp_json *json, const tp_flame *flame)
 {
-    size_t count = flame->costs.count;
+    const tp_flame_tree *tree = &flame->tree;
     TP_AUTO_FREE uint32_t *numbers = calloc(flame->frames.count, sizeof *numbers);
-    TP_AUTO_FREE uint32_t *order = calloc(count + 1, sizeof *order);
-    TP_TRY_ALLOC(numbers && order);
-    for (size_t i = 0; i < flame->references.count; i++)
-        numbers[tp_ref_frame(flame->references.items[i])] = 1;
+    TP_TRY_ALLOC(numbers);
+    for (uint32_t node = 0; node < tree->count; node++)
+        numbers[tp_ref_frame(tree->references[node])] = 1;
     TP_TRY(write_frames(json, flame, numbers, NULL));
-    for (uint32_t i = 0; i < count; i++)
-        order[i] = i;
-    tp_sort(order, count, sizeof *order, compare_stacks, (void *)flame);
 
     tp_json_begin_array(json, "stacks");
-    for (size_t i = 0, next = 0; i < count; i = next) {
-        TP_TRY(tp_check_cancelled(flame->view->context));
-        tp_balance cost = {0};
-        while (next < count && compare_stacks(&order[i], &order[next], (void *)flame) == 0)
-            tp_balance_add(&cost, flame->costs.items[order[next++]]);
-        size_t shared = i ? shared_depth(flame, order[i - 1], order[i]) : 0, depth = depth_of(flame, order[i]);
-        int64_t start[] = {cost.after, cost.before, (int64_t)shared, (int64_t)(depth - shared)};
-        for (size_t k = 0; k < TP_COUNT_OF(start); k++)
-            tp_json_int(json, NULL, start[k]);
-        for (size_t k = shared; k < depth; k++) {
-            uint32_t reference = *(root_end(flame, order[i]) - 1 - k);
-            tp_json_uint(json, NULL, numbers[tp_ref_frame(reference)] << 1 | tp_ref_is_inlined(reference));
+    size_t depth = 0;
+    for (uint32_t node = 0, first = 1; node < tree->count; node++, depth++) {
+        for (uint32_t up = node - 1; node && up != tree->nodes[node].parent; up = tree->nodes[up].parent)
+            depth--;
+        if (tp_balance_width(tp_flame_node_self(tree, node))) {
+            TP_TRY(tp_check_cancelled(flame->view->context));
+            write_stack(json, tree, numbers, depth, first, node);
+            first = node + 1;
         }
     }
     tp_json_end_array(json);
