@@ -44,10 +44,12 @@ static void on_ending_signal(int signal_number)
 static void prepare_process(void)
 {
     static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
-    for (size_t i = 0; i < TP_COUNT_OF(ending_signals); i++)
-        if (signal(ending_signals[i], on_ending_signal) == SIG_IGN) // as under nohup
-            signal(ending_signals[i], SIG_IGN);
-    signal(SIGBUS, on_truncated_file);
+    for (size_t i = 0; i < TP_COUNT_OF(ending_signals); i++) {
+        struct sigaction inherited;
+        if (sigaction(ending_signals[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN) // nohup
+            sigaction(ending_signals[i], &(struct sigaction){.sa_handler = on_ending_signal}, NULL);
+    }
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_truncated_file}, NULL);
     signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, like a full disk
     // Blocks of a small profile's size stay on the heap, so that each source reuses the pages of the one before.
     mallopt(M_MMAP_THRESHOLD, 2 << 20);
