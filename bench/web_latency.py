@@ -5,8 +5,8 @@ repaint with that function's callers and callees.
 
 The browser is already running. Both tools get real clicks on the same functions, each from the whole graph: those
 nearest to 50%, 20%, 10%, 5% and 2% of the width. A time ends with the first frame after the complete result is drawn.
-The pointer rests on a box before the click, as a hand does, and trueprof starts fetching then; --rest 0 allows it no
-such head start. Needs chromium, chromium-driver and python3-selenium.
+The click comes as soon as the pointer reaches the box. With --rest 0.3 the pointer waits there first, as a hand does,
+and trueprof starts fetching meanwhile. Needs chromium, chromium-driver and python3-selenium.
 """
 
 import argparse
@@ -51,7 +51,13 @@ def our_tool(program: str) -> Tool:
         "trueprof",
         program,
         "performance.getEntriesByName('flame-painted').length",
-        "new PerformanceObserver((_, self) => { self.disconnect(); afterFrame(); }).observe({ type: 'mark' });",
+        """performance.clearMarks();
+           new MutationObserver((_, self) => {  // the total comes in the task that draws the callers and callees
+             const isDrawn = performance.getEntriesByName('flame-painted').length;
+             if (!isDrawn || !document.querySelector('.pivot-total')) return;
+             self.disconnect();
+             afterFrame();
+           }).observe(document.body, { childList: true, subtree: true });""",
         """const [box] = arguments, sheet = document.querySelector('.flame-sheet').getBoundingClientRect();
            return [sheet.left + box.middle * sheet.width, sheet.top + 20 * box.row + 10];""",
     )
@@ -160,7 +166,7 @@ def main() -> int:
     parser.add_argument("--pprof", default="pprof", metavar="PROGRAM")
     parser.add_argument("--alone", action="store_true", help="leave pprof out")
     parser.add_argument("--runs", type=int, default=3, help="the median is shown (default 3)")
-    parser.add_argument("--rest", type=float, default=0.3, metavar="SECONDS", help="before a click (default 0.3)")
+    parser.add_argument("--rest", type=float, default=0, metavar="SECONDS", help="before a click (default 0)")
     parser.add_argument("--timeout", type=int, default=300, metavar="SECONDS", help="for one page (default 300)")
     options = parser.parse_args()
     met = True

@@ -9,6 +9,7 @@ import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 from support import proto
@@ -189,6 +190,13 @@ def test_text_from_a_profile_cannot_leave_its_place():
             policy = response.headers["Content-Security-Policy"]
             assert "default-src 'none'; script-src 'self';" in policy and "unsafe" not in policy
             assert response.headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_the_graph_is_well_formed_whatever_the_names():
+    names = "a\x01b\x1b", "x\ufffey\uffff", "]]>&amp;&#1;", "-->\r\n\t"
+    with Server(proto.Profile([proto.Sample([name, "main"], [1]) for name in names]).write()) as server:
+        picture = ElementTree.fromstring(server.data("graph")["result"]["svg"])
+    assert "x\ufffdy\ufffd" in picture.itertext()
 
 
 def test_sources_come_only_from_under_the_roots(tmp_path):

@@ -3,7 +3,6 @@
 
 import { el } from "../lib/dom.js";
 import { Painter, ROW_HEIGHT, topOfRow } from "./painter.js";
-import { Palette } from "./palette.js";
 import { spanAt, zoomSpan } from "./span.js";
 
 const DRAG_THRESHOLD = 4;
@@ -41,10 +40,12 @@ export class Chart {
   listen() {
     const { canvas, element } = this;
     new ResizeObserver(() => (element.isConnected ? this.paint() : this.listener.onLeave())).observe(element);
-    window.addEventListener("themechange", () => {
-      this.painter.palette = new Palette();
+    const startAfresh = () => {
+      this.painter = new Painter(canvas);
       this.paint();
-    });
+    };
+    window.addEventListener("themechange", startAfresh);
+    canvas.addEventListener("contextrestored", startAfresh);
     element.addEventListener("scroll", () => this.paintSoon());
     canvas.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     canvas.addEventListener("pointerdown", (event) => {

@@ -59,7 +59,7 @@ export class Painter {
    */
   paint(scene, port, pointed) {
     const { boxes, span, selected } = scene;
-    const state = [boxes, span.from, span.to, ...Object.values(port), devicePixelRatio, this.palette, ...selected];
+    const state = [boxes, span.from, span.to, ...Object.values(port), devicePixelRatio, ...selected];
     const old = this.drawn;
     this.drawn = { state, pointed };
     const isSameScene = state.length === old.state.length && state.every((part, index) => part === old.state[index]);

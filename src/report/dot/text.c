@@ -22,7 +22,9 @@ static void put_quoted(tp_buffer *out, tp_str text)
             tp_puts(out, c == '"' || c == '\\' ? "\\" : "\\\n");
             run = 0;
         }
-        tp_put_char(out, c);
+        // Graphviz would copy U+FFFE and U+FFFF into SVG, where XML forbids them; they become U+FFFD.
+        bool is_forbidden = i >= 2 && (c == '\xbe' || c == '\xbf') && memcmp(text.data + i - 2, "\xef\xbf", 2) == 0;
+        tp_put_char(out, is_forbidden ? '\xbd' : c);
         // Graphviz would draw the character that these stand for, even a control character.
         if (c == '&' &&
             (tp_str_starts_with(tp_str_skip(text, i), "&#") || tp_starts_with_xml_entity(tp_str_skip(text, i))))
