@@ -4,6 +4,7 @@
 
 #include <event2/event.h>
 #include <event2/thread.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -96,6 +97,9 @@ static tp_error *run(tp_server *server)
 
 tp_error *tp_web_serve(const tp_session *session)
 {
+    // Each worker has a heap of its own, which would otherwise keep megabytes from its largest request.
+    mallopt(M_MMAP_THRESHOLD, 512 << 10);
+    mallopt(M_TRIM_THRESHOLD, 1 << 20);
     tp_flame_cache flames = TP_EMPTY_FLAME_CACHE;
     tp_server server = {.site = {session, &flames}};
     TP_TRY(tp_listen(session->settings.http, &server.listener));
