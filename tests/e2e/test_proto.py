@@ -72,15 +72,9 @@ def test_a_large_profile_is_the_same_on_any_number_of_threads():
 
 
 def test_the_bytes_written_are_pprofs(pprof):
-    profile = random_profile(3)
-    # Debian's pprof predates columns, and drops empty stacks.
-    profile.samples = [sample for sample in profile.samples if sample.stack]
-    for sample in profile.samples:
-        sample.stack = [
-            Location(tuple(Frame(f.name, f.file, f.line) for f in at.frames), at.address, at.mapping)
-            for at in sample.stack
-        ]
-    path = profile.write()
+    # Debian's pprof drops columns and empty stacks, and renumbers, so start from what it has written.
+    path = Path("theirs.pb.gz")
+    path.write_bytes(pprof("-proto", "-symbolize=none", random_profile(3).write()).stdout)
     theirs = pprof("-proto", "-symbolize=none", path).stdout
     assert gzip.decompress(trueprof("-proto", "-symbolize=none", path).stdout) == gzip.decompress(theirs)
 
