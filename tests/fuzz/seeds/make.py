@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-import binaries
+import executables
 import front_ends
 import profiles
 
@@ -19,10 +19,10 @@ MAKERS = {
     "proto": profiles.proto,
     "text": profiles.text,
     "perf": profiles.perf,
-    "object": binaries.objects,
-    "dwarf": binaries.dwarf,
-    "unwind": binaries.unwind,
-    "names": binaries.names,
+    "object": executables.objects,
+    "dwarf": executables.dwarf,
+    "unwind": executables.unwind,
+    "names": executables.names,
     "commands": front_ends.commands,
     "web": front_ends.web,
 }

@@ -45,7 +45,7 @@ def extreme_profiles(count):
 
     def name():
         return rng.choice(
-            ["", "a", "e", "main.js", "a::b<c>(d", "_Z1fi", '\udcff"\\\n<', "runtime.x", "/proc/self/cwd/"]
+            ["", "a", "e", "main.js", "a::b<c>(d", "_Z1fi", '\udcff"\\\n<', "runtime.x", "/a/../"]
         )
 
     def unit():

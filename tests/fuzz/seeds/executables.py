@@ -10,6 +10,7 @@ from go_program import go_programs
 
 SOURCE = HERE / "program.c"
 LINK = "ld.lld -n -e work -Ttext=0x1000 --section-start=.bss=0x4000"
+LINK_PE = "lld-link /dll /noentry /nodefaultlib /safeseh:no /ignore:longsections /filealign:16 /export:work"
 CPUS = ["x86_64", "i386", "aarch64", "armv7", "riscv64", "powerpc64", "powerpc64le", "powerpc", "s390x"]
 CALLER = "void other(void); static __thread int n; void call(void) { other(); n++; }"
 CLASS = "namespace n { struct s { int f(); static int v; }; int s::v; inline int s::f() { return v++; } }\n"
@@ -82,7 +83,7 @@ def pe_files():
         compile_for(cpu, "-gdwarf-4 -gline-tables-only", system="w64-windows-gnu")
         for flags in ("/debug:dwarf", "/debug:symtab", "/debug", ""):
             run(
-                f"lld-link /dll /noentry /nodefaultlib /safeseh:no /ignore:longsections /filealign:16 /export:work {flags} /out:a.dll a.o"
+                f"{LINK_PE} {flags} /out:a.dll a.o"
             )
             yield read("a.dll")
 
@@ -132,13 +133,13 @@ def dwarf():
 
 def unwind():
     Path("rules.s").write_text(RULES)
-    places = "--unresolved-symbols=ignore-all --eh-frame-hdr --section-start=.eh_frame_hdr=0x2000 --section-start=.eh_frame=0x3000"
+    places = "--eh-frame-hdr --section-start=.eh_frame_hdr=0x2000 --section-start=.eh_frame=0x3000"
     programs = [(number, cpu, SOURCE) for number, cpu in enumerate(CPUS[:5])] + [(0, "x86_64", "rules.s")]
     for number, cpu, source in programs:
         stack = struct.pack("<8" + "QI"[cpu in ("i386", "armv7")], *[0x8010, 0x1005, 0x8020, 0x1035] * 2)
         for flags in ("-fasynchronous-unwind-tables", "-gdwarf-5 -fno-asynchronous-unwind-tables"):
             compile_for(cpu, flags, source)
-            run(f"{LINK} {places} a.o -o app")
+            run(f"{LINK} --unresolved-symbols=ignore-all {places} a.o -o app")
             for kinds in ((".eh_frame", ".debug_frame"), (".eh_frame",)):
                 parts = sections("app", kinds)
                 yield bundle(bytes([number]) + stack, parts)
