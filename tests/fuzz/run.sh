@@ -59,7 +59,7 @@ fuzz() {
   list_corpora "$1"
   if { time "$work/sanitized/tests/fuzz/fuzz_$(field "$1" 2)" -max_total_time="$seconds" -max_len="$(field "$1" 3)" \
     -dict="$folder/dictionary" -artifact_prefix="$folder/findings/" -timeout=20 -malloc_limit_mb=256 \
-    -entropic=0 -close_fd_mask=2 -print_final_stats=1 "${corpora[@]}"; } &>"$folder/log"; then
+    -entropic=0 -keep_seed=1 -close_fd_mask=2 -print_final_stats=1 "${corpora[@]}"; } &>"$folder/log"; then
     echo "$1: no finding in $(awk '/number_of_executed_units/ { print $2 }' "$folder/log") runs; $(tail -n 1 "$folder/log")"
   else
     echo "$1: FAILED; see $folder/log"
@@ -85,16 +85,18 @@ fuzz_all() {
 }
 
 report_coverage() {
-  local folder=$work/$1 program sources
+  local folder=$work/$1 program path
   program=$work/coverage/tests/fuzz/fuzz_$(field "$1" 2)
   list_corpora "$1"
   rm -f "$folder"/*.profraw
   find "${corpora[@]}" -type f -print0 | LLVM_PROFILE_FILE=$folder/%m.profraw xargs -0 "$program" 2>"$folder/coverage.log"
   llvm-profdata merge -o "$folder/coverage.profdata" "$folder"/*.profraw
-  mapfile -t sources < <(sources_of "$1")
   echo "$1"
-  llvm-cov report -instr-profile="$folder/coverage.profdata" "$program" "${sources[@]}" |
-    awk '$10 ~ /%$/ { printf "  %-36s %5d of %5d lines  %7s\n", $1, $8 - $9, $8, $10 }'
+  llvm-cov report -instr-profile="$folder/coverage.profdata" "$program" >"$folder/coverage.txt"
+  for path in $(field "$1" 4); do
+    awk -v path="src/$path" '$1 == path || index($1, path "/") == 1 { lines += $8; hit += $8 - $9 }
+      END { printf "  %-40s %5d of %5d lines  %5.1f%%\n", path, hit, lines, 100 * hit / lines }' "$folder/coverage.txt"
+  done
 }
 
 mapfile -t all_targets < <(awk '!/^#/ { print $1 }' tests/fuzz/targets.tsv)

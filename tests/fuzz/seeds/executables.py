@@ -1,5 +1,6 @@
 """Starting files for the readers of binaries: tiny programs from real compilers, and the unit tests' files."""
 
+import itertools
 import lzma
 import re
 import struct
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from common import HERE, ROOT, bundle, read, run
 from go_program import go_programs
+from mangled import random_names
 
 SOURCE = HERE / "program.c"
 LINK = "ld.lld -n -e work -Ttext=0x1000 --section-start=.bss=0x4000"
@@ -82,9 +84,7 @@ def pe_files():
     for cpu in ("x86_64", "i686", "aarch64"):
         compile_for(cpu, "-gdwarf-4 -gline-tables-only", system="w64-windows-gnu")
         for flags in ("/debug:dwarf", "/debug:symtab", "/debug", ""):
-            run(
-                f"{LINK_PE} {flags} /out:a.dll a.o"
-            )
+            run(f"{LINK_PE} {flags} /out:a.dll a.o")
             yield read("a.dll")
 
 
@@ -131,7 +131,17 @@ def dwarf():
         yield debug_sections("app", supplementary="shared")
 
 
+def expressions():
+    """Each operation on operands at the edges, as the rule for the return address in a .debug_frame."""
+    common = struct.pack("<IIBBBBB3s", 12, 2**32 - 1, 1, 0, 1, 0x78, 16, b"\x0c\x07\x08")
+    for operation, (a, b) in itertools.product(range(0x03, 0x31), [(1, 0), (-(2**63), -1), (0x8000, 64)]):
+        code = struct.pack("<BqBqBqB", 0x0F, 1, 0x0F, a, 0x0F, b, operation) + b"\x31" * (operation < 0x12) * 8
+        entry = struct.pack("<IQQBBB", 0, 0x1000, 0x100, 0x16, 16, len(code)) + code
+        yield bundle(bytes(17), {".debug_frame": common + struct.pack("<I", len(entry)) + entry})
+
+
 def unwind():
+    yield from expressions()
     Path("rules.s").write_text(RULES)
     places = "--eh-frame-hdr --section-start=.eh_frame_hdr=0x2000 --section-start=.eh_frame=0x3000"
     programs = [(number, cpu, SOURCE) for number, cpu in enumerate(CPUS[:5])] + [(0, "x86_64", "rules.s")]
@@ -148,6 +158,7 @@ def unwind():
 
 
 def names():
+    yield from random_names(5000)
     for test in ("demangle", "symbols"):
         for literal in re.findall(r'"((?:[^"\\\n]|\\.){8,})"', (ROOT / f"tests/unit/{test}_test.c").read_text()):
             yield literal.replace("\\n", "\n").replace("\\t", "\t").encode()

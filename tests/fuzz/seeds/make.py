@@ -12,6 +12,7 @@ from pathlib import Path
 
 import executables
 import front_ends
+import mangled
 import profiles
 
 LONGEST_SEED = 20000
@@ -31,16 +32,16 @@ EDGES = ["9223372036854775807", "-9223372036854775808", "18446744073709551615", 
 EDGES += ["ffffffffffffffff", r"\xff" * 8, r"\xff" * 8 + r"\x7f", r"\x80" * 9 + r"\x01", r"\xff" * 9 + r"\x01"]
 
 
-def dictionary(sources):
+def dictionary(target, sources):
     code = "".join(line for path in sources for line in Path(path).open() if not line.startswith("#include"))
     literals = {text.replace(r"\n", r"\x0a") for text in re.findall(r'"((?:[^"\\\n]|\\.)*)"', code)}
     words = [text for text in sorted(literals) if re.fullmatch(r"([ -$&-\[\]-~]|\\x\w\w){2,24}", text)]
-    return "".join(f'"{word}"\n' for word in words + EDGES)
+    return "".join(f'"{word}"\n' for word in words + (sorted(mangled.tokens()) if target == "names" else EDGES))
 
 
 def main(target, folder, *sources):
     folder = Path(folder).resolve()
-    (folder / "dictionary").write_text(dictionary(sources))
+    (folder / "dictionary").write_text(dictionary(target, sources))
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         seeds = {seed for seed in MAKERS[target]() if len(seed) <= LONGEST_SEED}

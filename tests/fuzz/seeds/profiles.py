@@ -3,6 +3,7 @@
 import gzip
 import os
 import random
+import struct
 import subprocess
 import sys
 import zlib
@@ -29,10 +30,11 @@ def harvest(*tests):
             yield data
 
 
-def tiny_program():
+def tiny_program(more_flags="-Wl,-n"):
     """An x86-64 program that is mapped at CODE, and has its code from CODE + 0x200."""
-    flags = f"-O1 -nostdlib -static -fuse-ld=lld -Wl,-n,-e,work,--build-id=0x{BUILD_ID},--image-base={CODE:#x}"
-    run(f"clang --target=x86_64-linux-gnu {flags} -Wl,-Ttext={CODE + 0x200:#x} {HERE}/program.c -o app")
+    flags = "-O1 -nostdlib -no-pie -fuse-ld=lld -Wl,-z,norelro,-z,max-page-size=16,-e,work"
+    flags += f",--build-id=0x{BUILD_ID},--image-base={CODE:#x}"
+    run(f"clang --target=x86_64-linux-gnu {flags} {more_flags} -Wl,-Ttext={CODE + 0x200:#x} {HERE}/program.c -o app")
     return read("app")
 
 
@@ -44,9 +46,7 @@ def extreme_profiles(count):
         return rng.choice([0, 1, -1, 1000, 2**31, 2**32, 2**62, 2**63 - 1, -(2**63), 1 - 2**63])
 
     def name():
-        return rng.choice(
-            ["", "a", "e", "main.js", "a::b<c>(d", "_Z1fi", '\udcff"\\\n<', "runtime.x", "/a/../"]
-        )
+        return rng.choice(["", "a", "e", "main.js", "a::b<c>(d", "_Z1fi", '\udcff"\\\n<', "runtime.x", "/a/../"])
 
     def unit():
         return rng.choice(["", "count", "bytes", "ns", "hours", "GB", "GCU"])
@@ -64,6 +64,25 @@ def extreme_profiles(count):
         yield pb.Profile(samples, types, [], ("cpu", unit()), number(), number(), number(), [name()]).encode()
 
 
+def memprof_dumps():
+    run("clang --target=x86_64-linux-gnu -nostdlib -shared -fuse-ld=lld -o library -x c /dev/null")
+    app = tiny_program("-gline-tables-only -fdebug-compilation-dir=. library")
+    code = elf_code_segment(app)
+    segments = [memprof.Segment(0, *code, BUILD_ID), memprof.Segment(0x7F000000, 0x1000, 0x1000, 0x100, "cd" * 20)]
+    stacks = [[CODE + 0x215, CODE + 0x240], [CODE + 0x215, 0x7F001010]]
+    blocks = [memprof.Block(n, stack, {"AllocCount": 1, "TotalSize": 16}, [1, 2]) for n, stack in enumerate(stacks)]
+    for version in range(1, 6):
+        dump = memprof.dump(version, segments, blocks)
+        yield from (dump + dump, bundle(dump, {"app": app}))
+        yield from (bundle(dump, {"binary": app + bytes(padding)}) for padding in range(23))  # for every report
+
+
+def elf_code_segment(data):
+    """The address, offset and size of the executable segment."""
+    rows = struct.iter_unpack("<II6Q", data[64 : 64 + 56 * data[56]])
+    return next((row[3], row[2], row[6]) for row in rows if row[0] == 1 and row[1] & 1)
+
+
 def proto():
     yield from extreme_profiles(1000)
     yield from harvest("proto", "merge")
@@ -75,16 +94,13 @@ def proto():
     yield from (profile, gzip.compress(profile), bundle(profile, {"app": app}))
     yield bundle(profile, {"second": pb.Profile(samples[1:], [("samples", "count"), ("cpu", "s")]).encode()})
     yield legacy.cpu_profile([(1, [CODE + 0x205, CODE + 0x211])], f"{CODE:x}-401000 r-xp 00000000 00:00 0 app\n")
-    for version in range(1, 6):
-        block = memprof.Block(1, [CODE + 0x205], {"AllocCount": 1, "TotalSize": 16}, [1, 2])
-        dump = memprof.dump(version, [memprof.Segment(0, CODE + 0x200, 0x200, 0x100, BUILD_ID)], [block])
-        yield from (dump + dump, bundle(dump, {"binary": app}), bundle(dump, {"app": app}))
+    yield from memprof_dumps()
 
 
 def text():
     yield from harvest("legacy_formats", "jemalloc", "folded_and_v8", "perf_script")
     heap = b"heap profile: 1: 8 [1: 8] @ heapprofile\n1: 8 [1: 8] @ 0x1001 0x2001\n"
-    for padding in range(7):  # one of these sizes picks the fetch over HTTP
+    for padding in range(8):  # one of these sizes picks the fetch over HTTP
         yield bundle(heap + b"\n" * padding, {"symbol": b"0x1000 parse\n0x2000\t_Z1fi--main\n"})
 
 

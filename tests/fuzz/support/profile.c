@@ -12,6 +12,7 @@ static const char *const loads[] = {
     "-top http://server/pprof/profile",
     "-top -symbolize=force:demangle=full -base=second profile profile",
     "-top -strict profile",
+    "-compare -diff_base=second profile profile",
 };
 
 static const char *const reports[] = {
@@ -40,9 +41,18 @@ static const char *const reports[] = {
     "/ui/api/timeline\n/ui/api/labels\n/ui/api/top?t=0-0.5",
 };
 
+// These take the place of a report after a load for -compare.
+static const char *const comparisons[] = {
+    "-compare -diff_base=second -fail_above=5%",
+    "-compare -diff_base=second -format=json -per_second",
+    "-compare -diff_base=second -format=markdown -cum -per=2:3",
+};
+
 tp_error *fuzz_profile(tp_bytes input)
 {
     const char *load = loads[input.size % TP_COUNT_OF(loads)], *report = reports[input.size % TP_COUNT_OF(reports)];
+    if (strstr(load, "-compare"))
+        report = comparisons[input.size % TP_COUNT_OF(comparisons)];
     tp_bytes profile = fuzz_first_part(&input);
     TP_TRY(fuzz_save("profile", profile));
     if (strstr(load, "second"))
@@ -52,7 +62,7 @@ tp_error *fuzz_profile(tp_bytes input)
     AUTO_FUZZ_PROGRAM program = {0};
     TP_TRY(fuzz_split(&program, tp_str_of(load)));
     if (tp_file_is_regular("binary"))
-        program.words.items[0] = "binary";
+        program.words.items[0] = "binary"; // in place of the first flag, which only tells what will follow
     TP_TRY(fuzz_load(&program));
     if (report[0] != '/')
         return fuzz_report(&program.session, report);
