@@ -32,7 +32,7 @@ def harvest(*tests):
 
 def tiny_program(more_flags="-Wl,-n"):
     """An x86-64 program that is mapped at CODE, and has its code from CODE + 0x200."""
-    flags = "-O1 -nostdlib -no-pie -fuse-ld=lld -Wl,-z,norelro,-z,max-page-size=16,-e,work"
+    flags = "-O1 -nostdlib -no-pie -fuse-ld=lld -Wl,-z,norelro,-e,work"
     flags += f",--build-id=0x{BUILD_ID},--image-base={CODE:#x}"
     run(f"clang --target=x86_64-linux-gnu {flags} {more_flags} -Wl,-Ttext={CODE + 0x200:#x} {HERE}/program.c -o app")
     return read("app")
@@ -66,7 +66,7 @@ def extreme_profiles(count):
 
 def memprof_dumps():
     run("clang --target=x86_64-linux-gnu -nostdlib -shared -fuse-ld=lld -o library -x c /dev/null")
-    app = tiny_program("-gline-tables-only -fdebug-compilation-dir=. library")
+    app = tiny_program("-gline-tables-only -fdebug-compilation-dir=. -Wl,-z,max-page-size=16 library")
     code = elf_code_segment(app)
     segments = [memprof.Segment(0, *code, BUILD_ID), memprof.Segment(0x7F000000, 0x1000, 0x1000, 0x100, "cd" * 20)]
     stacks = [[CODE + 0x215, CODE + 0x240], [CODE + 0x215, 0x7F001010]]
