@@ -5,7 +5,9 @@
  *
  * Linux carries peak RSS across exec, so a command started straight from Python could never be
  * seen to use less memory than Python. SIGTERM or SIGINT stops the command and still reports. */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include <regex>
 #include <string>
 
-int main()
+int main() // NOLINT(bugprone-exception-escape): an exception should end the run
 {
     int found = 0;
     for (int i = 0; i < 2500; i++) {

@@ -3,9 +3,9 @@
 #include "probe.h"
 
 PROBE(library_near)
-FAR PROBE(library_far)
+FAR_PROBE(library_far)
 
-    void run_library(void)
+void run_library(void)
 {
     library_near();
     library_far();

@@ -3,8 +3,12 @@
 #pragma once
 
 void report(const char *function, int line);
+void run_library(void);
 
 // PAD, a string, is the number of no-ops before each call; another value gives another build.
+#ifndef PAD
+#define PAD "0"
+#endif
 #define PROBE(name)                                  \
     __attribute__((noinline)) static void name(void) \
     {                                                \
@@ -13,4 +17,4 @@ void report(const char *function, int line);
         __asm__("");                                 \
     }
 
-#define FAR __attribute__((section(".fartext")))
+#define FAR_PROBE(name) __attribute__((section(".fartext"))) PROBE(name)

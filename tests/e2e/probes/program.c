@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 // program.c - prints each probe's return address, function and line, and then its memory map.
 // With an argument, it first moves half or all of its code to anonymous memory, as loaders of huge pages do.
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
@@ -9,8 +11,6 @@
 #include <unistd.h>
 
 #include "probe.h"
-
-void run_library(void);
 
 __attribute__((noinline)) void report(const char *function, int line)
 {
@@ -32,10 +32,10 @@ PROBE(probe_l)
 PROBE(probe_m)
 PROBE(probe_n)
 PROBE(probe_o)
-FAR PROBE(probe_far)
+FAR_PROBE(probe_far)
 
-    static void (*const probes[])(void) = {probe_a, probe_b, probe_c, probe_d, probe_e, probe_f, probe_g, probe_h,
-                                           probe_i, probe_j, probe_k, probe_l, probe_m, probe_n, probe_o, probe_far};
+static void (*const probes[])(void) = {probe_a, probe_b, probe_c, probe_d, probe_e, probe_f, probe_g, probe_h,
+                                       probe_i, probe_j, probe_k, probe_l, probe_m, probe_n, probe_o, probe_far};
 
 static int move_code(struct dl_phdr_info *program, size_t size, void *how_much)
 {
