@@ -18,6 +18,7 @@ enum { HISTORY_SIZE = 1000, MOST_LISTED = 60 };
     X(el_init)            \
     X(el_end)             \
     X(el_set)             \
+    X(el_wset)            \
     X(el_gets) X(el_line) X(el_source) X(el_insertstr) X(el_deletestr) X(history_init) X(history_end) X(history)
 #define AS_SYMBOL(function) TP_DYNLIB_SYMBOL(tp_editor, function),
 
@@ -96,7 +97,8 @@ static void configure(tp_editor *self)
     self->el_set(self->line, EL_EDITOR, "emacs");
     self->el_set(self->line, EL_PROMPT, prompt);
     self->el_set(self->line, EL_SIGNAL, 1);
-    self->el_set(self->line, EL_ADDFN, "complete", "Complete a command, option, function or label", complete);
+    // The narrow form of this call leaks its copies of the two texts.
+    self->el_wset(self->line, EL_ADDFN, L"complete", L"Complete a command, option, function or label", complete);
     for (size_t i = 0; i < TP_COUNT_OF(keys); i++)
         self->el_set(self->line, EL_BIND, keys[i][0], keys[i][1], NULL);
     self->el_source(self->line, NULL);
