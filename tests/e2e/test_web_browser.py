@@ -212,7 +212,8 @@ def test_labels_filter_and_group(page):
     page.find("#labels .value", "acme")
     page.click("[data-label=tenant] header button")
     page.until(lambda: page.box_at(1, 0.1), "acme")
-    page.find("[aria-label='Exclude acme']").send_keys(Keys.ENTER)
+    page.script("arguments[0].focus()", page.find("[aria-label='Exclude acme']"))  # it has no width until then
+    page.press(Keys.ENTER)
     page.expect("#total", "150ms of 1s (15.00%)")
 
 
