@@ -94,6 +94,16 @@ def record_in_turn(subject: Subject) -> Pool:
     return pool
 
 
+def record_long_in_turn(subject: Subject) -> Pool:
+    """Runs as long as those side by side, one after another."""
+    arguments, pool = slowdowns(subject), Pool([], [])
+    for run, stage in zip(range(UNCHANGED_RUNS), itertools.chain(STAGES, itertools.repeat("")), strict=False):
+        pool.unchanged.append(subject.record(f"long-{run}", LONG_ROUNDS))
+        if stage:
+            pool.slowed.append((arguments[stage][0], subject.record(f"long-{stage}", LONG_ROUNDS, *arguments[stage])))
+    return pool
+
+
 def record_side_by_side(subject: Subject) -> Pool:
     """Longer runs, all at once, so that they meet the machine in the same state."""
     arguments = slowdowns(subject)
@@ -145,17 +155,21 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trueprof", type=Path)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", default="", metavar="TEXT", help="the pools whose title has this text")
     options = parser.parse_args()
     c, go = build(options.trueprof.resolve(), options.folder.resolve())
     results = []
     for title, subject, record in [
         ("C, side by side", c, record_side_by_side),
+        ("C, long runs in turn", c, record_long_in_turn),
         ("C, in turn", c, record_in_turn),
         ("Go, in turn", go, record_in_turn),
     ]:
+        if options.only not in title:
+            continue
         print(title, flush=True)
         results.append(measure(subject, record(subject)))
-    return 0 if all(results) else 1
+    return 0 if results and all(results) else 1
 
 
 if __name__ == "__main__":
