@@ -183,12 +183,24 @@ static bool is_unusable(const tp_file_coverage *file, const tp_complaint *compla
            (complaint->miss == TP_MISS_OUTSIDE && !file->binary && file->leaf_share > 0.5);
 }
 
+// Leaves carry the cost. One unnamed caller, such as libc's start-up code, can be in every sample and hide none of it.
+static void put_extent(tp_buffer *out, const tp_file_coverage *file)
+{
+    if (file->leaf_share == 0) {
+        tp_puts(out, "no names for some callers, which have no cost of their own");
+        return;
+    }
+    tp_puts(out, "no names for the leaves of ");
+    tp_put_share_of_samples(out, file->leaf_share);
+    tp_puts(out, file->unnamed_share > file->leaf_share ? " of samples, nor for some callers" : " of samples");
+}
+
 static tp_error *warn_of_file(const tp_context *context, const tp_file_coverage *file, const tp_complaint *complaint)
 {
     TP_AUTO_BUFFER message = {0};
-    tp_printf(&message, "%s: no names in ", complaint->path);
-    tp_put_share_of_samples(&message, file->unnamed_share);
-    tp_puts(&message, " of samples: ");
+    tp_printf(&message, "%s: ", complaint->path);
+    put_extent(&message, file);
+    tp_puts(&message, ": ");
     tp_put_cause(&message, context, complaint);
     if (is_unusable(file, complaint)) {
         tp_puts(&message, "; ");
@@ -206,6 +218,7 @@ static int compare_importance(const void *left, const void *right, void *shared)
 {
     const tp_file_coverage *files = shared, *a = &files[*(const uint32_t *)left], *b = &files[*(const uint32_t *)right];
     int order = TP_COMPARE(b->is_main, a->is_main);
+    order = order ? order : TP_COMPARE(b->leaf_share, a->leaf_share);
     order = order ? order : TP_COMPARE(b->unnamed_share, a->unnamed_share);
     return order ? order : TP_COMPARE(a, b);
 }

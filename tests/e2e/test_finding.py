@@ -150,9 +150,19 @@ def test_one_warning_for_each_file_with_its_share(built):
     profile = run.proto()
     lines = trueprof("-top", profile).err.splitlines()
     assert len(lines) == 2
-    assert "/gone/app: no names in 88.9% of samples: the file was not found" in lines[0]
-    assert "/gone/libprobe.so: no names in 11.1% of samples" in lines[1]
+    assert "/gone/app: no names for the leaves of 88.9% of samples: the file was not found" in lines[0]
+    assert "/gone/libprobe.so: no names for the leaves of 11.1% of samples" in lines[1]
     assert trueprof("-top", "-symbolize=none", profile).err == ""
+
+
+@pytest.mark.parametrize(
+    ("as_leaf", "extent"),
+    [(0, "some callers, which have no cost of their own"), (1, "the leaves of 25% of samples, nor for some callers")],
+)
+def test_a_warning_does_not_count_the_cost_below_an_unnamed_caller(as_leaf, extent):
+    start_up = proto.Location((), 0x1100, proto.Mapping(0x1000, 0x2000, file="/gone/libc.so.6"))
+    profile = proto.Profile([proto.Sample(["main", start_up], [3]), proto.Sample([start_up], [as_leaf])]).write()
+    assert f"/gone/libc.so.6: no names for {extent}: the file was not found" in trueprof("-top", profile).err
 
 
 def test_two_causes_in_one_file_draw_one_warning(built, run):
@@ -161,7 +171,7 @@ def test_two_causes_in_one_file_draw_one_warning(built, run):
     addresses = [*list(run.truth)[:3], mapping.limit - 1]  # the last is past the segment's end
     profile = proto.Profile([proto.Sample([proto.Location((), at, mapping)], [1]) for at in addresses]).write()
     (warning,) = trueprof("-top", profile).err.splitlines()
-    assert "no names in 100% of samples: it is stripped" in warning
+    assert "no names for the leaves of 100% of samples: it is stripped" in warning
     (file,) = json.loads(trueprof("-explain", "-format=json", profile).out)["files"]
     assert [gap["reason"] for gap in file["unnamed"]] == ["outside", "no-symbol"]
 

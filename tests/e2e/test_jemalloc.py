@@ -155,4 +155,4 @@ def test_frames_that_the_report_lacks_draw_no_warning():
     table = "--- symbol\n0x401000 malloc\n0x401010 main\n---\n"
     path = save(f"{table}heap_v2/1\n t*: 1: 8 [2: 16]\n{rows}MAPPED_LIBRARIES:\n{maps}")
     assert trueprof("-top", path).err == ""
-    assert "libhook.so: no names in 50% of samples" in trueprof("-top", "-alloc_space", path).err
+    assert "libhook.so: no names for the leaves of 50% of samples" in trueprof("-top", "-alloc_space", path).err

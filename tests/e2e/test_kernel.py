@@ -46,7 +46,7 @@ def test_kallsyms_of_another_boot_name_the_kernel_but_no_module():
     found, warnings = names(
         [(kernel_at(TEXT + SLIDE), 0x210), (proto.Mapping("[ext4]", MODULE, MODULE + 0x1000), 0x10)]
     )
-    assert found == ["idle"] and "[ext4]: no names in 50% of samples" in warnings
+    assert found == ["idle"] and "[ext4]: no names for the leaves of 50% of samples" in warnings
 
 
 def test_another_kernel_gets_no_names_from_the_running_one():

@@ -302,7 +302,7 @@ def test_generated_code_is_named_by_the_map_of_the_process_that_made_it(folder):
 def test_a_missing_or_empty_map_of_generated_code_is_named(empty_file):
     Path(empty_file).touch()
     (warning,) = trueprof("-top", jit_recording().write()).err.splitlines()
-    assert "no names in 100% of samples" in warning and "there is no perf-100.map" in warning
+    assert "no names for the leaves of 100% of samples" in warning and "there is no perf-100.map" in warning
 
 
 @pytest.mark.parametrize(("read_format", "lost"), [(0, 9), (READ_LOST, 5)])

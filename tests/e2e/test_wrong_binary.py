@@ -23,7 +23,7 @@ class TestWrongBinary:
     def test_gives_no_names_and_the_evidence(self, run):
         found, warnings = run.named_by(run.legacy())
         assert not found.keys() & run.only("probe").keys()
-        assert "/gone/app: no names in 100% of samples" in warnings
+        assert "/gone/app: no names for the leaves of 100% of samples" in warnings
         assert (
             re.search(r"only \d of 1\d return addresses follow a call instruction", warnings)
             and "-trust_binary" in warnings
