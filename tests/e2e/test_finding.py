@@ -160,7 +160,7 @@ def test_one_warning_for_each_file_with_its_share(built):
     [(0, "some callers, which have no cost of their own"), (1, "the leaves of 25% of samples, nor for some callers")],
 )
 def test_a_warning_does_not_count_the_cost_below_an_unnamed_caller(as_leaf, extent):
-    start_up = proto.Location((), 0x1100, proto.Mapping(0x1000, 0x2000, file="/gone/libc.so.6"))
+    start_up = proto.Location((), 0x1100, proto.Mapping("/gone/libc.so.6", 0x1000, 0x2000))
     profile = proto.Profile([proto.Sample(["main", start_up], [3]), proto.Sample([start_up], [as_leaf])]).write()
     assert f"/gone/libc.so.6: no names for {extent}: the file was not found" in trueprof("-top", profile).err
 
