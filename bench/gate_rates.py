@@ -23,7 +23,7 @@ PROGRAMS = Path(__file__).resolve().parent / "gate_programs"
 STAGES = [f"stage_{name}" for name in ("hash", "lookup", "divide", "format", "allocate", "sort")]
 FREQUENCY = 250  # CPU timers tick no faster than the kernel, whose usual rate this is
 UNCHANGED_RUNS, CALIBRATION_RUNS, GROUP_TRIALS = 16, 4, 200
-SHORT_ROUNDS, LONG_ROUNDS = 3500, 6500
+CALIBRATION_ROUNDS = 3500
 SLOWDOWN = 0.10
 
 
@@ -79,38 +79,31 @@ class Pool:
 
 def slowdowns(subject: Subject) -> dict[str, list[str]]:
     """For each stage, the program's arguments that add SLOWDOWN of the total to it."""
-    top = subject.report("-top", *(subject.record(f"unchanged-{run}", SHORT_ROUNDS) for run in range(CALIBRATION_RUNS)))
+    top = subject.report(
+        "-top", *(subject.record(f"calibration-{run}", CALIBRATION_ROUNDS) for run in range(CALIBRATION_RUNS))
+    )
     shares = {node["name"]: node["cum"] / top["total"] for node in top["nodes"]}
     return {stage: [subject.prefix + stage, str(1 + SLOWDOWN / shares[subject.prefix + stage])] for stage in STAGES}
 
 
-def record_in_turn(subject: Subject) -> Pool:
-    """Short runs, one after another, so that each meets the machine in another state."""
+def record_in_turn(subject: Subject, name: str, rounds: int) -> Pool:
+    """One run after another, so that each meets the machine in another state. The slowed runs are spread among them."""
     arguments, pool = slowdowns(subject), Pool([], [])
-    for run, stage in zip(range(UNCHANGED_RUNS), [""] * CALIBRATION_RUNS + STAGES * 2, strict=True):
-        pool.unchanged.append(subject.record(f"unchanged-{run}", SHORT_ROUNDS))
-        if stage:
-            pool.slowed.append((arguments[stage][0], subject.record(f"{stage}-{run}", SHORT_ROUNDS, *arguments[stage])))
+    turns = {run * UNCHANGED_RUNS // len(STAGES): stage for run, stage in enumerate(STAGES)}
+    for run in range(UNCHANGED_RUNS):
+        pool.unchanged.append(subject.record(f"{name}-{run}", rounds))
+        if stage := turns.get(run):
+            pool.slowed.append((arguments[stage][0], subject.record(f"{name}-{stage}", rounds, *arguments[stage])))
     return pool
 
 
-def record_long_in_turn(subject: Subject) -> Pool:
-    """Runs as long as those side by side, one after another."""
-    arguments, pool = slowdowns(subject), Pool([], [])
-    for run, stage in zip(range(UNCHANGED_RUNS), itertools.chain(STAGES, itertools.repeat("")), strict=False):
-        pool.unchanged.append(subject.record(f"long-{run}", LONG_ROUNDS))
-        if stage:
-            pool.slowed.append((arguments[stage][0], subject.record(f"long-{stage}", LONG_ROUNDS, *arguments[stage])))
-    return pool
-
-
-def record_side_by_side(subject: Subject) -> Pool:
-    """Longer runs, all at once, so that they meet the machine in the same state."""
+def record_side_by_side(subject: Subject, name: str, rounds: int) -> Pool:
+    """All at once, so that they meet the machine in the same state."""
     arguments = slowdowns(subject)
     with ThreadPoolExecutor(UNCHANGED_RUNS + len(STAGES)) as threads:
         runs = [
-            threads.submit(subject.record, f"together-{name}", LONG_ROUNDS, *arguments.get(name, []))
-            for name in [*map(str, range(UNCHANGED_RUNS)), *STAGES]
+            threads.submit(subject.record, f"{name}-{run}", rounds, *arguments.get(run, []))
+            for run in [*map(str, range(UNCHANGED_RUNS)), *STAGES]
         ]
     paths = [run.result() for run in runs]
     functions = [arguments[stage][0] for stage in STAGES]
@@ -159,16 +152,16 @@ def main() -> int:
     options = parser.parse_args()
     c, go = build(options.trueprof.resolve(), options.folder.resolve())
     results = []
-    for title, subject, record in [
-        ("C, side by side", c, record_side_by_side),
-        ("C, long runs in turn", c, record_long_in_turn),
-        ("C, in turn", c, record_in_turn),
-        ("Go, in turn", go, record_in_turn),
+    for title, subject, record, name, rounds in [
+        ("C, side by side", c, record_side_by_side, "together", 6500),
+        ("C, long runs in turn", c, record_in_turn, "long", 15000),
+        ("Go, long runs in turn", go, record_in_turn, "long", 20000),
+        ("C, short runs in turn", c, record_in_turn, "short", 6500),
     ]:
         if options.only not in title:
             continue
         print(title, flush=True)
-        results.append(measure(subject, record(subject)))
+        results.append(measure(subject, record(subject, name, rounds)))
     return 0 if results and all(results) else 1
 
 

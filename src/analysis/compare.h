@@ -46,6 +46,8 @@ typedef struct {
 typedef struct {
     uint32_t entry;
     tp_cost_kind kind; // the cost that explains the change: own or cum
+    uint32_t callee;   // unless TP_NONE, only the part of the own cost that lies under this library entry
+    tp_change change;  // of that cost
     uint32_t place;    // the view's frame for the entry's line that changed most
     uint32_t *path;    // the view's frames for the callers under which it changed most, outermost first
     size_t path_length;
@@ -67,6 +69,7 @@ typedef struct {
     tp_change total;  // of the samples that pass the filters
     double reference; // what shares refer to: the base's total, filtered only under -relative_percentages
     size_t tests;     // how many costs the intervals are corrected for
+    double drift;     // the fraction by which the machine's speed may differ between lone runs; otherwise 0
     TP_VEC(tp_compared) entries;
     uint32_t *entry_of_frame; // for each of the view's frames
     TP_VEC(tp_cause) causes;  // the most important first
@@ -78,6 +81,8 @@ typedef struct {
     const tp_slice *slice;
     tp_granularity granularity; // of the entries: the view's, or a coarser one
     bool finds_causes;
+    bool knows_drift; // otherwise the length of the base gives it
+    double drift;
 } tp_compare_options;
 
 #define TP_AUTO_COMPARISON TP_CLEANUP(tp_comparison_free) tp_comparison
@@ -86,6 +91,11 @@ typedef struct {
 // Fails with TP_ERR_USAGE if a side has no run. Free the comparison whatever the outcome; it borrows from the view.
 TP_MUST_USE tp_error *tp_comparison_build(tp_comparison *comparison, const tp_view *view, tp_compare_options options);
 void tp_comparison_free(tp_comparison *comparison);
+
+static inline bool tp_comparison_has_lone_runs(const tp_comparison *comparison)
+{
+    return comparison->sides[TP_BEFORE].runs == 1 && comparison->sides[TP_AFTER].runs == 1;
+}
 
 static inline bool tp_compared_stands_out(const tp_compared *entry)
 {
@@ -101,8 +111,8 @@ static inline bool tp_frame_is_within_noise(const tp_comparison *comparison, uin
 
 typedef struct {
     bool failed;
-    uint32_t entry;   // what failed it: a cause if one did, else TP_NONE for the total, else any entry
-    tp_change change; // of that
+    uint32_t entry;    // what failed it: a cause if one did, else TP_NONE for the total, else any entry
+    bool within_drift; // it passed only because a slower machine would explain the growth
 } tp_gate;
 
 // Whether the total or an entry grew beyond noise by more than a fraction of the reference.

@@ -48,6 +48,7 @@ typedef struct {
 
     // Comparison.
     const char *fail_above; // "5%"
+    const char *drift;      // likewise, or "" for the usual amount
     const char *per;        // "OLD:NEW"
     bool per_second;
 } tp_query;
@@ -57,5 +58,5 @@ typedef struct {
         .output = "", .sample_index = "", .unit = "minimum", .divide_by = 1, .tagroot = "", .tagleaf = "",    \
         .focus = "", .ignore = "", .hide = "", .show = "", .show_from = "", .prune_from = "", .tagfocus = "", \
         .tagignore = "", .tagshow = "", .taghide = "", .trim = true, .nodecount = -1, .nodefraction = 0.005,  \
-        .edgefraction = 0.001, .source_path = "", .trim_path = "", .fail_above = "", .per = "",               \
+        .edgefraction = 0.001, .source_path = "", .trim_path = "", .fail_above = "", .drift = "", .per = "",  \
     }

@@ -100,6 +100,8 @@ const tp_option tp_options[] = {
      "In compare, divide each side by the work that it did, such as requests served."},
     {QUERY(fail_above, STRING), "Comparing", "PERCENT",
      "End with status 1 if a cost grew beyond noise by more than this share of the base's total."},
+    {QUERY(drift, STRING), "Comparing", "PERCENT",
+     "In compare, how much the machine's speed may differ between two lone runs; by default 25%, and less past 10 s."},
 
     {LOAD(symbolize, STRING), "Names", "MODE",
      "none, local, fastlocal, remote, force or demangle=none|templates|full, joined by colons."},

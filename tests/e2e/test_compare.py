@@ -168,6 +168,56 @@ def test_the_gate_tells_a_slower_machine_from_a_slower_program():
     assert compare_counts(before, before | {"main;big": 7700}, "-fail_above=5%", status=1)["gate"]["name"] == "big"
 
 
+def broad_growth(percent, period):
+    return cpu("old", STEADY, period), cpu("new", dict.fromkeys(STEADY, 10 * (100 + percent)), period)
+
+
+@pytest.mark.parametrize(
+    ("percent", "period", "flags", "drift", "status"),
+    [
+        (20, TICK // 10, [], 0.25, 0),
+        (26, TICK // 10, [], 0.25, 1),
+        (20, TICK // 2, [], 0.125, 1),
+        (20, TICK // 10, ["-drift=0"], 0, 1),
+        (20, TICK, ["-drift=30%"], 0.3, 0),
+    ],
+    ids="short beyond long steady stated".split(),
+)
+def test_the_gate_allows_for_the_drift_between_two_lone_runs(percent, period, flags, drift, status):
+    old, new = broad_growth(percent, period)
+    report = compare(old, new, "-fail_above=5%", *flags, status=status)
+    assert report["drift"] == pytest.approx(drift) and report["totals"]["verdict"] == "grew"
+    assert report["gate"].get("within_drift", False) == (status == 0)
+    text = trueprof("-fail_above=5%", f"-diff_base={old}", *flags, new, status=status).out
+    assert ("-drift=0" in text) == (status == 0)
+
+
+def test_several_runs_and_exact_counts_get_no_allowance_for_drift():
+    old, new = broad_growth(20, TICK // 10)
+    assert compare(old, new, "-fail_above=5%", new, status=1)["drift"] == 0
+    assert compare(exact("old", {"a": 50}), exact("new", {"a": 55}), "-fail_above=5%", status=1)["drift"] == 0
+
+
+@pytest.mark.parametrize("slowness", [0.8, 1.24])
+def test_the_slowed_function_comes_first_on_a_machine_of_another_speed(slowness):
+    before = {"main;big": 10000, "main;small": 1000} | {f"part{number}": 40 for number in range(200)}
+    after = {path: round(count * slowness) for path, count in (before | {"main;small": 2500}).items()}
+    report = compare(cpu("old", before, TICK // 20), cpu("new", after, TICK // 20), "-fail_above=5%", status=1)
+    assert [name for name, _ in causes(report)[:2]] == ["small", "big"] and report["gate"]["name"] == "small"
+
+
+def test_a_library_call_that_stands_out_is_blamed_on_its_caller():
+    call, other = (
+        (Frame("main"), Frame("report", "report.c", 7), Frame("memcpy")),
+        (Frame("main"), Frame("report", "report.c", 9)),
+    )
+    old, new = cpu("old", STEADY | {call: 100, other: 9000}), cpu("new", STEADY | {call: 400, other: 8900})
+    (cause,) = compare(old, new)["causes"]
+    assert (cause["name"], cause["line"], cause["callee"], cause["change"]) == ("report", 7, "memcpy", 300 * TICK)
+    text = trueprof("-fail_above=1%", f"-diff_base={old}", new, status=1).out
+    assert "Gate failed: report grew" in text and "In its calls to memcpy: 1s before, 4s after" in text
+
+
 def runs(folder, counts):
     for number, count in enumerate(counts):
         cpu(f"{folder}/{number}", {"f": count})
@@ -293,7 +343,17 @@ def test_csv_and_markdown_keep_names_as_text():
 
 
 @pytest.mark.parametrize(
-    "flags", ["-fail_above=much", "-fail_above=-1%", "-fail_above=nan", "-per=5", "-per=0:1", "-per_second", "-mean"]
+    "flags",
+    [
+        "-fail_above=much",
+        "-fail_above=-1%",
+        "-fail_above=nan",
+        "-drift=x",
+        "-per=5",
+        "-per=0:1",
+        "-per_second",
+        "-mean",
+    ],
 )
 def test_errors_have_status_two(flags):
     result = trueprof("-compare", flags, f"-diff_base={cpu('old', STEADY)}", "old", status=2)

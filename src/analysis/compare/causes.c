@@ -16,7 +16,7 @@ static const double library_rank = 0.25;
 // What no cause explains yet of an entry's cumulative cost.
 typedef struct {
     tp_change change;
-    double of_suspect; // the part of the present suspect's own change that lies under the entry
+    double of_suspect; // the part of the present suspect's change that lies under the entry, or that it owns
     double height;     // its distance from the leaves, weighted by cost
 } remainder_of_entry;
 
@@ -51,10 +51,14 @@ static void add_stack(cause_finder *self, const tp_compared_stack *stack, double
     }
 }
 
-static tp_error *add_cause(cause_finder *self, uint32_t entry, tp_cost_kind kind)
+static tp_cause whole_cost(const cause_finder *self, uint32_t entry, tp_cost_kind kind)
+{
+    return (tp_cause){entry, kind, TP_NONE, self->entries[entry].costs[kind]};
+}
+
+static tp_error *add_cause(cause_finder *self, tp_cause cause)
 {
     tp_comparer *comparer = self->comparer;
-    tp_cause cause = {.entry = entry, .kind = kind};
     for (size_t i = 0; i < comparer->view->sample_count; i++) {
         const tp_compared_stack *stack = &comparer->stacks[i];
         if (self->is_explained[i] || !tp_cause_covers(comparer, cause, stack))
@@ -64,8 +68,9 @@ static tp_error *add_cause(cause_finder *self, uint32_t entry, tp_cost_kind kind
     }
     __auto_type causes = &comparer->result->causes;
     for (size_t i = 0; i < causes->count; i++)
-        if (causes->items[i].entry == entry) {
-            causes->items[i].kind = TP_MAX(causes->items[i].kind, kind);
+        if (causes->items[i].entry == cause.entry) {
+            if (cause.kind > causes->items[i].kind)
+                causes->items[i] = cause;
             return NULL;
         }
     TP_TRY_ALLOC(tp_vec_push(causes, cause));
@@ -135,7 +140,8 @@ static tp_error *try_suspect(cause_finder *self, uint32_t suspect, bool *is_elig
                          may_explain_by_callees(self, i);
     }
     uint32_t caller = choose_deepest(self, is_eligible);
-    return caller == TP_NONE ? add_cause(self, suspect, TP_COST_OWN) : add_cause(self, caller, TP_COST_CUM);
+    return add_cause(self, caller == TP_NONE ? whole_cost(self, suspect, TP_COST_OWN)
+                                             : whole_cost(self, caller, TP_COST_CUM));
 }
 
 typedef struct {
@@ -173,6 +179,31 @@ static tp_error *try_suspects(cause_finder *self, bool *is_eligible)
     return NULL;
 }
 
+// A library call may stand out although the rest of its caller's cost hides it. The cause is still the caller.
+static tp_cause blame_caller_of_library(cause_finder *self, uint32_t callee)
+{
+    const tp_comparer *comparer = self->comparer;
+    tp_cause library = whole_cost(self, callee, TP_COST_CUM);
+    tp_cause caller = {callee, TP_COST_OWN, callee, {.margin = library.change.margin}};
+    const tp_compared_stack *stacks = comparer->stacks, *end = stacks + comparer->view->sample_count;
+    for (size_t i = 0; i < self->entry_count; i++)
+        self->left[i].of_suspect = 0;
+    for (const tp_compared_stack *stack = stacks; stack < end; stack++)
+        if (tp_cause_covers(comparer, library, stack))
+            self->left[stack->owner].of_suspect +=
+                (stack->costs[TP_AFTER] - stack->costs[TP_BEFORE]) / tp_change_amount(library.change);
+    for (uint32_t i = 0; i < self->entry_count; i++)
+        if (self->left[i].of_suspect > self->left[caller.entry].of_suspect)
+            caller.entry = i;
+    for (const tp_compared_stack *stack = stacks; stack < end; stack++)
+        if (tp_cause_covers(comparer, caller, stack)) {
+            caller.change.before += stack->costs[TP_BEFORE];
+            caller.change.after += stack->costs[TP_AFTER];
+        }
+    bool is_guilty = !self->entries[caller.entry].is_library && self->left[caller.entry].of_suspect >= most_of_it;
+    return is_guilty && tp_change_stands_out(caller.change) ? caller : library;
+}
+
 // A change may be spread so thinly over an entry's callees that only their sum stands out.
 static tp_error *find_diffuse_causes(cause_finder *self, bool *is_eligible, bool in_library)
 {
@@ -182,26 +213,52 @@ static tp_error *find_diffuse_causes(cause_finder *self, bool *is_eligible, bool
         uint32_t entry = choose_deepest(self, is_eligible);
         if (entry == TP_NONE)
             break;
-        TP_TRY(add_cause(self, entry, TP_COST_CUM));
+        TP_TRY(
+            add_cause(self, in_library ? blame_caller_of_library(self, entry) : whole_cost(self, entry, TP_COST_CUM)));
     }
     return NULL;
 }
 
-static double rank_of(const tp_comparison *comparison, const tp_cause *cause, bool *leads)
+// How much slower the machine ran for the new side, judged by the cost that no cause explains.
+static double estimate_slowness(const cause_finder *self)
 {
-    const tp_compared *entry = &comparison->entries.items[cause->entry];
-    double amount = tp_change_amount(entry->costs[cause->kind]);
-    bool total_fell = tp_change_stands_out(comparison->total) && tp_change_amount(comparison->total) < 0;
-    *leads = (amount < 0) == total_fell;
-    return fabs(amount) * (entry->is_library ? library_rank : 1);
+    const tp_comparison *result = self->comparer->result;
+    double costs[2] = {0};
+    for (size_t i = 0; i < self->comparer->view->sample_count; i++)
+        for (size_t side = 0; side < 2 && !self->is_explained[i]; side++)
+            costs[side] += self->comparer->stacks[i].costs[side];
+    if (costs[TP_BEFORE] <= fabs(result->total.before) * (1 - most_of_it))
+        return 1;
+    return fmin(fmax(costs[TP_AFTER] / costs[TP_BEFORE], 1 / (1 + result->drift)), 1 + result->drift);
+}
+
+typedef struct {
+    const tp_comparison *comparison;
+    double slowness;
+} cause_order;
+
+static tp_change at_equal_speed(const cause_order *order, tp_change change)
+{
+    change.before *= order->slowness;
+    return change;
+}
+
+static double rank_of(const cause_order *order, const tp_cause *cause, bool *leads)
+{
+    tp_change total = at_equal_speed(order, order->comparison->total);
+    bool total_fell = tp_change_stands_out(total) && tp_change_amount(total) < 0;
+    bool fell = tp_change_amount(cause->change) < 0;
+    *leads = fell == total_fell;
+    return (fell ? -1 : 1) * tp_change_amount(at_equal_speed(order, cause->change)) *
+           (order->comparison->entries.items[cause->entry].is_library ? library_rank : 1);
 }
 
 // Growth comes first, unless the total fell.
-static int compare_causes(const void *left, const void *right, void *comparison)
+static int compare_causes(const void *left, const void *right, void *order)
 {
     const tp_cause *a = left, *b = right;
     bool a_leads, b_leads;
-    double first = rank_of(comparison, a, &a_leads), second = rank_of(comparison, b, &b_leads);
+    double first = rank_of(order, a, &a_leads), second = rank_of(order, b, &b_leads);
     if (a_leads != b_leads)
         return b_leads - a_leads;
     return first != second ? TP_COMPARE(second, first) : TP_COMPARE(a->entry, b->entry);
@@ -229,7 +286,8 @@ tp_error *tp_compare_find_causes(tp_comparer *comparer)
     TP_TRY(find_diffuse_causes(&self, is_eligible, false));
     if (!result->causes.count)
         TP_TRY(find_diffuse_causes(&self, is_eligible, true));
-    tp_sort(result->causes.items, result->causes.count, sizeof(tp_cause), compare_causes, result);
+    tp_sort(result->causes.items, result->causes.count, sizeof(tp_cause), compare_causes,
+            &(cause_order){result, estimate_slowness(&self)});
     result->causes.count = TP_MIN(result->causes.count, MOST_CAUSES);
     for (size_t i = 0; i < result->causes.count; i++)
         TP_TRY(tp_compare_trace_cause(comparer, &result->causes.items[i]));

@@ -15,6 +15,7 @@ tp_error *tp_comparison_build(tp_comparison *comparison, const tp_view *view, tp
     TP_TRY(tp_compare_weigh_runs(&comparer));
     TP_TRY(tp_compare_match_frames(&comparer));
     TP_TRY(tp_compare_measure(&comparer));
+    tp_compare_allow_for_drift(&comparer);
     return options.finds_causes ? tp_compare_find_causes(&comparer) : NULL;
 }
 

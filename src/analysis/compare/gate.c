@@ -2,40 +2,52 @@
 // gate.c - decides whether a comparison fails a build.
 #include "analysis/compare.h"
 
-// With one run a side, nothing measures how the machine's speed differs between runs. The rest of the program is then
-// the only control: a cost must also have outgrown it.
-static bool outgrew_the_rest(const tp_comparison *comparison, tp_change change)
+// A busy machine slows some code more than other. A cost may follow the rest of the program to this power.
+static const double sensitivity = 1.5;
+
+// Whether a slower machine would explain the growth. The rest of the program is the only control for that.
+static bool is_drift(const tp_comparison *comparison, tp_change change, double limit)
 {
-    if (comparison->sampling != TP_SAMPLED_EVENTS ||
-        comparison->sides[TP_BEFORE].runs + comparison->sides[TP_AFTER].runs > 2)
-        return true;
-    double rest_before = comparison->total.before - change.before, rest_after = comparison->total.after - change.after;
-    if (rest_before < change.before / 4) // too little of it to judge by, so the total decides
+    tp_change total = comparison->total;
+    double rest_before = total.before - change.before, rest_after = total.after - change.after;
+    if (comparison->drift == 0)
         return false;
-    change.before *= fmax(rest_after / rest_before, 1);
-    return tp_change_amount(change) > change.margin;
+    if (rest_before < change.before / 4) // too little of it to judge by, so the total decides
+        return true;
+    double rest = fmax(rest_after / rest_before, 1);
+    change.before *= rest * pow(fmin(rest, 1 + comparison->drift), sensitivity - 1);
+    return tp_change_amount(change) <= fmax(change.margin, limit);
 }
 
-static bool fails(const tp_comparison *comparison, tp_change change, double limit)
+typedef struct {
+    const tp_comparison *comparison;
+    double limit;
+    tp_gate gate;
+} judge;
+
+static void convict(judge *self, uint32_t entry, bool may_be_drift)
 {
-    return tp_change_stands_out(change) && tp_change_amount(change) > limit && outgrew_the_rest(comparison, change);
+    if (!self->gate.failed)
+        self->gate = may_be_drift ? (tp_gate){.entry = TP_NONE, .within_drift = true} : (tp_gate){true, entry};
+}
+
+static void judge_cost(judge *self, uint32_t entry, tp_change change)
+{
+    if (tp_change_stands_out(change) && tp_change_amount(change) > self->limit)
+        convict(self, entry, is_drift(self->comparison, change, self->limit));
 }
 
 tp_gate tp_comparison_gate(const tp_comparison *comparison, double fraction)
 {
-    double limit = fraction * fabs(comparison->reference) * (1 + 1e-12); // growth of exactly the limit passes
-    for (size_t i = 0; i < comparison->causes.count; i++) {
-        tp_cause cause = comparison->causes.items[i];
-        tp_change change = comparison->entries.items[cause.entry].costs[cause.kind];
-        if (fails(comparison, change, limit))
-            return (tp_gate){true, cause.entry, change};
-    }
+    // Growth of exactly the limit passes.
+    judge self = {comparison, fraction * fabs(comparison->reference) * (1 + 1e-12), {.entry = TP_NONE}};
+    for (size_t i = 0; i < comparison->causes.count; i++)
+        judge_cost(&self, comparison->causes.items[i].entry, comparison->causes.items[i].change);
     tp_change total = comparison->total;
-    if (tp_change_stands_out(total) && tp_change_amount(total) - total.margin > limit)
-        return (tp_gate){true, TP_NONE, total};
+    if (tp_change_stands_out(total) && tp_change_amount(total) - total.margin > self.limit)
+        convict(&self, TP_NONE, tp_change_amount(total) <= comparison->drift * total.before);
     for (size_t kind = 0; kind < TP_COST_KINDS; kind++)
         for (uint32_t i = 0; i < comparison->entries.count; i++)
-            if (fails(comparison, comparison->entries.items[i].costs[kind], limit))
-                return (tp_gate){true, i, comparison->entries.items[i].costs[kind]};
-    return (tp_gate){.entry = TP_NONE};
+            judge_cost(&self, i, comparison->entries.items[i].costs[kind]);
+    return self.gate;
 }

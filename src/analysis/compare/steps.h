@@ -31,10 +31,12 @@ typedef struct {
     tp_u32_vec members;
 } tp_comparer;
 
-// In this order, each fills in: the runs and the sides' summaries; the entries and stacks; all costs; the causes.
+// In this order, each fills in: the runs and the sides' summaries; the entries and stacks; all costs; the drift;
+// the causes.
 TP_MUST_USE tp_error *tp_compare_weigh_runs(tp_comparer *comparer);
 TP_MUST_USE tp_error *tp_compare_match_frames(tp_comparer *comparer);
 TP_MUST_USE tp_error *tp_compare_measure(tp_comparer *comparer);
+void tp_compare_allow_for_drift(tp_comparer *comparer);
 TP_MUST_USE tp_error *tp_compare_find_causes(tp_comparer *comparer);
 
 // Fills in the place and the path of a cause.
@@ -56,13 +58,18 @@ static inline double tp_share_cost(const tp_view *view, size_t share)
     return profile->sources.items[profile->shares.items[share].source].is_base ? -value : value;
 }
 
+static inline bool tp_stack_has(const tp_comparer *comparer, const tp_compared_stack *stack, uint32_t entry)
+{
+    for (uint32_t i = 0; i < stack->count; i++)
+        if (comparer->members.items[stack->first + i] == entry)
+            return true;
+    return false;
+}
+
 // Whether the stack's cost is part of the cause's.
 static inline bool tp_cause_covers(const tp_comparer *comparer, tp_cause cause, const tp_compared_stack *stack)
 {
-    if (cause.kind == TP_COST_OWN)
-        return stack->owner == cause.entry;
-    for (uint32_t i = 0; i < stack->count; i++)
-        if (comparer->members.items[stack->first + i] == cause.entry)
-            return true;
-    return false;
+    if (cause.kind == TP_COST_CUM)
+        return tp_stack_has(comparer, stack, cause.entry);
+    return stack->owner == cause.entry && (cause.callee == TP_NONE || tp_stack_has(comparer, stack, cause.callee));
 }

@@ -69,7 +69,7 @@ tp_error *tp_compare_trace_cause(tp_comparer *comparer, tp_cause *cause)
     TP_CLEANUP(free_groups) groups lines = {0};
     TP_CLEANUP(free_groups) groups paths = {0};
     TP_AUTO_FREE tp_u32_vec frames = {0};
-    double sign = copysign(1, tp_change_amount(comparer->result->entries.items[cause->entry].costs[cause->kind]));
+    double sign = copysign(1, tp_change_amount(cause->change));
     for (size_t i = 0; i < view->sample_count; i++) {
         const tp_compared_stack *stack = &comparer->stacks[i];
         if (!tp_cause_covers(comparer, *cause, stack))

@@ -34,13 +34,13 @@ static void free_findings(tp_findings *findings)
     tp_vec_free(&findings->warnings);
 }
 
-static tp_error *parse_limit(const char *text, double *fraction)
+static tp_error *parse_percentage(const char *option, const char *text, double *fraction)
 {
     char *end;
     *fraction = strtod(text, &end) / 100;
     if (end == text || (*end && strcmp(end, "%") != 0) || !(*fraction >= 0 && isfinite(*fraction)))
-        return tp_error_new(TP_ERR_USAGE, "invalid value \"%s\" for fail_above: expected a percentage, such as 5%%",
-                            text);
+        return tp_error_new(TP_ERR_USAGE, "invalid value \"%s\" for %s: expected a percentage, such as 5%%", text,
+                            option);
     return NULL;
 }
 
@@ -163,13 +163,16 @@ tp_error *tp_report_compare(const tp_report_request *request, tp_buffer *out)
     if (query.mean)
         return tp_error_new(TP_ERR_USAGE, "-compare works on sums, and cannot give an interval for -mean");
     if (findings.has_gate)
-        TP_TRY(parse_limit(query.fail_above, &findings.limit));
+        TP_TRY(parse_percentage("fail_above", query.fail_above, &findings.limit));
 
     // Causes need lines whatever the granularity, and addresses mean nothing across builds.
     tp_compare_options options = {
         .granularity = query.granularity == TP_GRANULARITY_ADDRESSES ? TP_GRANULARITY_LINES : query.granularity,
         .finds_causes = true,
+        .knows_drift = *query.drift,
     };
+    if (options.knows_drift)
+        TP_TRY(parse_percentage("drift", query.drift, &options.drift));
     query.granularity = TP_GRANULARITY_LINES;
     TP_TRY(tp_report_open_view(request, &query, (tp_view_options){.keep_objects = true}, &view));
     TP_TRY(tp_comparison_build(&findings.comparison, &view, options));

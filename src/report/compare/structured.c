@@ -43,6 +43,7 @@ static void json_method(tp_json *json, const tp_findings *findings)
     tp_json_string(json, "sampling", samplings[comparison->sampling]);
     tp_json_double(json, "confidence", TP_CONFIDENCE);
     tp_json_uint(json, "tests", comparison->tests);
+    tp_json_double(json, "drift", comparison->drift);
     json_side(json, "base", &comparison->sides[TP_BEFORE]);
     json_side(json, "new", &comparison->sides[TP_AFTER]);
     tp_json_begin_array(json, "warnings");
@@ -67,7 +68,9 @@ static void json_cause(tp_json *json, const tp_findings *findings, const tp_caus
     tp_json_begin_object(json, NULL);
     json_place_members(json, findings, cause->place);
     tp_json_string(json, "cost", tp_cost_name(cause->kind));
-    json_change_members(json, entry, entry->costs[cause->kind]);
+    if (cause->callee != TP_NONE)
+        tp_json_str(json, "callee", findings->comparison.entries.items[cause->callee].name);
+    json_change_members(json, entry, cause->change);
     tp_json_begin_array(json, "path");
     for (size_t i = 0; i < cause->path_length; i++) {
         tp_json_begin_object(json, NULL);
@@ -83,6 +86,8 @@ static void json_gate(tp_json *json, const tp_findings *findings)
     tp_json_begin_object(json, "gate");
     tp_json_double(json, "limit", findings->limit);
     tp_json_bool(json, "failed", findings->gate.failed);
+    if (findings->gate.within_drift)
+        tp_json_bool(json, "within_drift", true);
     if (findings->gate.entry != TP_NONE)
         tp_json_str(json, "name", findings->comparison.entries.items[findings->gate.entry].name);
     tp_json_end_object(json);

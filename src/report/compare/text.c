@@ -122,14 +122,22 @@ static void put_gate(const printer *self)
         put_name(self, self->comparison->entries.items[gate->entry].name, false);
     else
         tp_puts(self->out, gate->failed ? "the total" : "nothing");
-    tp_printf(self->out, " grew beyond noise by more than %g%% of the base's total.", percent);
+    tp_printf(self->out, " grew beyond noise by more than %g%% of the base's total", percent);
+    if (gate->within_drift)
+        tp_printf(
+            self->out,
+            ", unless the machine's speed was steady. The growth is broad, and within the %.3g%% by which two runs may "
+            "drift. Give several runs a side, or -drift=0 for a steady machine",
+            self->comparison->drift * 100);
+    tp_put_char(self->out, '.');
     end_paragraph(self);
 }
 
 static void put_noise(const printer *self)
 {
     const tp_side_summary *before = &self->comparison->sides[TP_BEFORE], *after = &self->comparison->sides[TP_AFTER];
-    bool is_exact = self->comparison->sampling == TP_EXACT_COUNTS, has_runs = before->runs + after->runs > 2;
+    bool is_exact = self->comparison->sampling == TP_EXACT_COUNTS,
+         has_runs = !tp_comparison_has_lone_runs(self->comparison);
     if (is_exact)
         tp_puts(self->out, "Noise: exact counts have no sampling error.");
     else
@@ -176,12 +184,18 @@ static void put_cause(const printer *self, size_t rank)
     const char *next_line = self->is_markdown ? "\n    - " : "\n    ";
     tp_printf(self->out, self->is_markdown ? "%zu. " : "%2zu. ", rank + 1);
     put_name(self, entry->name, false);
-    tp_printf(self->out, " %s", tp_verdict_name(entry, entry->costs[cause->kind]));
+    tp_printf(self->out, " %s", tp_verdict_name(entry, cause->change));
     if (place->file.size && !entry->frame.line)
         put_place(self, place);
-    tp_printf(self->out, "%s%s: ", next_line,
-              cause->kind == TP_COST_OWN ? "With its library calls" : "With all its callees");
-    put_change(self, entry->costs[cause->kind], self->comparison->reference, " of the base");
+    tp_puts(self->out, next_line);
+    if (cause->callee == TP_NONE) {
+        tp_puts(self->out, cause->kind == TP_COST_OWN ? "With its library calls" : "With all its callees");
+    } else {
+        tp_puts(self->out, "In its calls to ");
+        put_name(self, self->comparison->entries.items[cause->callee].name, false);
+    }
+    tp_puts(self->out, ": ");
+    put_change(self, cause->change, self->comparison->reference, " of the base");
     tp_puts(self->out, next_line);
     put_path(self, cause);
     tp_put_char(self->out, '\n');
