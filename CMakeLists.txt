@@ -50,7 +50,7 @@ target_link_libraries(trueprof_symbolizer PUBLIC ${TRUEPROF_SYMBOLIZER_LIBRARIES
 trueprof_sources(program_sources disasm unwind api formats analysis report net driver shell web)
 add_library(trueprof_program OBJECT ${program_sources} src/base/regexp.cc)
 target_link_libraries(trueprof_program PUBLIC ${TRUEPROF_PROGRAM_LIBRARIES})
-include(cmake/assets.cmake OPTIONAL)
+include(cmake/assets.cmake)
 
 # Everything but main, for the program and its tests.
 add_library(trueprof_core INTERFACE)
@@ -62,8 +62,8 @@ add_executable(trueprof ${cli_sources})
 target_compile_definitions(trueprof PRIVATE TP_VERSION="${PROJECT_VERSION}")
 target_link_libraries(trueprof PRIVATE trueprof_core)
 
-include(cmake/library.cmake OPTIONAL)
-include(cmake/package.cmake OPTIONAL)
+include(cmake/library.cmake)
+include(cmake/package.cmake)
 
 if(TRUEPROF_TESTS)
   enable_testing()

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 # Libraries on the main job's path are linked statically: loading them would cost more than a small report.
-# curl, debuginfod, libedit, libdw and LLVM are not linked at all, but loaded on first use.
+# curl, debuginfod, libedit and LLVM are not linked at all, but loaded on first use.
 
 function(trueprof_find_libraries result)
   set(paths "")

@@ -21,7 +21,7 @@ trueprof_describe(fish trueprof.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_comple
 install(TARGETS trueprof)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-include(cmake/fleet.cmake OPTIONAL)
+include(cmake/fleet.cmake)
 
 # The notices of what is linked in statically, as this system's packages give them.
 foreach(package libdeflate-dev zlib1g-dev libzstd-dev liblzma-dev libiberty-dev libmd-dev libxxhash-dev libre2-dev

@@ -2,6 +2,8 @@
 // names.c - shortens function names and source paths.
 #include "analysis/names.h"
 
+#include "base/path.h"
+
 static bool is_in(tp_str text, size_t at, char low, char high)
 {
     return at < text.size && text.data[at] >= low && text.data[at] <= high;
@@ -15,8 +17,8 @@ static bool is_at(tp_str text, size_t at, const char *expected)
 // The end of the run of letters, digits, underscores and `others` that starts at `at`.
 static size_t word_end(tp_str text, size_t at, const char *others)
 {
-    while (is_in(text, at, 'a', 'z') || is_in(text, at, 'A', 'Z') || is_in(text, at, '0', '9') ||
-           is_in(text, at, '_', '_') || (at < text.size && text.data[at] && strchr(others, text.data[at])))
+    while (at < text.size &&
+           (tp_is_alphanumeric(text.data[at]) || text.data[at] == '_' || tp_is_one_of(text.data[at], others)))
         at++;
     return at;
 }
@@ -155,13 +157,4 @@ tp_str tp_trim_source_path(tp_str path, const char *trim_path, const char *sourc
     if (tp_str_eat(&path, "/proc/self/cwd/"))
         tp_str_eat(&path, "./");
     return path;
-}
-
-tp_str tp_last_component(tp_str path)
-{
-    if (path.size == 0)
-        return TP_STR(".");
-    while (path.size > 1 && tp_str_ends_with(path, "/"))
-        path.size--;
-    return path.size == 1 ? path : tp_path_base(path);
 }

@@ -10,6 +10,3 @@ void tp_put_short_name(tp_buffer *out, tp_str name);
 // What is left of a source file's path after -trim_path, or without that, after the last component of a
 // -source_path folder. Both are lists separated by colons.
 tp_str tp_trim_source_path(tp_str path, const char *trim_path, const char *source_path);
-
-// The last component, as Go's filepath.Base gives it: slashes at the end do not count, and "" gives ".".
-tp_str tp_last_component(tp_str path);

@@ -22,9 +22,8 @@ static void compile(bit_pattern *compiled, tp_str pattern)
     *compiled = (bit_pattern){.size = size};
     for (unsigned i = 0; i < size; i++) {
         unsigned char c = kept[size - 1 - i];
-        bool is_letter = (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
         compiled->positions[c] |= (uint64_t)1 << i;
-        compiled->positions[is_letter ? c ^ 0x20 : c] |= (uint64_t)1 << i;
+        compiled->positions[tp_is_letter((char)c) ? c ^ 0x20 : c] |= (uint64_t)1 << i;
     }
 }
 

@@ -3,6 +3,8 @@
 // A rule that could fit a user's function applies only where no source file says otherwise.
 #include "analysis/own_code.h"
 
+#include "base/path.h"
+
 typedef enum { IS, STARTS_WITH, ENDS_WITH, CONTAINS } relation;
 
 // The words are separated by single blanks.

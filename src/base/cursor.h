@@ -130,6 +130,12 @@ static inline int64_t tp_cursor_sleb(tp_cursor *c)
     return 0;
 }
 
+// Widens the two's complement number in the lowest `bits` bits, of which there are 1 to 64.
+static inline uint64_t tp_sign_extend(uint64_t value, unsigned bits)
+{
+    return (uint64_t)((int64_t)(value << (64 - bits)) >> (64 - bits));
+}
+
 // Text up to a NUL, which is consumed; the result is followed by it.
 static inline tp_str tp_cursor_string(tp_cursor *c)
 {

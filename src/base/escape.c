@@ -1,25 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "base/escape.h"
 
-#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
-
-size_t tp_utf8_size(tp_str text)
-{
-    const uint8_t *bytes = (const uint8_t *)text.data;
-    if (!text.size || bytes[0] < 0x80)
-        return text.size > 0;
-    size_t size = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4 || size > text.size)
-        return 0;
-    uint32_t code = bytes[0] & (0x7fU >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (bytes[i] & 0x3fU);
-    }
-    static const uint32_t smallest[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    return code >= smallest[size] && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? size : 0;
-}
+#include "base/utf8.h"
 
 // Splits off one character, or one invalid byte.
 static tp_str next_character(tp_str *rest)
@@ -41,14 +23,6 @@ static bool is_control(tp_str character)
     if (character.size == 1)
         return first < 0x20 || (first >= 0x7f && first < 0xa0);
     return first == 0xc2 && (uint8_t)character.data[1] < 0xa0;
-}
-
-size_t tp_utf8_count(tp_str text)
-{
-    size_t count = 0;
-    for (; text.size; count++)
-        next_character(&text);
-    return count;
 }
 
 static inline bool is_plain(char c)
@@ -116,7 +90,7 @@ void tp_put_html(tp_buffer *out, tp_str text)
         else if (c == '"' || c == '\'' || c == '\r')
             tp_printf(out, "&#%d;", c);
         else
-            tp_put(out, forbidden ? TP_STR(REPLACEMENT_CHARACTER) : character);
+            tp_put(out, forbidden ? TP_STR(TP_REPLACEMENT_CHARACTER) : character);
     }
 }
 
@@ -135,7 +109,7 @@ void tp_put_json_string(tp_buffer *out, tp_str text)
             tp_put_char(out, '\\');
             tp_put_char(out, c);
         } else if (is_invalid(character)) {
-            tp_puts(out, REPLACEMENT_CHARACTER);
+            tp_puts(out, TP_REPLACEMENT_CHARACTER);
         } else if (c == '<' || is_control(character)) {
             tp_puts(out, "\\u");
             tp_put_hex(out, (uint8_t)character.data[character.size - 1], 4);
@@ -146,15 +120,10 @@ void tp_put_json_string(tp_buffer *out, tp_str text)
     tp_put_char(out, '"');
 }
 
-static bool is_one_of(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
 static bool holds_any(tp_str text, const char *set)
 {
     for (size_t i = 0; i < text.size; i++)
-        if (is_one_of(text.data[i], set))
+        if (tp_is_one_of(text.data[i], set))
             return true;
     return false;
 }
@@ -173,7 +142,7 @@ void tp_put_csv_cell(tp_buffer *out, tp_str text)
 {
     // Some spreadsheets skip leading blanks, and some split at semicolons or tabs.
     tp_str trimmed = tp_str_trim(text);
-    bool formula = trimmed.size && (is_one_of(trimmed.data[0], "=+-@") || text.data[0] == '\t');
+    bool formula = trimmed.size && (tp_is_one_of(trimmed.data[0], "=+-@") || text.data[0] == '\t');
     const char *quote = holds_any(text, ",\";\t") ? "\"" : "";
     tp_puts(out, quote);
     if (formula)

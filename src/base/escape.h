@@ -19,8 +19,3 @@ void tp_put_csv_cell(tp_buffer *out, tp_str text);
 
 // One word of a POSIX shell command, quoted if need be.
 void tp_put_shell_word(tp_buffer *out, tp_str text);
-
-// The size of the valid UTF-8 character that starts the text, or 0.
-size_t tp_utf8_size(tp_str text);
-// The width that Go's formatting counts: characters, and one for each invalid byte.
-size_t tp_utf8_count(tp_str text);

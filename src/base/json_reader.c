@@ -33,7 +33,7 @@ static bool eat(tp_json_reader *reader, char c)
 static bool eat_code_unit(tp_str *text, uint64_t *unit)
 {
     tp_str digits = tp_str_head(tp_str_skip(*text, 2), 4);
-    if (!tp_str_starts_with(*text, "\\u") || digits.size < 4 || !tp_str_eat_uint(&digits, 16, unit) || digits.size)
+    if (!tp_str_starts_with(*text, "\\u") || digits.size < 4 || !tp_parse_uint(digits, 16, unit))
         return false;
     *text = tp_str_skip(*text, 6);
     return true;
@@ -67,7 +67,7 @@ static tp_str take_string(tp_json_reader *reader)
 
 static bool starts_number(char c)
 {
-    return c == '-' || (c >= '0' && c <= '9');
+    return c == '-' || tp_is_digit(c);
 }
 
 static bool continues_number(char c)

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/vec.h"
 
 tp_error *tp_write_all(int fd, tp_bytes bytes)
@@ -164,25 +165,4 @@ void tp_output_close(tp_output *output)
     free(output->path);
     tp_buffer_free(&output->buffer);
     *output = (tp_output){0};
-}
-
-tp_error *tp_make_folders(const char *path, mode_t mode)
-{
-    TP_AUTO_FREE char *partial = strdup(path);
-    TP_TRY_ALLOC(partial);
-    for (size_t end = 1; path[end - 1]; end++) {
-        if (path[end] && path[end] != '/')
-            continue;
-        partial[end] = '\0';
-        if (mkdir(partial, mode) && errno != EEXIST)
-            return tp_error_errno("cannot make the folder %s", partial);
-        partial[end] = path[end];
-    }
-    return NULL;
-}
-
-const char *tp_temporary_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : P_tmpdir;
 }

@@ -34,7 +34,3 @@ void tp_output_close(tp_output *output);
 
 // Errors give the cause alone.
 TP_MUST_USE tp_error *tp_write_all(int fd, tp_bytes bytes);
-
-// Makes the folder and any missing parents.
-TP_MUST_USE tp_error *tp_make_folders(const char *path, mode_t mode);
-const char *tp_temporary_folder(void);

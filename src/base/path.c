@@ -2,6 +2,27 @@
 // path.c - paths as text.
 #include "base/path.h"
 
+tp_str tp_path_base(tp_str path)
+{
+    size_t slash = tp_str_find_last_byte(path, '/');
+    return slash < path.size ? tp_str_skip(path, slash + 1) : path;
+}
+
+tp_str tp_path_folder(tp_str path)
+{
+    size_t slash = tp_str_find_last_byte(path, '/');
+    return slash < path.size ? tp_str_head(path, slash ? slash : 1) : TP_STR(".");
+}
+
+tp_str tp_last_component(tp_str path)
+{
+    if (path.size == 0)
+        return TP_STR(".");
+    while (path.size > 1 && tp_str_ends_with(path, "/"))
+        path.size--;
+    return path.size == 1 ? path : tp_path_base(path);
+}
+
 void tp_put_shortest_path(tp_buffer *out, tp_str path)
 {
     size_t begin = out->size;

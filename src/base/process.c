@@ -121,12 +121,6 @@ static tp_error *start_command(tp_str command, const char *target, pid_t *pid)
     return spawn(argv, (int[]){-1, -1, STDERR_FILENO}, pid);
 }
 
-tp_error *tp_process_open_browser(const char *target)
-{
-    pid_t pid;
-    return tp_process_open("", target, &pid);
-}
-
 tp_error *tp_process_open(const char *viewer, const char *target, pid_t *pid)
 {
     if (*viewer)

@@ -13,8 +13,5 @@ TP_MUST_USE tp_error *tp_process_run(const tp_context *context, const char *cons
                                      tp_buffer *out);
 
 // Starts a viewer on a URL or a file, without waiting for it. `viewer` is a program and its arguments,
-// split at blanks; "" means a browser.
+// split at blanks; "" means the first browser that starts, in pprof's order.
 TP_MUST_USE tp_error *tp_process_open(const char *viewer, const char *target, pid_t *pid);
-
-// Opens a URL or a file in the first browser that starts, in pprof's order.
-TP_MUST_USE tp_error *tp_process_open_browser(const char *target);

@@ -7,8 +7,7 @@
 
 extern "C" {
 #include "base/regexp.h"
-// base/escape.h is not valid C++.
-size_t tp_utf8_size(tp_str text);
+#include "base/utf8.h"
 }
 
 struct tp_regexp : RE2 {
@@ -71,7 +70,7 @@ static std::string with_invalid_bytes_replaced(tp_str text)
     for (size_t at = 0; at < text.size;) {
         size_t size = static_cast<uint8_t>(text.data[at]) < 0x80 ? 1 : tp_utf8_size(tp_str_skip(text, at));
         if (!size) {
-            repaired.append(text.data + copied, at - copied).append("\xef\xbf\xbd");
+            repaired.append(text.data + copied, at - copied).append(TP_REPLACEMENT_CHARACTER);
             copied = ++at;
         }
         at += size;

@@ -54,6 +54,27 @@ bool tp_str_contains(tp_str text, const char *needle)
     return !*needle || tp_str_find(text, tp_str_of(needle)) < text.size;
 }
 
+bool tp_str_is_any(tp_str text, const char *const *others)
+{
+    while (*others && !tp_str_is(text, *others))
+        others++;
+    return *others;
+}
+
+bool tp_str_starts_with_any(tp_str text, const char *const *prefixes)
+{
+    while (*prefixes && !tp_str_starts_with(text, *prefixes))
+        prefixes++;
+    return *prefixes;
+}
+
+bool tp_str_ends_with_any(tp_str text, const char *const *suffixes)
+{
+    while (*suffixes && !tp_str_ends_with(text, *suffixes))
+        suffixes++;
+    return *suffixes;
+}
+
 bool tp_str_cut(tp_str text, const char *separator, tp_str *before, tp_str *after)
 {
     size_t at = tp_str_find(text, tp_str_of(separator));
@@ -110,9 +131,16 @@ tp_str tp_str_trim(tp_str text)
     return text;
 }
 
+tp_str tp_str_without_final_digits(tp_str text)
+{
+    while (text.size && tp_is_digit(text.data[text.size - 1]))
+        text.size--;
+    return text;
+}
+
 static unsigned digit_value(char c)
 {
-    if (c >= '0' && c <= '9')
+    if (tp_is_digit(c))
         return (unsigned)(c - '0');
     unsigned letter = (unsigned)((c | 0x20) - 'a');
     return letter < 6 ? letter + 10 : 16;
@@ -144,16 +172,4 @@ bool tp_str_eat_int(tp_str *text, int64_t *value)
     *value = (int64_t)(negative ? 0 - magnitude : magnitude);
     *text = rest;
     return true;
-}
-
-tp_str tp_path_base(tp_str path)
-{
-    size_t slash = tp_str_find_last_byte(path, '/');
-    return slash < path.size ? tp_str_skip(path, slash + 1) : path;
-}
-
-tp_str tp_path_folder(tp_str path)
-{
-    size_t slash = tp_str_find_last_byte(path, '/');
-    return slash < path.size ? tp_str_head(path, slash ? slash : 1) : TP_STR(".");
 }

@@ -21,6 +21,27 @@ typedef struct {
 // The two arguments of "%.*s".
 #define TP_STR_ARGS(s) (int)((s).size > 65536 ? 65536 : (s).size), ((s).data ? (s).data : "")
 
+// Unlike those of <ctype.h>, these know only ASCII, whatever the locale.
+static inline bool tp_is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline bool tp_is_letter(char c)
+{
+    return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
+}
+
+static inline bool tp_is_alphanumeric(char c)
+{
+    return tp_is_digit(c) || tp_is_letter(c);
+}
+
+static inline bool tp_is_one_of(char c, const char *set)
+{
+    return c && strchr(set, c);
+}
+
 static inline tp_str tp_str_of(const char *text)
 {
     return text ? (tp_str){text, strlen(text)} : TP_STR("");
@@ -87,6 +108,12 @@ static inline bool tp_str_eat(tp_str *text, const char *prefix)
     return true;
 }
 
+// Removes UTF-8's byte order mark, which some editors put before a text.
+static inline void tp_str_eat_bom(tp_str *text)
+{
+    tp_str_eat(text, "\xef\xbb\xbf");
+}
+
 bool tp_str_eat_suffix(tp_str *text, const char *suffix);
 bool tp_str_is_ignoring_case(tp_str text, const char *other); // ASCII letters only
 
@@ -95,6 +122,16 @@ size_t tp_str_find(tp_str text, tp_str needle);
 size_t tp_str_find_byte(tp_str text, char byte);
 size_t tp_str_find_last_byte(tp_str text, char byte);
 bool tp_str_contains(tp_str text, const char *needle);
+
+static inline bool tp_str_has_byte(tp_str text, char byte)
+{
+    return tp_str_find_byte(text, byte) < text.size;
+}
+
+// Each list ends with NULL.
+bool tp_str_is_any(tp_str text, const char *const *others);
+bool tp_str_starts_with_any(tp_str text, const char *const *prefixes);
+bool tp_str_ends_with_any(tp_str text, const char *const *suffixes);
 
 // Splits at the first separator. Without one, *before is all of the text and the result is false.
 bool tp_str_cut(tp_str text, const char *separator, tp_str *before, tp_str *after);
@@ -105,12 +142,15 @@ bool tp_str_next_word(tp_str *rest, tp_str *word);                 // split at w
 bool tp_str_next_line(tp_str *rest, tp_str *line);                 // without its LF or CRLF
 
 tp_str tp_str_trim(tp_str text); // ASCII white space, on both sides
+tp_str tp_str_without_final_digits(tp_str text);
 
-// Consumes the digits of base 8, 10 or 16 (no prefix, no sign). False if there are none or on overflow.
+// Consumes the digits of a base up to 16 (no prefix, no sign). False if there are none or on overflow.
 bool tp_str_eat_uint(tp_str *text, unsigned base, uint64_t *value);
 // Consumes a decimal number with an optional sign.
 bool tp_str_eat_int(tp_str *text, int64_t *value);
 
-// The parts of a path after and before its last slash. The folder of a bare name is ".".
-tp_str tp_path_base(tp_str path);
-tp_str tp_path_folder(tp_str path);
+// Whether all of the text is one number of that base.
+static inline bool tp_parse_uint(tp_str text, unsigned base, uint64_t *value)
+{
+    return tp_str_eat_uint(&text, base, value) && text.size == 0;
+}

@@ -74,11 +74,11 @@ TP_MUST_USE tp_error *tp_cache_list_folders(tp_binaries *cache, tp_paths *out);
 // Like tp_warn_or_fail, but gives each warning once, however many sources have its cause.
 TP_MUST_USE tp_error *tp_cache_warn_once(tp_binaries *cache, const tp_context *context, tp_buffer *message);
 
-static inline void tp_unlock_at_exit(pthread_mutex_t **lock)
+static inline void tp_unlock_held(pthread_mutex_t **lock)
 {
     pthread_mutex_unlock(*lock);
 }
 
 // Holds a mutex until the end of the scope.
 #define TP_HOLD(mutex) \
-    TP_CLEANUP(tp_unlock_at_exit) __attribute__((unused)) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))
+    TP_CLEANUP(tp_unlock_held) __attribute__((unused)) pthread_mutex_t *held_ = (pthread_mutex_lock(mutex), (mutex))

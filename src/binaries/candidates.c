@@ -2,6 +2,7 @@
 // candidates.c - the order of the search for a binary. docs/missing-names.md lists it.
 #include <sys/utsname.h>
 
+#include "base/path.h"
 #include "binaries/cache.h"
 #include "binaries/finder.h"
 #include "binaries/kernel.h"

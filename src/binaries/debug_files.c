@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 
+#include "base/path.h"
 #include "binaries/build_id.h"
 #include "binaries/cache.h"
 

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "base/path.h"
 #include "binaries/cache.h"
 #include "binaries/kernel.h"
 #include "binaries/proposals.h"

@@ -2,6 +2,8 @@
 // finding.c - tells what a region's name stands for.
 #include "binaries/finding.h"
 
+#include "base/path.h"
+
 bool tp_is_jit_map(tp_str path)
 {
     tp_str name = tp_path_base(path);
@@ -12,19 +14,17 @@ bool tp_is_jit_map(tp_str path)
 static bool names_no_file(tp_str path)
 {
     static const char *const prefixes[] = {"[",         "//anon",   "/anon_hugepage", "/memfd:", "/SYSV",
-                                           "/dev/zero", "/dev/dri", "anon_inode:",    "http://", "https://"};
-    for (size_t i = 0; i < TP_COUNT_OF(prefixes); i++)
-        if (tp_str_starts_with(path, prefixes[i]))
-            return true;
-    return !path.size || tp_is_jit_map(path) || tp_str_contains(path, "/libhugetlbfs.tmp.");
+                                           "/dev/zero", "/dev/dri", "anon_inode:",    "http://", "https://",
+                                           NULL};
+    return !path.size || tp_str_starts_with_any(path, prefixes) || tp_is_jit_map(path) ||
+           tp_str_contains(path, "/libhugetlbfs.tmp.");
 }
 
 static bool names_module(tp_str path, const tp_region *region)
 {
-    static const char *const suffixes[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz"};
-    for (size_t i = 0; i < TP_COUNT_OF(suffixes); i++)
-        if (tp_str_ends_with(path, suffixes[i]))
-            return true;
+    static const char *const suffixes[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz", NULL};
+    if (tp_str_ends_with_any(path, suffixes))
+        return true;
     return region->start >> 63 && tp_str_starts_with(path, "[") && tp_str_ends_with(path, "]") &&
            !tp_str_is(path, "[vsyscall]");
 }

@@ -6,6 +6,7 @@
 #include <sys/auxv.h>
 
 #include "base/cursor.h"
+#include "base/path.h"
 #include "binaries/build_id.h"
 
 enum { PAGE = 4 << 10, KERNEL_ALIGNMENT = 2 << 20, LARGEST_MODULE = 16 << 20 };

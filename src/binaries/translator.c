@@ -2,6 +2,7 @@
 // translator.c - groups regions by process and file, settles each group on first use, and places addresses.
 #include "binaries/translator.h"
 
+#include "base/path.h"
 #include "base/sort.h"
 #include "binaries/cache.h"
 #include "binaries/finder.h"

@@ -29,11 +29,11 @@ TP_MUST_USE tp_error *tp_translator_for_profile(tp_binaries *binaries, const tp_
 
 void tp_translator_free(tp_translator *translator); // accepts NULL
 
-static inline void tp_translator_free_at_exit(tp_translator **translator)
+static inline void tp_translator_cleanup(tp_translator **translator)
 {
     tp_translator_free(*translator);
 }
-#define TP_AUTO_TRANSLATOR TP_CLEANUP(tp_translator_free_at_exit) tp_translator
+#define TP_AUTO_TRANSLATOR TP_CLEANUP(tp_translator_cleanup) tp_translator
 
 // `region` is the index of the region that holds the address, or TP_NONE. Sets out->binary and out->address, or
 // else out->miss. The only errors are fatal ones.

@@ -6,6 +6,7 @@
 
 #include "base/leftovers.h"
 #include "base/output.h"
+#include "base/path.h"
 #include "cli/flags.h"
 #include "cli/symbolize.h"
 #include "driver/deliver.h"

@@ -103,16 +103,10 @@ static uint64_t field(uint32_t word, unsigned from, unsigned count, unsigned to)
     return (uint64_t)(word >> from & ((1U << count) - 1)) << to;
 }
 
-static uint64_t sign_extended(uint64_t value, unsigned bits)
-{
-    uint64_t sign = (uint64_t)1 << (bits - 1);
-    return (value ^ sign) - sign;
-}
-
 static void aim(tp_decoded *instruction, tp_target_kind kind, uint64_t distance, unsigned bits)
 {
     instruction->target_kind = kind;
-    instruction->target = instruction->address + sign_extended(distance, bits);
+    instruction->target = instruction->address + tp_sign_extend(distance, bits);
 }
 
 static void find_aarch64_target(uint32_t word, tp_decoded *instruction)
@@ -154,7 +148,7 @@ static void find_riscv_target(uint32_t before, uint32_t w, tp_decoded *instructi
         aim(instruction, TP_TARGET_BRANCH, distance, 13);
     } else if (opcode == 0x67 && (before & 0x7f) == 0x17 && field(before, 7, 5, 0) == field(w, 15, 5, 0)) {
         aim(instruction, TP_TARGET_INDIRECT, field(w, 20, 12, 0), 12); // auipc and jalr: a far call
-        instruction->target += sign_extended(before & 0xfffff000, 32) - 4;
+        instruction->target += tp_sign_extend(before & 0xfffff000, 32) - 4;
     }
 }
 

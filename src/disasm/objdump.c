@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/process.h"
 #include "disasm/decoder.h"
 
@@ -102,7 +103,7 @@ static void parse_target(const tp_disasm_cpu *cpu, uint64_t shift, tp_decoded *i
         return;
     tp_str number = last_word(head), operation = tp_str_trim(tp_str_head(head, head.size - number.size));
     tp_str_eat(&number, "0x");
-    if (!tp_str_eat_uint(&number, 16, &instruction->target) || number.size)
+    if (!tp_parse_uint(number, 16, &instruction->target))
         return;
     instruction->target += shift;
     if (tp_str_eat_suffix(&operation, cpu->comment) || tp_str_eat_suffix(&operation, ";")) {

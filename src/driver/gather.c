@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "base/parallel.h"
+#include "base/path.h"
 #include "base/sort.h"
 #include "formats/format.h"
 #include "net/url.h"

@@ -5,6 +5,7 @@
 
 #include "analysis/prune.h"
 #include "base/file.h"
+#include "base/folders.h"
 #include "driver/gather.h"
 #include "driver/save.h"
 #include "driver/symbolize_mode.h"
@@ -79,18 +80,11 @@ static tp_error *list_sources(loading *self)
     return NULL;
 }
 
-// The variable's value, or else a folder under the home directory, or else "". NULL without memory.
-static const char *folder_from_environment(tp_arena *arena, const char *variable, const char *under_home)
-{
-    const char *value = getenv(variable), *home = getenv("HOME");
-    return value && *value ? value : home && *home ? tp_arena_printf(arena, "%s/%s", home, under_home) : "";
-}
-
 static tp_error *open_binary_cache(loading *self)
 {
     tp_binaries_options options = {
-        .search_path = folder_from_environment(&self->arena, "PPROF_BINARY_PATH", "pprof/binaries"),
-        .perf_cache = folder_from_environment(&self->arena, "PERF_BUILDID_DIR", ".debug"),
+        .search_path = tp_folder_from_environment(&self->arena, "PPROF_BINARY_PATH", "pprof/binaries"),
+        .perf_cache = tp_folder_from_environment(&self->arena, "PERF_BUILDID_DIR", ".debug"),
         .kallsyms = self->options->kallsyms,
         .trust_binary = self->options->trust_binary,
         .fetch = tp_debuginfod_fetcher(),

@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 
+#include "base/folders.h"
 #include "base/output.h"
+#include "base/path.h"
 #include "formats/proto.h"
 
 enum { LONGEST_PART = 48, LONGEST_NAME = 200 };
@@ -15,9 +17,7 @@ static void put_name_part(tp_buffer *name, tp_str part)
         return;
     for (size_t i = 0; i < part.size && i < LONGEST_PART; i++) {
         char c = part.data[i];
-        bool plain =
-            ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9') || c == '.' || c == '-' || c == '+';
-        tp_put_char(name, plain ? c : '_');
+        tp_put_char(name, tp_is_alphanumeric(c) || tp_is_one_of(c, ".-+") ? c : '_');
     }
     tp_put_char(name, '.');
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/sort.h"
 #include "formats/lines.h"
 #include "net/url.h"
@@ -106,9 +107,9 @@ static tp_error *add_listed(const tp_context *context, tp_arena *arena, const ch
     TP_AUTO_BLOB file = {0};
     TP_TRY(tp_error_wrap(tp_file_read(context, path, &file), "%s", path));
     tp_str rest = tp_bytes_as_str(file.bytes);
-    if (tp_str_find_byte(rest, '\0') < rest.size)
+    if (tp_str_has_byte(rest, '\0'))
         return tp_error_new(TP_ERR_MALFORMED, "%s: a list of sources must be UTF-8 text with one source a line", path);
-    tp_str_eat(&rest, "\xef\xbb\xbf");
+    tp_str_eat_bom(&rest);
     for (tp_lines lines = tp_lines_of(tp_str_as_bytes(rest)); tp_lines_next(&lines);) {
         const char *name = tp_arena_string(arena, lines.line);
         TP_TRY_ALLOC(name);

@@ -93,7 +93,7 @@ static bool is_comment(tp_str line)
 static bool next_line(tp_lines *lines)
 {
     while (tp_lines_next(lines)) {
-        tp_str_eat(&lines->line, "\xef\xbb\xbf"); // that of a file that was appended
+        tp_str_eat_bom(&lines->line); // that of a file that was appended
         if (lines->line.size && !is_comment(lines->line))
             return true;
     }
@@ -198,7 +198,7 @@ static tp_error *read_line(folded_reader *reader)
     const tp_read_context *source = reader->source;
     folded_row row;
     bool valid = parse_row(lines->line, &row) && (reader->rows || !is_sentence(row.stack));
-    if (!valid || tp_str_find_byte(row.stack, ';') == row.stack.size)
+    if (!valid || !tp_str_has_byte(row.stack, ';'))
         TP_TRY(tp_refuse_second_profile(lines));
     if (valid)
         return tp_lines_locate(lines, add_row(reader, &row));
@@ -239,7 +239,7 @@ static bool sniff_folded(tp_bytes input)
     tp_lines lines = tp_lines_of(input);
     bool all_rows = true, has_frame = false;
     for (size_t i = 0; i < SNIFFED_LINES && next_line(&lines); i++) {
-        if (tp_str_find_byte(lines.line, '\0') < lines.line.size)
+        if (tp_str_has_byte(lines.line, '\0'))
             return false;
         folded_row row;
         bool is_row = parse_row(lines.line, &row);
@@ -251,5 +251,4 @@ static bool sniff_folded(tp_bytes input)
     return all_rows && has_frame;
 }
 
-const tp_format tp_format_folded = {
-    .name = "folded stacks", .is_text = true, .sniff = sniff_folded, .read = read_folded};
+const tp_format tp_format_folded = {.is_text = true, .sniff = sniff_folded, .read = read_folded};

@@ -20,7 +20,6 @@ typedef struct {
 } tp_read_context;
 
 typedef struct {
-    const char *name;
     // The input is already decompressed. A text format gets it without a byte order mark.
     bool is_text;
     bool (*sniff)(tp_bytes input); // cheap, allocates nothing

@@ -7,7 +7,7 @@ enum { QUOTED_SIZE = 60, LINE_END_WINDOW = 1 << 20 };
 tp_lines tp_lines_of(tp_bytes input)
 {
     tp_str text = tp_bytes_as_str(input), head = tp_str_head(text, LINE_END_WINDOW);
-    bool only_returns = tp_str_find_byte(head, '\n') == head.size && tp_str_find_byte(head, '\r') < head.size;
+    bool only_returns = !tp_str_has_byte(head, '\n') && tp_str_has_byte(head, '\r');
     return (tp_lines){.line = TP_STR(""), .rest = text, .line_end = only_returns ? '\r' : '\n'};
 }
 

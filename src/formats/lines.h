@@ -41,17 +41,11 @@ static inline bool tp_eat_token(tp_str *text, const char *token)
     return tp_str_eat(text, token);
 }
 
-// Whether all of the text is one number of that base.
-static inline bool tp_parse_uint(tp_str text, unsigned base, uint64_t *value)
-{
-    return tp_str_eat_uint(&text, base, value) && text.size == 0;
-}
-
 // Whether the text is not empty, and has only those characters.
 static inline bool tp_consists_of(tp_str text, const char *characters)
 {
     for (size_t i = 0; i < text.size; i++)
-        if (!text.data[i] || !strchr(characters, text.data[i]))
+        if (!tp_is_one_of(text.data[i], characters))
             return false;
     return text.size > 0;
 }

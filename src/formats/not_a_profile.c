@@ -180,8 +180,7 @@ static bool is_error_message(tp_str text)
         "Server Error", "denied",      "HTTPS server",     "Too Many",        "Timeout",          "curl: (",
     };
     uint64_t number;
-    char last = text.data[text.size - 1];
-    if (last >= '0' && last <= '9') {
+    if (tp_is_digit(text.data[text.size - 1])) {
         tp_str word = tp_str_skip(text, tp_str_find_last_byte(text, ' ') + 1);
         bool is_status = tp_parse_uint(word, 10, &number) && number >= 400 && number < 600 &&
                          (tp_str_contains(text, "rror") || tp_str_contains(text, "HTTP"));
@@ -227,10 +226,10 @@ static verdict recognize(tp_bytes input)
         return (verdict){"a run of zero bytes, as a crash or a full disk leaves it", "copy or record it again"};
     tp_str text = tp_str_head(tp_bytes_as_str(input), WINDOW);
     verdict found = by_signature(text);
-    tp_str_eat(&text, "\xef\xbb\xbf");
+    tp_str_eat_bom(&text);
     text = tp_str_trim(text);
     found = found.what ? found : by_wrapping(text);
-    if (tp_str_find_byte(text, '\0') < text.size)
+    if (tp_str_has_byte(text, '\0'))
         return found;
     for (size_t i = 0; i < TP_COUNT_OF(text_tests) && text.size && !found.what; i++)
         found = text_tests[i](text);
@@ -240,7 +239,7 @@ static verdict recognize(tp_bytes input)
 static bool is_empty(tp_bytes input)
 {
     tp_str text = tp_bytes_as_str(input);
-    tp_str_eat(&text, "\xef\xbb\xbf");
+    tp_str_eat_bom(&text);
     return tp_str_trim(text).size == 0;
 }
 

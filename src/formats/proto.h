@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-// proto.h - reads and writes profile.proto.
+// proto.h - writes profile.proto.
 #pragma once
 
 #include "base/buffer.h"
 #include "formats/format.h"
-
-extern const tp_format tp_format_proto;
 
 // Appends the profile, gzipped. Origins that the mappings do not imply go into private fields,
 // which other tools skip, as long as a location is unnamed.

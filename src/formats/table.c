@@ -35,7 +35,7 @@ tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profi
     tp_read_context with_blob = *reader;
     with_blob.blob = blob;
     tp_str text = tp_bytes_as_str(blob->bytes);
-    tp_str_eat(&text, "\xef\xbb\xbf");
+    tp_str_eat_bom(&text);
     for (size_t i = 0; i < TP_COUNT_OF(formats); i++) {
         tp_bytes input = formats[i]->is_text ? tp_str_as_bytes(text) : blob->bytes;
         if (input.size && formats[i]->sniff(input)) {

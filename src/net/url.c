@@ -36,7 +36,7 @@ bool tp_looks_like_url(tp_str text)
     // A file's name may end in a time of day, but a host has colons only inside brackets.
     bool is_host = !tp_str_contains(host, ":") || tp_str_starts_with(host, "[");
     uint64_t number;
-    return has_scheme(text) || (is_host && tp_str_eat_uint(&port, 10, &number) && !port.size && number <= UINT16_MAX);
+    return has_scheme(text) || (is_host && tp_parse_uint(port, 10, &number) && number <= UINT16_MAX);
 }
 
 int64_t tp_request_timeout(int64_t seconds, int64_t timeout)
@@ -88,12 +88,10 @@ tp_error *tp_plan_fetch(tp_arena *arena, const char *source, int64_t seconds, in
 
 const char *tp_symbol_url(tp_arena *arena, const char *profile_url)
 {
-    static const char *const gperftools_pages[] = {"/pprof/heap", "/pprof/growth", "/pprof/profile",
-                                                   "/pprof/pmuprofile", "/pprof/contention"};
+    static const char *const gperftools_pages[] = {"/pprof/heap",       "/pprof/growth",     "/pprof/profile",
+                                                   "/pprof/pmuprofile", "/pprof/contention", NULL};
     tp_url_parts parts = tp_url_split(tp_str_of(profile_url));
-    bool known = tp_str_contains(parts.path, "/debug/pprof/");
-    for (size_t i = 0; i < TP_COUNT_OF(gperftools_pages); i++)
-        known |= tp_str_ends_with(parts.path, gperftools_pages[i]);
+    bool known = tp_str_contains(parts.path, "/debug/pprof/") || tp_str_ends_with_any(parts.path, gperftools_pages);
     tp_str_eat_suffix(&parts.path, "/");
     tp_str folder = tp_str_head(parts.path, tp_str_find_last_byte(parts.path, '/'));
     return tp_arena_printf(arena, "%.*s://%.*s%.*s/%s", TP_STR_ARGS(parts.scheme), TP_STR_ARGS(parts.authority),

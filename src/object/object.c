@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/sort.h"
 #include "object/internal.h"
 
@@ -76,7 +77,7 @@ tp_error *tp_object_open_blob(const tp_context *context, const char *name, tp_bl
         return tp_error_nomem();
     }
     state->file = file;
-    state->object = (tp_object){.build_id = "", .go_build_id = "", .soname = "", .state = state};
+    state->object = (tp_object){.build_id = "", .go_build_id = "", .state = state};
     pthread_mutex_init(&state->symbols_lock, NULL);
     pthread_mutex_init(&state->go_lock, NULL);
 

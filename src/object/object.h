@@ -60,10 +60,8 @@ typedef struct tp_object {
     uint32_t machine_flags; // ELF's e_flags
     uint8_t word_size;      // 4 or 8
     bool big_endian;
-    bool debug_only;      // its code was left out: objcopy --only-keep-debug, a .dSYM
-    bool has_interpreter; // PT_INTERP
-    bool cut_short;       // the file ends before something that its headers describe
-    uint64_t entry;
+    bool debug_only;          // its code was left out: objcopy --only-keep-debug, a .dSYM
+    bool cut_short;           // the file ends before something that its headers describe
     uint64_t eh_frame_header; // the address of PT_GNU_EH_FRAME, or 0
     uint64_t image_base;      // the address of the file's first byte: PE's image base, Mach-O's __TEXT
 
@@ -74,7 +72,6 @@ typedef struct tp_object {
 
     const char *build_id;    // lower-case hex of the GNU note, the Mach-O UUID, or PE's GUID and age; or ""
     const char *go_build_id; // as `go tool buildid` prints it, or ""
-    const char *soname;      // DT_SONAME, or ""
     tp_object_link debug_link, alt_link;
 
     struct tp_object_state *state;
@@ -96,11 +93,11 @@ TP_MUST_USE tp_error *tp_object_open_blob(const tp_context *context, const char 
                                           const tp_slice_choice *slice, tp_object **out);
 void tp_object_close(tp_object *object); // accepts NULL
 
-static inline void tp_object_close_at_exit(tp_object **object)
+static inline void tp_object_cleanup(tp_object **object)
 {
     tp_object_close(*object);
 }
-#define TP_AUTO_OBJECT TP_CLEANUP(tp_object_close_at_exit) tp_object
+#define TP_AUTO_OBJECT TP_CLEANUP(tp_object_cleanup) tp_object
 
 // Whether a file starts as an object does. The second also accepts a compressed kernel module, by its name.
 bool tp_object_has_magic(tp_bytes start);

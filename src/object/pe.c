@@ -161,11 +161,9 @@ tp_error *tp_pe_parse(tp_object *object)
     tp_cursor optional = tp_cursor_take(&c, optional_size);
     uint16_t magic = tp_cursor_u16(&optional);
     object->word_size = magic == MAGIC_64 ? 8 : 4;
-    tp_cursor_skip(&optional, 14); // the linker's version, and sizes
-    uint32_t entry = tp_cursor_u32(&optional);
+    tp_cursor_skip(&optional, 18);                      // the linker's version, sizes, and the entry point
     tp_cursor_skip(&optional, 12U - object->word_size); // where code and data start
     object->image_base = tp_cursor_uint(&optional, object->word_size);
-    object->entry = object->image_base + entry;
     uint32_t alignment = tp_cursor_u32(&optional);
     tp_cursor_skip(&optional, 44U + 4U * object->word_size); // on to the directories
     if (optional.failed || (magic != MAGIC_32 && magic != MAGIC_64))

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/utf8.h"
 #include "profile/units.h"
 
 tp_error *tp_report_open_view(const tp_report_request *request, const tp_query *query, tp_view_options options,

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analysis/names.h"
+#include "base/path.h"
 #include "base/texts.h"
 #include "profile/units.h"
 #include "report/common.h"

@@ -4,6 +4,7 @@
 
 #include <md5.h>
 
+#include "base/path.h"
 #include "base/sort.h"
 #include "symbolize/resolver.h"
 

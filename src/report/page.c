@@ -6,6 +6,7 @@
 
 #include "analysis/names.h"
 #include "base/escape.h"
+#include "base/path.h"
 #include "profile/units.h"
 #include "report/common.h"
 

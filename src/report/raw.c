@@ -2,6 +2,7 @@
 // raw.c - -raw: the records of the profile as text.
 #include "analysis/export.h"
 #include "base/escape.h"
+#include "base/utf8.h"
 #include "report/common.h"
 #include "report/sample_labels.h"
 #include "report/times.h"

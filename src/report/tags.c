@@ -2,6 +2,7 @@
 // tags.c - -tags: for each label key, the cost of each of its values.
 #include "base/escape.h"
 #include "base/sort.h"
+#include "base/utf8.h"
 #include "profile/units.h"
 #include "report/common.h"
 #include "report/structured.h"

@@ -9,6 +9,7 @@
 #include "base/escape.h"
 #include "base/sort.h"
 #include "base/texts.h"
+#include "base/utf8.h"
 #include "shell/complete.h"
 #include "shell/console.h"
 

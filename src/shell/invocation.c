@@ -84,9 +84,7 @@ static tp_error *take_command(parser *self)
     tp_invocation *out = self->out;
     tp_str name, value, word;
     tp_str_next_word(&self->rest, &name);
-    tp_str stem = name;
-    while (stem.size && stem.data[stem.size - 1] >= '0' && stem.data[stem.size - 1] <= '9')
-        stem.size--;
+    tp_str stem = tp_str_without_final_digits(name);
     out->command = tp_command_find(stem);
     if (!out->command && (tp_option_find(name) || tp_option_with_flag_choice(name))) {
         value = tp_str_next_word(&self->rest, &word) ? word : TP_STR("<val>");
@@ -106,7 +104,7 @@ static tp_error *take_command(parser *self)
 static tp_error *take_term(parser *self, tp_str term)
 {
     tp_query *query = &self->out->query;
-    bool is_spaced_name = tp_str_find_byte(term, ' ') < term.size && is_known(self, term); // such as "-[View draw]"
+    bool is_spaced_name = tp_str_has_byte(term, ' ') && is_known(self, term); // such as "-[View draw]"
     if (parse_count(term, &query->nodecount))
         return NULL;
     if (tp_str_is(term, "-cum") || tp_str_is(term, "--cum")) {

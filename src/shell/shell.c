@@ -47,7 +47,7 @@ static tp_error *read_plain_line(line_source *source, tp_str *line)
         return tp_error_errno("cannot read a command");
     }
     if (!source->past_start)
-        tp_str_eat(line, "\xef\xbb\xbf");
+        tp_str_eat_bom(line);
     source->past_start = true;
     return NULL;
 }

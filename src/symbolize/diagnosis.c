@@ -3,6 +3,7 @@
 #include "symbolize/diagnosis.h"
 
 #include "base/escape.h"
+#include "base/path.h"
 #include "base/sort.h"
 #include "symbolize/coverage.h"
 #include "symbolize/resolver.h"

@@ -84,16 +84,15 @@ static uint64_t pop(machine *m)
     return value;
 }
 
-static int64_t extend_sign(uint64_t value, unsigned size)
+static int64_t as_signed(const machine *m, uint64_t word)
 {
-    unsigned spare = 64 - 8 * size;
-    return (int64_t)(value << spare) >> spare;
+    return (int64_t)tp_sign_extend(word, 8U * m->frame->cpu->word_size);
 }
 
 static uint64_t combine(machine *m, uint8_t opcode)
 {
     uint64_t b = pop(m), a = pop(m);
-    int64_t signed_a = extend_sign(a, m->frame->cpu->word_size), signed_b = extend_sign(b, m->frame->cpu->word_size);
+    int64_t signed_a = as_signed(m, a), signed_b = as_signed(m, b);
     switch (opcode) {
     case OP_AND:
         return a & b;
@@ -161,7 +160,7 @@ static uint64_t compute(machine *m, uint8_t opcode)
     if (opcode >= OP_CONST1U && opcode <= OP_CONST8S) {
         unsigned size = 1U << (opcode - OP_CONST1U) / 2;
         uint64_t value = tp_cursor_uint(&m->code, size);
-        return opcode & 1 ? (uint64_t)extend_sign(value, size) : value;
+        return opcode & 1 ? tp_sign_extend(value, 8 * size) : value;
     }
     switch (opcode) {
     case OP_BREGX:
@@ -181,7 +180,7 @@ static uint64_t compute(machine *m, uint8_t opcode)
     case OP_PICK:
         return peek(m, tp_cursor_u8(&m->code));
     case OP_ABS:
-        return extend_sign(peek(m, 0), m->frame->cpu->word_size) < 0 ? -pop(m) : pop(m);
+        return as_signed(m, peek(m, 0)) < 0 ? -pop(m) : pop(m);
     case OP_NEG:
         return -pop(m);
     case OP_NOT:

@@ -54,7 +54,7 @@ static tp_error *resolve_and_listen(tp_str address, tp_listener *listener)
     if (!split_host(address, &host, &port) || host.size >= sizeof listener->host)
         return tp_error_new(TP_ERR_USAGE, "expected HOST:PORT, such as localhost:8080 or :8080");
     uint64_t number = 0;
-    if (port.size && !(tp_str_eat_uint(&port, 10, &number) && port.size == 0 && number <= UINT16_MAX))
+    if (port.size && !(tp_parse_uint(port, 10, &number) && number <= UINT16_MAX))
         return tp_error_new(TP_ERR_USAGE, "invalid port number");
     host = host.size ? host : TP_STR("localhost");
     snprintf(listener->host, sizeof listener->host, "%.*s", (int)host.size, host.data);

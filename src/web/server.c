@@ -77,8 +77,9 @@ static void announce(const tp_session *session, const tp_listener *listener)
                 session->settings.http);
     }
     fprintf(stderr, "Serving web UI on %s\n", listener->url);
+    pid_t browser;
     if (!session->settings.no_browser && isatty(STDOUT_FILENO))
-        tp_error_free(tp_process_open_browser(listener->url)); // without a browser, the line above is enough
+        tp_error_free(tp_process_open("", listener->url, &browser)); // without a browser, the line above is enough
 }
 
 static tp_error *run(tp_server *server)

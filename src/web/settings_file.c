@@ -8,18 +8,17 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/output.h"
 #include "base/vec.h"
 
 static tp_error *find_folder(tp_arena *arena, char **folder)
 {
-    const char *configured = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-    if (configured && *configured)
-        *folder = tp_arena_printf(arena, "%s/pprof", configured);
-    else if (home && *home)
-        *folder = tp_arena_printf(arena, "%s/.config/pprof", home);
-    else
+    const char *configuration = tp_folder_from_environment(arena, "XDG_CONFIG_HOME", ".config");
+    TP_TRY_ALLOC(configuration);
+    if (!*configuration)
         return tp_error_new(TP_ERR_IO, "neither $XDG_CONFIG_HOME nor $HOME is set, so there is no settings file");
+    *folder = tp_arena_printf(arena, "%s/pprof", configuration);
     TP_TRY_ALLOC(*folder);
     return NULL;
 }
@@ -39,7 +38,7 @@ static tp_error *lock_folder(tp_settings_file *file, const char *folder)
 
 static tp_error *parse(tp_settings_file *file, tp_str text)
 {
-    tp_str_eat(&text, "\xef\xbb\xbf");
+    tp_str_eat_bom(&text);
     text = tp_str_trim(text).size ? text : TP_STR("{}");
     json_error_t problem;
     file->root = json_loadb(text.data, text.size, 0, &problem);

@@ -8,7 +8,9 @@
 
 #include "base/arena.h"
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/output.h"
+#include "base/path.h"
 #include "base/process.h"
 #include "support/check.h"
 

@@ -5,7 +5,7 @@
 #include "formats/range_index.h"
 #include "support/check.h"
 
-extern const tp_format tp_format_v8, tp_format_folded, tp_format_memprof;
+extern const tp_format tp_format_v8, tp_format_folded, tp_format_memprof, tp_format_java, tp_format_symbol_section;
 
 #define MAP \
     "MAPPED_LIBRARIES:\nb=/srv\n400000-409000 r-xp 00001000 08:01 42 $b/libjemalloc.so\n9000-a000: /a (@10) ab\n"

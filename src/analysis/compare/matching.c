@@ -4,6 +4,7 @@
 #include "analysis/compare/steps.h"
 #include "analysis/names.h"
 #include "analysis/own_code.h"
+#include "base/path.h"
 #include "base/texts.h"
 
 typedef struct {

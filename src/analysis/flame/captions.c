@@ -2,6 +2,7 @@
 // captions.c - splits a name of any language into its scopes, and joins fewer and fewer of them.
 #include "analysis/flame/captions.h"
 
+#include "base/path.h"
 #include "base/sort.h"
 
 // One scope of a name, or the function itself.
@@ -18,11 +19,6 @@ typedef struct {
     size_t count;
 } scopes;
 
-static bool is_one_of(char c, const char *set)
-{
-    return c && strchr(set, c);
-}
-
 // The size of the operator's name that starts the text, or 0. Its symbols are not brackets.
 static size_t operator_size(tp_str text)
 {
@@ -34,7 +30,7 @@ static size_t operator_size(tp_str text)
     size_t size = 0;
     if (rest.data[0] == ' ') // new, delete or a conversion
         size = tp_str_find_byte(rest, '(');
-    while (size < rest.size && size < 3 && is_one_of(rest.data[size], "+-*/%^&|~!=<>,"))
+    while (size < rest.size && size < 3 && tp_is_one_of(rest.data[size], "+-*/%^&|~!=<>,"))
         size++;
     return size ? text.size - rest.size + size : 0;
 }
@@ -48,11 +44,11 @@ static size_t find_outside_brackets(tp_str text, size_t from, const char *stops)
         if (c >= 'a' && c <= 'z') // most of a name; a page has thousands of them
             continue;
         bool lone_colon = c == ':' && !tp_str_starts_with(tp_str_skip(text, i), "::");
-        if (depth == 0 && is_one_of(c, stops) && !lone_colon)
+        if (depth == 0 && tp_is_one_of(c, stops) && !lone_colon)
             return i;
-        if (is_one_of(c, "<([{"))
+        if (tp_is_one_of(c, "<([{"))
             depth++;
-        else if (is_one_of(c, ">)]}") && depth && !(c == '>' && text.data[i - 1] == '-'))
+        else if (tp_is_one_of(c, ">)]}") && depth && !(c == '>' && text.data[i - 1] == '-'))
             depth--;
     }
     return text.size;
@@ -68,7 +64,7 @@ static tp_str type_within(tp_str text)
            tp_str_eat(&inner, "impl ") || tp_str_eat(&inner, "dyn "))
         ;
     inner = tp_str_head(inner, find_outside_brackets(inner, 0, " "));
-    if (inner.size && !is_one_of(inner.data[0], "<([")) {
+    if (inner.size && !tp_is_one_of(inner.data[0], "<([")) {
         inner = tp_str_head(inner, find_outside_brackets(inner, 0, "<(["));
         size_t colon = tp_str_find_last_byte(inner, ':');
         inner = colon < inner.size ? tp_str_skip(inner, colon + 1) : inner;
@@ -84,11 +80,11 @@ static tp_str bare_scope(tp_str text, bool is_first, bool is_last)
         return TP_STR("");
     if (tp_str_starts_with(text, "{lambda") || tp_str_starts_with(text, "<lambda"))
         return TP_STR("{lambda}");
-    if (!is_last && text.size > 2 && is_one_of(text.data[0], "<("))
+    if (!is_last && text.size > 2 && tp_is_one_of(text.data[0], "<("))
         return type_within(text);
     if (tp_str_starts_with(text, "<") && !tp_str_ends_with(text, "init>")) // Rust's arguments, not Java's constructor
         return is_first ? text : TP_STR("");
-    return is_one_of(text.data[0], "<([{") ? text : tp_str_head(text, find_outside_brackets(text, 0, "<(["));
+    return tp_is_one_of(text.data[0], "<([{") ? text : tp_str_head(text, find_outside_brackets(text, 0, "<(["));
 }
 
 static scopes split_scopes(tp_str name)
@@ -115,7 +111,7 @@ static scopes split_scopes(tp_str name)
 static bool is_numbered(tp_str text, const char *prefix)
 {
     uint64_t number;
-    return tp_str_eat(&text, prefix) && tp_str_eat_uint(&text, 10, &number) && text.size == 0;
+    return tp_str_eat(&text, prefix) && tp_parse_uint(text, 10, &number);
 }
 
 // Whether the scope means little without the one around it: a lambda, a closure, a compiler's clone.
@@ -123,22 +119,18 @@ static bool leans_on_parent(tp_str bare)
 {
     static const char *const numbered[] = {"", "func", "gowrap", "deferwrap", "$_", "range"};
     static const char *const plain[] = {"",          "operator()", "cold", "part", "isra",
-                                        "constprop", "lto_priv",   "llvm", "abi0"};
+                                        "constprop", "lto_priv",   "llvm", "abi0", NULL};
     for (size_t i = 0; i < TP_COUNT_OF(numbered); i++) {
         if (is_numbered(bare, numbered[i]))
             return true;
     }
-    for (size_t i = 0; i < TP_COUNT_OF(plain); i++) {
-        if (tp_str_is(bare, plain[i]))
-            return true;
-    }
-    return is_one_of(bare.data[0], "{<") || tp_str_starts_with(bare, "'lambda");
+    return tp_str_is_any(bare, plain) || tp_is_one_of(bare.data[0], "{<") || tp_str_starts_with(bare, "'lambda");
 }
 
 static bool is_rust_hash(tp_str text)
 {
     uint64_t hash;
-    return text.size == 17 && tp_str_eat(&text, "h") && tp_str_eat_uint(&text, 16, &hash) && text.size == 0;
+    return text.size == 17 && tp_str_eat(&text, "h") && tp_parse_uint(text, 16, &hash);
 }
 
 // Drops a Go import path, and the script's address that follows a JavaScript name.

@@ -3,6 +3,7 @@
 #include "analysis/flame/frames.h"
 
 #include "analysis/names.h"
+#include "base/path.h"
 #include "object/demangle.h"
 
 void tp_put_frame_stem(tp_buffer *out, const tp_frame *frame)

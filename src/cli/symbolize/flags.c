@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
+#include "base/path.h"
 #include "cli/symbolize.h"
 #include "cli/symbolize/service.h"
 

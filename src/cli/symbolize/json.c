@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // json.c - answers in llvm-symbolizer's JSON style. To match it byte for byte, keys are sorted and escapes are few.
 #include "base/escape.h"
+#include "base/utf8.h"
 #include "cli/symbolize/printer.h"
 
 // Each of these first writes `before`: the punctuation and the key.
@@ -17,7 +18,7 @@ static void put_string(tp_buffer *out, const char *before, tp_str text)
         if (plain || size > 1)
             tp_put(out, tp_str_head(text, size));
         else if (!size)
-            tp_puts(out, "\xef\xbf\xbd");
+            tp_puts(out, TP_REPLACEMENT_CHARACTER);
         else if (byte == '\t' || byte == '\n' || byte == '\r')
             tp_puts(out, byte == '\t' ? "\\t" : byte == '\n' ? "\\n" : "\\r");
         else

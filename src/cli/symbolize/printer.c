@@ -7,6 +7,7 @@
 
 #include "base/output.h"
 #include "base/parallel.h"
+#include "base/path.h"
 #include "base/sort.h"
 
 enum { REQUESTS_IN_TASK = 1024, FETCH_AHEAD = 8 };

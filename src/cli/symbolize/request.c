@@ -1,17 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // request.c - parses a request: [CODE|DATA|FRAME] [MODULE] ADDRESS, where SYMBOL[+OFFSET] may stand for the address.
-#include <ctype.h>
 
 #include "cli/symbolize/service.h"
-
-static bool eat_binary(tp_str *text, uint64_t *out)
-{
-    size_t size = 0;
-    for (*out = 0; size < text->size && size < 64 && (text->data[size] | 1) == '1'; size++)
-        *out = *out << 1 | (text->data[size] == '1');
-    *text = tp_str_skip(*text, size);
-    return size > 0;
-}
 
 bool tp_symbolize_parse_number(tp_str text, bool hex, uint64_t *out)
 {
@@ -19,10 +9,10 @@ bool tp_symbolize_parse_number(tp_str text, bool hex, uint64_t *out)
     if (tp_str_eat(&text, "0x") || tp_str_eat(&text, "0X") || hex)
         base = 16;
     else if (tp_str_eat(&text, "0b"))
-        return eat_binary(&text, out) && !text.size;
+        base = 2;
     else if (tp_str_eat(&text, "0o") || tp_str_starts_with(text, "0"))
         base = 8;
-    return tp_str_eat_uint(&text, base, out) && !text.size;
+    return tp_parse_uint(text, base, out);
 }
 
 // A word, or text in single or double quotes.
@@ -86,7 +76,7 @@ tp_error *tp_symbolize_parse(tp_symbolize_service *service, tp_str line, tp_aren
 
     if (out->module && tp_str_next_word(&rest, &word)) {
         out->has_address = tp_symbolize_parse_number(word, as_addr2line, &out->address);
-        if (!out->has_address && !isdigit((unsigned char)word.data[0]))
+        if (!out->has_address && !tp_is_digit(word.data[0]))
             return find_symbol(service, word, arena, out);
     }
     if (!out->has_address) {

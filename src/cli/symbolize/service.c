@@ -144,7 +144,7 @@ static tp_error *serve_input(tp_symbolize_service *service)
             continue;
         tp_str lines = tp_str_head(all, whole);
         if (first)
-            tp_str_eat(&lines, "\xef\xbb\xbf");
+            tp_str_eat_bom(&lines);
         first = false;
         while (tp_str_next_line(&lines, &line)) {
             TP_TRY(add_request(service, &work, line));

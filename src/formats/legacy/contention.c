@@ -47,5 +47,4 @@ static bool sniff_contention(tp_bytes input)
     return tp_header_of_input(input) == TP_HEADER_CONTENTION && !tp_has_java_attributes(input);
 }
 
-const tp_format tp_format_contention = {
-    .name = "contention profile", .is_text = true, .sniff = sniff_contention, .read = read_contention};
+const tp_format tp_format_contention = {.is_text = true, .sniff = sniff_contention, .read = read_contention};

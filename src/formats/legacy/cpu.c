@@ -176,4 +176,4 @@ static bool sniff_cpu(tp_bytes input)
     return tp_cpu_header_parse(input, &header);
 }
 
-const tp_format tp_format_legacy_cpu = {.name = "CPU profile", .sniff = sniff_cpu, .read = read_cpu};
+const tp_format tp_format_legacy_cpu = {.sniff = sniff_cpu, .read = read_cpu};

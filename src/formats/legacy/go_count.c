@@ -49,5 +49,4 @@ static bool sniff_counts(tp_bytes input)
     return tp_header_of_input(input) == TP_HEADER_GO_COUNT;
 }
 
-const tp_format tp_format_go_count = {
-    .name = "Go count profile", .is_text = true, .sniff = sniff_counts, .read = read_counts};
+const tp_format tp_format_go_count = {.is_text = true, .sniff = sniff_counts, .read = read_counts};

@@ -7,17 +7,12 @@
 // Log lines may fill this much of a file before its header.
 enum { PREAMBLE_SIZE = 256 << 10 };
 
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
-
 tp_str tp_without_log_prefix(tp_str line)
 {
     size_t end = tp_str_find_byte(line, ']'), digits = end;
     if (end == line.size || (end + 1 < line.size && !tp_is_blank(line.data[end + 1])))
         return line;
-    while (digits > 0 && is_digit(line.data[digits - 1]))
+    while (digits > 0 && tp_is_digit(line.data[digits - 1]))
         digits--;
     bool ends_in_line_number = digits < end && digits >= 2 && line.data[digits - 1] == ':';
     if (!ends_in_line_number || tp_str_find_byte(tp_str_head(line, end), '[') < end)
@@ -42,14 +37,14 @@ static bool is_go_count_header(tp_str line)
 {
     tp_str name, total;
     uint64_t value;
-    return tp_str_cut(line, " profile: total ", &name, &total) && name.size &&
-           tp_str_find_byte(name, ' ') == name.size && tp_parse_uint(total, 10, &value);
+    return tp_str_cut(line, " profile: total ", &name, &total) && name.size && !tp_str_has_byte(name, ' ') &&
+           tp_parse_uint(total, 10, &value);
 }
 
 static tp_header header_of_line(tp_str line)
 {
     line = tp_without_log_prefix(line);
-    tp_str_eat(&line, "\xef\xbb\xbf"); // that of a second file
+    tp_str_eat_bom(&line); // that of a second file
     if (tp_str_starts_with(line, "#"))
         return TP_HEADER_NONE;
     if (tp_str_starts_with(line, "--- ")) {
@@ -86,7 +81,7 @@ tp_header tp_header_find(tp_lines *lines)
     tp_str text = lines->rest, first_line = TP_STR("");
     while (text.size - lines->rest.size < PREAMBLE_SIZE && tp_lines_next(lines)) {
         tp_str start = tp_str_head(lines->line, PREAMBLE_SIZE);
-        if (tp_str_find_byte(start, '\0') < start.size)
+        if (tp_str_has_byte(start, '\0'))
             break;
         tp_header header = header_of_line(start);
         if (header != TP_HEADER_NONE) {

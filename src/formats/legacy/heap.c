@@ -167,5 +167,4 @@ static bool sniff_heap(tp_bytes input)
     return tp_header_of_input(input) == TP_HEADER_HEAP;
 }
 
-const tp_format tp_format_legacy_heap = {
-    .name = "heap profile", .is_text = true, .sniff = sniff_heap, .read = read_heap};
+const tp_format tp_format_legacy_heap = {.is_text = true, .sniff = sniff_heap, .read = read_heap};

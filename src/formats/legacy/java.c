@@ -2,6 +2,7 @@
 // java.c - reads the Java agent's heapz and contentionz profiles, and its table of names.
 #include "formats/legacy/java.h"
 
+#include "base/path.h"
 #include "formats/drop_frames.h"
 #include "formats/legacy/attributes.h"
 #include "formats/legacy/counters.h"
@@ -148,5 +149,4 @@ static tp_error *read_java(const tp_read_context *source, tp_bytes input, tp_bui
     return tp_java_read_names(&reader);
 }
 
-const tp_format tp_format_java = {
-    .name = "Java profile", .is_text = true, .sniff = tp_has_java_attributes, .read = read_java};
+const tp_format tp_format_java = {.is_text = true, .sniff = tp_has_java_attributes, .read = read_java};

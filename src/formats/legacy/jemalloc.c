@@ -2,6 +2,7 @@
 // jemalloc.c - reads jemalloc's heap_v2 dumps.
 #include <math.h>
 
+#include "base/path.h"
 #include "binaries/translator.h"
 #include "formats/drop_frames.h"
 #include "formats/legacy/counters.h"
@@ -165,5 +166,4 @@ static bool sniff_jemalloc(tp_bytes input)
     return tp_header_of_input(input) == TP_HEADER_JEMALLOC;
 }
 
-const tp_format tp_format_jemalloc = {
-    .name = "jemalloc heap profile", .is_text = true, .sniff = sniff_jemalloc, .read = read_jemalloc};
+const tp_format tp_format_jemalloc = {.is_text = true, .sniff = sniff_jemalloc, .read = read_jemalloc};

@@ -4,8 +4,9 @@
 
 #include "formats/legacy/header.h"
 
+// The formats that may follow a table of symbols.
 extern const tp_format tp_format_legacy_cpu, tp_format_legacy_heap, tp_format_go_count, tp_format_threads,
-    tp_format_contention, tp_format_java, tp_format_jemalloc, tp_format_symbol_section;
+    tp_format_contention, tp_format_jemalloc;
 
 enum { TP_LEGACY_COLUMNS = 4 }; // at most
 

@@ -162,5 +162,4 @@ static bool sniff_symbols(tp_bytes input)
     return tp_header_of_input(input) == TP_HEADER_SYMBOLS;
 }
 
-const tp_format tp_format_symbol_section = {
-    .name = "profile with symbols", .is_text = true, .sniff = sniff_symbols, .read = read_with_symbols};
+const tp_format tp_format_symbol_section = {.is_text = true, .sniff = sniff_symbols, .read = read_with_symbols};

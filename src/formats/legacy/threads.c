@@ -58,5 +58,4 @@ static bool sniff_threads(tp_bytes input)
     return tp_header_of_input(input) == TP_HEADER_THREADS;
 }
 
-const tp_format tp_format_threads = {
-    .name = "thread dump", .is_text = true, .sniff = sniff_threads, .read = read_threads};
+const tp_format tp_format_threads = {.is_text = true, .sniff = sniff_threads, .read = read_threads};

@@ -2,6 +2,7 @@
 // files.c - finds the files of a MemProf profile's segments: the named binary, what it needs, then any by build id.
 #include "formats/memprof/files.h"
 
+#include "base/path.h"
 #include "binaries/binaries.h"
 #include "binaries/evidence.h"
 #include "binaries/paths.h"

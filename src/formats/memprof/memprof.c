@@ -143,5 +143,4 @@ static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_
     return tp_set_drop_frames(into, TP_DROP_MEMPROF);
 }
 
-const tp_format tp_format_memprof = {
-    .name = "MemProf raw profile", .sniff = tp_memprof_has_magic, .read = read_memprof};
+const tp_format tp_format_memprof = {.sniff = tp_memprof_has_magic, .read = read_memprof};

@@ -6,8 +6,6 @@
 #include "formats/memprof/block.h"
 #include "object/object.h"
 
-extern const tp_format tp_format_memprof;
-
 // An executable segment as the file has it. The profile's region of the same index has its build id.
 typedef struct {
     uint64_t start, end;

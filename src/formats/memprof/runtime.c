@@ -8,13 +8,17 @@
 static bool is_runtime_symbol(const char *name)
 {
     static const char *const prefixes[] = {
-        "__interceptor_",   "___interceptor_",           "__memprof_", "_ZN9__memprof",
-        "_ZN11__sanitizer", "_ZL20memprof_thread_start", "_Znwm",      "_Znam", // the global operators new
+        "__interceptor_",
+        "___interceptor_",
+        "__memprof_",
+        "_ZN9__memprof",
+        "_ZN11__sanitizer",
+        "_ZL20memprof_thread_start",
+        "_Znwm",
+        "_Znam", // the global operators new
+        NULL,
     };
-    for (size_t i = 0; i < TP_COUNT_OF(prefixes); i++)
-        if (tp_str_starts_with(tp_str_of(name), prefixes[i]))
-            return true;
-    return false;
+    return tp_str_starts_with_any(tp_str_of(name), prefixes);
 }
 
 // Lists the locations in the file of the first one. Every stack starts in the runtime, so that file holds it.

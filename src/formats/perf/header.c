@@ -4,6 +4,7 @@
 
 #include <elf.h>
 
+#include "base/path.h"
 #include "base/sort.h"
 #include "formats/legacy/header.h"
 

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "binaries/binaries.h"
 #include "formats/lines.h"
 
@@ -20,7 +21,7 @@ static bool eat_hex_word(tp_str *line, uint64_t *value)
 // Each line is START SIZE NAME. Like perf, it skips any other, such as a last one that is half written.
 static tp_error *parse(tp_jit_map *map, tp_str text)
 {
-    tp_str_eat(&text, "\xef\xbb\xbf");
+    tp_str_eat_bom(&text);
     for (tp_lines lines = tp_lines_of(tp_str_as_bytes(text)); tp_lines_next(&lines);) {
         tp_str line = lines.line;
         uint64_t start, size;

@@ -2,6 +2,7 @@
 // locations.c - turns addresses of processes into the profile's locations, mappings and regions.
 #include "formats/perf/locations.h"
 
+#include "base/path.h"
 #include "base/sort.h"
 #include "binaries/binaries.h"
 #include "formats/perf/naming.h"

@@ -120,4 +120,4 @@ static tp_error *read_perf_data(const tp_read_context *reader, tp_bytes input, t
     return report_gaps(&r);
 }
 
-const tp_format tp_format_perf = {.name = "perf.data", .sniff = tp_perf_has_magic, .read = read_perf_data};
+const tp_format tp_format_perf = {.sniff = tp_perf_has_magic, .read = read_perf_data};

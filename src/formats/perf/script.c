@@ -2,6 +2,7 @@
 // script.c - the reader of the text that perf script prints.
 // An address there may be an offset in a file or one in a process, so frames keep the names that perf gave them.
 #include "base/buffer.h"
+#include "base/path.h"
 #include "binaries/finding.h"
 #include "formats/perf/script_samples.h"
 #include "formats/perf/tally.h"
@@ -216,5 +217,4 @@ static tp_error *read_script(const tp_read_context *reader, tp_bytes input, tp_b
     return NULL;
 }
 
-const tp_format tp_format_perf_script = {
-    .name = "perf script", .is_text = true, .sniff = tp_script_has_samples, .read = read_script};
+const tp_format tp_format_perf_script = {.is_text = true, .sniff = tp_script_has_samples, .read = read_script};

@@ -343,4 +343,4 @@ static tp_error *read_proto(const tp_read_context *context, tp_bytes input, tp_b
     return tp_proto_read_samples(&reader);
 }
 
-const tp_format tp_format_proto = {.name = "profile.proto", .sniff = sniff, .read = read_proto};
+const tp_format tp_format_proto = {.sniff = sniff, .read = read_proto};

@@ -201,4 +201,4 @@ static bool sniff_v8(tp_bytes input)
     return find_document(input).size > 0;
 }
 
-const tp_format tp_format_v8 = {.name = "V8 CPU profile", .is_text = true, .sniff = sniff_v8, .read = read_v8};
+const tp_format tp_format_v8 = {.is_text = true, .sniff = sniff_v8, .read = read_v8};

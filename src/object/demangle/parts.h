@@ -28,8 +28,3 @@ void tp_empty_generic_arguments(tp_buffer *buffer, size_t start);
 void tp_shorten_plain_name(tp_buffer *buffer, size_t start, tp_demangle_mode mode);
 void tp_separate_closing_brackets(tp_buffer *buffer, size_t start);
 void tp_respell_as_llvm(tp_buffer *buffer, size_t start);
-
-static inline bool tp_is_alphanumeric(char c)
-{
-    return (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // folded.c - finds the code that a linker gave to several functions.
 // lld drops the entries of all but one of them, but every linker keeps the line sequences of all.
+#include "base/path.h"
 #include "object/dwarf/lines.h"
 #include "object/dwarf/spans.h"
 

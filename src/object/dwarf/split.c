@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // split.c - finds the entries of a skeleton unit, in a .dwp package or a .dwo file.
 #include "base/buffer.h"
+#include "base/path.h"
 #include "object/dwarf/problems.h"
 #include "object/dwarf/unit.h"
 

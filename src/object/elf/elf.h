@@ -77,7 +77,6 @@ bool tp_elf_next_relocation(const tp_object *object, const tp_section *table, tp
 
 // The value of a tag in the dynamic array, or 0.
 uint64_t tp_elf_dynamic_value(const tp_object *object, uint64_t tag);
-const char *tp_elf_soname(const tp_object *object);
 
 // Takes the build ids from a run of notes, unless they are known already.
 TP_MUST_USE tp_error *tp_elf_read_notes(tp_object *object, tp_bytes notes, uint64_t alignment);

@@ -53,8 +53,7 @@ static tp_error *read_file_header(tp_object *object, file_header *header)
     c = tp_cursor_at(object->bytes, EI_NIDENT, object->big_endian);
     uint16_t type = tp_cursor_u16(&c);
     object->machine = tp_cursor_u16(&c);
-    tp_cursor_skip(&c, 4); // version
-    object->entry = tp_cursor_uint(&c, object->word_size);
+    tp_cursor_skip(&c, 4U + object->word_size); // version, and entry point
     header->programs.offset = tp_cursor_uint(&c, object->word_size);
     header->sections.offset = tp_cursor_uint(&c, object->word_size);
     object->machine_flags = tp_cursor_u32(&c);
@@ -214,7 +213,6 @@ static tp_error *read_segments(tp_object *object, const file_header *file)
     object->segments = segments;
     for (uint64_t i = 0; i < file->programs.count; i++) {
         program_header header = read_program_header(object, file, i);
-        object->has_interpreter |= header.type == PT_INTERP;
         if (header.type == PT_LOAD)
             segments[object->segment_count++] = header.segment;
         if (object->debug_only) // its offsets are those of the original
@@ -254,6 +252,5 @@ tp_error *tp_elf_parse(tp_object *object)
         if (object->sections[i].type == SHT_NOTE)
             TP_TRY(tp_elf_read_notes(object, object->sections[i].stored, object->sections[i].alignment));
     TP_TRY(read_segments(object, &file));
-    object->soname = tp_elf_soname(object);
     return tp_elf_read_links(object);
 }

@@ -42,15 +42,6 @@ static tp_bytes dynamic_bytes(const tp_object *object, uint64_t tag)
     return address ? tp_object_bytes_at(object, address) : (tp_bytes){0};
 }
 
-const char *tp_elf_soname(const tp_object *object)
-{
-    uint64_t offset = tp_elf_dynamic_value(object, DT_SONAME);
-    if (offset == 0)
-        return "";
-    tp_cursor c = tp_cursor_at(dynamic_bytes(object, DT_STRTAB), offset, false);
-    return tp_cursor_string(&c).data;
-}
-
 // The table states no count, but its last symbol ends the chain of the highest bucket.
 static uint64_t count_by_gnu_hash(const tp_object *object)
 {

@@ -73,7 +73,7 @@ static void settle_extents(tp_symbol *items, size_t count)
 
 static tp_error *fill(const tp_context *context, tp_str text, tp_symbols *symbols)
 {
-    tp_str_eat(&text, "\xef\xbb\xbf");
+    tp_str_eat_bom(&text);
     TP_TRY_ALLOC(text.data = tp_arena_string(&symbols->names, text));
     TP_TRY(read_lines(context, text, symbols));
     tp_symbol_vec *listed = &symbols->listed;

@@ -19,12 +19,6 @@ static bool eat(tp_cursor *c, const char *bytes)
     return tp_str_starts_with(tp_bytes_as_str(tp_cursor_rest(c)), bytes) && tp_cursor_skip(c, strlen(bytes));
 }
 
-static uint64_t sign_extend(uint64_t value, unsigned bits)
-{
-    uint64_t sign = (uint64_t)1 << (bits - 1);
-    return (value ^ sign) - sign;
-}
-
 static bool decode_x86_64(stub_site site, uint64_t *slot)
 {
     tp_cursor c = site.code;
@@ -34,7 +28,7 @@ static bool decode_x86_64(stub_site site, uint64_t *slot)
     eat(&c, "\xf2");                                      // bnd
     if (!eat(&c, "\xff\x25") && !eat(&c, "\x4c\x8b\x1d")) // jmp *slot(%rip), or a retpoline's mov slot(%rip), %r11
         return false;
-    uint64_t distance = sign_extend(tp_cursor_u32(&c), 32);
+    uint64_t distance = tp_sign_extend(tp_cursor_u32(&c), 32);
     *slot = site.address + (uint64_t)(c.pos - site.code.pos) + distance;
     return !c.failed;
 }
@@ -67,7 +61,7 @@ static bool decode_aarch64(stub_site site, uint64_t *slot)
     if (eat(&site.code, "\x5f\x24\x03\xd5")) // bti c
         site.address += 4;
     uint32_t adrp = tp_cursor_u32(&site.code), ldr = tp_cursor_u32(&site.code);
-    uint64_t pages = sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
+    uint64_t pages = tp_sign_extend((adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), 21);
     *slot = (site.address & ~(uint64_t)0xfff) + (pages << 12) + (ldr >> 10 & 0xfff) * 8;
     return (adrp & 0x9f00001f) == 0x90000010 && (ldr & 0xffc003ff) == 0xf9400211; // adrp x16; ldr x17, [x16, #n]
 }
@@ -102,7 +96,7 @@ static bool decode_arm(stub_site site, uint64_t *slot)
 static bool decode_riscv(stub_site site, uint64_t *slot)
 {
     uint32_t auipc = tp_cursor_u32(&site.code), load = tp_cursor_u32(&site.code);
-    *slot = site.address + sign_extend(auipc & 0xfffff000, 32) + sign_extend(load >> 20, 12);
+    *slot = site.address + tp_sign_extend(auipc & 0xfffff000, 32) + tp_sign_extend(load >> 20, 12);
     return (auipc & 0xfff) == 0xe17 && (load & 0xfefff) == 0xe2e03; // auipc t3; lw or ld t3, n(t3)
 }
 
@@ -111,7 +105,7 @@ static bool decode_s390(stub_site site, uint64_t *slot)
     site.code.big_endian = true;
     if (!eat(&site.code, "\xc0\x10")) // larl %r1, slot
         return false;
-    *slot = site.address + 2 * sign_extend(tp_cursor_u32(&site.code), 32);
+    *slot = site.address + 2 * tp_sign_extend(tp_cursor_u32(&site.code), 32);
     return !site.code.failed;
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/names.h"
 #include "base/escape.h"
+#include "base/path.h"
 
 // Graphviz refuses a longer run without a backslash, but joins lines that end in one.
 enum { LONGEST_RUN = 16000 };

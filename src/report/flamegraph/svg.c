@@ -7,6 +7,7 @@
 #include "analysis/flame/captions.h"
 #include "base/escape.h"
 #include "base/sort.h"
+#include "base/utf8.h"
 #include "report/common.h"
 #include "report/page.h"
 

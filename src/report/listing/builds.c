@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // builds.c - finds out whether a base is of another build, and which of the two builds' functions correspond.
+#include "base/path.h"
 #include "report/listing/model.h"
 
 static size_t mapping_slot(const tp_profile *profile, const tp_location *location)

@@ -123,11 +123,8 @@ static tp_listed_instruction *instruction_of(const tp_listing *listing, const in
 
 static bool is_call(const tp_instruction *instruction)
 {
-    static const char *const starts[] = {"call", "bl\t", "blr\t", "blx\t", "jal", "brasl\t", "basr\t", "bctrl"};
-    for (size_t i = 0; i < TP_COUNT_OF(starts); i++)
-        if (tp_str_starts_with(tp_str_of(instruction->text), starts[i]))
-            return true;
-    return false;
+    static const char *const starts[] = {"call", "bl\t", "blr\t", "blx\t", "jal", "brasl\t", "basr\t", "bctrl", NULL};
+    return tp_str_starts_with_any(tp_str_of(instruction->text), starts);
 }
 
 // Profilers point at a call by its last byte on purpose, also in the leaf of a heap profile.

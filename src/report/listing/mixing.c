@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // mixing.c - puts each instruction under the listed lines that it was compiled from.
+#include "base/path.h"
 #include "base/sort.h"
 #include "report/listing/model.h"
 

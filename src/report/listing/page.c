@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "base/path.h"
 #include "report/listing/page_style.h"
 #include "report/listing/writers.h"
 

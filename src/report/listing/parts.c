@@ -5,10 +5,7 @@
 
 tp_str tp_name_of_whole(tp_str name)
 {
-    tp_str stem = name, unnumbered = name;
-    while (unnumbered.size && unnumbered.data[unnumbered.size - 1] >= '0' &&
-           unnumbered.data[unnumbered.size - 1] <= '9')
-        unnumbered.size--;
+    tp_str stem = name, unnumbered = tp_str_without_final_digits(name);
     if (unnumbered.size < name.size && tp_str_eat_suffix(&unnumbered, "."))
         stem = unnumbered;
     return tp_str_eat_suffix(&stem, ".cold") || tp_str_eat_suffix(&stem, ".__part") ? stem : name;

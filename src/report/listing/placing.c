@@ -196,7 +196,7 @@ bool tp_listing_address(const tp_listing *listing, uint64_t *address)
     enum { PRINTED_DIGITS = 16 }; // as -top -addresses shows one
     tp_str text = tp_str_of(listing->request->argument);
     bool is_hex = tp_str_eat(&text, "0x") || tp_str_eat(&text, "0X") || text.size == PRINTED_DIGITS;
-    return tp_str_eat_uint(&text, is_hex ? 16 : 10, address) && !text.size && *address;
+    return tp_parse_uint(text, is_hex ? 16 : 10, address) && *address;
 }
 
 static tp_error *flag_function(tp_listing *listing, uint32_t binary, uint64_t address, bool *any)

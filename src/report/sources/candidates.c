@@ -14,7 +14,7 @@ tp_error *tp_source_read(const char *path, tp_blob *out)
 {
     TP_TRY(tp_file_map(path, out, NULL));
     tp_str text = tp_bytes_as_str(out->bytes), start = tp_str_head(text, 4096);
-    if (text.size <= LARGEST_SOURCE && tp_str_find_byte(start, '\0') == start.size)
+    if (text.size <= LARGEST_SOURCE && !tp_str_has_byte(start, '\0'))
         return NULL;
     tp_blob_free(out);
     *out = (tp_blob){0};
@@ -112,10 +112,8 @@ static bool defines_c_function(tp_str line, tp_str word)
 // GCC records no checksums. A macro may define a function without its name, so the definition must be seen elsewhere.
 static bool is_changed_c_file(const tp_source_wish *wish, tp_str text)
 {
-    static const char *const extensions[] = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp"};
-    bool is_c = false;
-    for (size_t i = 0; i < TP_COUNT_OF(extensions); i++)
-        is_c |= tp_str_ends_with(tp_str_of(wish->recorded), extensions[i]);
+    static const char *const extensions[] = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", NULL};
+    bool is_c = tp_str_ends_with_any(tp_str_of(wish->recorded), extensions);
     tp_str word = tp_own_word(wish->function), rest = from_line(text, wish->start_line), line = {0};
     tp_str_next_line(&rest, &line);
     if (!is_c || wish->start_line <= 0 || mentions(line, word) || tp_str_is(word, "operator"))

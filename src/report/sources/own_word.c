@@ -5,24 +5,20 @@
 
 static bool is_word_byte(char c)
 {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c & 0x80;
+    return tp_is_alphanumeric(c) || c == '_' || c & 0x80;
 }
 
 // Parts of names that compilers make up, and so need not be in the source.
 static bool is_made_up(tp_str word)
 {
-    static const char *const words[] = {"",     "func", "gowrap",    "deferwrap", "range", "abi",      "init", "glob",
-                                        "cold", "part", "constprop", "isra",      "llvm",  "lto_priv", "fm",   "_"};
+    static const char *const words[] = {"",     "func",     "gowrap", "deferwrap", "range",     "abi",
+                                        "init", "glob",     "cold",   "part",      "constprop", "isra",
+                                        "llvm", "lto_priv", "fm",     "_",         NULL};
     enum { RUST_HASH_SIZE = 17 };
     if (tp_str_starts_with(word, "_Z") || tp_str_starts_with(word, "_R") ||
         (word.size == RUST_HASH_SIZE && word.data[0] == 'h'))
         return true;
-    while (word.size && word.data[word.size - 1] >= '0' && word.data[word.size - 1] <= '9')
-        word.size--;
-    for (size_t i = 0; i < TP_COUNT_OF(words); i++)
-        if (tp_str_is(word, words[i]))
-            return true;
-    return false;
+    return tp_str_is_any(tp_str_without_final_digits(word), words);
 }
 
 tp_str tp_own_word(const char *function)

@@ -179,7 +179,7 @@ static tp_error *run_search(tp_source_search *search)
 
 static tp_error *split_lines(tp_arena *arena, tp_str text, tp_source_file *file)
 {
-    tp_str_eat(&text, "\xef\xbb\xbf");
+    tp_str_eat_bom(&text);
     TP_AUTO_FREE TP_VEC(tp_str) lines = {0};
     for (tp_str line; tp_str_next_line(&text, &line);)
         TP_TRY_ALLOC(tp_vec_push(&lines, line));

@@ -5,6 +5,8 @@
 #include <glob.h>
 #include <limits.h>
 
+#include "base/folders.h"
+#include "base/path.h"
 #include "report/sources/search.h"
 
 tp_error *tp_add_folder(tp_arena *arena, tp_path_vec *folders, const char *path)
@@ -46,18 +48,6 @@ static tp_str variable(const char *name)
     return tp_str_of(getenv(name));
 }
 
-// The variable's value, or else a folder in the home folder.
-static tp_error *variable_or_home(tp_arena *arena, const char *name, const char *in_home, tp_str *out)
-{
-    *out = variable(name);
-    if (out->size || !variable("HOME").size)
-        return NULL;
-    const char *path = tp_arena_printf(arena, "%s/%s", getenv("HOME"), in_home);
-    TP_TRY_ALLOC(path);
-    *out = tp_str_of(path);
-    return NULL;
-}
-
 // Adds `pattern` under the folder above each PREFIX/bin/PROGRAM that PATH leads to.
 static tp_error *add_beside_program(tp_arena *arena, tp_path_vec *folders, const char *program, const char *pattern)
 {
@@ -83,9 +73,9 @@ static tp_str go_setting(tp_str saved, const char *name)
 
 static tp_error *find_go(tp_arena *arena, tp_toolchains *tools)
 {
-    tp_str configuration;
-    TP_TRY(variable_or_home(arena, "XDG_CONFIG_HOME", ".config", &configuration));
-    const char *settings_path = tp_arena_printf(arena, "%.*s/go/env", TP_STR_ARGS(configuration));
+    const char *configuration = tp_folder_from_environment(arena, "XDG_CONFIG_HOME", ".config");
+    TP_TRY_ALLOC(configuration);
+    const char *settings_path = tp_arena_printf(arena, "%s/go/env", configuration);
     TP_TRY_ALLOC(settings_path);
     TP_AUTO_BLOB settings = {0};
     TP_TRY(tp_error_keep_fatal(tp_source_read(settings_path, &settings)));
@@ -109,14 +99,14 @@ static tp_error *find_go(tp_arena *arena, tp_toolchains *tools)
 
 static tp_error *find_rust(tp_arena *arena, tp_toolchains *tools)
 {
-    tp_str cargo, rustup;
-    TP_TRY(variable_or_home(arena, "CARGO_HOME", ".cargo", &cargo));
-    TP_TRY(variable_or_home(arena, "RUSTUP_HOME", ".rustup", &rustup));
-    TP_TRY(add_matches(arena, &tools->crates, cargo, "/registry/src/*"));
+    const char *cargo = tp_folder_from_environment(arena, "CARGO_HOME", ".cargo");
+    const char *rustup = tp_folder_from_environment(arena, "RUSTUP_HOME", ".rustup");
+    TP_TRY_ALLOC(cargo && rustup);
+    TP_TRY(add_matches(arena, &tools->crates, tp_str_of(cargo), "/registry/src/*"));
     TP_TRY(add_matches(arena, &tools->crates, TP_STR("/usr/share"), "/cargo/registry"));
-    TP_TRY(add_matches(arena, &tools->crate_clones, cargo, "/git/checkouts"));
+    TP_TRY(add_matches(arena, &tools->crate_clones, tp_str_of(cargo), "/git/checkouts"));
     TP_TRY(add_matches(arena, &tools->rust_sources, variable("RUST_SRC_PATH"), "/../library/.."));
-    TP_TRY(add_matches(arena, &tools->rust_sources, rustup, "/toolchains/*/lib/rustlib/src/rust"));
+    TP_TRY(add_matches(arena, &tools->rust_sources, tp_str_of(rustup), "/toolchains/*/lib/rustlib/src/rust"));
     return add_beside_program(arena, &tools->rust_sources, "rustc", "/lib/rustlib/src/rust");
 }
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sys/stat.h>
 
+#include "base/path.h"
 #include "base/sort.h"
 #include "report/sources/search.h"
 

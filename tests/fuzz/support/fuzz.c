@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/output.h"
+#include "base/path.h"
 #include "support/sandbox.h"
 
 #define MARKER "\n@@"

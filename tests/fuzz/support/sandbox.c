@@ -12,7 +12,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/folders.h"
 #include "base/output.h"
+#include "base/path.h"
 #include "net/http.h"
 #include "net/url.h"
 

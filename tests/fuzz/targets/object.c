@@ -26,7 +26,7 @@ static void add_addresses(uint64_t start, uint64_t size, uint64_t *addresses, si
 
 static tp_error *resolve_code(const tp_object *object, unsigned variant)
 {
-    uint64_t addresses[MAX_ADDRESSES] = {object->entry};
+    uint64_t addresses[MAX_ADDRESSES] = {object->image_base};
     size_t count = 1;
     for (size_t i = 0; i < object->section_count; i++)
         if (object->sections[i].code)
@@ -43,9 +43,8 @@ tp_error *fuzz_target(tp_bytes input)
     static const tp_slice_choice slices[] = {{0}, {.arch = "arm64"}, {.build_id = "abcd"}};
     TP_AUTO_OBJECT *object = NULL;
     TP_TRY(tp_object_open_blob(&fuzz_context, "object", &(tp_blob){input}, &slices[input.size % 3], &object));
-    const char *texts[] = {object->build_id,         object->go_build_id,     object->soname,
-                           tp_object_arch(object),   object->debug_link.name, object->alt_link.name,
-                           object->alt_link.build_id};
+    const char *texts[] = {object->build_id,        object->go_build_id,   tp_object_arch(object),
+                           object->debug_link.name, object->alt_link.name, object->alt_link.build_id};
     for (size_t i = 0; i < TP_COUNT_OF(texts); i++)
         fuzz_touch_string(texts[i] ? texts[i] : "");
     TP_TRY(read_sections(object));
