@@ -283,6 +283,42 @@ tp_error *tp_decompress_exact(const tp_context *context, tp_compression method, 
     return NULL;
 }
 
+static tp_error *decode_start(whole_buffer *job)
+{
+    if (job->method == TP_ZSTD) {
+        TP_CLEANUP(free_zstd) ZSTD_DStream *stream = ZSTD_createDStream();
+        TP_TRY_ALLOC(stream);
+        ZSTD_outBuffer out = {job->data, job->size, 0};
+        size_t status = ZSTD_decompressStream(stream, &out, &(ZSTD_inBuffer){job->input.data, job->input.size, 0});
+        job->exact = !ZSTD_isError(status) && out.pos == job->size;
+        return NULL;
+    }
+    TP_CLEANUP(end_inflate)
+    z_stream stream = {
+        .next_in = job->input.data,
+        .avail_in = (uInt)TP_MIN(job->input.size, UINT32_MAX),
+        .next_out = job->data,
+        .avail_out = (uInt)TP_MIN(job->size, UINT32_MAX),
+    };
+    TP_TRY_ALLOC(inflateInit(&stream) == Z_OK);
+    job->exact = inflate(&stream, Z_NO_FLUSH) == Z_OK && stream.total_out == job->size;
+    return NULL;
+}
+
+tp_error *tp_decompress_start(tp_compression method, tp_bytes input, size_t size, tp_blob *out)
+{
+    *out = (tp_blob){0};
+    TP_AUTO_FREE uint8_t *data = tp_alloc_large(size, 1);
+    TP_TRY_ALLOC(data);
+    whole_buffer job = {method, input, data, size};
+    TP_TRY(decode_start(&job));
+    if (job.exact) {
+        *out = (tp_blob){{data, size}, TP_BLOB_HEAP};
+        data = NULL;
+    }
+    return NULL;
+}
+
 tp_error *tp_gzip(tp_bytes input, tp_buffer *out)
 {
     struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(1);

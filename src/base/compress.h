@@ -20,6 +20,9 @@ TP_MUST_USE tp_error *tp_decompress_fully(const tp_context *context, tp_blob *bl
 TP_MUST_USE tp_error *tp_decompress_exact(const tp_context *context, tp_compression method, tp_bytes input,
                                           uint64_t size, tp_blob *out);
 
+// Inflates only the first `size` bytes of zlib or zstd, so no checksum is tested. Leaves *out empty if it cannot.
+TP_MUST_USE tp_error *tp_decompress_start(tp_compression method, tp_bytes input, size_t size, tp_blob *out);
+
 // Appends one gzip member, compressed for speed.
 TP_MUST_USE tp_error *tp_gzip(tp_bytes input, tp_buffer *out);
 

@@ -3,11 +3,12 @@
 import json
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
 from support.listings import Loaded, symbols, tool
-from support.run import trueprof
+from support.run import TRUEPROF, trueprof
 from support.symbolizer import as_requests, code_addresses, compile_steps, llvm, steps_program, symbolize
 
 FIELDS = "FunctionName", "FileName", "Line", "Column", "Discriminator", "StartLine"
@@ -141,6 +142,40 @@ def test_a_section_that_cannot_be_inflated_is_named_as_the_cause():
     profile = Loaded(Path("damaged").resolve()).profile([symbols("damaged")["main"].start])
     result = trueprof("-top", profile)
     assert result.out.endswith(" main\n") and "section .debug_abbrev: the zlib data is damaged" in result.err
+
+
+def large_program(method, *flags):
+    """Nine megabytes of a unit without code lie before that of the function `late`."""
+    compile_steps(".", "g++", *flags)
+    Path("late.c").write_text(
+        "static inline int twice(int x) { return 2 * x; }\nint late(int x) { return twice(x); }\n"
+    )
+    Path("filler.s").write_text(
+        ".section .debug_info\n.long 2f - 1f\n1: .short 4\n.long 0\n.byte 8\n.zero 9000000\n2:\n.section .note.GNU-stack\n"
+    )
+    tool("gcc", "-c", "filler.s")
+    tool("gcc", "-O2", "-g", *flags, "main.o", "other.o", "filler.o", "late.c", "-o", "large")
+    tool("objcopy", f"--compress-debug-sections={method}", "large", "packed")
+    return [symbols("large")[name].start for name in ("main", "late")]
+
+
+@pytest.mark.parametrize(("method", "flags"), [("zlib", []), ("zstd", []), ("zlib", ["-flto", "-flto-partition=1to1"])])
+def test_a_later_query_may_need_more_of_a_large_compressed_section(method, flags):
+    addresses = large_program(method, *flags, "-rdynamic")
+    command = [TRUEPROF, "symbolize", "--obj=packed", "--output-style=JSON"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1) as process:
+        for address in addresses:
+            process.stdin.write(as_requests([address]))
+            expected = symbolize("--obj=large", "--output-style=JSON", hex(address)).out
+            assert json.loads(process.stdout.readline())["Symbol"] == json.loads(expected)[0]["Symbol"]
+            assert '"Line":0' not in expected
+
+
+def test_an_early_unit_needs_only_the_start_of_a_large_compressed_section():
+    early, late = large_program("zlib")
+    damage("packed", ".debug_info", 5000)
+    assert answers(symbolize, "damaged", [early]) == answers(llvm, "large", [early])
+    answers(symbolize, "damaged", [early, late], warning="section .debug_info: the zlib data is damaged")
 
 
 def test_a_damaged_unit_falls_back_on_symbols_and_spares_the_other():

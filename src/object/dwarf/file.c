@@ -32,6 +32,7 @@ void tp_dwarf_file_release(tp_dwarf_file *file)
     release_cache(&file->abbreviations, tp_abbreviations_release);
     release_cache(&file->line_tables, tp_line_table_release);
     tp_vec_free(&file->unit_offsets);
+    tp_blob_free(&file->info_head);
     tp_arena_release(&file->arena);
 }
 

@@ -62,6 +62,11 @@ typedef struct {
     bool big_endian;
     tp_bytes sections[TP_DEBUG_COUNT]; // those of strings end in a NUL
 
+    // Unless this is empty, .debug_info is in `sections` only after tp_dwarf_complete_info.
+    tp_blob info_head;
+    tp_dwarf_once info_completed;
+    tp_context completion; // the limits and threads for that
+
     pthread_mutex_t lock; // guards the caches and the arena; no other is taken under it
     tp_dwarf_cache units, abbreviations, line_tables;
     tp_arena arena;
@@ -119,6 +124,15 @@ TP_MUST_USE tp_error *tp_dwarf_file_load_split(const tp_context *context, tp_dwa
 // The sorted queries, which may be none, tell it what else is worth doing meanwhile.
 TP_MUST_USE tp_error *tp_dwarf_load(const tp_context *context, tp_dwarf *dwarf, const tp_dwarf_query *queries,
                                     size_t count);
+
+// Whether tp_dwarf_load_head is worth trying. That needs .debug_aranges, and leaves the head empty unless the queries
+// lie early in the section.
+bool tp_dwarf_may_load_head(const tp_dwarf_file *file, const tp_section *info);
+TP_MUST_USE tp_error *tp_dwarf_load_head(const tp_context *context, tp_dwarf_file *file, const tp_section *info,
+                                         const tp_dwarf_query *queries, size_t count);
+
+// Loads all of .debug_info, if only its head was.
+TP_MUST_USE tp_error *tp_dwarf_complete_info(tp_dwarf_file *file);
 
 // The record with the key: a new, zeroed one of `size` bytes the first time. NULL without memory.
 void *tp_dwarf_cache_get(tp_dwarf_file *file, tp_dwarf_cache *cache, uint64_t key, size_t size);

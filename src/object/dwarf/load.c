@@ -62,6 +62,14 @@ tp_error *tp_dwarf_file_load_split(const tp_context *context, tp_dwarf_file *fil
     return NULL;
 }
 
+tp_error *tp_dwarf_complete_info(tp_dwarf_file *file)
+{
+    if (!file->info_head.bytes.size || !tp_dwarf_once_begin(&file->info_completed))
+        return NULL;
+    section_job job = {file, TP_DEBUG_INFO, find_section(file->object, TP_DEBUG_INFO, "")};
+    return tp_dwarf_once_end(&file->info_completed, load_section(&file->completion, job));
+}
+
 typedef struct {
     tp_context context;
     tp_dwarf *dwarf;
@@ -135,12 +143,28 @@ static tp_error *load_info_or_others(void *shared, size_t index, unsigned worker
     return index_lines_meanwhile(work);
 }
 
+// Settles the job of .debug_info, if its head will do.
+static tp_error *try_head(loading *work)
+{
+    tp_dwarf_file *file = &work->dwarf->main;
+    section_job *info = &work->jobs[TP_DEBUG_INFO];
+    if (!work->query_count || !tp_dwarf_may_load_head(file, info->section))
+        return NULL;
+    TP_TRY(load_section(&work->context, work->jobs[TP_DEBUG_ARANGES]));
+    TP_TRY(tp_dwarf_load_head(&work->context, file, info->section, work->queries, work->query_count));
+    file->completion = (tp_context){.limits = work->context.limits, .threads = work->context.threads};
+    if (file->info_head.bytes.size)
+        info->section = NULL;
+    return NULL;
+}
+
 static tp_error *load_all(const tp_context *context, tp_dwarf *dwarf, const tp_dwarf_query *queries, size_t count)
 {
     loading work = {*context, dwarf, queries, count};
     add_jobs(&work, &dwarf->main, "");
     add_jobs(&work, &dwarf->supplementary, "");
     add_jobs(&work, &dwarf->package, ".dwo");
+    TP_TRY(try_head(&work));
     if (work.compressed_size < THREADED_INFLATION)
         work.context.threads = 1;
     TP_TRY(tp_parallel_for(&work.context, 2, load_info_or_others, &work));

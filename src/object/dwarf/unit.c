@@ -6,9 +6,10 @@
 #include "object/dwarf/entry.h"
 #include "object/dwarf/problems.h"
 
-bool tp_dwarf_read_unit_header(const tp_dwarf_file *file, uint64_t offset, tp_dwarf_unit_header *out)
+// False unless the bytes at the offset make a plausible header, of a unit that ends within `info`.
+static bool read_header_in(const tp_dwarf_file *file, tp_bytes info, uint64_t offset, tp_dwarf_unit_header *out)
 {
-    tp_cursor section = tp_dwarf_cursor(file, TP_DEBUG_INFO, offset);
+    tp_cursor section = tp_cursor_at(info, offset, file->big_endian);
     const uint8_t *start = section.pos;
     tp_dwarf_unit_header header = {.type = DW_UT_compile};
     tp_dwarf_encoding *encoding = &header.encoding;
@@ -39,14 +40,19 @@ bool tp_dwarf_read_unit_header(const tp_dwarf_file *file, uint64_t offset, tp_dw
     return true;
 }
 
+static bool read_header(const tp_dwarf_file *file, uint64_t offset, tp_dwarf_unit_header *out)
+{
+    return read_header_in(file, file->sections[TP_DEBUG_INFO], offset, out);
+}
+
 // Whether a unit starts here, judged by its header and by what follows it.
 static bool starts_sound_unit(const tp_dwarf_file *file, uint64_t offset)
 {
     tp_dwarf_unit_header header, next;
-    if (!tp_dwarf_read_unit_header(file, offset, &header) || header.root == header.bytes.size)
+    if (!read_header(file, offset, &header) || header.root == header.bytes.size)
         return false;
     offset += header.bytes.size;
-    return offset == file->sections[TP_DEBUG_INFO].size || tp_dwarf_read_unit_header(file, offset, &next);
+    return offset == file->sections[TP_DEBUG_INFO].size || read_header(file, offset, &next);
 }
 
 static bool is_padding(tp_bytes section, uint64_t start, uint64_t end)
@@ -58,12 +64,13 @@ static bool is_padding(tp_bytes section, uint64_t start, uint64_t end)
 
 static tp_error *list_units(tp_dwarf_file *file)
 {
+    TP_TRY(tp_dwarf_complete_info(file));
     tp_bytes section = file->sections[TP_DEBUG_INFO];
     file->unit_offsets.count = 0;
     uint64_t unsearched = 0;
     for (uint64_t offset = 0; offset < section.size;) {
         tp_dwarf_unit_header header;
-        if (tp_dwarf_read_unit_header(file, offset, &header)) {
+        if (read_header(file, offset, &header)) {
             TP_TRY_ALLOC(tp_vec_push(&file->unit_offsets, offset));
             unsearched = offset + header.root;
             offset += header.bytes.size;
@@ -125,8 +132,11 @@ static tp_error *read_root(tp_dwarf_unit *unit)
 static tp_error *open_unit(tp_dwarf_unit *unit)
 {
     tp_dwarf_unit_header *header = &unit->header;
-    if (!tp_dwarf_read_unit_header(unit->file, unit->offset, header))
-        return tp_dwarf_malformed("no valid unit header");
+    if (!read_header_in(unit->file, unit->file->info_head.bytes, unit->offset, header)) {
+        TP_TRY(tp_dwarf_complete_info(unit->file));
+        if (!read_header(unit->file, unit->offset, header))
+            return tp_dwarf_malformed("no valid unit header");
+    }
     TP_TRY(tp_abbreviations_at(unit->file, header->abbreviations_offset, header->encoding, &unit->abbreviations));
     return read_root(unit);
 }
@@ -136,8 +146,7 @@ tp_error *tp_dwarf_unit_glimpse(tp_dwarf_glimpse *glimpse, tp_dwarf_file *file, 
     tp_dwarf_unit *unit = &glimpse->unit;
     *unit = (tp_dwarf_unit){.file = file, .offset = offset, .abbreviations = &glimpse->root_shape, .home = unit};
     // Where units share their abbreviations, compiling those once is quicker than searching them again and again.
-    if (glimpse->bytes_searched > file->sections[TP_DEBUG_ABBREV].size ||
-        !tp_dwarf_read_unit_header(file, offset, &unit->header))
+    if (glimpse->bytes_searched > file->sections[TP_DEBUG_ABBREV].size || !read_header(file, offset, &unit->header))
         return tp_dwarf_unit_at(file, offset, NULL, out);
     tp_cursor root = tp_dwarf_unit_cursor(unit, unit->header.root);
     tp_cursor c = tp_dwarf_cursor(file, TP_DEBUG_ABBREV, unit->header.abbreviations_offset);

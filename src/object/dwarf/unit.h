@@ -42,9 +42,6 @@ typedef struct tp_dwarf_unit {
     _Atomic(const char *) *paths; // for each of its files
 } tp_dwarf_unit;
 
-// False unless the bytes at the offset make a plausible header.
-bool tp_dwarf_read_unit_header(const tp_dwarf_file *file, uint64_t offset, tp_dwarf_unit_header *out);
-
 // Fills the file's unit_offsets. After a damaged header it goes on at the next sound one.
 TP_MUST_USE tp_error *tp_dwarf_list_units(tp_dwarf_file *file);
 
