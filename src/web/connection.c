@@ -127,7 +127,11 @@ static tp_error *read_request(struct evhttp_request *request, tp_exchange *excha
     enum evhttp_cmd_type method = evhttp_request_get_command(request);
     exchange->method = method == EVHTTP_REQ_POST ? "POST" : method == EVHTTP_REQ_DELETE ? "DELETE" : "GET";
     const struct evhttp_uri *uri = evhttp_request_get_evhttp_uri(request);
-    exchange->path = tp_arena_string(&exchange->arena, tp_str_of(evhttp_uri_get_path(uri)));
+    // libevent takes the "ui" of "//ui/top" for a host.
+    tp_str target = tp_str_of(evhttp_request_get_uri(request));
+    tp_str path = tp_str_starts_with(target, "//") ? tp_str_head(target, strcspn(target.data, "?#"))
+                                                   : tp_str_of(evhttp_uri_get_path(uri));
+    exchange->path = tp_arena_string(&exchange->arena, path);
     exchange->query = tp_arena_string(&exchange->arena, tp_str_of(evhttp_uri_get_query(uri)));
     TP_TRY_ALLOC(exchange->path && exchange->query);
     exchange->accepts_html = tp_str_contains(tp_str_of(header_of(request, "Accept")), "text/html");

@@ -3,6 +3,7 @@
 #include "web/routes.h"
 
 #include "base/compress.h"
+#include "base/path.h"
 #include "formats/proto.h"
 #include "report/page.h"
 #include "web/configs.h"
@@ -81,26 +82,42 @@ static bool serve_asset(tp_exchange *exchange)
     return false;
 }
 
-static bool redirect(tp_exchange *exchange)
+static bool redirect_to(tp_exchange *exchange, int status, const char *target)
 {
-    tp_str path = tp_str_of(exchange->path);
-    const char *target;
-    exchange->status = TP_STATUS_MOVED;
-    if (tp_str_is(path, "/ui")) {
-        target = "/ui/";
-    } else if (!tp_str_eat(&path, "/ui/")) {
-        target = "/ui";
-        exchange->status = TP_STATUS_TEMPORARY_REDIRECT;
-    } else if (path.size == 0 || tp_str_is(path, "flamegraph2") || tp_str_is(path, "flamegraphold")) {
-        target = "flamegraph"; // relative, so that it works behind a proxy that adds a prefix
-    } else {
-        return false;
-    }
     const char *location =
         tp_arena_printf(&exchange->arena, "%s%s%s", target, *exchange->query ? "?" : "", exchange->query);
+    exchange->status = status;
     exchange->header = (tp_parameter){"Location", location};
     tp_buffer_fail(&exchange->body, location ? NULL : tp_error_nomem());
     return true;
+}
+
+// A path with empty parts, "." or ".." leads to its shortest form, which keeps a final slash.
+static bool redirect_unclean_path(tp_exchange *exchange)
+{
+    tp_str path = tp_str_of(exchange->path);
+    if (!tp_str_starts_with(path, "/"))
+        return false;
+    TP_AUTO_BUFFER clean = {0};
+    tp_put_shortest_path(&clean, path);
+    tp_puts(&clean, clean.size > 1 && tp_str_ends_with(path, "/") ? "/" : "");
+    const char *target = tp_buffer_cstring(&clean);
+    tp_buffer_fail(&exchange->body, tp_buffer_finish(&clean));
+    return !tp_str_is(path, target) && redirect_to(exchange, TP_STATUS_MOVED, target);
+}
+
+static bool redirect(tp_exchange *exchange)
+{
+    tp_str path = tp_str_of(exchange->path);
+    if (redirect_unclean_path(exchange))
+        return true;
+    if (tp_str_is(path, "/ui"))
+        return redirect_to(exchange, TP_STATUS_MOVED, "/ui/");
+    if (!tp_str_eat(&path, "/ui/"))
+        return redirect_to(exchange, TP_STATUS_TEMPORARY_REDIRECT, "/ui");
+    // The target is relative, so that it works behind a proxy that adds a prefix.
+    return (path.size == 0 || tp_str_is(path, "flamegraph2") || tp_str_is(path, "flamegraphold")) &&
+           redirect_to(exchange, TP_STATUS_MOVED, "flamegraph");
 }
 
 // Answers unless the route may run.

@@ -34,11 +34,17 @@ def test_redirects_are_pprofs_and_keep_the_query(server):
         ("/ui/", 301, "flamegraph"),
         ("/ui/flamegraph2", 301, "flamegraph"),
         ("/ui/flamegraphold", 301, "flamegraph"),
+        ("/ui//top", 301, "/ui/top"),
+        ("//ui/top", 301, "/ui/top"),
+        ("/ui/x/../top/.", 301, "/ui/top"),
+        ("/ui//", 301, "/ui/"),
+        ("//", 301, "/"),
+        ("/ui/assets/../../../etc/passwd", 301, "/etc/passwd"),
     ]:
         for query in "", "?f=a%20b|c&n=3":
             response = server.request(path + query)
             assert (response.status, response.headers["Location"]) == (status, target + query)
-    for path in "nope", "top/", "labels", "api/download", "assets/../../../etc/passwd":
+    for path in "nope", "top/", "labels", "api/download", "assets/..%2f..%2f..%2fetc/passwd":
         assert server.request(path).status == 404
 
 
