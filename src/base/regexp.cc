@@ -4,6 +4,7 @@
 #include <new>
 #include <re2/re2.h>
 #include <string>
+#include <string_view>
 
 extern "C" {
 #include "base/regexp.h"
@@ -14,13 +15,55 @@ struct tp_regexp : RE2 {
     using RE2::RE2;
 };
 
-// Rewrites what Go accepts and RE2 may not, "(?<name>". Returns false for what only RE2 accepts, "\C".
+// RE2's one spelling of a Unicode class. Go ignores case, blanks, hyphens and underscores, and knows long names too.
+static std::string re2_class_name(const std::string &name)
+{
+    constexpr std::string_view aliases =
+        " letter=L uppercaseletter=Lu lowercaseletter=Ll titlecaseletter=Lt modifierletter=Lm otherletter=Lo"
+        " mark=M combiningmark=M nonspacingmark=Mn spacingmark=Mc enclosingmark=Me"
+        " number=N decimalnumber=Nd digit=Nd letternumber=Nl othernumber=No"
+        " punctuation=P punct=P connectorpunctuation=Pc dashpunctuation=Pd openpunctuation=Ps closepunctuation=Pe"
+        " initialpunctuation=Pi finalpunctuation=Pf otherpunctuation=Po"
+        " symbol=S mathsymbol=Sm currencysymbol=Sc modifiersymbol=Sk othersymbol=So"
+        " separator=Z spaceseparator=Zs lineseparator=Zl paragraphseparator=Zp"
+        " other=C control=Cc cntrl=Cc format=Cf surrogate=Cs privateuse=Co signwriting=SignWriting ";
+    std::string key;
+    for (char c : name)
+        if (!tp_is_one_of(c, " -_"))
+            key += tp_is_letter(c) ? static_cast<char>(c | 0x20) : c;
+    size_t entry = aliases.find(" " + key + "=");
+    if (entry != aliases.npos) {
+        std::string_view rest = aliases.substr(entry + key.size() + 2);
+        return std::string(rest.substr(0, rest.find(' ')));
+    }
+    if (key.size() < name.size() || !tp_is_letter(key[0])) // such as the script Old_Italic
+        return name;
+    key[0] ^= 0x20;
+    return key;
+}
+
+// `at` follows "\p" or "\P": there is one letter, or a name in braces that may start with "^".
+static void respell_class(std::string &pattern, size_t at)
+{
+    constexpr size_t longest_name = 64;
+    size_t size = 1;
+    if (pattern[at] == '{') {
+        at += pattern[at + 1] == '^' ? 2 : 1;
+        size = pattern.substr(at, longest_name).find('}');
+    }
+    if (size != pattern.npos)
+        pattern.replace(at, size, re2_class_name(pattern.substr(at, size)));
+}
+
+// Rewrites what Go accepts and RE2 may not, "(?<name>" and "\p{Letter}". False for what only RE2 accepts, "\C".
 static bool to_re2_syntax(std::string &pattern)
 {
     bool in_class = false;
     for (size_t at = 0; at < pattern.size(); at++) {
         if (pattern.compare(at, 2, "\\C") == 0)
             return false;
+        if (pattern[at] == '\\' && tp_is_one_of(pattern[at + 1], "pP"))
+            respell_class(pattern, at + 2);
         if (pattern.compare(at, 2, "\\Q") == 0)
             at = std::min(pattern.find("\\E", at), pattern.size());
         else if (pattern[at] == '\\')

@@ -58,6 +58,18 @@ TEST(patterns_have_gos_syntax)
     assert_fails(tp_regexp_new(TP_STR("(?<=a)"), &regexp), "error parsing regexp");
 }
 
+TEST(a_unicode_class_has_long_names_in_any_case)
+{
+    assert_true(matches("^\\p{Letter}\\p{decimal number}\\p{greek}\\pl\\p{lu}$", "ü1αaB"));
+    assert_true(matches("^[\\p{Uppercase_Letter}\\p{punct}]+\\p{^Letter}\\P{digit}$", "A.1x"));
+    assert_false(matches("\\p{Lowercase-Letter}|\\p{Old_Italic}|\\p{SignWriting}", "A1"));
+    assert_true(matches("^\\\\pl\\Q\\p{letter}\\E$", "\\pl\\p{letter}"));
+    tp_regexp *regexp;
+    const char *const invalid[] = {"\\p", "\\p{", "\\p{^", "\\p{}", "\\p{Letters}", "\\p{letter=L}", "\\p_"};
+    for (size_t i = 0; i < TP_COUNT_OF(invalid); i++)
+        assert_fails(tp_regexp_new(tp_str_of(invalid[i]), &regexp), "error parsing regexp");
+}
+
 TEST(values_take_pprofs_units)
 {
     assert_written(tp_put_value, "1.50MB", 3 << 19, "bytes", "auto");
