@@ -13,7 +13,16 @@ static tp_str name_of(tp_candidates candidates, size_t index)
 
 static bool is_special(char c)
 {
-    return strchr("\\.+*?()|[]{}^$", c);
+    return tp_is_one_of(c, "\\.+*?()|[]{}^$");
+}
+
+void tp_put_quoted_name(tp_buffer *out, tp_str name)
+{
+    for (size_t i = 0; i < name.size; i++) {
+        if (is_special(name.data[i]))
+            tp_put_char(out, '\\');
+        tp_put_char(out, name.data[i]);
+    }
 }
 
 // Most patterns are a piece of text, perhaps quoted or anchored, and need no regexp.

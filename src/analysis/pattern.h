@@ -25,6 +25,9 @@ typedef struct {
 TP_MUST_USE tp_error *tp_pattern_select(const tp_context *context, tp_pattern pattern, tp_candidates candidates,
                                         bool *selected, bool *any);
 
+// Appends a regexp that matches the name wherever it occurs.
+void tp_put_quoted_name(tp_buffer *out, tp_str name);
+
 // For a filter that selected nothing: "TITLE expression matched no samples", with the nearest names.
 // A warning, or under -strict an error.
 TP_MUST_USE tp_error *tp_pattern_warn_of_no_match(const tp_context *context, const char *title, const char *pattern,

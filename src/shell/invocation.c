@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 #include "shell/invocation.h"
 
+#include "analysis/pattern.h"
 #include "base/regexp.h"
 #include "driver/help.h"
 #include "driver/options.h"
@@ -143,9 +144,9 @@ static tp_error *join_terms(const parser *self, const term_list *terms, const ch
         bool quoted = false;
         if (terms->count > 1)
             TP_TRY(needs_quoting(self, terms->items[i], &quoted));
-        tp_printf(&joined, "%s%s", i ? "|" : "", quoted ? "^\\Q" : "");
-        tp_put(&joined, terms->items[i]);
-        tp_puts(&joined, quoted ? "\\E$" : "");
+        tp_printf(&joined, "%s%s", i ? "|" : "", quoted ? "^" : "");
+        (quoted ? tp_put_quoted_name : tp_put)(&joined, terms->items[i]);
+        tp_puts(&joined, quoted ? "$" : "");
     }
     TP_TRY(tp_buffer_finish(&joined));
     if (terms->count)

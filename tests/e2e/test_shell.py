@@ -77,6 +77,12 @@ def test_a_printed_name_can_be_pasted(profile, name):
     assert f"| {name}\n" in peek
 
 
+def test_a_name_with_backslashes_can_be_pasted_among_others():
+    name = r"App\Entity\User::load"
+    profile = Profile([Sample([leaf, "main"], [1]) for leaf in (name, "save", "other")]).write()
+    assert answers(profile, f"folded {name} save")[0].splitlines() == [f"main;{name} 1", "main;save 1"]
+
+
 @pytest.mark.parametrize("line", ["peek parse_body{}", "top operator new{} 3", "top -parse_body{}"])
 def test_a_name_may_be_pasted_with_its_inline_mark(profile, line):
     plain, *marked = answers(profile, *map(line.format, ["", " (inline)", " (partial-inline)"]))[:3]

@@ -2,6 +2,7 @@
 // reports.c - the views whose data is that of a report on the command line.
 #include "web/views/views.h"
 
+#include "analysis/pattern.h"
 #include "base/texts.h"
 #include "report/listing.h"
 #include "report/tree.h"
@@ -9,15 +10,6 @@
 #define TOP_ROWS 500
 #define PEEK_NODES 200
 #define MAX_ROUTINES 50
-
-static void put_quoted(tp_buffer *out, const char *name)
-{
-    for (const char *c = name; *c; c++) {
-        if (strchr("\\.+*?()|[]{}^$", *c))
-            tp_put_char(out, '\\');
-        tp_put_char(out, *c);
-    }
-}
 
 // What peek, source and disasm list: the names in `sel` parameters, or else as in pprof the pattern in `f`.
 static tp_error *set_subject(tp_inquiry *inquiry, const tp_exchange *exchange)
@@ -32,7 +24,7 @@ static tp_error *set_subject(tp_inquiry *inquiry, const tp_exchange *exchange)
         tp_parameter parameter = exchange->parameters.items[i];
         if (strcmp(parameter.name, "sel") == 0 && *parameter.value) {
             tp_puts(&pattern, pattern.size ? "|" : "^(?:[0-9a-f]{16} )?(?:");
-            put_quoted(&pattern, parameter.value);
+            tp_put_quoted_name(&pattern, tp_str_of(parameter.value));
         }
     }
     tp_puts(&pattern, ")(?:$| |:\\d)");
