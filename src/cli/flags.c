@@ -3,7 +3,7 @@
 
 #include <unistd.h>
 
-#include "driver/help.h"
+#include "driver/nearest_flag.h"
 
 // A repeated flag keeps its last value, so flags that exclude each other are weighed only at the end.
 typedef struct {
@@ -71,8 +71,7 @@ static tp_error *unknown_flag(flag given)
 {
     const tp_option *group = tp_option_find(given.name);
     int choice = group ? tp_option_choice(group, given.value) : -1;
-    const char *nearest =
-        group ? group->choices[choice < 0 ? 1 : choice].name : tp_nearest_name(given.name, TP_HELP_FLAGS);
+    const char *nearest = group ? group->choices[choice < 0 ? 1 : choice].name : tp_nearest_flag(given.name, false);
     if (nearest)
         return tp_error_new(TP_ERR_USAGE, "flag provided but not defined: -%.*s; did you mean -%s?",
                             TP_STR_ARGS(given.name), nearest);

@@ -12,6 +12,3 @@ void tp_put_help(tp_buffer *out, tp_help_kind kind, size_t width);
 
 // One command or option as the shell has it. False if there is none of that name.
 bool tp_put_help_topic(tp_buffer *out, tp_str name, size_t width);
-
-// The command or option that `name` is likeliest a slip for, or NULL.
-const char *tp_nearest_name(tp_str name, tp_help_kind kind);

@@ -3,7 +3,7 @@
 
 #include "analysis/pattern.h"
 #include "base/regexp.h"
-#include "driver/help.h"
+#include "driver/nearest_flag.h"
 #include "driver/options.h"
 
 // Looking for pasted names takes time in the square of the words, so a line far longer than any name goes without.
@@ -32,7 +32,7 @@ void tp_invocation_free(tp_invocation *invocation)
 
 tp_error *tp_unknown_command(tp_str name)
 {
-    const char *nearest = tp_nearest_name(name, TP_HELP_SHELL);
+    const char *nearest = tp_nearest_flag(name, true);
     if (nearest)
         return tp_error_new(TP_ERR_USAGE, "unrecognized command: \"%.*s\"; did you mean %s?", TP_STR_ARGS(name),
                             nearest);

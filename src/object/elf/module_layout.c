@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: Apache-2.0
+// module_layout.c - places a relocatable file's sections as Linux places a module's.
+#include "object/elf/elf.h"
+
+// The loader's order. It allocates the .init sections elsewhere, and frees them once the module has started.
+typedef enum { CODE, READ_ONLY, READ_ONLY_AFTER_INIT, WRITABLE, INIT, NOT_IN_IMAGE, GROUP_COUNT } section_group;
+
+enum { GROUP_ALIGNMENT = 4096 };
+
+static section_group group_of(const tp_section *section)
+{
+    const char *name = section->name;
+    if (!strcmp(name, ".modinfo") || !strcmp(name, "__versions") || !strcmp(name, ".data..percpu"))
+        return NOT_IN_IMAGE;
+    if (!strncmp(name, ".init", strlen(".init")))
+        return INIT;
+    if (section->code)
+        return CODE;
+    if (!section->writable)
+        return READ_ONLY;
+    return !strcmp(name, ".data..ro_after_init") || !strcmp(name, "__jump_table") ? READ_ONLY_AFTER_INIT : WRITABLE;
+}
+
+static uint64_t align_up(uint64_t address, uint64_t alignment)
+{
+    return alignment > 1 ? (address + alignment - 1) / alignment * alignment : address;
+}
+
+void tp_elf_lay_out(tp_section *sections, size_t count)
+{
+    uint64_t next = 0;
+    for (section_group group = CODE; group < GROUP_COUNT; group++) {
+        next = align_up(next, GROUP_ALIGNMENT);
+        for (size_t i = 0; i < count; i++) {
+            if (sections[i].loaded && group_of(&sections[i]) == group) {
+                sections[i].address = align_up(next, sections[i].alignment);
+                next = sections[i].address + sections[i].size;
+            }
+        }
+    }
+}
