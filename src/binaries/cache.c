@@ -2,7 +2,7 @@
 // cache.c - opens each file once, however many paths, profiles and threads lead to it.
 #include "binaries/cache.h"
 
-#include "base/sort.h"
+#include "base/texts.h"
 #include "binaries/build_id.h"
 
 // A file as it was just read, before the cache owns it.
@@ -202,18 +202,12 @@ tp_error *tp_cache_add_folder(tp_binaries *cache, tp_str folder)
     return tp_strings_intern(&cache->folders, folder, &id);
 }
 
-static int compare_texts(const void *a, const void *b, void *unused)
-{
-    (void)unused;
-    return tp_str_compare(*(const tp_str *)a, *(const tp_str *)b);
-}
-
 tp_error *tp_cache_list_folders(tp_binaries *cache, tp_paths *out)
 {
     TP_HOLD(&cache->lock);
     TP_AUTO_FREE TP_VEC(tp_str) sorted = {0};
     TP_TRY_ALLOC(tp_vec_append(&sorted, cache->folders.texts.items, cache->folders.texts.count));
-    tp_sort(sorted.items, sorted.count, sizeof *sorted.items, compare_texts, NULL);
+    tp_sort_texts(sorted.items, sorted.count);
     for (size_t i = 0; i < sorted.count; i++)
         tp_paths_add_as_is(out, sorted.items[i]);
     return tp_paths_finish(out);

@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "base/path.h"
 #include "binaries/build_id.h"
+#include "object/notes.h"
 
 enum { PAGE = 4 << 10, KERNEL_ALIGNMENT = 2 << 20, LARGEST_MODULE = 16 << 20 };
 
@@ -101,19 +102,10 @@ tp_error *tp_is_running_kernel(const tp_context *context, const char *build_id, 
     TP_AUTO_BLOB notes = {0};
     TP_TRY(tp_error_keep_fatal(tp_file_read(context, "/sys/kernel/notes", &notes)));
     tp_cursor cursor = tp_cursor_of(notes.bytes, __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-    while (tp_cursor_left(&cursor)) {
-        uint32_t name_size = tp_cursor_u32(&cursor), size = tp_cursor_u32(&cursor), type = tp_cursor_u32(&cursor);
-        tp_cursor name = tp_cursor_take(&cursor, ((uint64_t)name_size + 3) & ~3U);
-        tp_cursor content = tp_cursor_take(&cursor, size);
-        if (!cursor.failed && type == NT_GNU_BUILD_ID && tp_str_is(tp_cursor_string(&name), "GNU")) {
-            TP_AUTO_BUFFER own = {0};
-            tp_put_hex_bytes(&own, tp_cursor_rest(&content));
-            *out = tp_build_id_matches(build_id, tp_buffer_cstring(&own));
-            return tp_buffer_finish(&own);
-        }
-        tp_cursor_skip(&cursor, -size & 3);
-    }
-    return NULL;
+    TP_AUTO_BUFFER own = {0};
+    tp_put_hex_bytes(&own, tp_elf_find_note(cursor, 4, "GNU", NT_GNU_BUILD_ID));
+    *out = tp_build_id_matches(build_id, tp_buffer_cstring(&own));
+    return tp_buffer_finish(&own);
 }
 
 tp_bytes tp_own_vdso(void)

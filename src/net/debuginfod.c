@@ -9,23 +9,21 @@
 #include "base/dynlib.h"
 #include "binaries/build_id.h"
 
+// clang-format off
+#define DEBUGINFOD_FUNCTIONS(X) \
+    X(debuginfod_begin) X(debuginfod_end) X(debuginfod_set_progressfn) \
+    X(debuginfod_find_executable) X(debuginfod_find_debuginfo) X(debuginfod_find_source)
+// clang-format on
+#define AS_SYMBOL(function) TP_DYNLIB_SYMBOL(library, function),
+
 typedef struct {
-    __typeof__(debuginfod_begin) *debuginfod_begin;
-    __typeof__(debuginfod_end) *debuginfod_end;
-    __typeof__(debuginfod_find_executable) *debuginfod_find_executable;
-    __typeof__(debuginfod_find_debuginfo) *debuginfod_find_debuginfo;
-    __typeof__(debuginfod_find_source) *debuginfod_find_source;
-    __typeof__(debuginfod_set_progressfn) *debuginfod_set_progressfn;
+    DEBUGINFOD_FUNCTIONS(TP_DYNLIB_MEMBER)
 } library;
 
 static tp_error *load(library *lib)
 {
     static const char *const sonames[] = {"libdebuginfod.so.1", NULL};
-    static const tp_dynlib_symbol symbols[] = {
-        TP_DYNLIB_SYMBOL(library, debuginfod_begin),           TP_DYNLIB_SYMBOL(library, debuginfod_end),
-        TP_DYNLIB_SYMBOL(library, debuginfod_find_executable), TP_DYNLIB_SYMBOL(library, debuginfod_find_debuginfo),
-        TP_DYNLIB_SYMBOL(library, debuginfod_find_source),     TP_DYNLIB_SYMBOL(library, debuginfod_set_progressfn),
-    };
+    static const tp_dynlib_symbol symbols[] = {DEBUGINFOD_FUNCTIONS(AS_SYMBOL)};
     return tp_dynlib_load(sonames, "libdebuginfod1", symbols, TP_COUNT_OF(symbols), lib);
 }
 

@@ -12,11 +12,11 @@
 
 enum { MAX_REDIRECTS = 10, QUOTED_BODY = 1024 };
 
-#define CURL_FUNCTIONS(X)  \
-    X(curl_global_init)    \
-    X(curl_global_cleanup) \
-    X(curl_easy_init)      \
-    X(curl_easy_cleanup) X(curl_easy_setopt) X(curl_easy_perform) X(curl_easy_getinfo) X(curl_easy_strerror)
+// clang-format off
+#define CURL_FUNCTIONS(X) \
+    X(curl_global_init) X(curl_global_cleanup) X(curl_easy_init) X(curl_easy_cleanup) \
+    X(curl_easy_setopt) X(curl_easy_perform) X(curl_easy_getinfo) X(curl_easy_strerror)
+// clang-format on
 
 #define AS_SYMBOL(function) TP_DYNLIB_SYMBOL(tp_http_client, function),
 

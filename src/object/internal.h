@@ -26,6 +26,8 @@ typedef struct {
     tp_bytes strings; // empty, or ending in NUL
 } tp_raw_symbols;
 
+enum { TP_COFF_SYMBOL_SIZE = 18 };
+
 struct tp_object_state {
     tp_object object;
     tp_blob file;
@@ -98,6 +100,12 @@ static inline const char *tp_string_at(tp_bytes string_table, uint64_t offset)
 static inline uint64_t tp_range_end(uint64_t start, uint64_t size)
 {
     return size > UINT64_MAX - start ? UINT64_MAX : start + size;
+}
+
+// NULL if the index is past the table.
+static inline const tp_section *tp_section_by_index(const tp_object *object, uint64_t index)
+{
+    return index < object->section_count ? &object->sections[index] : NULL;
 }
 
 static inline tp_cursor tp_object_cursor(const tp_object *object, tp_bytes bytes)

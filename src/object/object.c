@@ -226,8 +226,5 @@ tp_bytes tp_object_bytes_at(const tp_object *object, uint64_t address)
 
 void tp_object_drop_pages(const tp_object *object, tp_bytes part)
 {
-    const tp_blob *file = &object->state->file;
-    uintptr_t offset = (uintptr_t)part.data - (uintptr_t)file->bytes.data;
-    if (tp_bytes_part(file->bytes, offset, part.size).size > 0)
-        tp_blob_drop_pages(file, part);
+    tp_blob_drop_pages(&object->state->file, part);
 }

@@ -8,7 +8,7 @@
 #define SECTION_WRITABLE 0x80000000U
 
 enum { SIGNATURE_POINTER = 0x3c, SIGNATURE = 0x4550, MAGIC_32 = 0x10b, MAGIC_64 = 0x20b };
-enum { SYMBOL_SIZE = 18, SECTION_HEADER_SIZE = 40 };
+enum { SECTION_HEADER_SIZE = 40 };
 enum { EXPORT_DIRECTORY = 0, EXCEPTION_DIRECTORY = 3, DEBUG_DIRECTORY = 6 };
 enum { DEBUG_ENTRY_SIZE = 28, DEBUG_CODEVIEW = 2, CODEVIEW_RSDS = 0x53445352 };
 
@@ -49,7 +49,7 @@ static void locate_symbols(tp_object *object, uint32_t offset, uint32_t count)
 {
     if (offset == 0)
         return;
-    uint64_t size = (uint64_t)count * SYMBOL_SIZE;
+    uint64_t size = (uint64_t)count * TP_COFF_SYMBOL_SIZE;
     tp_cursor c = tp_cursor_at(object->bytes, offset + size, false);
     tp_bytes strings = tp_bytes_part(object->bytes, offset + size, tp_cursor_u32(&c));
     object->cut_short |= c.failed;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// symbols.h - symbol tables: of an object, of a kernel's kallsyms, or from a list.
+// symbols.h - symbol tables: of an object, or of a kernel's kallsyms.
 // Every function is thread-safe. The first few lookups scan the table and later ones use an index,
 // so one lookup in a huge file is cheap, and so are a million.
 #pragma once
@@ -45,7 +45,7 @@ void tp_object_set_image(const tp_object *debug_file, const tp_object *binary);
 // Parses the text of /proc/kallsyms or System.map, which it copies. A symbol runs to the next one, within reason.
 // A text whose addresses are all 0 (kptr_restrict) gives TP_ERR_UNSUPPORTED. Errors give the line, not the file.
 TP_MUST_USE tp_error *tp_symbols_from_kallsyms(const tp_context *context, tp_str text, tp_symbols **out);
-void tp_symbols_free(tp_symbols *symbols); // of that one only; accepts NULL
+void tp_symbols_free(tp_symbols *symbols); // not for an object's table; accepts NULL
 
 // Where the names come from: ".symtab", ".dynsym", "MiniDebugInfo", "symbol table", "exports", "kallsyms",
 // or "" if there is no table.

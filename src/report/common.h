@@ -42,6 +42,9 @@ void tp_put_node_columns(tp_buffer *out, const tp_graph *graph, tp_scale scale, 
 // A percentage without its padding: "5.50%".
 void tp_put_share(tp_buffer *out, int64_t value, int64_t total);
 
+// The main binary's file without its folder; empty if it is not known.
+tp_str tp_program_name(const tp_profile *profile);
+
 // The lines above a report, not yet escaped. A comment may hold line breaks. A zeroed legend is empty.
 typedef struct {
     TP_VEC(tp_str) lines;

@@ -11,6 +11,12 @@
 
 enum { LONGEST_FILTER = 80 };
 
+tp_str tp_program_name(const tp_profile *profile)
+{
+    tp_string_id file = profile->mappings.count > 0 ? profile->mappings.items[0].file : 0;
+    return file ? tp_last_component(tp_profile_string(profile, file)) : TP_STR("");
+}
+
 void tp_legend_free(tp_legend *legend)
 {
     tp_vec_free(&legend->lines);
@@ -57,12 +63,9 @@ tp_error *tp_legend_add_profile(tp_legend *legend, const tp_view *view, tp_scale
 {
     const tp_profile *profile = &view->profile;
     TP_AUTO_BUFFER line = {0};
-    if (profile->mappings.count > 0) {
-        const tp_mapping *main = &profile->mappings.items[0];
-        if (main->file)
-            TP_TRY(add_field(legend, "File: ", tp_last_component(tp_profile_string(profile, main->file))));
-        TP_TRY(add_field(legend, "Build ID: ", tp_profile_string(profile, main->build_id)));
-    }
+    TP_TRY(add_field(legend, "File: ", tp_program_name(profile)));
+    if (profile->mappings.count > 0)
+        TP_TRY(add_field(legend, "Build ID: ", tp_profile_string(profile, profile->mappings.items[0].build_id)));
     for (size_t i = 0; i < profile->comments.count; i++) {
         tp_str comment = tp_profile_string(profile, profile->comments.items[i]);
         if (!tp_str_starts_with(comment, "#"))

@@ -46,8 +46,8 @@ void tp_put_page_end(tp_buffer *out, bool standalone)
 
 void tp_put_page_title(tp_buffer *out, const tp_profile *profile, const char *type)
 {
-    tp_str program = tp_profile_string(profile, profile->mappings.count ? profile->mappings.items[0].file : 0);
-    tp_put(out, program.size ? tp_last_component(program) : TP_STR("profile"));
+    tp_str program = tp_program_name(profile);
+    tp_put(out, program.size ? program : TP_STR("profile"));
     if (*type)
         tp_printf(out, " %s", type);
 }

@@ -15,12 +15,11 @@
 
 enum { HISTORY_SIZE = 1000, MOST_LISTED = 60 };
 
+// clang-format off
 #define EDIT_FUNCTIONS(X) \
-    X(el_init)            \
-    X(el_end)             \
-    X(el_set)             \
-    X(el_wset)            \
-    X(el_gets) X(el_line) X(el_source) X(el_insertstr) X(el_deletestr) X(history_init) X(history_end) X(history)
+    X(el_init) X(el_end) X(el_set) X(el_wset) X(el_gets) X(el_line) \
+    X(el_source) X(el_insertstr) X(el_deletestr) X(history_init) X(history_end) X(history)
+// clang-format on
 #define AS_SYMBOL(function) TP_DYNLIB_SYMBOL(tp_editor, function),
 
 struct tp_editor {

@@ -58,7 +58,6 @@ int tp_status_of(const tp_error *error)
 void tp_exchange_refuse(tp_exchange *exchange, int status, const char *reason)
 {
     tp_buffer_free(&exchange->body);
-    exchange->body = (tp_buffer){0};
     exchange->status = status;
     exchange->content_type = "text/plain; charset=utf-8";
     exchange->header = (tp_parameter){0};

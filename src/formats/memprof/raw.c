@@ -28,7 +28,6 @@ static void forget_process(raw_reader *reader)
     reader->regions.count = 0;
     tp_map_free(&reader->locations);
     tp_map_free(&reader->stacks);
-    reader->locations = reader->stacks = (tp_map){0};
 }
 
 static void raw_reader_free(raw_reader *reader)

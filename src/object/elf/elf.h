@@ -64,12 +64,6 @@ __attribute__((always_inline)) static inline tp_elf_symbol tp_elf_symbol_at(cons
     return symbol;
 }
 
-// NULL if the index is past the table.
-static inline const tp_section *tp_elf_section(const tp_object *object, uint64_t index)
-{
-    return index < object->section_count ? &object->sections[index] : NULL;
-}
-
 const tp_section *tp_elf_section_of_type(const tp_object *object, uint32_t type);
 
 // Reads the next entry of a section of type SHT_REL or SHT_RELA. False at its end.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // identity.c - an ELF file's build ids, and its links to the files that hold its debug information.
 #include "object/elf/elf.h"
+#include "object/notes.h"
 
 enum { GO_BUILD_ID_NOTE = 4 };
 
@@ -10,25 +11,30 @@ static void skip_padding(tp_cursor *c, tp_bytes whole, unsigned alignment)
     tp_cursor_skip(c, -offset % alignment);
 }
 
+tp_bytes tp_elf_find_note(tp_cursor notes, unsigned alignment, const char *owner, uint32_t type)
+{
+    tp_cursor c = notes;
+    while (tp_cursor_left(&c) > 0) {
+        uint32_t name_size = tp_cursor_u32(&c), value_size = tp_cursor_u32(&c), own_type = tp_cursor_u32(&c);
+        tp_cursor name = tp_cursor_take(&c, name_size);
+        skip_padding(&c, tp_cursor_rest(&notes), alignment);
+        tp_cursor value = tp_cursor_take(&c, value_size);
+        if (!c.failed && value_size && own_type == type && tp_str_is(tp_cursor_string(&name), owner))
+            return tp_cursor_rest(&value);
+        skip_padding(&c, tp_cursor_rest(&notes), alignment);
+    }
+    return (tp_bytes){0};
+}
+
 static tp_error *read_aligned_notes(tp_object *object, tp_bytes notes, unsigned alignment)
 {
     tp_cursor c = tp_object_cursor(object, notes);
-    while (tp_cursor_left(&c) > 0) {
-        uint32_t name_size = tp_cursor_u32(&c), value_size = tp_cursor_u32(&c), type = tp_cursor_u32(&c);
-        tp_cursor name = tp_cursor_take(&c, name_size);
-        skip_padding(&c, notes, alignment);
-        tp_cursor value = tp_cursor_take(&c, value_size);
-        if (c.failed)
-            break;
-        skip_padding(&c, notes, alignment);
-
-        tp_str owner = tp_cursor_string(&name);
-        tp_bytes id = tp_cursor_rest(&value);
-        if (type == NT_GNU_BUILD_ID && tp_str_is(owner, "GNU") && !*object->build_id)
-            TP_TRY(tp_object_hex(object, id, &object->build_id));
-        if (type == GO_BUILD_ID_NOTE && tp_str_is(owner, "Go") && !*object->go_build_id)
-            TP_TRY_ALLOC(object->go_build_id = tp_arena_string(&object->state->arena, tp_bytes_as_str(id)));
-    }
+    tp_bytes gnu_id = tp_elf_find_note(c, alignment, "GNU", NT_GNU_BUILD_ID);
+    tp_bytes go_id = tp_elf_find_note(c, alignment, "Go", GO_BUILD_ID_NOTE);
+    if (gnu_id.size && !*object->build_id)
+        TP_TRY(tp_object_hex(object, gnu_id, &object->build_id));
+    if (go_id.size && !*object->go_build_id)
+        TP_TRY_ALLOC(object->go_build_id = tp_arena_string(&object->state->arena, tp_bytes_as_str(go_id)));
     return NULL;
 }
 

@@ -97,7 +97,7 @@ static tp_error *apply_table(const tp_context *context, const relocation_target 
     const tp_object *object = target->object;
     tp_bytes entries;
     TP_TRY(tp_object_read(context, object, table, &entries));
-    tp_elf_symtab symbols = tp_elf_symtab_of(object, tp_elf_section(object, table->link));
+    tp_elf_symtab symbols = tp_elf_symtab_of(object, tp_section_by_index(object, table->link));
     tp_cursor c = tp_object_cursor(object, entries);
     for (tp_elf_relocation entry; tp_elf_next_relocation(object, table, &c, &entry);) {
         const relocation_kind *kind = find_kind(object->machine, entry.type);
@@ -110,7 +110,7 @@ static tp_error *apply_table(const tp_context *context, const relocation_target 
                                 (unsigned long long)entry.offset);
 
         tp_elf_symbol symbol = tp_elf_symbol_at(object, &symbols, entry.symbol);
-        const tp_section *home = tp_elf_section(object, symbol.section);
+        const tp_section *home = tp_section_by_index(object, symbol.section);
         uint64_t value = (home ? home->address : 0) + symbol.value + (table->type == SHT_RELA ? entry.addend : old);
         if (kind->operation == SET_RELATIVE)
             value -= target->section->address + entry.offset;
@@ -130,7 +130,7 @@ tp_error *tp_elf_relocate(const tp_context *context, const tp_object *object, co
     for (size_t i = 0; i < object->section_count && !table; i++) {
         const tp_section *other = &object->sections[i];
         bool is_table = (other->type == SHT_RELA || other->type == SHT_REL) && !strncmp(other->name, ".rel", 4);
-        if (is_table && tp_elf_section(object, other->info) == section)
+        if (is_table && tp_section_by_index(object, other->info) == section)
             table = other;
     }
     if (!table || contents->bytes.size == 0)

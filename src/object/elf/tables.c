@@ -15,12 +15,12 @@ tp_elf_symtab tp_elf_symtab_of(const tp_object *object, const tp_section *sectio
 {
     if (!section || (section->type != SHT_SYMTAB && section->type != SHT_DYNSYM) || section->compression)
         return (tp_elf_symtab){0};
-    const tp_section *strings = tp_elf_section(object, section->link);
+    const tp_section *strings = tp_section_by_index(object, section->link);
     bool has_strings = strings && strings->type == SHT_STRTAB && !strings->compression;
     tp_elf_symtab table =
         make_symtab(object, section->stored, has_strings ? strings->stored : (tp_bytes){0}, UINT64_MAX);
     const tp_section *large = tp_elf_section_of_type(object, SHT_SYMTAB_SHNDX);
-    if (large && tp_elf_section(object, large->link) == section)
+    if (large && tp_section_by_index(object, large->link) == section)
         table.large_indexes = large->stored;
     return table;
 }

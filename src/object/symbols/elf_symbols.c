@@ -54,7 +54,7 @@ static bool place_symbol(const tp_elf_symbols *symbols, const tp_elf_symbol *ent
         out->end = entry->type == STT_NOTYPE ? out->address : tp_range_end(segment->address, segment->memory_size);
         return true;
     }
-    const tp_section *section = tp_elf_section(object, entry->section);
+    const tp_section *section = tp_section_by_index(object, entry->section);
     if (!section || !section->loaded)
         return false;
     if (object->type == TP_OBJECT_RELOCATABLE)
@@ -222,7 +222,7 @@ tp_error *tp_symbols_marks(const tp_symbols *symbols, tp_code_mark_vec *out)
     size_t first = out->count;
     for (uint32_t i = 0; i < elf->table.count; i++) {
         tp_elf_symbol entry = tp_elf_symbol_at(elf->object, &elf->table, i);
-        const tp_section *section = tp_elf_section(elf->object, entry.section);
+        const tp_section *section = tp_section_by_index(elf->object, entry.section);
         if (entry.type != STT_NOTYPE || !section || !section->code)
             continue;
         char letter = mapping_letter(elf->object, tp_string_at(elf->table.raw.strings, entry.name));

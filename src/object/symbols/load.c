@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// load.c - makes the symbol table of an object, or of a list.
+// load.c - makes the symbol table of an object, once for each rule.
 #include "object/symbols/table.h"
 
 static tp_error *fill_from_object(const tp_context *context, const tp_object *object, tp_symbols *symbols)

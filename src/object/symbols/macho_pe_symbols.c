@@ -6,7 +6,7 @@
 #include "object/symbols/table.h"
 
 enum { MACHO_DEBUG_BITS = 0xe0, MACHO_TYPE_BITS = 0x0e, MACHO_IN_SECTION = 0x0e, MACHO_EXTERNAL = 1, MACHO_THUMB = 8 };
-enum { COFF_SYMBOL_SIZE = 18, COFF_EXTERNAL = 2, COFF_STATIC = 3, COFF_FUNCTION = 0x20 };
+enum { COFF_EXTERNAL = 2, COFF_STATIC = 3, COFF_FUNCTION = 0x20 };
 
 static tp_error *add_symbol(tp_symbols *symbols, const tp_section *section, tp_symbol symbol)
 {
@@ -52,7 +52,7 @@ tp_error *tp_macho_load_symbols(const tp_object *object, tp_symbols *symbols)
             .is_thumb = object->machine == EM_ARM && (flags & MACHO_THUMB),
         };
         if (!(type & MACHO_DEBUG_BITS) && (type & MACHO_TYPE_BITS) == MACHO_IN_SECTION)
-            TP_TRY(add_symbol(symbols, tp_elf_section(object, section - 1U), symbol));
+            TP_TRY(add_symbol(symbols, tp_section_by_index(object, section - 1U), symbol));
     }
     symbols->source = symbols->listed.count ? "symbol table" : "";
 
@@ -88,10 +88,10 @@ static tp_error *add_coff_symbols(const tp_object *object, tp_symbols *symbols)
         const char *name = coff_name(object, tp_cursor_take(&c, 8), &symbols->names);
         TP_TRY_ALLOC(name);
         uint32_t offset = tp_cursor_u32(&c);
-        const tp_section *section = tp_elf_section(object, tp_cursor_u16(&c) - 1U);
+        const tp_section *section = tp_section_by_index(object, tp_cursor_u16(&c) - 1U);
         uint16_t type = tp_cursor_u16(&c);
         uint8_t class = tp_cursor_u8(&c);
-        tp_cursor_skip(&c, (uint64_t)tp_cursor_u8(&c) * COFF_SYMBOL_SIZE); // auxiliary entries
+        tp_cursor_skip(&c, (uint64_t)tp_cursor_u8(&c) * TP_COFF_SYMBOL_SIZE); // auxiliary entries
         if (!section || (class != COFF_EXTERNAL && class != COFF_STATIC) || is_coff_marker(name, type))
             continue;
         // 32-bit x86 compilers put an underscore before C names. Go's does not.

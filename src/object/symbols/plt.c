@@ -189,7 +189,7 @@ static tp_error *name_by_resolver(stub_namer *namer, const tp_section *table, co
 static tp_error *name_from_table(stub_namer *namer, const tp_section *table)
 {
     const tp_object *object = namer->object;
-    tp_elf_symtab symbols = tp_elf_symtab_of(object, tp_elf_section(object, table->link));
+    tp_elf_symtab symbols = tp_elf_symtab_of(object, tp_section_by_index(object, table->link));
     tp_cursor c = tp_object_cursor(object, table->stored);
     // The relative relocations, which may be millions, come first.
     bool has_addends = table->type == SHT_RELA;

@@ -118,18 +118,12 @@ static void put_legend(tp_buffer *out, const tp_legend *legend, tp_str title)
     tp_puts(out, "\"] }\n");
 }
 
-static tp_str title_of(const tp_profile *profile)
-{
-    tp_string_id file = profile->mappings.count > 0 ? profile->mappings.items[0].file : 0;
-    return file ? tp_last_component(tp_profile_string(profile, file)) : TP_STR("");
-}
-
 tp_error *tp_put_dot(tp_buffer *out, const tp_graph *graph, const tp_legend *legend)
 {
     TP_AUTO_FREE bool *has_tags = calloc(graph->count + 1, sizeof *has_tags);
     TP_TRY_ALLOC(has_tags);
     tp_scale scale = tp_graph_scale(graph, false);
-    tp_str title = title_of(&graph->view->profile);
+    tp_str title = tp_program_name(&graph->view->profile);
     tp_puts(out, "digraph \"");
     tp_put_dot_text(out, title.size > 0 ? title : TP_STR("unnamed"), "\\l");
     tp_puts(out, "\" {\nnode [style=filled fillcolor=\"#f8f8f8\"]\n");

@@ -2,11 +2,6 @@
 // costs.c - adds samples to the counters that their locations are linked to, each sample once.
 #include "report/listing/model.h"
 
-static bool is_zero(tp_weight weight)
-{
-    return weight.sum == 0 && weight.divisor == 0;
-}
-
 static tp_weight minus(tp_weight a, tp_weight b)
 {
     return (tp_weight){a.sum - b.sum, a.divisor - b.divisor};
@@ -36,7 +31,7 @@ tp_error *tp_listing_find_uses(tp_listing *listing)
         TP_TRY(tp_check_cancelled(listing->context));
         tp_view_sample sample = tp_view_sample_at(view, i);
         tp_weight base = base_part(listing, sample), own = minus(tp_view_weight(view, sample), base);
-        uint8_t uses = (is_zero(own) ? 0 : TP_USED_BY_NEW) | (is_zero(base) ? 0 : TP_USED_BY_BASE);
+        uint8_t uses = (tp_weight_is_zero(own) ? 0 : TP_USED_BY_NEW) | (tp_weight_is_zero(base) ? 0 : TP_USED_BY_BASE);
         if (!uses)
             continue;
         TP_TRY_ALLOC(tp_view_locations(view, sample, &stack));

@@ -6,10 +6,7 @@
 #include "base/sort.h"
 #include "report/listing/model.h"
 
-enum {
-    MARGIN = 5,       // lines shown around those that matter
-    LONGEST_GAP = 40, // of -weblist: more lines without code than this are not of the function
-};
+enum { LONGEST_GAP = 40 }; // of -weblist: more lines without code than this are not of the function
 
 typedef TP_VEC(tp_listed_line) line_vec;
 
@@ -155,21 +152,21 @@ static tp_error *add_rows(const tp_listing *listing, tp_routine *routine, line_v
         if (lines[i].number || !is_mixed)
             first = TP_MIN(first, TP_MAX(lines[i].first_shown, 1));
     int64_t next = first;
-    routine->has_stretch = first <= lines[count - 1].number + MARGIN;
+    routine->has_stretch = first <= lines[count - 1].number + TP_MARGIN_LINES;
     bool has_text = routine->source && routine->source->path;
     routine->lines.first = (uint32_t)rows->count;
     for (size_t i = 0; i < count; i++) {
         tp_listed_line line = lines[i];
         if (is_mixed && line.number - next > LONGEST_GAP) {
-            TP_TRY(add_plain_rows(rows, next, TP_MIN(next + MARGIN - 1, length)));
-            next = line.number - MARGIN;
+            TP_TRY(add_plain_rows(rows, next, TP_MIN(next + TP_MARGIN_LINES - 1, length)));
+            next = line.number - TP_MARGIN_LINES;
         }
         TP_TRY(add_plain_rows(rows, next, TP_MIN(line.number - 1, length)));
         line.outside = has_text ? line.number < first || line.number > length : !line.number || !routine->has_stretch;
         TP_TRY_ALLOC(tp_vec_push(rows, line));
         next = TP_MAX(next, line.number + 1);
     }
-    TP_TRY(add_plain_rows(rows, next, TP_MIN(lines[count - 1].number + MARGIN, length)));
+    TP_TRY(add_plain_rows(rows, next, TP_MIN(lines[count - 1].number + TP_MARGIN_LINES, length)));
     TP_TRY_ALLOC(rows->count < TP_NONE);
     routine->lines.count = (uint32_t)rows->count - routine->lines.first;
     return NULL;

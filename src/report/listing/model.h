@@ -94,6 +94,8 @@ typedef struct {
     bool outside;        // of the part of the file that pprof shows
 } tp_listed_line;
 
+enum { TP_MARGIN_LINES = 5 }; // shown around those that matter
+
 typedef enum { TP_SIDE_ALL, TP_SIDE_NEW, TP_SIDE_BASE, TP_SIDE_BOTH = TP_SIDE_NEW | TP_SIDE_BASE } tp_side;
 
 typedef TP_VEC(const char *) tp_text_vec;

@@ -173,11 +173,10 @@ static tp_error *enter_function(gatherer *g, uint32_t index)
 
 static tp_error *find_line(gatherer *g, const tp_line *place, tp_listed_line **out)
 {
-    enum { MARGIN = 5 };
     tp_listing *listing = g->listing;
     const tp_function_entry *entry = &listing->entries[place->function];
     int64_t number = tp_aligned_line(entry, place->line);
-    int64_t first_shown = entry->start_line ? entry->start_line : number - MARGIN;
+    int64_t first_shown = entry->start_line ? entry->start_line : number - TP_MARGIN_LINES;
     uint64_t key = (uint64_t)entry->routine << 32 | (uint64_t)number;
     uint32_t index = tp_map_get(&g->line_by_key, key);
     if (index == TP_NONE) {

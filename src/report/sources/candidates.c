@@ -17,7 +17,6 @@ tp_error *tp_source_read(const char *path, tp_blob *out)
     if (text.size <= LARGEST_SOURCE && !tp_str_has_byte(start, '\0'))
         return NULL;
     tp_blob_free(out);
-    *out = (tp_blob){0};
     if (text.size > LARGEST_SOURCE)
         return tp_error_new(TP_ERR_LIMIT, "%s: larger than %d MiB", path, LARGEST_SOURCE >> 20);
     return tp_error_new(TP_ERR_UNSUPPORTED, "%s: not a text file", path);
