@@ -4,6 +4,7 @@
 # Gives pprof, go, gimli-addr2line (if rustc is there) and LLVM's symbolizer, nm, objdump, gsymutil and
 # profdata in DIR/bin, and google-pprof, eu-addr2line, perf and dot on the system. A second run returns at once.
 set -euo pipefail
+here=$(dirname "$(realpath "$0")")
 dir=${1:-${XDG_CACHE_HOME:-$HOME/.cache}/trueprof-peers}
 
 install_debian_tools() {
@@ -19,23 +20,7 @@ build_pprof() {
   local gopath=$dir/gopath
   mkdir -p "$gopath/src/reference"
   cp -r "$("$dir/bin/go" env GOROOT)/src/cmd/vendor/github.com" "$gopath/src/"
-  cat >"$gopath/src/reference/main.go" <<'GO'
-package main
-
-import (
-	"fmt"
-	"os"
-
-	"github.com/google/pprof/driver"
-)
-
-func main() {
-	if err := driver.PProf(&driver.Options{}); err != nil {
-		fmt.Fprintln(os.Stderr, "pprof:", err)
-		os.Exit(2)
-	}
-}
-GO
+  cp "$here/pprof_main.go" "$gopath/src/reference/main.go"
   GO111MODULE=off GOPATH=$gopath CGO_ENABLED=0 "$dir/bin/go" build -o "$dir/bin/pprof" reference
 }
 
@@ -43,7 +28,7 @@ GO
 build_gimli() {
   [ ! -x "$dir/bin/gimli-addr2line" ] && type rustc &>/dev/null || return 0
   RUSTC_BOOTSTRAP=1 rustc --edition 2021 -O -C panic=abort -C lto -C codegen-units=1 \
-    -o "$dir/bin/gimli-addr2line" "$(dirname "$(realpath "$0")")/gimli_addr2line.rs" || echo "going on without gimli"
+    -o "$dir/bin/gimli-addr2line" "$here/gimli_addr2line.rs" || echo "going on without gimli"
 }
 
 {

@@ -7,23 +7,6 @@ from pathlib import Path
 import pytest
 from support.run import ROOT, built_once, run_program
 
-PPROF_MAIN = """package main
-
-import (
-	"fmt"
-	"os"
-
-	"github.com/google/pprof/driver"
-)
-
-func main() {
-	if err := driver.PProf(&driver.Options{}); err != nil {
-		fmt.Fprintln(os.Stderr, "pprof:", err)
-		os.Exit(2)
-	}
-}
-"""
-
 
 @pytest.fixture(autouse=True)
 def private_home(tmp_path, monkeypatch):
@@ -45,7 +28,7 @@ def pprof_path():
     """Google's pprof, built from Debian's source package."""
 
     def build(folder: Path):
-        (folder / "main.go").write_text(PPROF_MAIN)
+        shutil.copy(ROOT / "bench/pprof_main.go", folder / "main.go")
         env = {"GO111MODULE": "off", "GOPATH": "/usr/share/gocode", "CGO_ENABLED": "0", "PATH": "/usr/bin:/bin"}
         env["GOCACHE"] = str(ROOT / "build/test-cache/go")
         subprocess.run(
