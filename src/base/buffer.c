@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// buffer.c - grows a buffer, drains it to its sink, and writes numbers.
 #include "base/buffer.h"
 
 #include <stdio.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// context.c - delivers warnings, and words the errors of limits.
 #include "base/context.h"
 
 #include <inttypes.h>

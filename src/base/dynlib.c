@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// dynlib.c - finds a library and its symbols with dlopen.
 #include "base/dynlib.h"
 
 #include <dlfcn.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// error.c - makes errors, each in one block with its message.
 #include "base/error.h"
 
 #include <errno.h>

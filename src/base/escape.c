@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// escape.c - the rules of terminals, HTML, JSON, CSV and the shell.
 #include "base/escape.h"
 
 #include "base/utf8.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// json.c - writes JSON values and the punctuation between them.
 #include "base/json.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// json_reader.c - scans JSON's strings, numbers and brackets without recursion.
 #include "base/json_reader.h"
 
 #include "base/vec.h"

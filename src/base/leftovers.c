@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// leftovers.c - a list that a signal handler may walk.
 #include "base/leftovers.h"
 
 #include <signal.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// output.c - writes beside the final file, and renames on commit.
 #include "base/output.h"
 
 #include <errno.h>

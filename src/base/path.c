@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// path.c - paths as text.
+// path.c - splits and shortens paths without asking the file system.
 #include "base/path.h"
 
 tp_str tp_path_base(tp_str path)

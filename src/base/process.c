@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// process.c - spawns a program to read its output, or a viewer to leave running.
 #include "base/process.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// The one C++ file: RE2 behind a C interface that no exception crosses.
+// regexp.cc - the one C++ file: RE2 behind a C interface that no exception crosses.
 #include <memory>
 #include <new>
 #include <re2/re2.h>

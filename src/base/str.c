@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// str.c - searches, splits and parses borrowed text.
 #include "base/str.h"
 
 static bool is_space(char c)

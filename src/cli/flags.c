@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// flags.c - collects the flags, and then settles those that depend on each other.
 #include "cli/flags.h"
 
 #include <unistd.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// commands.c - expands commands.def, and finds its rows.
 #include "driver/commands.h"
 
 #include "driver/options.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// deliver.c - chooses where a report goes, and starts its viewer.
 #include "driver/deliver.h"
 
 #include <sys/wait.h>

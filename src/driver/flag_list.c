@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// flag_list.c - flattens the tables of commands, options and aliases.
 #include "driver/flag_list.h"
 
 #include "driver/commands.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// help.c - lays out the help in two columns.
 #include "driver/help.h"
 
 #include "driver/flag_list.h"

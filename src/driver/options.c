@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// options.c - the tables of options, sample aliases and environment variables.
 #include "driver/options.h"
 
 static const tp_choice sort_choices[] = {

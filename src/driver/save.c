@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// save.c - names and writes the copy of a fetched profile.
 #include "driver/save.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// symbolize_mode.c - parses the value of -symbolize.
 #include "driver/symbolize_mode.h"
 
 static bool parse_demangling(tp_str word, tp_symbolize_mode *mode)

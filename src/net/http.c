@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// http.c - sets up libcurl as Go's client behaves, and words its failures.
 #include "net/http.h"
 
 #define CURL_DISABLE_TYPECHECK

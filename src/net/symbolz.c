@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// symbolz.c - remembers the server of each mapping, and asks it for names.
 #include "net/symbolz.h"
 
 #include "base/buffer.h"

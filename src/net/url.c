@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// url.c - splits a URL, and derives those to fetch and their timeouts.
 #include "net/url.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// complete.c - gathers the candidates that suit the place in the line.
 #include "shell/complete.h"
 
 #include "base/escape.h"

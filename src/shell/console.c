@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// console.c - writes messages around a line of progress that a thread redraws.
 #include "shell/console.h"
 
 #include <stdio.h>

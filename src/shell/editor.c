@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// editor.c - loads libedit, and binds its keys and completion.
 #include "shell/editor.h"
 
 #include <errno.h>

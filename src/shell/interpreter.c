@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// interpreter.c - sets options, lists them, shows help, and runs commands.
 #include "shell/interpreter.h"
 
 #include "base/sort.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// invocation.c - splits a line into a command, a count, patterns and a file.
 #include "shell/invocation.h"
 
 #include "analysis/pattern.h"

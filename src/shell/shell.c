@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// shell.c - the loop that reads lines from a terminal or a script.
 #include "shell/shell.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// document.c - parses either layout of V8's JSON, and links each node to its parent.
 #include "formats/v8/document.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// own_word.c - finds the last word of a name that no compiler made up.
 #include "report/sources/own_word.h"
 
 #include "base/error.h"
