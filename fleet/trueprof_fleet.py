@@ -11,6 +11,7 @@ import logging
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -30,6 +31,9 @@ except ImportError as missing:
 
 LOOPBACK = "127.0.0.1"
 MOST_LOCAL_WORKERS = 4  # they only wait for trueprof, so threads supply the rest
+MERGING = ("-proto", "-symbolize=none")
+# Flags that say how to read. One that changed values, such as -divide_by, would apply again at each level of the tree.
+READING_FLAG = re.compile(r"--?(max_\w+|tls_\w+|seconds|timeout)=.*")
 
 # What trueprof prints when some or all of its sources are bad, and as it fetches.
 SOME_FAILED = re.compile(r"Fetched \d+ source profiles out of \d+; (\d+) failed")
@@ -48,6 +52,7 @@ class Merged:
     """The result of a step. It carries its own counts, so a step that Dask repeats still counts once."""
 
     profile: bytes  # empty if every input was bad
+    first_input: str  # stands for the part in an error
     inputs: int
     failed: int
     warnings: tuple[str, ...]
@@ -59,26 +64,36 @@ class Steps:
 
     programs: tuple[str, ...]  # the first that the machine has is used
     folder: str  # what relative paths start from
-    reading_flags: tuple[str, ...]
+    flags: tuple[str, ...]  # for every step
     strict: bool
+    tag_source: bool
+    binary: str | None
 
-    def find_program(self) -> str:
-        for program in self.programs:
-            if found := shutil.which(program):
-                return found
-        raise FleetError(f"cannot find {self.programs[-1]} on {os.uname().nodename}; --trueprof names the program")
+    def visible_binary(self) -> list[str]:
+        """Stack dumps and MemProf's files need the binary while they are read. Other formats can do without."""
+        return [self.binary] if self.binary and os.path.isfile(self.binary) else []
 
-    def run(self, scratch: str, *arguments: str) -> tuple[int, bytes, list[str]]:
-        """The status, the merged profile and the messages."""
+    def run(self, scratch: str, *arguments: str, listing: bytes = b"") -> tuple[int, bytes, list[str]]:
+        """The status, the output and the messages."""
         done = subprocess.run(
-            [self.find_program(), "-proto", "-symbolize=none", *arguments],
+            [find_program(self.programs), *self.flags, *arguments],
             cwd=self.folder if os.path.isdir(self.folder) else scratch,
             env=os.environ | {"PPROF_TMPDIR": scratch},  # where trueprof keeps a copy of what it fetches
-            stdin=subprocess.DEVNULL,
+            input=listing,
             capture_output=True,
         )
-        messages = [line for line in os.fsdecode(done.stderr).split("\n") if line and not line.startswith(CHATTER)]
-        return done.returncode, done.stdout, messages
+        return done.returncode, done.stdout, [line for line in lines_of(done.stderr) if not line.startswith(CHATTER)]
+
+
+def find_program(programs: Sequence[str]) -> str:
+    for program in programs:
+        if found := shutil.which(program):
+            return found
+    raise FleetError(f"cannot find {programs[-1]} on {os.uname().nodename}; --trueprof names the program")
+
+
+def lines_of(text: bytes) -> list[str]:
+    return [line for line in os.fsdecode(text).split("\n") if line]
 
 
 def step_failure(status: int, messages: list[str]) -> FleetError:
@@ -88,87 +103,67 @@ def step_failure(status: int, messages: list[str]) -> FleetError:
 
 
 def merge_inputs(steps: Steps, names: Sequence[str]) -> Merged:
+    listing = b"".join(os.fsencode(name) + b"\n" for name in names)
     with tempfile.TemporaryDirectory(prefix="trueprof-fleet-") as scratch:
-        listing = Path(scratch, "inputs")
-        listing.write_bytes(b"".join(os.fsencode(name) + b"\n" for name in names))
-        status, profile, messages = steps.run(scratch, *steps.reading_flags, f"@{listing}")
+        # A name may be a folder that only workers can see, and its files must be counted.
+        status, listing, notes = steps.run(scratch, "-print_sources", "@-", listing=listing)
+        if status != 0:
+            raise step_failure(status, notes)
+        flags = [*MERGING, f"-strict={int(steps.strict)}", f"-tag_source={int(steps.tag_source)}"]
+        status, profile, messages = steps.run(scratch, *flags, *steps.visible_binary(), "@-", listing=listing)
+    count = listing.count(b"\n")
     if status == 0:
-        failed = [int(match[1]) for match in map(SOME_FAILED.fullmatch, messages) if match]
-        return Merged(profile, len(names), sum(failed), tuple(m for m in messages if not SOME_FAILED.fullmatch(m)))
-    if status == 2 and not steps.strict and (len(names) == 1 or ALL_FAILED in messages):
-        return Merged(
-            b"", len(names), len(names), tuple(m.removeprefix("trueprof: ") for m in messages if m != ALL_FAILED)
-        )
+        failed = sum(int(match[1]) for match in map(SOME_FAILED.fullmatch, messages) if match)
+    elif status == 2 and not steps.strict and (count == 1 or ALL_FAILED in messages):
+        failed = count
+    else:
+        raise step_failure(status, messages)
+    notes += [m.removeprefix("trueprof: ") for m in messages if m != ALL_FAILED and not SOME_FAILED.fullmatch(m)]
+    return Merged(profile, names[0], count, failed, tuple(notes))
+
+
+def merge_profiles(steps: Steps, parts: Sequence[Merged]) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="trueprof-fleet-") as scratch:
+        paths = {f"{scratch}/part-{number}.pb.gz": part for number, part in enumerate(parts)}
+        for path, part in paths.items():
+            Path(path).write_bytes(part.profile)
+        # A part that cannot be read must not pass as one bad input.
+        status, profile, messages = steps.run(scratch, *MERGING, "-strict", *paths)
+    if status == 0:
+        return profile
+    for path, part in paths.items():
+        messages = [message.replace(path, f"the batch that starts with {part.first_input}") for message in messages]
     raise step_failure(status, messages)
 
 
 def merge_parts(steps: Steps, *parts: Merged) -> Merged:
-    profiles = [part.profile for part in parts if part.profile]
-    warnings = [warning for part in parts for warning in part.warnings]
-    if len(profiles) > 1:
-        with tempfile.TemporaryDirectory(prefix="trueprof-fleet-") as scratch:
-            paths = [Path(scratch, f"part-{number}.pb.gz") for number in range(len(profiles))]
-            for path, profile in zip(paths, profiles, strict=True):
-                path.write_bytes(profile)
-            # A part that cannot be read must not pass as one bad input.
-            status, profile, messages = steps.run(scratch, "-strict", *map(str, paths))
-        if status != 0:
-            raise step_failure(status, messages)
-        profiles = [profile]
-    inputs, failed = sum(part.inputs for part in parts), sum(part.failed for part in parts)
-    return Merged(b"".join(profiles), inputs, failed, tuple(warnings))
+    filled = [part for part in parts if part.profile] or [parts[0]]
+    return Merged(
+        profile=merge_profiles(steps, filled) if len(filled) > 1 else filled[0].profile,
+        first_input=filled[0].first_input,
+        inputs=sum(part.inputs for part in parts),
+        failed=sum(part.failed for part in parts),
+        warnings=tuple(warning for part in parts for warning in part.warnings),
+    )
 
 
-def count_inputs(part: Merged) -> int:
-    return part.inputs
+def once_merged(_part: Merged, name_count: int) -> int:
+    """Tells of a batch's end without bringing its profile here."""
+    return name_count
 
 
-def files_under(folder: str) -> Iterator[str]:
-    """In trueprof's order, and like it without hidden files and links to folders."""
-    try:
-        entries = sorted(os.scandir(folder), key=lambda entry: os.fsencode(entry.name))
-    except OSError:
-        yield folder  # a worker will report it as a bad input
-        return
-    for entry in entries:
-        if entry.name.startswith("."):
-            continue
-        if entry.is_dir(follow_symlinks=False):
-            yield from files_under(entry.path)
-        elif entry.is_file():
-            yield entry.path
+def expand(program: str, arguments: Sequence[str], output: str = "") -> list[str]:
+    """The sources in trueprof's arguments. A path that this machine cannot see stays as it is."""
+    command = [program, "-print_sources", f"-output={output}", "--", *arguments]
+    done = subprocess.run(command, capture_output=True, close_fds=False)  # a list may be a pipe of the shell's
+    if done.returncode != 0:
+        raise step_failure(done.returncode, lines_of(done.stderr))
+    print(os.fsdecode(done.stderr), end="", file=sys.stderr)
+    return lines_of(done.stdout)
 
 
-def is_perf_recording(folder: str) -> bool:
-    """With --threads, perf writes one recording as a folder."""
-    with contextlib.suppress(OSError), open(os.path.join(folder, "data"), "rb") as header:
-        return header.read(8) == b"PERFILE2"
-    return False
-
-
-def listed_in(path: str) -> Iterator[str]:
-    """A relative path that is not in the working directory is looked for beside the list."""
-    text = Path(path).read_text(encoding="utf-8-sig", errors="surrogateescape")
-    if "\0" in text:
-        raise FleetError(f"{path}: a list of sources must be UTF-8 text with one source a line")
-    for name in filter(None, (line.strip(" \t\r") for line in text.split("\n"))):
-        beside = os.path.join(os.path.dirname(path), name)
-        yield beside if not os.path.exists(name) and os.path.exists(beside) else name
-
-
-def expand(argument: str) -> list[str]:
-    is_list = argument.startswith("@") and not os.path.exists(argument)
-    names: list[str] = []
-    for name in listed_in(argument[1:]) if is_list else [argument]:
-        names += files_under(name) if os.path.isdir(name) and not is_perf_recording(name) else [name]
-    if not names:
-        raise FleetError(f"{argument}: it is empty: it has no profiles")
-    for name in names:
-        if name == "-" or "\n" in name or name != name.strip():
-            raise FleetError(
-                f"{name!r}: workers read neither standard input nor names with line breaks or outer blanks"
-            )
-    return names
+def is_binary(program: str, path: str) -> bool:
+    return os.path.isfile(path) and expand(program, [path, "-"]) == ["-"]
 
 
 def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
@@ -217,8 +212,9 @@ def show_progress(futures: Any, total: int) -> None:
 def merge_on_cluster(client: Any, steps: Steps, names: list[str], options: argparse.Namespace) -> Merged:
     """Neighbours merge with each other, so the samples keep the order of a flat merge."""
     shared = delayed(steps, traverse=False)
-    level = [delayed(merge_inputs)(shared, delayed(batch, traverse=False)) for batch in batches(names, options.batch)]
-    counts = [delayed(count_inputs)(part) for part in level]
+    first = batches(names, options.batch)
+    level = [delayed(merge_inputs)(shared, delayed(batch, traverse=False)) for batch in first]
+    counts = [delayed(once_merged)(part, len(batch)) for part, batch in zip(level, first, strict=True)]
     while len(level) > 1:
         level = [delayed(merge_parts)(shared, *parts) for parts in batches(level, options.fan_in)]
     root, *progress = client.compute(level + counts)
@@ -241,7 +237,7 @@ def symbolize(program: str, profile: bytes, names: list[str], options: argparse.
     flags = ["-proto", f"-output={options.output}", f"-symbolize={options.symbolize}", f"-strict={int(options.strict)}"]
     binary = [options.binary] if options.binary else []
     settings = os.environ | {"PPROF_BINARY_PATH": binary_path(names)}
-    return subprocess.run([program, *flags, "--", *binary, "-"], input=profile, env=settings).returncode
+    return subprocess.run([program, *options.flag, *flags, "--", *binary, "-"], input=profile, env=settings).returncode
 
 
 def at_least(least: int) -> Callable[[str], int]:
@@ -251,6 +247,12 @@ def at_least(least: int) -> Callable[[str], int]:
         return int(text)
 
     return number
+
+
+def reading_flag(text: str) -> str:
+    if not READING_FLAG.fullmatch(text):
+        raise argparse.ArgumentTypeError("must be -max_...=, -tls_...=, -seconds= or -timeout= with its value")
+    return text
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -264,29 +266,42 @@ def parse_arguments() -> argparse.Namespace:
     add("--batch", type=at_least(1), default=250, metavar="N", help="inputs that one step reads (%(default)s)")
     add("--fan-in", type=at_least(2), default=16, metavar="N", help="results that one step merges (%(default)s)")
     add("--trueprof", metavar="PATH", help="the program; by default the one beside this script, or else on PATH")
-    add("--binary", metavar="FILE", help="the main binary, for the last step")
+    add("--binary", metavar="FILE", help="the main binary")
     add("--symbolize", "-symbolize", default="local", metavar="MODE", help="of the last step (%(default)s)")
     add("--tag-source", "-tag_source", action="store_true", help="label each sample with its input")
     add("--strict", "-strict", action="store_true", help="stop at the first bad input")
+    add("--flag", type=reading_flag, action="append", default=[], help="a limit or fetching flag: --flag=-seconds=5")
     return parser.parse_intermixed_args()
 
 
-def plan_steps(options: argparse.Namespace) -> Steps:
-    programs: tuple[str, ...] = (str(Path(__file__).resolve().with_name("trueprof")), "trueprof")
-    if options.trueprof:
-        programs = (os.path.abspath(options.trueprof) if os.sep in options.trueprof else options.trueprof,)
-    flags = (f"-strict={int(options.strict)}", f"-tag_source={int(options.tag_source)}")
-    return Steps(programs, os.getcwd(), flags, options.strict)
+def program_candidates(named: str | None) -> tuple[str, ...]:
+    if named:
+        return (os.path.abspath(named) if os.sep in named else named,)
+    return str(Path(__file__).resolve().with_name("trueprof")), "trueprof"
+
+
+def main_binary(program: str, options: argparse.Namespace) -> str | None:
+    """As for trueprof, it may also come before the sources."""
+    if options.binary and not is_binary(program, options.binary):
+        fault = "not an ELF, Mach-O or PE file" if os.path.exists(options.binary) else "missing"
+        raise FleetError(f"--binary: {options.binary} is {fault}")
+    first, *others = options.sources
+    named: str | None = options.binary or (first if others and is_binary(program, first) else None)
+    return named and os.path.abspath(named)
 
 
 def run(options: argparse.Namespace) -> int:
-    steps = plan_steps(options)
-    program = steps.find_program()
-    if options.binary and not os.path.isfile(options.binary):
-        raise FleetError(f"--binary: {options.binary} is missing")
     if not os.path.isdir(os.path.dirname(options.output) or "."):
         raise FleetError(f"--output: the folder of {options.output} is missing")
-    names = [name for argument in options.sources for name in expand(argument)]
+    if os.path.isdir(options.output):
+        raise FleetError(f"--output: {options.output} is a folder")
+    programs = program_candidates(options.trueprof)
+    program = find_program(programs)
+    options.binary = main_binary(program, options)
+    steps = Steps(programs, os.getcwd(), tuple(options.flag), options.strict, options.tag_source, options.binary)
+    names = expand(program, options.sources, options.output)
+    if "-" in names:
+        raise FleetError("workers cannot read a profile from standard input")
     with connect(options) as client:
         merged = merge_on_cluster(client, steps, names, options)
     for warning in merged.warnings:
@@ -299,6 +314,8 @@ def run(options: argparse.Namespace) -> int:
 
 def main() -> int:
     options = parse_arguments()
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))  # so that the local cluster is removed
+    logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # Dask's client can leave a timer behind as it closes
     try:
         return run(options)
     except (FleetError, OSError, ValueError, distributed.KilledWorker) as error:

@@ -167,6 +167,8 @@ static const char *find_conflict(const tp_command_line *line)
     } conflicts[] = {
         {!line->operands.count, "no profile source specified; try trueprof -top [BINARY] PROFILE, or -help"},
         {line->command && *settings->http, "-http is not compatible with an output format on the command line"},
+        {settings->print_sources && (line->command || *settings->http || has_base),
+         "-print_sources is not compatible with an output format, -http or a base"},
         {settings->no_browser && !*settings->http, "-no_browser only makes sense with -http"},
         {*load->base && *load->diff_base, "-base and -diff_base flags cannot both be specified"},
         {query->normalize && !has_base, "must have base profile to normalize by: give -base or -diff_base"},

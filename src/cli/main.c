@@ -12,6 +12,7 @@
 #include "driver/deliver.h"
 #include "driver/help.h"
 #include "driver/load.h"
+#include "driver/sources.h"
 #include "shell/shell.h"
 #include "web/server.h"
 
@@ -69,6 +70,18 @@ static tp_error *print_information(const tp_command_line *line)
     return tp_write_all(line->wants_help ? STDERR_FILENO : STDOUT_FILENO, tp_str_as_bytes(tp_buffer_str(&text)));
 }
 
+static tp_error *print_sources(const tp_context *context, tp_command_line *line)
+{
+    TP_AUTO_FREE tp_source_list sources = {0};
+    tp_source_search search = {context, &line->arena, &sources, line->settings.query.output};
+    const char *binary = tp_binary_argument(line->operands.items, line->operands.count);
+    for (size_t i = binary != NULL; i < line->operands.count; i++)
+        TP_TRY(tp_sources_add(&search, line->operands.items[i]));
+    TP_AUTO_BUFFER text = {0};
+    TP_TRY(tp_sources_put(&text, &sources));
+    return tp_write_all(STDOUT_FILENO, tp_str_as_bytes(tp_buffer_str(&text)));
+}
+
 static tp_error *run(char *const *words, size_t count, tp_console *console, bool *gate_failed)
 {
     TP_CLEANUP(tp_command_line_free) tp_command_line line = {0};
@@ -80,6 +93,8 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
     session.context.limits = line.settings.load.limits;
     session.context.threads = (unsigned)line.settings.load.threads;
     session.context.strict = line.settings.load.strict;
+    if (line.settings.print_sources)
+        return print_sources(&session.context, &line);
 
     tp_console_start_progress(console);
     tp_load_request load = {line.operands.items, line.operands.count, line.command, {tp_console_set_activity, console}};

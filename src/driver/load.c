@@ -10,6 +10,7 @@
 #include "driver/save.h"
 #include "driver/symbolize_mode.h"
 #include "net/debuginfod.h"
+#include "object/object.h"
 #include "profile/columns.h"
 #include "profile/expansion.h"
 #include "profile/merge.h"
@@ -58,19 +59,16 @@ static tp_error *list_sources(loading *self)
 {
     const tp_load_request *request = self->request;
     const tp_load_options *options = self->options;
-    bool is_binary = false;
-    if (request->argument_count > 1)
-        TP_TRY(tp_is_binary_file(request->arguments[0], &is_binary));
-    self->session->binary = is_binary ? request->arguments[0] : NULL;
-    if (*options->base_binary)
-        TP_TRY(tp_is_binary_file(options->base_binary, &is_binary));
-    if (*options->base_binary && !is_binary)
+    self->session->binary = tp_binary_argument(request->arguments, request->argument_count);
+    if (*options->base_binary && !tp_file_is_object(options->base_binary))
         return tp_error_new(TP_ERR_USAGE, "-base_binary: %s is %s", options->base_binary,
                             tp_file_is_regular(options->base_binary) ? "not an ELF, Mach-O or PE file" : "missing");
+    tp_source_search search = {self->context, &self->arena, &self->sources, self->session->settings.query.output};
     for (size_t i = self->session->binary != NULL; i < request->argument_count; i++)
-        TP_TRY(tp_sources_add(self->context, &self->arena, request->arguments[i], false, &self->sources));
+        TP_TRY(tp_sources_add(&search, request->arguments[i]));
+    search.is_base = true;
     if (*base_argument(options))
-        TP_TRY(tp_sources_add(self->context, &self->arena, base_argument(options), true, &self->sources));
+        TP_TRY(tp_sources_add(&search, base_argument(options)));
     for (size_t i = 0; i < self->sources.count; i++)
         self->session->read_standard_input |= strcmp(self->sources.items[i].name, "-") == 0;
     for (size_t i = 0; i < self->sources.count && !self->http; i++)

@@ -116,6 +116,8 @@ const tp_option tp_options[] = {
      "Fail if a source or the main binary is missing, wrong or cut short, or if a filter matches nothing."},
     {LOAD(tag_source, BOOL), "Loading", NULL,
      "Give each sample the label \"source\", with the file or URL that it came from."},
+    {FRONT_END(print_sources, BOOL), "Loading", NULL,
+     "Only print what the folders and lists among the sources stand for, one source on each line."},
     {LOAD(add_comment, STRING), "Loading", "TEXT", "Add a comment to the profile."},
     {LOAD(threads, INT), "Loading", "COUNT", "Work on this many threads; 0 is one for each processor."},
 

@@ -9,16 +9,14 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/sort.h"
+#include "binaries/finding.h"
 #include "formats/lines.h"
 #include "net/url.h"
 #include "object/object.h"
 
-tp_error *tp_is_binary_file(const char *path, bool *is_binary)
+const char *tp_binary_argument(const char *const *arguments, size_t count)
 {
-    TP_AUTO_BLOB file = {0};
-    TP_TRY(tp_error_keep_fatal(tp_file_map(path, &file, NULL)));
-    *is_binary = tp_object_has_magic(file.bytes);
-    return NULL;
+    return count > 1 && tp_file_is_object(arguments[0]) ? arguments[0] : NULL;
 }
 
 static bool exists(const char *path)
@@ -40,15 +38,19 @@ static void close_folder(DIR **folder)
         closedir(*folder);
 }
 
+static const char *path_in(tp_arena *arena, const char *folder, const char *name)
+{
+    return tp_arena_printf(arena, "%s%s%s", folder, tp_str_ends_with(tp_str_of(folder), "/") ? "" : "/", name);
+}
+
 // The paths of a folder's entries that are not hidden, in order. fts is not used: it crashes when memory runs out.
 static tp_error *list_folder(tp_arena *arena, const char *folder, path_list *paths)
 {
     TP_CLEANUP(close_folder) DIR *entries = opendir(folder);
-    const char *separator = tp_str_ends_with(tp_str_of(folder), "/") ? "" : "/";
     for (const struct dirent *entry; entries && (errno = 0, entry = readdir(entries));) {
         if (entry->d_name[0] == '.')
             continue;
-        const char *path = tp_arena_printf(arena, "%s%s%s", folder, separator, entry->d_name);
+        const char *path = path_in(arena, folder, entry->d_name);
         TP_TRY_ALLOC(path && tp_vec_push(paths, path));
     }
     if (errno)
@@ -57,81 +59,130 @@ static tp_error *list_folder(tp_arena *arena, const char *folder, path_list *pat
     return NULL;
 }
 
-// Links to folders are not followed, so PATH_MAX bounds the recursion. What cannot be read is listed, to fail later.
-static tp_error *add_folder(tp_arena *arena, const char *folder, bool is_base, tp_source_list *list)
+static tp_error *add_name(const tp_source_search *search, tp_source_name name)
 {
-    TP_AUTO_FREE path_list paths = {0};
-    tp_error *error = list_folder(arena, folder, &paths);
-    if (error) {
-        TP_TRY(tp_error_keep_fatal(error));
-        return tp_vec_push(list, (tp_source_name){folder, false, is_base}) ? NULL : tp_error_nomem();
-    }
-    for (size_t i = 0; i < paths.count; i++) {
-        struct stat status;
-        if (lstat(paths.items[i], &status) || tp_file_is_regular(paths.items[i]) || !exists(paths.items[i]))
-            TP_TRY_ALLOC(tp_vec_push(list, (tp_source_name){paths.items[i], false, is_base}));
-        else if (S_ISDIR(status.st_mode))
-            TP_TRY(add_folder(arena, paths.items[i], is_base, list));
-    }
-    return NULL;
+    name.is_base = search->is_base;
+    return tp_vec_push(search->list, name) ? NULL : tp_error_nomem();
+}
+
+// Names are looked for in these files beside a profile, so they are no bad profiles.
+static bool serves_for_names(const char *path)
+{
+    tp_str name = tp_path_base(tp_str_of(path));
+    return tp_str_is(name, "kallsyms") || tp_is_jit_map(name) || tp_file_is_object(path);
+}
+
+static bool is_output(const tp_source_search *search, const struct stat *file)
+{
+    struct stat output;
+    return *search->output && stat(search->output, &output) == 0 && output.st_dev == file->st_dev &&
+           output.st_ino == file->st_ino;
+}
+
+static tp_error *add_folder(const tp_source_search *search, const char *folder);
+
+// What cannot be read is listed, to fail later. Links to folders are not followed, so PATH_MAX bounds the recursion.
+static tp_error *add_entry(const tp_source_search *search, const char *path)
+{
+    struct stat entry, target;
+    if (lstat(path, &entry) || stat(path, &target))
+        return add_name(search, (tp_source_name){path});
+    if (S_ISDIR(entry.st_mode))
+        return add_folder(search, path);
+    if (S_ISDIR(target.st_mode))
+        tp_warn(search->context, "%s: a link to a folder is passed over; name it as a source to read it", path);
+    if (!S_ISREG(target.st_mode) || serves_for_names(path))
+        return NULL;
+    if (is_output(search, &target))
+        tp_warn(search->context, "%s: the output is also a source, so an earlier result in it counts again", path);
+    return add_name(search, (tp_source_name){path});
 }
 
 // With --threads or --kcore, perf writes one recording as a folder. The reader of its file "data" finds the rest.
-static tp_error *is_perf_header(const char *path, bool *is_header)
+// Sets *header to that file, or to NULL for any other folder.
+static tp_error *find_perf_header(tp_arena *arena, const char *folder, const char **header)
 {
+    const char *data = path_in(arena, folder, "data"), *part = path_in(arena, folder, "data.0"),
+               *kcore = path_in(arena, folder, "kcore_dir");
+    TP_TRY_ALLOC(data && part && kcore);
     TP_AUTO_BLOB file = {0};
-    TP_TRY(tp_error_keep_fatal(tp_file_map(path, &file, NULL)));
-    *is_header = tp_str_starts_with(tp_bytes_as_str(file.bytes), "PERFILE2");
+    if (exists(part) || exists(kcore))
+        TP_TRY(tp_error_keep_fatal(tp_file_map(data, &file, NULL)));
+    *header = tp_str_starts_with(tp_bytes_as_str(file.bytes), "PERFILE2") ? data : NULL;
     return NULL;
 }
 
-static tp_error *add_path_or_url(tp_arena *arena, const char *name, bool is_base, tp_source_list *list)
+static tp_error *add_folder(const tp_source_search *search, const char *folder)
 {
-    if (strcmp(name, "-") != 0 && tp_file_is_folder(name)) {
-        const char *header = tp_arena_printf(arena, "%s/data", name);
-        TP_TRY_ALLOC(header);
-        bool is_recording;
-        TP_TRY(is_perf_header(header, &is_recording));
-        if (!is_recording)
-            return add_folder(arena, name, is_base, list);
-        name = header;
+    const char *header;
+    TP_TRY(find_perf_header(search->arena, folder, &header));
+    if (header)
+        return add_name(search, (tp_source_name){header});
+    TP_AUTO_FREE path_list paths = {0};
+    tp_error *error = list_folder(search->arena, folder, &paths);
+    if (error) {
+        TP_TRY(tp_error_keep_fatal(error));
+        return add_name(search, (tp_source_name){folder});
     }
-    bool is_url = tp_looks_like_url(tp_str_of(name)) && !exists(name);
-    return tp_vec_push(list, (tp_source_name){name, is_url, is_base}) ? NULL : tp_error_nomem();
+    for (size_t i = 0; i < paths.count; i++)
+        TP_TRY(add_entry(search, paths.items[i]));
+    return NULL;
+}
+
+static tp_error *add_path_or_url(const tp_source_search *search, const char *name)
+{
+    if (strcmp(name, "-") == 0 || !tp_file_is_folder(name))
+        return add_name(search, (tp_source_name){name, .is_url = tp_looks_like_url(tp_str_of(name)) && !exists(name)});
+    size_t before = search->list->count;
+    TP_TRY(add_folder(search, name));
+    return search->list->count > before ? NULL : add_name(search, (tp_source_name){name, .is_empty_folder = true});
 }
 
 // A relative path that is not in the working directory is looked for beside the list.
-static tp_error *add_listed(const tp_context *context, tp_arena *arena, const char *path, bool is_base,
-                            tp_source_list *list)
+static tp_error *add_line(const tp_source_search *search, tp_str home, tp_str line)
 {
-    TP_AUTO_BLOB file = {0};
-    TP_TRY(tp_error_wrap(tp_file_read(context, path, &file), "%s", path));
-    tp_str rest = tp_bytes_as_str(file.bytes);
-    if (tp_str_has_byte(rest, '\0'))
-        return tp_error_new(TP_ERR_MALFORMED, "%s: a list of sources must be UTF-8 text with one source a line", path);
-    tp_str_eat_bom(&rest);
-    for (tp_lines lines = tp_lines_of(tp_str_as_bytes(rest)); tp_lines_next(&lines);) {
-        const char *name = tp_arena_string(arena, lines.line);
-        TP_TRY_ALLOC(name);
-        if (name[0] != '/' && !exists(name)) {
-            const char *beside = tp_arena_printf(arena, "%.*s/%s", TP_STR_ARGS(tp_path_folder(tp_str_of(path))), name);
-            TP_TRY_ALLOC(beside);
-            name = exists(beside) ? beside : name;
-        }
-        TP_TRY(add_path_or_url(arena, name, is_base, list));
-    }
-    return NULL;
+    const char *name = tp_arena_string(search->arena, line);
+    TP_TRY_ALLOC(name);
+    if (name[0] == '/' || exists(name))
+        return add_path_or_url(search, name);
+    const char *beside = tp_arena_printf(search->arena, "%.*s/%s", TP_STR_ARGS(home), name);
+    TP_TRY_ALLOC(beside);
+    if (exists(beside))
+        return add_path_or_url(search, beside);
+    return name[0] == '#' ? NULL : add_path_or_url(search, name);
 }
 
-tp_error *tp_sources_add(const tp_context *context, tp_arena *arena, const char *argument, bool is_base,
-                         tp_source_list *list)
+static tp_error *add_list(const tp_source_search *search, const char *path)
 {
-    size_t before = list->count;
+    TP_AUTO_BLOB file = {0};
+    TP_TRY(tp_file_read(search->context, path, &file));
+    tp_str rest = tp_bytes_as_str(file.bytes);
+    if (tp_str_has_byte(rest, '\0'))
+        return tp_error_new(TP_ERR_MALFORMED, "a list of sources must be UTF-8 text with one source a line");
+    tp_str_eat_bom(&rest);
+    size_t before = search->list->count;
+    for (tp_lines lines = tp_lines_of(tp_str_as_bytes(rest)); tp_lines_next(&lines);)
+        TP_TRY(add_line(search, tp_path_folder(tp_str_of(path)), lines.line));
+    return search->list->count > before ? NULL : tp_error_new(TP_ERR_NOT_FOUND, "the list names no source");
+}
+
+tp_error *tp_sources_add(const tp_source_search *search, const char *argument)
+{
     if (argument[0] == '@' && !exists(argument))
-        TP_TRY(add_listed(context, arena, argument + 1, is_base, list));
-    else
-        TP_TRY(add_path_or_url(arena, argument, is_base, list));
-    return list->count > before
-               ? NULL
-               : tp_error_new(TP_ERR_NOT_FOUND, "%s: it is empty, so there is no profile to read", argument);
+        return tp_error_wrap(add_list(search, argument + 1), "%s", argument);
+    return add_path_or_url(search, argument);
+}
+
+tp_error *tp_sources_put(tp_buffer *out, const tp_source_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const char *name = list->items[i].name;
+        tp_str line = tp_str_trim(tp_str_of(name));
+        if (!line.size || !tp_str_is(line, name) || strchr(name, '\n'))
+            return tp_error_new(TP_ERR_USAGE,
+                                "\"%s\": a list cannot hold a name that is empty, or has a line break or outer blanks",
+                                name);
+        tp_printf(out, "%s%s\n", name[0] == '#' ? "./" : "", name);
+    }
+    return tp_buffer_finish(out);
 }

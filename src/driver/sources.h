@@ -3,20 +3,32 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "base/context.h"
 #include "base/vec.h"
 
 typedef struct {
     const char *name;
     bool is_url, is_base;
+    bool is_empty_folder; // listed so that it is named and counted like any other bad source
 } tp_source_name;
 
 typedef TP_VEC(tp_source_name) tp_source_list;
 
-// Appends one argument: a file, "-", a URL, every file under a folder in order of name, or every line of @FILE.
-// New names live in `arena`. A folder or a list with nothing in it is an error.
-TP_MUST_USE tp_error *tp_sources_add(const tp_context *context, tp_arena *arena, const char *argument, bool is_base,
-                                     tp_source_list *list);
+typedef struct {
+    const tp_context *context;
+    tp_arena *arena; // holds the new names
+    tp_source_list *list;
+    const char *output; // the file that the run will write, or ""; finding it in a folder draws a warning
+    bool is_base;
+} tp_source_search;
 
-// Whether the path is a regular file that starts as ELF, Mach-O or PE does.
-TP_MUST_USE tp_error *tp_is_binary_file(const char *path, bool *is_binary);
+// The first of several arguments if it is an ELF, Mach-O or PE file, and so no source; else NULL.
+const char *tp_binary_argument(const char *const *arguments, size_t count);
+
+// Appends one argument: a file, "-", a URL, every profile under a folder in order of name, or every line of @FILE.
+// It adds at least one source, or else fails.
+TP_MUST_USE tp_error *tp_sources_add(const tp_source_search *search, const char *argument);
+
+// Writes the list as an @FILE that stands for the same sources.
+TP_MUST_USE tp_error *tp_sources_put(tp_buffer *out, const tp_source_list *list);

@@ -6,6 +6,8 @@ import http.server
 import json
 import os
 import random
+import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -16,6 +18,7 @@ import psutil
 import pytest
 from support.proto import Profile, Sample
 from support.run import ROOT, TRUEPROF, run_program, trueprof
+from test_perf_unwind import link, record
 
 pytestmark = pytest.mark.once
 FLEET = ROOT / "fleet/trueprof_fleet.py"
@@ -142,11 +145,54 @@ def test_lists_urls_and_bad_inputs(scheduler):
     assert trueprof("-tags", "out.pb.gz").out == expected
 
 
+def test_inputs_are_those_of_a_flat_merge(scheduler):
+    write_profiles("in", 2)
+    Path("in/broken").symlink_to("gone")
+    Path("empty").mkdir()
+    result = fleet(scheduler, "--batch=2", "@-", stdin="# hosts\rin\rempty\r")
+    assert "Merged 2 of 4 inputs; 2 failed" in result.err and "in/broken: " in result.err and "empty: " in result.err
+    assert trueprof("-raw", "merged.pb.gz").out == flat_merge("in")
+
+
+def test_a_folder_that_only_workers_see_is_counted_by_its_files(scheduler):
+    write_profiles("in", 3)
+    Path("in/junk").write_text("not a profile\n")
+    # The run starts in a folder without "in". Only a worker's steps are given PPROF_TMPDIR, and they move up.
+    program = Path("trueprof").resolve()
+    program.write_text(f'#!/bin/sh\n[ -z "$PPROF_TMPDIR" ] || cd ..\nexec "{TRUEPROF}" "$@"\n')
+    program.chmod(0o755)
+    assert "Merged 3 of 4 inputs; 1 failed" in fleet(scheduler, "--trueprof", program, "in", cwd="home").err
+    assert trueprof("-raw", "home/merged.pb.gz").out == flat_merge("in")
+
+
+def test_workers_unwind_with_the_named_binary(scheduler):
+    binary, addresses = link("x86_64")
+    recording = record("x86_64", shutil.copy(binary, Path("app").resolve()), addresses)
+    Path("app").unlink()
+    fleet(scheduler, "--batch=1", binary, recording, recording)
+    expected = trueprof("-folded", binary, recording, recording).out
+    assert trueprof("-folded", "merged.pb.gz").out == expected != trueprof("-folded", recording, recording).out
+
+
+def test_termination_leaves_nothing_behind():
+    write_profiles("in", 2)
+    Path("tmp").mkdir()
+    command = [FLEET, "--trueprof", TRUEPROF, "--workers=1", "--batch=1", *["in"] * 200]
+    with started(*command, env=os.environ | {"TMPDIR": os.path.abspath("tmp")}, stderr=subprocess.PIPE) as run:
+        assert run.stderr.readline().startswith(b"Read ")
+        run.terminate()
+        assert run.wait(timeout=200) == 128 + signal.SIGTERM
+    assert not os.listdir("tmp") and not Path("merged.pb.gz").exists()
+
+
 def test_failures_leave_no_output(scheduler):
     write_profiles("in", 2)
     Profile([Sample(["f"], [1])], types=[("goroutine", "count")]).write("other.pb.gz")
     assert "trueprof-fleet: gone: " in fleet(scheduler, "--strict", "in", "gone", status=2).err
-    assert "different kinds" in fleet(scheduler, "--batch=2", "in", "other.pb.gz", status=2).err
+    said = fleet(scheduler, "--batch=2", "in", "other.pb.gz", status=2).err
+    assert "different kinds" in said and "the batch that starts with other.pb.gz measures goroutine" in said
+    assert "-max_stack_depth raises it" in fleet(scheduler, "--flag=-max_stack_depth=2", "in", status=2).err
+    assert "not an ELF" in fleet(scheduler, "--binary=other.pb.gz", "in", status=2).err
     assert not Path("merged.pb.gz").exists()
 
 
@@ -158,7 +204,7 @@ def test_the_last_step_finds_the_binary_beside_the_profiles(scheduler):
     for profile in profiles:
         run_program("./app", 100, env={"CPUPROFILE": profile, "CPUPROFILE_FREQUENCY": 1000})
     Path("app").rename("in/app")
-    fleet(scheduler, "--batch=1", "--fan-in=2", *profiles)
+    fleet(scheduler, "--batch=1", "--fan-in=2", "--strict", "in")
     merged = trueprof("-folded", "-lines", "-symbolize=none", "merged.pb.gz").out
     assert "stage_sort" in merged
     assert merged == trueprof("-folded", "-lines", *profiles).out

@@ -1,6 +1,7 @@
 """Several sources, folders and lists of them, and bases."""
 
 import random
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -137,6 +138,55 @@ def test_a_broken_link_in_a_folder_is_a_bad_source():
     Path("fleet/b").symlink_to("gone")
     said = trueprof("-top", "fleet").err
     assert "fleet/b: " in said and "1 source profiles out of 2" in said
+
+
+def test_files_that_give_names_are_no_sources_of_a_folder():
+    write("fleet/a", {"f": 1})
+    shutil.copy("/bin/true", "fleet/app")
+    Path("fleet/perf-12.map").write_text("1000 20 compiled 1\n")
+    Path("fleet/kallsyms").write_text("ffffffff81000000 T _text\n")
+    assert merged("-strict", "fleet").stacks() == {"f": 1}
+
+
+def test_a_folder_is_one_perf_recording_only_if_it_has_parts():
+    for name in ("runs/threads/data", "runs/threads/data.0", "runs/plain/data", "runs/plain/other"):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(b"PERFILE2")
+    assert trueprof("-print_sources", "runs").out.split() == [
+        "runs/plain/data",
+        "runs/plain/other",
+        "runs/threads/data",
+    ]
+
+
+def test_what_would_change_a_folders_sum_unseen_draws_a_warning():
+    for name in ("fleet/a", "fleet/sum", "elsewhere/b"):
+        write(name, {"f": 1})
+    Path("fleet/link").symlink_to("../elsewhere")
+    said = trueprof("-proto", "-output=./fleet/sum", "fleet").err
+    assert "fleet/link: a link to a folder is passed over" in said and "fleet/sum: the output is also a source" in said
+    assert merged("fleet/sum").stacks() == {"f": 2}
+
+
+def test_an_empty_folder_among_others_is_a_bad_source():
+    write("hosts/a/1", {"f": 1})
+    Path("hosts/b").mkdir()
+    for sources in (["hosts/a", "hosts/b"], ["@-"]):
+        said = trueprof("-top", *sources, stdin="hosts/a\nhosts/b\n").err
+        assert "hosts/b: the folder holds no profile" in said and "1 source profiles out of 2" in said
+        trueprof("-top", "-strict", *sources, stdin="hosts/a\nhosts/b\n", status=2)
+
+
+def test_printed_sources_are_a_list_of_the_same_sources():
+    for name in ("fleet/b", "fleet/a", "lists/beside", "#1"):
+        write(name, {"f": 1})
+    Path("lists/all").write_text("# the hosts\nbeside\n#1\nhttp://127.0.0.1:1/heap\n")
+    listed = trueprof("-print_sources", "/bin/true", "fleet", "@lists/all", "#gone").out
+    assert listed.split() == ["fleet/a", "fleet/b", "lists/beside", "./#1", "http://127.0.0.1:1/heap", "./#gone"]
+    assert trueprof("-print_sources", "@-", stdin=listed).out == listed
+    for name in ("two\nlines", " blank", ""):
+        assert "a list cannot hold" in trueprof("-print_sources", name, status=2).err
+    assert "not compatible" in trueprof("-print_sources", "-top", "fleet", status=2).err
 
 
 def test_a_list_is_read_as_people_save_it():
