@@ -16,6 +16,7 @@ enum {
     POLL_STEP = 4096,
     PREFETCH_DISTANCE = 4, // records
     PREFETCH_SIZE = 256,
+    READ_AHEAD = 2048,
     CACHE_LINE = 64,
 };
 
@@ -225,9 +226,12 @@ static uint64_t size_of_appendix(const tp_perf_record *record)
 static tp_error *read_records(stream *s, tp_bytes records)
 {
     tp_cursor c = tp_cursor_of(records, s->header->big_endian);
-    while (tp_cursor_left(&c)) {
+    for (uintptr_t fetched = (uintptr_t)c.pos; tp_cursor_left(&c);) {
         const uint8_t *start = c.pos;
         s->offset = (size_t)(start - s->input.data);
+        // The processor's own prefetching stops at each page, and follows a chain of sizes poorly.
+        for (; (uintptr_t)start + READ_AHEAD > fetched; fetched += CACHE_LINE)
+            __builtin_prefetch((const void *)fetched);
         tp_bytes rest = tp_cursor_rest(&c);
         tp_perf_record record;
         size_t size = take_record(&c, &record);
