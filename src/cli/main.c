@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // main.c - sets up the process, reads the flags and picks a front end.
-#include <malloc.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -8,6 +7,7 @@
 #include "base/output.h"
 #include "base/path.h"
 #include "cli/flags.h"
+#include "cli/heap.h"
 #include "cli/symbolize.h"
 #include "driver/deliver.h"
 #include "driver/help.h"
@@ -53,9 +53,6 @@ static void prepare_process(void)
     }
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_truncated_file}, NULL);
     signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, like a full disk
-    // Blocks of a small profile's size stay on the heap, so that each source reuses the pages of the one before.
-    mallopt(M_MMAP_THRESHOLD, 2 << 20);
-    mallopt(M_TRIM_THRESHOLD, 8 << 20);
 }
 
 // pprof: help goes to standard error.
@@ -116,6 +113,7 @@ int main(int argc, char **argv)
 {
     if (argc < 1)
         return STATUS_ERROR;
+    tp_heap_set_thresholds();
     prepare_process();
     tp_str program = tp_path_base(tp_str_of(argv[0]));
     if (tp_str_starts_with(program, "llvm-symbolizer"))
@@ -125,6 +123,7 @@ int main(int argc, char **argv)
     if (argc > 1 && strcmp(argv[1], "symbolize") == 0)
         return tp_symbolize_main(argc - 1, argv + 1);
 
+    TP_AUTO_FREE void *heap_filler = tp_heap_start_on_huge_pages();
     tp_console console = TP_CONSOLE_INITIALIZER;
     bool gate_failed = false;
     tp_error *error = run(argv + 1, (size_t)argc - 1, &console, &gate_failed);
