@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "base/path.h"
-#include "base/vec.h"
 
 tp_error *tp_write_all(int fd, tp_bytes bytes)
 {

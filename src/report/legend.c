@@ -2,7 +2,6 @@
 // legend.c - the lines above a report: what the profile is, which filters are on, and what was trimmed.
 #include <math.h>
 
-#include "analysis/names.h"
 #include "base/path.h"
 #include "base/texts.h"
 #include "profile/units.h"

@@ -4,9 +4,7 @@
 
 #include <math.h>
 
-#include "analysis/names.h"
 #include "base/escape.h"
-#include "base/path.h"
 #include "profile/units.h"
 #include "report/common.h"
 

@@ -7,7 +7,6 @@
 #include <locale.h>
 
 #include "base/dynlib.h"
-#include "base/escape.h"
 #include "base/sort.h"
 #include "base/texts.h"
 #include "base/utf8.h"

@@ -2,7 +2,6 @@
 // frames.c - names the frames of a flame, and splits merged templates into their instantiations.
 #include "analysis/flame/frames.h"
 
-#include "analysis/names.h"
 #include "base/path.h"
 #include "object/demangle.h"
 

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // json.c - answers in llvm-symbolizer's JSON style. To match it byte for byte, keys are sorted and escapes are few.
-#include "base/escape.h"
 #include "base/utf8.h"
 #include "cli/symbolize/printer.h"
 

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#include "analysis/names.h"
-#include "base/path.h"
 #include "base/sort.h"
 #include "report/dot/text.h"
 

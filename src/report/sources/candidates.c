@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // candidates.c - decides whether a file may be read, and whether it is the source that is wanted.
-#include <errno.h>
 #include <limits.h>
 #include <md5.h>
 

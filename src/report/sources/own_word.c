@@ -2,8 +2,6 @@
 // own_word.c - finds the last word of a name that no compiler made up.
 #include "report/sources/own_word.h"
 
-#include "base/error.h"
-
 static bool is_word_byte(char c)
 {
     return tp_is_alphanumeric(c) || c == '_' || c & 0x80;

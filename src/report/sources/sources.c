@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // sources.c - the order in which a source is looked for, and what the user is told of the outcome.
-#include <errno.h>
 #include <limits.h>
 #include <unistd.h>
 
