@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// arena.c - hands out memory from blocks that are freed together.
 #include "base/arena.h"
 
 #include <stdio.h>

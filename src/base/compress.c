@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// compress.c - recognizes, unpacks and writes compressed data.
 #include "base/compress.h"
 
 #include <libdeflate.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// file.c - maps or reads whole files.
 #include "base/file.h"
 
 #include <errno.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// hash.c - hashes bytes, and grows the hash tables.
 #include "base/hash.h"
 
 #define XXH_INLINE_ALL

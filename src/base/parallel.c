@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// parallel.c - shares independent tasks among threads.
 #include "base/parallel.h"
 
 #include <pthread.h>

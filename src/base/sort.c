@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// sort.c - sorts by comparison or by a 64-bit key.
 #include "base/sort.h"
 
 #include "base/vec.h"

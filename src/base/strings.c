@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// strings.c - interns strings.
 #include "base/strings.h"
 
 #include "base/sort.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// texts.c - keeps and sorts many short texts.
 #include "base/texts.h"
 
 #include "base/sort.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// vec.c - grows arrays.
 #include "base/vec.h"
 
 #include <sys/mman.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// heap.c - sets up the C library's heap.
 #include "cli/heap.h"
 
 #include <malloc.h>

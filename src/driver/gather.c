@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// gather.c - reads or fetches the sources on several threads, and merges them in order.
 #include "driver/gather.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// load.c - runs the steps from sources to a symbolized profile.
 #include "driver/load.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// sources.c - expands what the user named into single profiles.
 #include "driver/sources.h"
 
 #include <dirent.h>

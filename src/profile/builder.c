@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// builder.c - adds records to a profile, and finds those that it already has.
 #include "profile/builder.h"
 
 #include "base/sort.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// columns.c - scales, labels and reconciles the columns of profiles.
 #include "profile/columns.h"
 
 #include <math.h>

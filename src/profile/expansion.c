@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// expansion.c - weighs what a profile stands for against the size of its input.
 #include "profile/expansion.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// importer.c - copies a profile's samples into another, renumbering what they refer to.
 #include "profile/importer.h"
 
 #include "base/sort.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// merge.c - folds profiles into one as they arrive.
 #include "profile/merge.h"
 
 #include "profile/columns.h"

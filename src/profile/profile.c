@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// profile.c - frees a profile, and finds a column by its name or number.
 #include "profile/profile.h"
 
 #include <inttypes.h>

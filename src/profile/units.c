@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// units.c - converts and prints values in pprof's units.
 #include "profile/units.h"
 
 #include <math.h>

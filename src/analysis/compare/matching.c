@@ -2,7 +2,6 @@
 // matching.c - joins the frames of different builds into entries, and lists the entries of each sample.
 #include "analysis/compare/stable_name.h"
 #include "analysis/compare/steps.h"
-#include "analysis/names.h"
 #include "analysis/own_code.h"
 #include "base/path.h"
 #include "base/texts.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// sampling.c - works out how a column's values were sampled.
 #include "analysis/compare/sampling.h"
 
 #include "profile/units.h"

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// stable_name.c - strips from a function's name what changes between builds.
 #include "analysis/compare/stable_name.h"
 
 enum { RUST_HASH_DIGITS = 16, LEAST_CRATE_HASH_DIGITS = 8 };

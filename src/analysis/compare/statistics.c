@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
+// statistics.c - standard errors and intervals of changes in cost.
 #include "analysis/compare/statistics.h"
 
 #include <math.h>

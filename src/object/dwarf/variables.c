@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 // variables.c - where the variables with a fixed address are declared.
+#include "base/sort.h"
 #include "object/dwarf/entry.h"
 #include "object/dwarf/lines.h"
 #include "object/dwarf/problems.h"
-#include "object/dwarf/spans.h"
 
 // Whether the location is an address, perhaps with an offset, and nothing else.
 static bool read_fixed_address(const tp_dwarf_unit *unit, const tp_dwarf_value *location, uint64_t *address)
