@@ -19,6 +19,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from compare import free_port
+
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/e2e"))
 from selenium.common.exceptions import WebDriverException  # noqa: E402
 from support import chromium, web  # noqa: E402
@@ -125,9 +127,7 @@ def time_click(driver: Any, tool: Tool, target: dict[str, Any], rest: float) -> 
 
 def measure(tool: Tool, profile: Path, targets: list[dict[str, Any]], options: argparse.Namespace) -> list[float]:
     """The seconds to the first paint, and then those of each click."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     driver = chromium.start_chromium(1400, 800)
     driver.set_page_load_timeout(options.timeout)
     driver.set_script_timeout(options.timeout)

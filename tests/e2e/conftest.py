@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.listings import KERNELS, compile_kernels
 from support.run import ROOT, built_once, run_program
 
 
@@ -26,19 +27,26 @@ def private_home(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def pprof_path():
     """Google's pprof, built from Debian's source package."""
+    main = ROOT / "bench/pprof_main.go"
 
     def build(folder: Path):
-        shutil.copy(ROOT / "bench/pprof_main.go", folder / "main.go")
+        shutil.copy(main, folder / "main.go")
         env = {"GO111MODULE": "off", "GOPATH": "/usr/share/gocode", "CGO_ENABLED": "0", "PATH": "/usr/bin:/bin"}
         env["GOCACHE"] = str(ROOT / "build/test-cache/go")
         subprocess.run(
             [shutil.which("go", path=env["PATH"]), "build", "-o", "pprof", "main.go"], cwd=folder, env=env, check=True
         )
 
-    return built_once("pprof", build) / "pprof"
+    return built_once("pprof", build, main) / "pprof"
 
 
 @pytest.fixture
 def pprof(pprof_path):
     """Runs Google's pprof as `trueprof()` runs ours."""
     return lambda *args, **options: run_program(pprof_path, *args, **options)
+
+
+@pytest.fixture
+def kernels():
+    """The program of `KERNELS`, which tests must not change."""
+    return built_once("listing-kernels", compile_kernels, KERNELS) / "kernels"

@@ -33,11 +33,6 @@ SHIFTED = KERNELS.replace(
 
 
 @pytest.fixture
-def kernels():
-    return built_once("listing-kernels", lambda folder: compile_kernels(folder), KERNELS) / "kernels"
-
-
-@pytest.fixture
 def shifted():
     def build(folder):
         compile_kernels(folder, "-fno-reorder-functions", "-fno-toplevel-reorder", source=SHIFTED)

@@ -5,7 +5,6 @@ import resource
 import shutil
 import signal
 import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,7 +12,7 @@ import pytest
 from support import specimens
 from support.http import serving
 from support.proto import Profile, Sample, message
-from support.run import TRUEPROF, built_once, run_program
+from support.run import TRUEPROF, built_once, run_program, wait_until
 from support.symbolizer import code_addresses, steps_program
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
@@ -52,13 +51,6 @@ def file_faults(**env):
 def stand_in(name, script="echo $$ >started; mv started pid; exec sleep 600"):
     Path("bin", name).write_text(f"#!/bin/sh\n{script}\n")
     Path("bin", name).chmod(0o755)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def is_running(pid):

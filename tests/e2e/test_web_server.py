@@ -6,14 +6,13 @@ import json
 import os
 import signal
 import socket
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 from support import proto
-from support.run import trueprof
+from support.run import trueprof, wait_until
 from support.web import Server
 from support.web_profiles import MARKUP, markup, shop
 
@@ -229,13 +228,6 @@ def slow_dot():
     Path("dot").write_text("#!/bin/sh\necho $$ > dot.tmp && mv dot.tmp dot.pid\nexec sleep 60\n")
     Path("dot").chmod(0o755)
     return os.environ | {"PATH": f"{Path.cwd()}:{os.environ['PATH']}"}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.mark.parametrize("ending", ["the client leaves", signal.SIGINT, signal.SIGTERM])

@@ -3,10 +3,9 @@
 from html.parser import HTMLParser
 from pathlib import Path
 
-import pytest
-from support.listings import KERNELS, Loaded, as_json, compile_kernels, objdump, only, symbols, write_files
+from support.listings import Loaded, as_json, objdump, only, symbols, write_files
 from support.proto import Frame, Profile, Sample
-from support.run import built_once, trueprof
+from support.run import trueprof
 
 
 class Page(HTMLParser):
@@ -22,11 +21,6 @@ class Page(HTMLParser):
 
     def handle_data(self, data):
         self.texts.append(data)
-
-
-@pytest.fixture
-def kernels():
-    return built_once("listing-kernels", lambda folder: compile_kernels(folder), KERNELS) / "kernels"
 
 
 def instructions_of(routine):

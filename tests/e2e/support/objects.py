@@ -2,6 +2,7 @@
 
 import re
 
+from support.listings import Loaded
 from support.proto import Location, Mapping, Profile, Sample, parse
 from support.run import run_program, trueprof
 
@@ -17,11 +18,8 @@ def function_range(binary, name):
 
 def elf_code_mapping(binary):
     """The mapping that a loader would make of an ELF file's code, and its load bias."""
-    headers = run_program("llvm-readelf", "-lW", binary).out
-    row = re.search(r"LOAD +(\w+) (\w+) \w+ \w+ (\w+) R E", headers)
-    offset, address, size = (int(field, 16) for field in row.groups())
-    bias = 0 if "EXEC (" in headers else 0x56550000
-    return Mapping(str(binary), bias + (address & -4096), bias + (address + size + 4095 & -4096), offset & -4096), bias
+    loaded = Loaded(binary, with_build_id=False, bias=0x56550000)
+    return loaded.mapping, loaded.bias
 
 
 def image_mapping(binary, build_id="", headers_from=None):

@@ -6,6 +6,7 @@ import inspect
 import os
 import shutil
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +46,13 @@ def run_program(program, *args, status=0, stdin=b"", env=None, cwd=None, timeout
 
 def trueprof(*args, **options):
     return run_program(TRUEPROF, *args, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
 
 
 def built_once(name, build, *inputs):
