@@ -9,7 +9,7 @@
 #include "web/pool.h"
 
 typedef struct {
-    tp_site site;
+    tp_web_site site;
     tp_listener listener;
     struct event_base *events;
     tp_pool pool;

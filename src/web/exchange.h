@@ -26,7 +26,7 @@ typedef struct tp_flame_cache tp_flame_cache;
 typedef struct {
     const tp_session *session;
     tp_flame_cache *flames;
-} tp_site;
+} tp_web_site;
 
 typedef struct {
     const char *name, *value;
@@ -34,7 +34,7 @@ typedef struct {
 
 // Zeroed but for its site, an exchange is empty.
 typedef struct {
-    const tp_site *site;
+    const tp_web_site *site;
     atomic_bool cancelled;
     tp_arena arena;
 

@@ -151,7 +151,8 @@ def large_program(method, *flags):
         "static inline int twice(int x) { return 2 * x; }\nint late(int x) { return twice(x); }\n"
     )
     Path("filler.s").write_text(
-        ".section .debug_info\n.long 2f - 1f\n1: .short 4\n.long 0\n.byte 8\n.zero 9000000\n2:\n.section .note.GNU-stack\n"
+        ".section .debug_info\n.long 2f - 1f\n1: .short 4\n.long 0\n.byte 8\n.zero 9000000\n2:\n"
+        ".section .note.GNU-stack\n"
     )
     tool("gcc", "-c", "filler.s")
     tool("gcc", "-O2", "-g", *flags, "main.o", "other.o", "filler.o", "late.c", "-o", "large")

@@ -7,7 +7,7 @@
 static const double short_run_drift = 0.25, short_run_seconds = 10;
 static const double usual_samples_per_second = 100;
 
-static double seconds_of_run(const tp_comparer *comparer, const tp_run *run)
+static double seconds_of_run(const tp_comparer *comparer, const tp_compared_run *run)
 {
     const tp_view *view = comparer->view;
     const tp_side_summary *side = &comparer->result->sides[run->side];
@@ -22,7 +22,7 @@ void tp_compare_allow_for_drift(tp_comparer *comparer)
     tp_comparison *result = comparer->result;
     if (!tp_comparison_has_lone_runs(result))
         return;
-    const tp_run *base = comparer->runs;
+    const tp_compared_run *base = comparer->runs;
     while (!base->counts || base->side != TP_BEFORE)
         base++;
     double usual = short_run_drift / sqrt(fmax(seconds_of_run(comparer, base) / short_run_seconds, 1));

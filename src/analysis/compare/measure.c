@@ -47,7 +47,7 @@ static void read_share(measurer *self, size_t index)
     tp_share share = view->profile.shares.items[index];
     if (!tp_compare_keeps_share(self->comparer, share))
         return;
-    const tp_run *run = &self->comparer->runs[share.source];
+    const tp_compared_run *run = &self->comparer->runs[share.source];
     tp_sampling_error error = tp_sampling_error_of_row(&self->sampling, tp_share_row(&view->profile, index),
                                                        view->profile.sources.items[share.source].period);
     partial part = {tp_share_cost(view, index) * run->factor, error.variance * run->factor * run->factor};

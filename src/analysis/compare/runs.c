@@ -6,7 +6,7 @@
 bool tp_compare_keeps_share(const tp_comparer *comparer, tp_share share)
 {
     const tp_slice *slice = comparer->options.slice;
-    const tp_run *run = &comparer->runs[share.source];
+    const tp_compared_run *run = &comparer->runs[share.source];
     uint64_t time = (uint64_t)share.time_nanos - (uint64_t)run->first_nanos;
     return run->counts && (!slice || (time >= slice->from && (time < slice->to || slice->to == UINT64_MAX)));
 }
@@ -18,7 +18,7 @@ static void choose_runs(tp_comparer *self)
     for (size_t i = 0; i < profile->sources.count; i++) {
         bool has_own_base = slice && slice->bases;
         bool is_base = has_own_base ? slice->bases[i] : profile->sources.items[i].is_base;
-        self->runs[i] = (tp_run){
+        self->runs[i] = (tp_compared_run){
             .counts = !slice || slice->sources[i] || (has_own_base && is_base),
             .side = is_base ? TP_BEFORE : TP_AFTER,
             .factor = 1,
@@ -26,7 +26,7 @@ static void choose_runs(tp_comparer *self)
         };
     }
     for (size_t i = 0; i < profile->shares.count; i++) {
-        tp_run *run = &self->runs[profile->shares.items[i].source];
+        tp_compared_run *run = &self->runs[profile->shares.items[i].source];
         run->first_nanos = TP_MIN(run->first_nanos, profile->shares.items[i].time_nanos);
     }
     for (size_t i = 0; i < profile->shares.count; i++)
@@ -77,7 +77,7 @@ static tp_error *apply_basis(tp_comparer *self)
         TP_TRY(parse_per(query->per, requests));
     for (size_t i = 0; i < profile->sources.count; i++) {
         const tp_source *source = &profile->sources.items[i];
-        tp_run *run = &self->runs[i];
+        tp_compared_run *run = &self->runs[i];
         if (!run->counts)
             continue;
         if (query->per_second && source->duration_nanos <= 0)
@@ -96,17 +96,17 @@ tp_error *tp_compare_weigh_runs(tp_comparer *comparer)
 {
     size_t count = comparer->view->profile.sources.count;
     tp_comparison *result = comparer->result;
-    TP_TRY_ALLOC(comparer->runs = TP_NEW(&comparer->arena, tp_run, count));
+    TP_TRY_ALLOC(comparer->runs = TP_NEW(&comparer->arena, tp_compared_run, count));
     choose_runs(comparer);
     summarize_side(comparer, TP_BEFORE);
     summarize_side(comparer, TP_AFTER);
     if (!result->sides[TP_BEFORE].runs || !result->sides[TP_AFTER].runs)
         return tp_error_new(TP_ERR_USAGE, "a comparison needs a profile and a base: give -diff_base=OLD");
     TP_TRY(apply_basis(comparer));
-    for (tp_run *run = comparer->runs; run < comparer->runs + count; run++)
+    for (tp_compared_run *run = comparer->runs; run < comparer->runs + count; run++)
         if (run->counts && run->side == TP_BEFORE)
             result->reference += run->total * run->factor / (double)result->sides[TP_BEFORE].runs;
-    for (tp_run *run = comparer->runs; comparer->view->query.normalize && run < comparer->runs + count; run++)
+    for (tp_compared_run *run = comparer->runs; comparer->view->query.normalize && run < comparer->runs + count; run++)
         if (run->total != 0)
             run->factor = result->reference / run->total;
     return NULL;

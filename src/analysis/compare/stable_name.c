@@ -9,7 +9,7 @@ static const char decimal[] = "0123456789", hexadecimal[] = "0123456789abcdef", 
 static size_t count_at_end(tp_str text, const char *set)
 {
     size_t count = 0;
-    while (count < text.size && text.data[text.size - 1 - count] && strchr(set, text.data[text.size - 1 - count]))
+    while (count < text.size && tp_is_one_of(text.data[text.size - 1 - count], set))
         count++;
     return count;
 }
@@ -61,11 +61,8 @@ static void eat_rust_hash(tp_str *name)
 // In these languages "main.cold" is a function called cold.
 static bool has_dotted_names(tp_str file)
 {
-    static const char *const endings[] = {".go", ".java", ".kt", ".scala", ".js", ".mjs", ".ts", ".py", ".rb"};
-    for (size_t i = 0; i < TP_COUNT_OF(endings); i++)
-        if (tp_str_ends_with(file, endings[i]))
-            return true;
-    return false;
+    static const char *const endings[] = {".go", ".java", ".kt", ".scala", ".js", ".mjs", ".ts", ".py", ".rb", NULL};
+    return tp_str_ends_with_any(file, endings);
 }
 
 void tp_put_stable_name(tp_buffer *out, tp_str name, tp_str file)

@@ -11,7 +11,7 @@ typedef struct {
     double factor;       // from its values to the comparison's basis
     double total;        // of all its values, as recorded
     int64_t first_nanos; // the time of its first share
-} tp_run;
+} tp_compared_run;
 
 // One of the view's samples.
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     tp_compare_options options;
     tp_comparison *result;
     tp_arena arena;
-    tp_run *runs;
+    tp_compared_run *runs;
     tp_compared_stack *stacks;
     tp_u32_vec members;
 } tp_comparer;

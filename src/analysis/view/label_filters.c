@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // label_filters.c - the filters on labels, each decided once for every distinct set of labels.
-#include <ctype.h>
 #include <math.h>
 
 #include "analysis/pattern.h"
@@ -34,7 +33,7 @@ static bool eat_quantity(tp_str *text, quantity *out)
     if (!tp_str_eat_int(text, &out->number))
         return false;
     size_t size = 0;
-    while (size < text->size && isascii(text->data[size]) && isalpha(text->data[size]))
+    while (size < text->size && tp_is_letter(text->data[size]))
         size++;
     out->unit = tp_str_head(*text, size);
     *text = tp_str_skip(*text, size);

@@ -99,7 +99,7 @@ tp_error *tp_report_explain_address(const tp_report_request *request, tp_buffer 
     uint64_t address;
     if (!tp_str_eat(&text, "0x"))
         tp_str_eat(&text, "0X");
-    if (!tp_str_eat_uint(&text, 16, &address) || text.size)
+    if (!tp_parse_uint(text, 16, &address))
         return tp_error_new(TP_ERR_USAGE, "explain_address needs an address in hex, not \"%s\"", request->argument);
     TP_AUTO_EXPLANATION explanation = {0};
     TP_TRY(begin(request, &explanation));

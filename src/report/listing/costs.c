@@ -129,14 +129,14 @@ bool tp_listing_has_cost(const tp_listing *listing, uint32_t counter, bool two_s
     return c->all.flat.sum || c->all.cum.sum || (two_sided && c->base.cum.sum);
 }
 
-static int64_t value_of(tp_weight all, tp_weight base, tp_side side)
+static int64_t value_of(tp_weight all, tp_weight base, tp_listed_side side)
 {
     if (side == TP_SIDE_BASE)
         return tp_weight_value(minus((tp_weight){0}, base));
     return tp_weight_value(side == TP_SIDE_NEW ? minus(all, base) : all);
 }
 
-tp_shown_cost tp_listing_cost(const tp_listing *listing, uint32_t counter, tp_side side)
+tp_shown_cost tp_listing_cost(const tp_listing *listing, uint32_t counter, tp_listed_side side)
 {
     if (counter == TP_NONE)
         return (tp_shown_cost){0};

@@ -21,7 +21,7 @@ static void write_value_text(writer *w, const char *key, int64_t value)
     tp_json_str(&w->json, key, tp_buffer_str(&w->scratch));
 }
 
-static void write_cost(writer *w, uint32_t counter, tp_side side)
+static void write_cost(writer *w, uint32_t counter, tp_listed_side side)
 {
     tp_shown_cost cost = tp_listing_cost(w->listing, counter, side);
     tp_json_int(&w->json, "flat", tp_scale_divide(w->listing->scale, cost.flat));

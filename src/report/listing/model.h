@@ -96,14 +96,14 @@ typedef struct {
 
 enum { TP_MARGIN_LINES = 5 }; // shown around those that matter
 
-typedef enum { TP_SIDE_ALL, TP_SIDE_NEW, TP_SIDE_BASE, TP_SIDE_BOTH = TP_SIDE_NEW | TP_SIDE_BASE } tp_side;
+typedef enum { TP_SIDE_ALL, TP_SIDE_NEW, TP_SIDE_BASE, TP_SIDE_BOTH = TP_SIDE_NEW | TP_SIDE_BASE } tp_listed_side;
 
 typedef TP_VEC(const char *) tp_text_vec;
 
 typedef struct {
     const char *name;
     uint32_t counter;
-    tp_side side;
+    tp_listed_side side;
     tp_text_vec notes;
 
     // Of source.
@@ -188,7 +188,7 @@ typedef struct {
 } tp_shown_cost;
 
 // The values to print of the whole, of the new build alone, or of the base as positive numbers. TP_NONE has none.
-tp_shown_cost tp_listing_cost(const tp_listing *listing, uint32_t counter, tp_side side);
+tp_shown_cost tp_listing_cost(const tp_listing *listing, uint32_t counter, tp_listed_side side);
 
 // builds.c
 TP_MUST_USE tp_error *tp_listing_compare_builds(tp_listing *listing);

@@ -31,7 +31,7 @@ static void put_value(const tp_listing *listing, int64_t value, bool as_dot, tp_
     tp_put_char(out, ' ');
 }
 
-static void put_cost(const tp_listing *listing, uint32_t counter, tp_side side, tp_buffer *out)
+static void put_cost(const tp_listing *listing, uint32_t counter, tp_listed_side side, tp_buffer *out)
 {
     tp_shown_cost cost = tp_listing_cost(listing, counter, side);
     put_value(listing, cost.flat, cost.flat == 0, out);

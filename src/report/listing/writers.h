@@ -23,7 +23,7 @@ static inline const tp_routine *tp_shown_routine(const tp_listing *listing, size
 }
 
 // The side whose cost a routine's lines show as their own.
-static inline tp_side tp_routine_own_side(const tp_routine *routine)
+static inline tp_listed_side tp_routine_own_side(const tp_routine *routine)
 {
     return routine->side == TP_SIDE_BOTH ? TP_SIDE_NEW : TP_SIDE_ALL;
 }

@@ -147,7 +147,7 @@ static const char *doubt_about(const tp_source_wish *wish, tp_str text, tp_claim
                                            : "does not seem to hold the function, so it may be another file or version";
 }
 
-static tp_error *refuse(tp_source_search *search, const char *path, const char *reason)
+static tp_error *refuse(tp_file_search *search, const char *path, const char *reason)
 {
     if (!search->refusal)
         TP_TRY_ALLOC(search->refusal = tp_arena_printf(&search->scratch, "%s%s", path, reason));
@@ -155,7 +155,7 @@ static tp_error *refuse(tp_source_search *search, const char *path, const char *
 }
 
 // Leaves *text for the caller to free, whatever the verdict.
-static tp_error *examine(tp_source_search *search, const char *path, tp_claim claim, tp_blob *text, bool *acceptable)
+static tp_error *examine(tp_file_search *search, const char *path, tp_claim claim, tp_blob *text, bool *acceptable)
 {
     *acceptable = false;
     tp_error *error = read_if_allowed(search->sources, path, text);
@@ -178,7 +178,7 @@ static tp_error *examine(tp_source_search *search, const char *path, tp_claim cl
     return NULL;
 }
 
-tp_error *tp_search_offer(tp_source_search *search, const char *path, tp_claim claim)
+tp_error *tp_search_offer(tp_file_search *search, const char *path, tp_claim claim)
 {
     if (!tp_search_is_open(search))
         return NULL;
@@ -194,7 +194,7 @@ tp_error *tp_search_offer(tp_source_search *search, const char *path, tp_claim c
     return NULL;
 }
 
-tp_error *tp_search_offer_under(tp_source_search *search, const char *folder, tp_str rest, tp_claim claim)
+tp_error *tp_search_offer_under(tp_file_search *search, const char *folder, tp_str rest, tp_claim claim)
 {
     const char *separator = tp_str_ends_with(tp_str_of(folder), "/") ? "" : "/";
     const char *path = tp_arena_printf(&search->scratch, "%s%s%.*s", folder, separator, TP_STR_ARGS(rest));
@@ -202,7 +202,7 @@ tp_error *tp_search_offer_under(tp_source_search *search, const char *folder, tp
     return tp_search_offer(search, path, claim);
 }
 
-static tp_error *name_rivals(tp_source_search *search, const tp_path_vec *paths)
+static tp_error *name_rivals(tp_file_search *search, const tp_path_vec *paths)
 {
     TP_AUTO_BUFFER names = {0};
     for (size_t i = 0; i < TP_MIN(paths->count, (size_t)RIVALS_NAMED); i++)
@@ -214,7 +214,7 @@ static tp_error *name_rivals(tp_source_search *search, const tp_path_vec *paths)
     return NULL;
 }
 
-tp_error *tp_search_offer_equals(tp_source_search *search, const tp_path_vec *paths, tp_claim claim)
+tp_error *tp_search_offer_equals(tp_file_search *search, const tp_path_vec *paths, tp_claim claim)
 {
     if (!tp_search_is_open(search))
         return NULL;
@@ -237,7 +237,7 @@ tp_error *tp_search_offer_equals(tp_source_search *search, const tp_path_vec *pa
     return left.count ? tp_search_offer(search, left.items[0], claim) : NULL;
 }
 
-tp_error *tp_search_note_places(tp_source_search *search, const tp_path_vec *places)
+tp_error *tp_search_note_places(tp_file_search *search, const tp_path_vec *places)
 {
     for (size_t i = 0; i < places->count; i++) {
         size_t known = 0;

@@ -84,7 +84,7 @@ static void put_cache_path(tp_buffer *out, tp_str module, tp_str file)
 }
 
 // Where the module's path starts is not known if the builder's cache comes before it, so each start is tried.
-static tp_error *offer_in_caches(tp_source_search *search, const tp_path_vec *caches, tp_str module, tp_str file)
+static tp_error *offer_in_caches(tp_file_search *search, const tp_path_vec *caches, tp_str module, tp_str file)
 {
     TP_AUTO_BUFFER escaped = {0};
     for (; module.size && tp_search_is_open(search); module = after_first_component(module)) {
@@ -98,7 +98,7 @@ static tp_error *offer_in_caches(tp_source_search *search, const tp_path_vec *ca
 }
 
 // A vendor folder has no versions in its paths, and lists them in modules.txt.
-static tp_error *offer_vendored(tp_source_search *search, const char *root, tp_str module, tp_str file)
+static tp_error *offer_vendored(tp_file_search *search, const char *root, tp_str module, tp_str file)
 {
     tp_str in_cache = after_last(module, "/pkg/mod/"), name, version;
     tp_str_cut(in_cache.size ? in_cache : module, "@", &name, &version);
@@ -120,7 +120,7 @@ static tp_error *offer_vendored(tp_source_search *search, const char *root, tp_s
     return tp_search_offer(search, path, listed ? TP_CLAIM_EXACT : TP_CLAIM_VERSION);
 }
 
-static tp_error *search_go_module(tp_source_search *search, tp_str component)
+static tp_error *search_go_module(tp_file_search *search, tp_str component)
 {
     const tp_sources *sources = search->sources;
     tp_str module = tp_str_head(search->path, (size_t)(component.data - search->path.data) + component.size);
@@ -132,7 +132,7 @@ static tp_error *search_go_module(tp_source_search *search, tp_str component)
     return NULL;
 }
 
-static tp_error *offer_under_each(tp_source_search *search, const tp_path_vec *folders, tp_str rest, tp_claim claim)
+static tp_error *offer_under_each(tp_file_search *search, const tp_path_vec *folders, tp_str rest, tp_claim claim)
 {
     for (size_t i = 0; i < folders->count; i++)
         TP_TRY(tp_search_offer_under(search, folders->items[i], rest, claim));
@@ -159,7 +159,7 @@ static tp_error *compare_release(tp_arena *scratch, const char *sources, tp_str 
     return error;
 }
 
-static tp_error *search_rust_library(tp_source_search *search, tp_str rest)
+static tp_error *search_rust_library(tp_file_search *search, tp_str rest)
 {
     const tp_path_vec *folders = &search->sources->toolchains.rust_sources;
     tp_str commit_prefix = tp_str_head(search->path, search->path.size - rest.size);
@@ -179,7 +179,7 @@ static tp_error *search_rust_library(tp_source_search *search, tp_str rest)
     return tp_search_note_places(search, folders);
 }
 
-tp_error *tp_search_packages(tp_source_search *search)
+tp_error *tp_search_packages(tp_file_search *search)
 {
     if (!tp_package_component(search->path).size)
         return NULL;
@@ -198,7 +198,7 @@ tp_error *tp_search_packages(tp_source_search *search)
 
 // -trimpath leaves "runtime/proc.go", and other builds "GOROOT/src/runtime/proc.go". Neither tells the release, so
 // the first installation is taken in which the function starts where the profile says.
-tp_error *tp_search_go_library(tp_source_search *search)
+tp_error *tp_search_go_library(tp_file_search *search)
 {
     if (!tp_str_ends_with(search->path, ".go") && !tp_str_ends_with(search->path, ".s"))
         return NULL;

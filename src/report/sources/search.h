@@ -61,19 +61,19 @@ typedef struct {
     const char *changed; // the first file that the path led to, but with another checksum
     const char *refusal; // the first reason for passing over a file that is there
     const char *rivals;  // equally good files, which end all guessing
-} tp_source_search;
+} tp_file_search;
 
-static inline bool tp_search_is_open(const tp_source_search *search)
+static inline bool tp_search_is_open(const tp_file_search *search)
 {
     return !search->found && !search->rivals;
 }
 
 // candidates.c. Each does nothing once the search has ended.
-TP_MUST_USE tp_error *tp_search_offer(tp_source_search *search, const char *path, tp_claim claim);
-TP_MUST_USE tp_error *tp_search_offer_under(tp_source_search *search, const char *folder, tp_str rest, tp_claim claim);
+TP_MUST_USE tp_error *tp_search_offer(tp_file_search *search, const char *path, tp_claim claim);
+TP_MUST_USE tp_error *tp_search_offer_under(tp_file_search *search, const char *folder, tp_str rest, tp_claim claim);
 // Takes the only one that is acceptable, or the first with the right checksum.
-TP_MUST_USE tp_error *tp_search_offer_equals(tp_source_search *search, const tp_path_vec *paths, tp_claim claim);
-TP_MUST_USE tp_error *tp_search_note_places(tp_source_search *search, const tp_path_vec *places);
+TP_MUST_USE tp_error *tp_search_offer_equals(tp_file_search *search, const tp_path_vec *paths, tp_claim claim);
+TP_MUST_USE tp_error *tp_search_note_places(tp_file_search *search, const tp_path_vec *places);
 // Reads a regular file of a source's size, without asking where it lies.
 TP_MUST_USE tp_error *tp_source_read(const char *path, tp_blob *out);
 
@@ -88,12 +88,12 @@ TP_MUST_USE tp_error *tp_add_folder(tp_arena *arena, tp_path_vec *folders, const
 tp_str tp_package_component(tp_str path);
 // Without the "@v1.2.3" of a Go module or the "-1.2.3" of a crate.
 tp_str tp_without_version(tp_str component);
-TP_MUST_USE tp_error *tp_search_packages(tp_source_search *search);
-TP_MUST_USE tp_error *tp_search_go_library(tp_source_search *search);
+TP_MUST_USE tp_error *tp_search_packages(tp_file_search *search);
+TP_MUST_USE tp_error *tp_search_go_library(tp_file_search *search);
 
 // tree.c
-TP_MUST_USE tp_error *tp_search_by_checksum(tp_source_search *search);
+TP_MUST_USE tp_error *tp_search_by_checksum(tp_file_search *search);
 // Takes only matches that go beyond the file's own name, and leaves the rest to the next.
-TP_MUST_USE tp_error *tp_search_by_suffix(tp_source_search *search);
-TP_MUST_USE tp_error *tp_search_by_name(tp_source_search *search);
+TP_MUST_USE tp_error *tp_search_by_suffix(tp_file_search *search);
+TP_MUST_USE tp_error *tp_search_by_name(tp_file_search *search);
 void tp_source_tree_free(tp_source_tree *tree);

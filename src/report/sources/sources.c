@@ -70,14 +70,14 @@ void tp_sources_free(tp_sources *sources)
 }
 
 // pprof: a path is trimmed a second time when it is opened, now with the current folder as the default search path.
-static tp_str path_as_pprof_opens(const tp_source_search *search)
+static tp_str path_as_pprof_opens(const tp_file_search *search)
 {
     return tp_trim_source_path(tp_str_of(search->wish->shown), search->sources->trim_path,
                                search->sources->search_path);
 }
 
 // Trimming forgets which search folder a path lies in, and an earlier folder may hold a namesake.
-static tp_error *search_in_place(tp_source_search *search)
+static tp_error *search_in_place(tp_file_search *search)
 {
     tp_str rest = tp_str_of(*search->sources->trim_path ? "" : search->sources->search_path), folder;
     while (tp_str_next_item(&rest, ':', &folder)) {
@@ -90,7 +90,7 @@ static tp_error *search_in_place(tp_source_search *search)
     return NULL;
 }
 
-static tp_error *search_as_pprof(tp_source_search *search)
+static tp_error *search_as_pprof(tp_file_search *search)
 {
     tp_str path = path_as_pprof_opens(search);
     if (tp_str_starts_with(path, "/"))
@@ -105,7 +105,7 @@ static tp_error *search_as_pprof(tp_source_search *search)
     return NULL;
 }
 
-static tp_error *search_where_built(tp_source_search *search)
+static tp_error *search_where_built(tp_file_search *search)
 {
     const char *recorded = search->wish->recorded, *folder = search->wish->debug.compilation_folder;
     if (recorded[0] == '/')
@@ -116,7 +116,7 @@ static tp_error *search_where_built(tp_source_search *search)
     return tp_search_offer_under(search, folder, tp_str_of(recorded), TP_CLAIM_EXACT);
 }
 
-static tp_error *take_embedded(tp_source_search *search)
+static tp_error *take_embedded(tp_file_search *search)
 {
     tp_str text = tp_str_of(search->wish->debug.text);
     if (text.size) {
@@ -127,7 +127,7 @@ static tp_error *take_embedded(tp_source_search *search)
 }
 
 // The server is asked by build id, so it has only that build's files, and confinement has nothing to add.
-static tp_error *search_debuginfod(tp_source_search *search)
+static tp_error *search_debuginfod(tp_file_search *search)
 {
     const tp_source_wish *wish = search->wish;
     const tp_sources *sources = search->sources;
@@ -149,7 +149,7 @@ static tp_error *search_debuginfod(tp_source_search *search)
 }
 
 // With a checksum, a file that has changed is a last resort.
-static tp_error *take_changed(tp_source_search *search)
+static tp_error *take_changed(tp_file_search *search)
 {
     if (!search->changed)
         return NULL;
@@ -164,9 +164,9 @@ static tp_error *take_changed(tp_source_search *search)
     return error;
 }
 
-static tp_error *run_search(tp_source_search *search)
+static tp_error *run_search(tp_file_search *search)
 {
-    static tp_error *(*const steps[])(tp_source_search *) = {
+    static tp_error *(*const steps[])(tp_file_search *) = {
         search_in_place,    search_as_pprof,       search_where_built,  take_embedded,
         tp_search_packages, tp_search_by_checksum, tp_search_by_suffix, tp_search_go_library,
         search_debuginfod,  tp_search_by_name,     take_changed,
@@ -187,7 +187,7 @@ static tp_error *split_lines(tp_arena *arena, tp_str text, tp_source_file *file)
     return NULL;
 }
 
-static tp_error *keep_text(tp_source_search *search, tp_source_file *file)
+static tp_error *keep_text(tp_file_search *search, tp_source_file *file)
 {
     tp_sources *sources = search->sources;
     TP_TRY_ALLOC(tp_vec_push(&sources->texts, search->text));
@@ -199,7 +199,7 @@ static tp_error *keep_text(tp_source_search *search, tp_source_file *file)
     return split_lines(&sources->arena, text, file);
 }
 
-static void put_search_account(tp_buffer *note, const tp_source_search *search)
+static void put_search_account(tp_buffer *note, const tp_file_search *search)
 {
     if (search->rivals) {
         tp_printf(note, "%s could be any of %s; choose with -source_path and -trim_path", search->wish->shown,
@@ -214,7 +214,7 @@ static void put_search_account(tp_buffer *note, const tp_source_search *search)
     tp_printf(note, "; %s", search->refusal ? search->refusal : "-source_path adds a folder");
 }
 
-static tp_error *explain_failure(const tp_source_search *search, tp_source_file *file)
+static tp_error *explain_failure(const tp_file_search *search, tp_source_file *file)
 {
     tp_arena *arena = &search->sources->arena;
     tp_str path = path_as_pprof_opens(search);
@@ -234,7 +234,7 @@ static tp_error *explain_failure(const tp_source_search *search, tp_source_file 
     return NULL;
 }
 
-static void end_search(tp_source_search *search)
+static void end_search(tp_file_search *search)
 {
     tp_blob_free(&search->text);
     tp_vec_free(&search->places);
@@ -261,7 +261,7 @@ tp_error *tp_sources_find(tp_sources *sources, const tp_source_wish *wish, const
     TP_AUTO_BUFFER cleaned = {0};
     tp_put_shortest_path(&cleaned, tp_str_of(wish->recorded));
     TP_TRY(tp_buffer_finish(&cleaned));
-    TP_CLEANUP(end_search) tp_source_search search = {sources, wish, tp_buffer_str(&cleaned)};
+    TP_CLEANUP(end_search) tp_file_search search = {sources, wish, tp_buffer_str(&cleaned)};
     if (search.path.size < PATH_MAX)
         TP_TRY(run_search(&search));
 

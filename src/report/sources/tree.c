@@ -145,7 +145,7 @@ static tp_error *drop_repeats(tp_path_vec *paths)
 }
 
 // Lists the files that match best, or if `best` is NULL, all of the name.
-static tp_error *find_best(tp_source_search *search, tp_path_vec *paths, likeness *best)
+static tp_error *find_best(tp_file_search *search, tp_path_vec *paths, likeness *best)
 {
     const tp_source_tree *tree = &search->sources->tree;
     if (!tree->ready)
@@ -169,7 +169,7 @@ static tp_error *find_best(tp_source_search *search, tp_path_vec *paths, likenes
 }
 
 // Where the walk was cut short, this still finds a file that lies as it did in the build.
-static tp_error *offer_each_suffix(tp_source_search *search)
+static tp_error *offer_each_suffix(tp_file_search *search)
 {
     const tp_path_vec *roots = &search->sources->roots;
     for (tp_str rest = search->path, first; tp_str_cut(rest, "/", &first, &rest) && tp_str_contains(rest, "/");)
@@ -179,12 +179,12 @@ static tp_error *offer_each_suffix(tp_source_search *search)
 }
 
 // Every crate has a src/lib.rs, so of a dependency's path, only a match that includes the package says much.
-static bool is_strong(const tp_source_search *search, likeness match)
+static bool is_strong(const tp_file_search *search, likeness match)
 {
     return tp_package_component(search->path).size ? match.in_package : match.components > 1;
 }
 
-tp_error *tp_search_by_suffix(tp_source_search *search)
+tp_error *tp_search_by_suffix(tp_file_search *search)
 {
     TP_AUTO_FREE tp_path_vec paths = {0};
     likeness best = {0};
@@ -195,7 +195,7 @@ tp_error *tp_search_by_suffix(tp_source_search *search)
     return may_be_missed ? offer_each_suffix(search) : NULL;
 }
 
-tp_error *tp_search_by_name(tp_source_search *search)
+tp_error *tp_search_by_name(tp_file_search *search)
 {
     TP_AUTO_FREE tp_path_vec paths = {0};
     likeness best = {0};
@@ -210,7 +210,7 @@ tp_error *tp_search_by_name(tp_source_search *search)
     return may_be_replaced ? tp_search_offer(search, paths.items[0], TP_CLAIM_VERSION) : NULL;
 }
 
-tp_error *tp_search_by_checksum(tp_source_search *search)
+tp_error *tp_search_by_checksum(tp_file_search *search)
 {
     TP_AUTO_FREE tp_path_vec paths = {0};
     if (search->wish->debug.md5)

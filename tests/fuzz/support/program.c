@@ -89,7 +89,7 @@ tp_error *fuzz_report(const tp_session *session, const char *flags)
     return NULL;
 }
 
-static void answer(const tp_site *site, tp_str line)
+static void answer(const tp_web_site *site, tp_str line)
 {
     TP_CLEANUP(tp_exchange_free) tp_exchange exchange = {.site = site};
     exchange.method = tp_str_eat(&line, "POST ") ? "POST" : tp_str_eat(&line, "DELETE ") ? "DELETE" : "GET";
@@ -111,5 +111,5 @@ void fuzz_requests(const tp_session *session, tp_str lines)
     TP_CLEANUP(tp_flame_cache_free) tp_flame_cache flames = TP_EMPTY_FLAME_CACHE;
     tp_str line;
     for (int i = 0; i < MAX_REQUESTS && tp_str_next_line(&lines, &line); i++)
-        answer(&(tp_site){session, &flames}, line);
+        answer(&(tp_web_site){session, &flames}, line);
 }
