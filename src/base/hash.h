@@ -9,7 +9,19 @@
 
 #define TP_NONE UINT32_MAX // the index of no record
 
+// For a function that only prefetches. GCC sees no effect in one, and drops a call that it has not inlined.
+#define TP_PREFETCHER __attribute__((always_inline)) static inline
+
 uint64_t tp_hash_bytes(const void *data, size_t size, uint64_t seed);
+
+// Asks for a record of at most 128 bytes, which may lie across cache lines.
+TP_PREFETCHER void tp_prefetch_record(const void *record, size_t size)
+{
+    __builtin_prefetch(record);
+    if (size > 64)
+        __builtin_prefetch((const char *)record + 64);
+    __builtin_prefetch((const char *)record + size - 1);
+}
 
 // Chain it for several integers: tp_hash_mix(tp_hash_mix(0, a), b).
 static inline uint64_t tp_hash_mix(uint64_t hash, uint64_t value)
@@ -57,7 +69,7 @@ static inline uint32_t tp_probe_next(tp_probe *probe)
     return TP_NONE;
 }
 
-static inline void tp_index_prefetch(const tp_index *index, uint64_t hash)
+TP_PREFETCHER void tp_index_prefetch(const tp_index *index, uint64_t hash)
 {
     if (index->slots)
         __builtin_prefetch(&index->slots[(uint32_t)hash & index->mask]);
@@ -87,6 +99,12 @@ static inline uint32_t tp_map_get(const tp_map *map, uint64_t key)
     while (map->slots[at].value_plus_one && map->slots[at].key != key)
         at = (at + 1) & map->mask;
     return map->slots[at].value_plus_one - 1;
+}
+
+TP_PREFETCHER void tp_map_prefetch(const tp_map *map, uint64_t key)
+{
+    if (map->slots)
+        __builtin_prefetch(&map->slots[tp_hash_mix(0, key) & map->mask]);
 }
 
 // Adds the key or replaces its value.

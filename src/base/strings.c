@@ -27,32 +27,37 @@ tp_string_id tp_strings_find(const tp_strings *table, tp_str text)
     return find(table, text, hash_of(text));
 }
 
+// Hashes at most BLOCK texts, and asks for the memory that their lookups will read, one step for all at a time.
+static inline void prepare_block(const tp_strings *table, const tp_str *texts, size_t count, uint64_t *hashes)
+{
+    uint32_t likely[BLOCK];
+    for (size_t i = 0; i < count; i++)
+        tp_index_prefetch(&table->index, hashes[i] = hash_of(texts[i]));
+    for (size_t i = 0; i < count; i++) {
+        tp_probe probe = tp_index_probe(&table->index, hashes[i]);
+        if ((likely[i] = tp_probe_next(&probe)) != TP_NONE)
+            __builtin_prefetch(&table->texts.items[likely[i]]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        tp_str known = tp_strings_get(table, likely[i] + 1);
+        __builtin_prefetch(known.data);
+        __builtin_prefetch(known.data + known.size);
+    }
+}
+
 void tp_strings_find_many(const tp_strings *table, const tp_str *texts, size_t count, tp_string_id *ids)
 {
     for (size_t first = 0; first < count; first += BLOCK) {
         size_t size = TP_MIN(BLOCK, count - first);
         uint64_t hashes[BLOCK];
-        uint32_t *likely = ids + first;
-        for (size_t i = 0; i < size; i++)
-            tp_index_prefetch(&table->index, hashes[i] = hash_of(texts[first + i]));
-        for (size_t i = 0; i < size; i++) {
-            tp_probe probe = tp_index_probe(&table->index, hashes[i]);
-            if ((likely[i] = tp_probe_next(&probe)) != TP_NONE)
-                __builtin_prefetch(&table->texts.items[likely[i]]);
-        }
-        for (size_t i = 0; i < size; i++) {
-            tp_str known = tp_strings_get(table, likely[i] + 1);
-            __builtin_prefetch(known.data);
-            __builtin_prefetch(known.data + known.size);
-        }
+        prepare_block(table, texts + first, size, hashes);
         for (size_t i = 0; i < size; i++)
             ids[first + i] = find(table, texts[first + i], hashes[i]);
     }
 }
 
-tp_error *tp_strings_intern(tp_strings *table, tp_str text, tp_string_id *id)
+static inline tp_error *intern(tp_strings *table, tp_str text, uint64_t hash, tp_string_id *id)
 {
-    uint64_t hash = hash_of(text);
     tp_string_id found = find(table, text, hash);
     if (found == TP_NONE) {
         const char *copy = tp_arena_string(&table->arena, text);
@@ -62,6 +67,23 @@ tp_error *tp_strings_intern(tp_strings *table, tp_str text, tp_string_id *id)
         found = (tp_string_id)table->texts.count;
     }
     *id = found;
+    return NULL;
+}
+
+tp_error *tp_strings_intern(tp_strings *table, tp_str text, tp_string_id *id)
+{
+    return intern(table, text, hash_of(text), id);
+}
+
+tp_error *tp_strings_intern_many(tp_strings *table, const tp_str *texts, size_t count, tp_string_id *ids)
+{
+    for (size_t first = 0; first < count; first += BLOCK) {
+        size_t size = TP_MIN(BLOCK, count - first);
+        uint64_t hashes[BLOCK];
+        prepare_block(table, texts + first, size, hashes);
+        for (size_t i = 0; i < size; i++)
+            TP_TRY(intern(table, texts[first + i], hashes[i], &ids[first + i]));
+    }
     return NULL;
 }
 

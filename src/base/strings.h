@@ -18,7 +18,8 @@ typedef struct {
 TP_MUST_USE tp_error *tp_strings_intern(tp_strings *table, tp_str text, tp_string_id *id);
 // TP_NONE if the text is not in the table.
 tp_string_id tp_strings_find(const tp_strings *table, tp_str text);
-// The same for many texts, and several times faster in a large table, since their cache misses overlap.
+// Both for many texts, and several times faster in a large table, since their cache misses overlap.
+TP_MUST_USE tp_error *tp_strings_intern_many(tp_strings *table, const tp_str *texts, size_t count, tp_string_id *ids);
 void tp_strings_find_many(const tp_strings *table, const tp_str *texts, size_t count, tp_string_id *ids);
 TP_MUST_USE bool tp_strings_reserve(tp_strings *table, size_t extra);
 void tp_strings_free(tp_strings *table);

@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "base/strings.h"
+#include "base/texts.h"
 
 TEST(a_failed_cursor_stays_failed_and_empty)
 {
@@ -145,6 +146,49 @@ TEST(parallel_work_reports_its_first_failure)
     assert_fails(tp_parallel_for(&context, 10, fail_from_500, workers), "interrupted");
 }
 
+enum { TEXT_COUNT = 1500, LONGEST_TEXT = 24 };
+
+// Texts with long common starts, many of them equal or differing only in how many NULs end them.
+static void make_texts(char (*bytes)[LONGEST_TEXT], tp_str *texts)
+{
+    uint64_t seed = 1;
+    for (size_t i = 0; i < TEXT_COUNT; i++) {
+        for (size_t at = 0; at < LONGEST_TEXT; at++)
+            bytes[i][at] = test_random(&seed) % 16 ? '\0' : "a\xff"[test_random(&seed) % 2];
+        texts[i] = (tp_str){bytes[i], test_random(&seed) % (LONGEST_TEXT + 1)};
+    }
+}
+
+TEST(a_rank_counts_the_texts_before)
+{
+    char bytes[TEXT_COUNT][LONGEST_TEXT];
+    tp_str texts[TEXT_COUNT];
+    uint32_t ranks[TEXT_COUNT];
+    make_texts(bytes, texts);
+    assert_true(tp_rank_texts(texts, TEXT_COUNT, ranks));
+    for (size_t i = 0; i < TEXT_COUNT; i++) {
+        uint32_t before = 0;
+        for (size_t j = 0; j < TEXT_COUNT; j++)
+            before += tp_str_compare(texts[j], texts[i]) < 0;
+        assert_int_equal(ranks[i], before);
+    }
+}
+
+TEST(strings_get_the_same_ids_in_bulk)
+{
+    char bytes[TEXT_COUNT][LONGEST_TEXT];
+    tp_str texts[TEXT_COUNT];
+    tp_string_id ids[TEXT_COUNT], id;
+    make_texts(bytes, texts);
+    TP_CLEANUP(tp_strings_free) tp_strings bulk = {0};
+    TP_CLEANUP(tp_strings_free) tp_strings single = {0};
+    assert_null(tp_strings_intern_many(&bulk, texts, TEXT_COUNT, ids));
+    for (size_t i = 0; i < TEXT_COUNT; i++) {
+        assert_null(tp_strings_intern(&single, texts[i], &id));
+        assert_int_equal(ids[i], id);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +199,8 @@ int main(void)
         cmocka_unit_test(equal_strings_share_an_id),
         cmocka_unit_test(a_map_keeps_the_last_value_of_each_key),
         cmocka_unit_test(sorting_by_key_is_stable_and_searchable),
+        cmocka_unit_test(a_rank_counts_the_texts_before),
+        cmocka_unit_test(strings_get_the_same_ids_in_bulk),
         cmocka_unit_test(a_buffer_latches_its_sinks_failure),
         cmocka_unit_test(parallel_work_reports_its_first_failure),
     };

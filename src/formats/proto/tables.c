@@ -144,14 +144,22 @@ static tp_error *find_parts(tp_proto_reader *reader, outline *parts)
 
 static tp_error *read_strings(tp_proto_reader *reader, const message_list *texts)
 {
+    enum { STRINGS_AT_ONCE = 64 };
     if (!texts->count)
         return tp_error_new(TP_ERR_MALFORMED, "it has no string table; the file may be cut short");
     if (texts->items[0].size)
         return tp_error_new(TP_ERR_MALFORMED, "string 0 is not empty, as profile.proto requires");
     TP_TRY_ALLOC(tp_vec_append(&reader->strings, NULL, texts->count) &&
                  tp_strings_reserve(&reader->builder->profile->strings, texts->count));
-    for (size_t i = 1; i < texts->count; i++)
-        TP_TRY(tp_builder_string(reader->builder, tp_bytes_as_str(texts->items[i]), &reader->strings.items[i]));
+    for (size_t first = 0; first < texts->count; first += STRINGS_AT_ONCE) {
+        tp_str block[STRINGS_AT_ONCE];
+        size_t count = TP_MIN(STRINGS_AT_ONCE, texts->count - first);
+        for (size_t i = 0; i < count; i++) {
+            block[i] = tp_bytes_as_str(texts->items[first + i]);
+            TP_TRY(TP_CHECK_LIMIT(reader->builder->context, name_length, block[i].size));
+        }
+        TP_TRY(tp_strings_intern_many(&reader->builder->profile->strings, block, count, reader->strings.items + first));
+    }
     return NULL;
 }
 
