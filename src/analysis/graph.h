@@ -30,8 +30,9 @@ typedef struct {
 } tp_run;
 
 typedef struct {
-    uint32_t frame; // in the view
-    tp_str name;    // as tp_put_frame_name gives it, followed by a NUL
+    uint32_t frame;     // in the view
+    uint32_t name_rank; // in the order of the names; equal names have one rank
+    tp_str name;        // as tp_put_frame_name gives it, followed by a NUL
     tp_weight flat, cum;
     tp_run in, out; // in the graph's `in` and `out`, heaviest first
     tp_run tags;
@@ -80,18 +81,30 @@ static inline const tp_frame *tp_node_frame(const tp_graph *graph, const tp_node
     return &graph->view->frames.items[node->frame];
 }
 
-typedef enum { TP_NOT_INLINED, TP_PARTLY_INLINED, TP_INLINED } tp_inlining;
-
-// The indexes of a node's edges, in.count or out.count of them.
+// The indexes of the edges that lead to a node, in.count of them.
 static inline const uint32_t *tp_node_callers(const tp_graph *graph, const tp_node *node)
 {
     return graph->in + node->in.first;
 }
 
-static inline const uint32_t *tp_node_callees(const tp_graph *graph, const tp_node *node)
+typedef enum { TP_CALLERS, TP_CALLEES } tp_edge_side;
+
+static inline uint32_t tp_node_edge_count(const tp_node *node, tp_edge_side side)
 {
-    return graph->out + node->out.first;
+    return side == TP_CALLERS ? node->in.count : node->out.count;
 }
+
+static inline uint32_t tp_edge_far_end(const tp_edge *edge, tp_edge_side side)
+{
+    return side == TP_CALLERS ? edge->from : edge->to;
+}
+
+// For a walk in the report's order. Each also asks for the memory that the next steps will read, far ends and their
+// frames included, which in a large graph would take longer to arrive than to print.
+const tp_node *tp_graph_walk_node(const tp_graph *graph, size_t index);
+const tp_edge *tp_graph_walk_edge(const tp_graph *graph, const tp_node *node, tp_edge_side side, uint32_t index);
+
+typedef enum { TP_NOT_INLINED, TP_PARTLY_INLINED, TP_INLINED } tp_inlining;
 
 // Judged by the edges that lead to the node and survived trimming.
 tp_inlining tp_node_inlining(const tp_graph *graph, const tp_node *node);

@@ -22,33 +22,22 @@ static bool is_shown(tree report, const tp_node *node)
     return !report.shown || report.shown[node->frame];
 }
 
-typedef enum { CALLERS, CALLEES } side;
-
-static uint32_t edge_count(const tp_node *node, side which)
+static const tp_node *far_end(const tp_graph *graph, const tp_edge *edge, tp_edge_side side)
 {
-    return which == CALLERS ? node->in.count : node->out.count;
-}
-
-static const tp_edge *edge_at(const tp_graph *graph, const tp_node *node, side which, uint32_t index)
-{
-    return &graph->edges.items[(which == CALLERS ? tp_node_callers(graph, node) : tp_node_callees(graph, node))[index]];
-}
-
-static const tp_node *far_end(const tp_graph *graph, const tp_edge *edge, side which)
-{
-    return &graph->nodes.items[which == CALLERS ? edge->from : edge->to];
+    return &graph->nodes.items[tp_edge_far_end(edge, side)];
 }
 
 // pprof: under -mean an edge still shows its sum.
-static void put_text_edges(tp_buffer *out, const tp_graph *graph, tp_scale scale, const tp_node *node, side which)
+static void put_text_edges(tp_buffer *out, const tp_graph *graph, tp_scale scale, const tp_node *node,
+                           tp_edge_side side)
 {
-    for (uint32_t i = 0; i < edge_count(node, which); i++) {
-        const tp_edge *edge = edge_at(graph, node, which, i);
+    for (uint32_t i = 0; i < tp_node_edge_count(node, side); i++) {
+        const tp_edge *edge = tp_graph_walk_edge(graph, node, side, i);
         tp_put_scaled(out, scale, edge->weight.sum, 50);
         tp_put_char(out, ' ');
         tp_put_percentage(out, edge->weight.sum, tp_weight_value(node->cum));
         tp_puts(out, " |   ");
-        tp_put_printable(out, far_end(graph, edge, which)->name);
+        tp_put_printable(out, far_end(graph, edge, side)->name);
         tp_puts(out, edge->inlined ? " (inline)\n" : "\n");
     }
 }
@@ -61,28 +50,28 @@ static tp_error *put_text(tp_buffer *out, tree report)
     tp_puts(out, SEPARATOR "      flat  flat%   sum%        cum   cum%   calls calls% + context \t \t \n");
     int64_t flat_so_far = 0;
     for (size_t i = 0; i < graph->count; i++) {
-        const tp_node *node = &graph->nodes.items[i];
+        const tp_node *node = tp_graph_walk_node(graph, i);
         if (!is_shown(report, node))
             continue;
         flat_so_far += tp_weight_value(node->flat);
         tp_puts(out, SEPARATOR);
-        put_text_edges(out, graph, scale, node, CALLERS);
+        put_text_edges(out, graph, scale, node, TP_CALLERS);
         tp_put_node_columns(out, graph, scale, node, flat_so_far);
         tp_puts(out, "                | ");
         tp_put_printable(out, node->name);
         tp_put_char(out, '\n');
-        put_text_edges(out, graph, scale, node, CALLEES);
+        put_text_edges(out, graph, scale, node, TP_CALLEES);
     }
     tp_puts(out, graph->count > 0 ? SEPARATOR : "");
     return NULL;
 }
 
-static void put_json_edges(tp_json *json, const tp_graph *graph, const tp_node *node, side which)
+static void put_json_edges(tp_json *json, const tp_graph *graph, const tp_node *node, tp_edge_side side)
 {
-    tp_json_begin_array(json, which == CALLERS ? "callers" : "callees");
-    for (uint32_t i = 0; i < edge_count(node, which); i++) {
-        const tp_edge *edge = edge_at(graph, node, which, i);
-        const tp_node *other = far_end(graph, edge, which);
+    tp_json_begin_array(json, side == TP_CALLERS ? "callers" : "callees");
+    for (uint32_t i = 0; i < tp_node_edge_count(node, side); i++) {
+        const tp_edge *edge = tp_graph_walk_edge(graph, node, side, i);
+        const tp_node *other = far_end(graph, edge, side);
         tp_json_begin_object(json, NULL);
         tp_json_frame_members(json, tp_node_frame(graph, other), other->name);
         tp_json_int(json, "value", tp_weight_value(edge->weight));
@@ -99,26 +88,26 @@ static void put_json(tp_buffer *out, tree report)
     tp_json json = {.out = out};
     tp_json_begin_some_nodes(&json, report.shown ? "peek" : "tree", graph, report.left_out);
     for (size_t i = 0; i < graph->count; i++) {
-        const tp_node *node = &graph->nodes.items[i];
+        const tp_node *node = tp_graph_walk_node(graph, i);
         if (!is_shown(report, node))
             continue;
         tp_json_begin_object(&json, NULL);
         tp_json_node_members(&json, graph, node);
-        put_json_edges(&json, graph, node, CALLERS);
-        put_json_edges(&json, graph, node, CALLEES);
+        put_json_edges(&json, graph, node, TP_CALLERS);
+        put_json_edges(&json, graph, node, TP_CALLEES);
         tp_json_end_object(&json);
     }
     tp_json_end_array(&json);
     tp_json_end_report(&json);
 }
 
-static void put_csv_edges(tp_buffer *out, const tp_graph *graph, const tp_node *node, side which)
+static void put_csv_edges(tp_buffer *out, const tp_graph *graph, const tp_node *node, tp_edge_side side)
 {
-    for (uint32_t i = 0; i < edge_count(node, which); i++) {
-        const tp_edge *edge = edge_at(graph, node, which, i);
+    for (uint32_t i = 0; i < tp_node_edge_count(node, side); i++) {
+        const tp_edge *edge = tp_graph_walk_edge(graph, node, side, i);
         tp_csv_node(out, graph, node);
-        tp_puts(out, which == CALLERS ? "caller," : "callee,");
-        tp_csv_text(out, far_end(graph, edge, which)->name);
+        tp_puts(out, side == TP_CALLERS ? "caller," : "callee,");
+        tp_csv_text(out, far_end(graph, edge, side)->name);
         tp_csv_int(out, tp_weight_value(edge->weight));
         tp_csv_text(out, tp_str_of(tp_inlining_name(edge->inlined ? TP_INLINED : TP_NOT_INLINED)));
         tp_csv_end_row(out, graph->view);
@@ -130,16 +119,16 @@ static void put_csv(tp_buffer *out, tree report)
     const tp_graph *graph = report.graph;
     tp_puts(out, TP_CSV_NODE_COLUMNS "relation,other,value,inlining,unit\n");
     for (size_t i = 0; i < graph->count; i++) {
-        const tp_node *node = &graph->nodes.items[i];
+        const tp_node *node = tp_graph_walk_node(graph, i);
         if (!is_shown(report, node))
             continue;
-        put_csv_edges(out, graph, node, CALLERS);
+        put_csv_edges(out, graph, node, TP_CALLERS);
         tp_csv_node(out, graph, node);
         tp_puts(out, "self,,");
         tp_csv_int(out, tp_weight_value(node->flat));
         tp_csv_text(out, tp_str_of(tp_inlining_name(tp_node_inlining(graph, node))));
         tp_csv_end_row(out, graph->view);
-        put_csv_edges(out, graph, node, CALLEES);
+        put_csv_edges(out, graph, node, TP_CALLEES);
     }
 }
 

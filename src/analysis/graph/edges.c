@@ -12,9 +12,22 @@ typedef struct {
     size_t last_sample; // plus one
 } edge_sum;
 
+// One step of a stack.
+typedef struct {
+    uint32_t from, to;
+    bool inlined, residual;
+    size_t stamp; // its sample, plus one
+    tp_weight weight;
+} call;
+
+// Calls wait until some dozens can be looked up together, so that their cache misses overlap.
+enum { BATCH_CALLS = 64 };
+
 typedef struct {
     tp_map index;
     TP_VEC(edge_sum) sums;
+    size_t waiting;
+    call calls[BATCH_CALLS];
 } edge_set;
 
 typedef struct {
@@ -93,10 +106,15 @@ static tp_error *reduce_table(link_job *job, const uint8_t *flags)
     return NULL;
 }
 
+static inline uint64_t key_of(uint32_t from, uint32_t to)
+{
+    return (uint64_t)from << 32 | to;
+}
+
 // Finds the edge, or adds it without a weight. NULL without memory.
 static inline edge_sum *find_edge(edge_set *set, uint32_t from, uint32_t to)
 {
-    uint64_t key = (uint64_t)from << 32 | to;
+    uint64_t key = key_of(from, to);
     uint32_t index = tp_map_get(&set->index, key);
     if (__builtin_expect(index == TP_NONE, 0)) {
         index = (uint32_t)set->sums.count;
@@ -112,6 +130,34 @@ static inline void add_to_edge(tp_edge *edge, tp_weight weight, bool inlined, bo
     tp_weight_add(&edge->weight, weight);
     edge->inlined &= inlined;
     edge->residual |= residual;
+}
+
+static bool add_waiting_calls(edge_set *set)
+{
+    size_t count = set->waiting;
+    uint32_t known[BATCH_CALLS];
+    set->waiting = 0;
+    for (size_t i = 0; i < count; i++)
+        if ((known[i] = tp_map_get(&set->index, key_of(set->calls[i].from, set->calls[i].to))) != TP_NONE)
+            __builtin_prefetch(&set->sums.items[known[i]]);
+    for (size_t i = 0; i < count; i++) {
+        const call *step = &set->calls[i];
+        edge_sum *sum = known[i] != TP_NONE ? &set->sums.items[known[i]] : find_edge(set, step->from, step->to);
+        if (!sum)
+            return false;
+        // pprof: of a call that a stack repeats, only the one nearest the root decides the flags.
+        if (sum->last_sample != step->stamp)
+            add_to_edge(&sum->edge, step->weight, step->inlined, step->residual);
+        sum->last_sample = step->stamp;
+    }
+    return true;
+}
+
+static inline bool add_call(edge_set *set, call step)
+{
+    tp_map_prefetch(&set->index, key_of(step.from, step.to));
+    set->calls[set->waiting++] = step;
+    return set->waiting < BATCH_CALLS || add_waiting_calls(set);
 }
 
 // A walk down one stack, from its root.
@@ -151,13 +197,10 @@ static inline bool link_location(edge_set *set, stack_walk *walk, size_t at)
         uint32_t entry = entries[count], caller = walk->caller;
         if (entry != GAP && caller != GAP && (entry & WANTS_CALLERS || caller & WANTS_CALLEES) &&
             entry >> FLAG_BITS != caller >> FLAG_BITS) {
-            edge_sum *sum = find_edge(set, caller >> FLAG_BITS, entry >> FLAG_BITS);
-            if (!sum)
+            call step = {caller >> FLAG_BITS, entry >> FLAG_BITS, entry & INLINED,
+                         walk->after_gap,     walk->stamp,        walk->weight};
+            if (!add_call(set, step))
                 return false;
-            // pprof: of a call that a stack repeats, only the one nearest the root decides the flags.
-            if (sum->last_sample != walk->stamp)
-                add_to_edge(&sum->edge, walk->weight, entry & INLINED, walk->after_gap);
-            sum->last_sample = walk->stamp;
         }
         walk->after_gap = entry == GAP;
         walk->caller = entry == GAP ? caller : entry;
@@ -201,6 +244,7 @@ static tp_error *link_range(void *data, size_t task, unsigned worker)
         if (!tp_weight_is_zero(walk.weight))
             TP_TRY_ALLOC(walk.stack && link_stack(&job->sets[worker], walk, job->has_wanted + first_row, sample.depth));
     }
+    TP_TRY_ALLOC(add_waiting_calls(&job->sets[worker]));
     return NULL;
 }
 

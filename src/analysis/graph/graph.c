@@ -50,15 +50,24 @@ static tp_error *add_node(tp_draft *draft, uint32_t origin)
 static tp_error *name_nodes(tp_graph *graph)
 {
     TP_AUTO_BUFFER text = {0};
-    TP_AUTO_FREE tp_str *names = calloc(graph->view->frames.count + 1, sizeof *names);
-    TP_TRY_ALLOC(names);
+    TP_AUTO_FREE TP_VEC(tp_str) names = {0};
+    TP_AUTO_FREE uint32_t *name_of = calloc(graph->view->frames.count + 1, sizeof *name_of); // by frame, plus one
+    TP_TRY_ALLOC(name_of);
     for (size_t i = 0; i < graph->nodes.count; i++) {
         tp_node *node = &graph->nodes.items[i];
-        if (!names[node->frame].data) {
+        if (!name_of[node->frame]) {
             tp_put_frame_name(&text, tp_node_frame(graph, node));
-            TP_TRY(tp_buffer_take(&text, &graph->arena, &names[node->frame]));
+            TP_TRY(tp_buffer_take(&text, &graph->arena, &node->name));
+            TP_TRY_ALLOC(tp_vec_push(&names, node->name));
+            name_of[node->frame] = (uint32_t)names.count;
         }
-        node->name = names[node->frame];
+    }
+    TP_AUTO_FREE uint32_t *ranks = tp_alloc_large(names.count, sizeof *ranks);
+    TP_TRY_ALLOC(ranks && tp_rank_texts(names.items, (uint32_t)names.count, ranks));
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        tp_node *node = &graph->nodes.items[i];
+        node->name = names.items[name_of[node->frame] - 1];
+        node->name_rank = ranks[name_of[node->frame] - 1];
     }
     return NULL;
 }
@@ -176,29 +185,30 @@ static tp_error *shape_for_drawing(tp_draft *draft)
     return tp_draft_sort_nodes(draft);
 }
 
-// Fills the nodes' runs of edges, which keep the order of the graph's.
+// Lists the edges node by node, in the graph's order, and fills the nodes' runs for that side.
+static tp_error *index_side(tp_graph *graph, tp_edge_side side, uint32_t **list)
+{
+    const tp_edge *edges = graph->edges.items;
+    tp_edge_side other = side == TP_CALLERS ? TP_CALLEES : TP_CALLERS;
+    TP_AUTO_FREE uint32_t *next = calloc(graph->nodes.count + 1, sizeof *next); // by node
+    TP_TRY_ALLOC(next && (*list = TP_NEW(&graph->arena, uint32_t, graph->edges.count)));
+    for (size_t i = 0; i < graph->edges.count; i++)
+        next[tp_edge_far_end(&edges[i], other)]++;
+    for (uint32_t i = 0, first = 0; i < graph->nodes.count; i++) {
+        tp_run run = {first, next[i]};
+        *(side == TP_CALLERS ? &graph->nodes.items[i].in : &graph->nodes.items[i].out) = run;
+        next[i] = first;
+        first += run.count;
+    }
+    for (uint32_t i = 0; i < graph->edges.count; i++)
+        (*list)[next[tp_edge_far_end(&edges[i], other)]++] = i;
+    return NULL;
+}
+
 static tp_error *index_edges(tp_graph *graph)
 {
-    tp_node *nodes = graph->nodes.items;
-    graph->in = TP_NEW(&graph->arena, uint32_t, graph->edges.count);
-    graph->out = TP_NEW(&graph->arena, uint32_t, graph->edges.count);
-    TP_TRY_ALLOC(graph->in && graph->out);
-    for (size_t i = 0; i < graph->nodes.count; i++)
-        nodes[i].in = nodes[i].out = (tp_run){0};
-    for (size_t i = 0; i < graph->edges.count; i++) {
-        nodes[graph->edges.items[i].to].in.count++;
-        nodes[graph->edges.items[i].from].out.count++;
-    }
-    // Each run starts out pointing at its end, and is filled backwards.
-    for (uint32_t i = 0, in = 0, out = 0; i < graph->nodes.count; i++) {
-        nodes[i].in.first = in += nodes[i].in.count;
-        nodes[i].out.first = out += nodes[i].out.count;
-    }
-    for (uint32_t i = (uint32_t)graph->edges.count; i-- > 0;) {
-        graph->in[--nodes[graph->edges.items[i].to].in.first] = i;
-        graph->out[--nodes[graph->edges.items[i].from].out.first] = i;
-    }
-    return NULL;
+    TP_TRY(index_side(graph, TP_CALLERS, &graph->in));
+    return index_side(graph, TP_CALLEES, &graph->out);
 }
 
 static tp_error *finish_edges(tp_draft *draft)
@@ -262,6 +272,6 @@ tp_inlining tp_node_inlining(const tp_graph *graph, const tp_node *node)
 {
     uint32_t inlined = 0;
     for (uint32_t i = 0; i < node->in.count; i++)
-        inlined += graph->edges.items[tp_node_callers(graph, node)[i]].inlined;
+        inlined += tp_graph_walk_edge(graph, node, TP_CALLERS, i)->inlined;
     return inlined == 0 ? TP_NOT_INLINED : inlined < node->in.count ? TP_PARTLY_INLINED : TP_INLINED;
 }

@@ -5,23 +5,6 @@
 #include "analysis/graph/draft.h"
 #include "base/sort.h"
 
-// Small, and enough for most comparisons, so that a large sort stays in the cache.
-typedef struct {
-    int64_t first, second; // compared before and after the name, the larger first
-    uint64_t name_prefix;
-    uint32_t frame;
-    uint32_t place; // before this sort, which settles the last ties
-} ranked_node;
-
-// Where two of these differ, they are in the order of the names.
-static uint64_t name_prefix(tp_str name)
-{
-    uint64_t prefix = 0;
-    for (size_t i = 0; i < sizeof prefix; i++)
-        prefix = prefix << 8 | (i < name.size ? (uint8_t)name.data[i] : 0);
-    return prefix;
-}
-
 // The magnitude as pprof takes it, which leaves the least integer negative.
 static int64_t rank_of(int64_t value)
 {
@@ -36,18 +19,22 @@ static int compare_frames(const tp_frame *a, const tp_frame *b)
     return order ? order : tp_str_compare(a->object, b->object);
 }
 
-static int compare_nodes(const void *left, const void *right, void *shared)
+static bool sorts_by_flat(const tp_draft *draft)
 {
-    const ranked_node *a = left, *b = right;
-    const tp_graph *graph = shared;
-    const tp_node *a_node = &graph->nodes.items[a->place], *b_node = &graph->nodes.items[b->place];
-    bool same_frame = a->frame == b->frame;
-    int order = TP_COMPARE(b->first, a->first);
-    order = order ? order : TP_COMPARE(a->name_prefix, b->name_prefix);
-    order = order || same_frame ? order : tp_str_compare(a_node->name, b_node->name);
-    order = order ? order : TP_COMPARE(b->second, a->second);
-    order = order || same_frame ? order : compare_frames(tp_node_frame(graph, a_node), tp_node_frame(graph, b_node));
-    return order ? order : TP_COMPARE(a->place, b->place);
+    return !draft->options.visual && draft->view->query.sort == TP_SORT_FLAT;
+}
+
+// For nodes of one score and name. Their places before this sort settle the last ties.
+static int compare_namesakes(const void *left, const void *right, void *shared)
+{
+    const tp_draft *draft = shared;
+    const tp_graph *graph = draft->graph;
+    const tp_node *a = &graph->nodes.items[((const tp_keyed *)left)->index];
+    const tp_node *b = &graph->nodes.items[((const tp_keyed *)right)->index];
+    int order = sorts_by_flat(draft) ? TP_COMPARE(rank_of(b->cum.sum), rank_of(a->cum.sum))
+                                     : TP_COMPARE(rank_of(b->flat.sum), rank_of(a->flat.sum));
+    order = order || a->frame == b->frame ? order : compare_frames(tp_node_frame(graph, a), tp_node_frame(graph, b));
+    return order ? order : TP_COMPARE(a, b);
 }
 
 // How evenly a node's cost is spread over its callers, or over its callees and itself.
@@ -103,26 +90,58 @@ static int64_t interest(const tp_node *node, node_spreads spreads)
     return (int64_t)((uint64_t)whole + (uint64_t)node->flat.sum);
 }
 
+// Gives each listed node a key that falls as its score rises.
+static tp_error *score_nodes(const tp_draft *draft, uint64_t *keys)
+{
+    const tp_graph *graph = draft->graph;
+    bool visual = draft->options.visual, by_flat = sorts_by_flat(draft);
+    TP_AUTO_FREE node_spreads *spreads = calloc(visual ? graph->nodes.count + 1 : 1, sizeof *spreads);
+    TP_TRY_ALLOC(spreads);
+    if (visual)
+        find_spreads(draft, spreads);
+    for (size_t i = 0; i < graph->count; i++) {
+        const tp_node *node = &graph->nodes.items[i];
+        int64_t score = visual ? interest(node, spreads[i]) : by_flat ? node->flat.sum : node->cum.sum;
+        keys[i] = INT64_MAX - (uint64_t)rank_of(score);
+    }
+    return NULL;
+}
+
+// By score, then by name: stable radix sorts, the last criterion first. What is still tied is compared.
+static tp_error *order_nodes(tp_draft *draft, tp_keyed *order)
+{
+    const tp_graph *graph = draft->graph;
+    TP_AUTO_FREE uint64_t *scores = tp_alloc_large(graph->count, sizeof *scores);
+    TP_TRY_ALLOC(scores);
+    TP_TRY(score_nodes(draft, scores));
+    for (uint32_t i = 0; i < graph->count; i++)
+        order[i] = (tp_keyed){graph->nodes.items[i].name_rank, i};
+    TP_TRY_ALLOC(tp_sort_by_key(order, graph->count, sizeof *order));
+    for (size_t i = 0; i < graph->count; i++)
+        order[i].key = scores[order[i].index];
+    TP_TRY_ALLOC(tp_sort_by_key(order, graph->count, sizeof *order));
+
+    for (size_t i = 0; i < graph->count; i++)
+        order[i].key = graph->nodes.items[order[i].index].name_rank;
+    for (size_t first = 0, end; first < graph->count; first = end) {
+        end = first + 1;
+        while (end < graph->count && order[end].key == order[first].key &&
+               scores[order[end].index] == scores[order[first].index])
+            end++;
+        tp_sort(order + first, end - first, sizeof *order, compare_namesakes, draft);
+    }
+    return NULL;
+}
+
 tp_error *tp_draft_sort_nodes(tp_draft *draft)
 {
     tp_graph *graph = draft->graph;
-    bool visual = draft->options.visual, by_flat = !visual && draft->view->query.sort == TP_SORT_FLAT;
-    TP_AUTO_FREE ranked_node *ranked = calloc(graph->count + 1, sizeof *ranked);
-    TP_AUTO_FREE node_spreads *spreads = calloc(visual ? graph->nodes.count + 1 : 1, sizeof *spreads);
-    TP_TRY_ALLOC(ranked && spreads);
-    if (visual)
-        find_spreads(draft, spreads);
-    for (uint32_t i = 0; i < graph->count; i++) {
-        const tp_node *node = &graph->nodes.items[i];
-        int64_t first = visual ? interest(node, spreads[i]) : by_flat ? node->flat.sum : node->cum.sum;
-        ranked[i] = (ranked_node){rank_of(first), rank_of(by_flat ? node->cum.sum : node->flat.sum),
-                                  name_prefix(node->name), node->frame, i};
-    }
-    tp_sort(ranked, graph->count, sizeof *ranked, compare_nodes, graph);
-    TP_AUTO_FREE tp_node *sorted = tp_alloc_large(graph->count + 1, sizeof *sorted);
-    TP_TRY_ALLOC(sorted);
+    TP_AUTO_FREE tp_keyed *order = tp_alloc_large(graph->count, sizeof *order);
+    TP_AUTO_FREE tp_node *sorted = tp_alloc_large(graph->count, sizeof *sorted);
+    TP_TRY_ALLOC(order && sorted);
+    TP_TRY(order_nodes(draft, order));
     for (uint32_t i = 0; i < graph->count; i++)
-        sorted[i] = graph->nodes.items[ranked[i].place];
+        sorted[i] = graph->nodes.items[order[i].index];
     for (uint32_t i = 0; i < graph->count; i++) {
         graph->nodes.items[i] = sorted[i];
         draft->node_of[sorted[i].origin] = i;
@@ -130,61 +149,35 @@ tp_error *tp_draft_sort_nodes(tp_draft *draft)
     return tp_check_cancelled(draft->view->context);
 }
 
-// A node or an edge, by its index, with the key that it is being sorted by.
-typedef struct {
-    uint64_t key;
-    uint32_t index;
-} keyed;
-
-static int compare_keyed_names(const void *left, const void *right, void *shared)
-{
-    const keyed *a = left, *b = right;
-    const tp_node *nodes = shared;
-    return a->key != b->key ? TP_COMPARE(a->key, b->key) : tp_str_compare(nodes[a->index].name, nodes[b->index].name);
-}
-
-// Numbers the nodes that have edges in the order of their names; equal names get one number. `ranks` starts zeroed.
-static tp_error *rank_names(const tp_graph *graph, uint32_t *ranks)
-{
-    tp_node *nodes = graph->nodes.items;
-    for (size_t i = 0; i < graph->edges.count; i++)
-        ranks[graph->edges.items[i].from] = ranks[graph->edges.items[i].to] = 1;
-    TP_AUTO_FREE TP_VEC(keyed) named = {0};
-    for (uint32_t i = 0; i < graph->nodes.count; i++)
-        TP_TRY_ALLOC(!ranks[i] || tp_vec_push(&named, (keyed){name_prefix(nodes[i].name), i}));
-    tp_sort(named.items, named.count, sizeof *named.items, compare_keyed_names, nodes);
-    for (uint32_t i = 0, rank = 0; i < named.count; i++) {
-        rank += i > 0 && compare_keyed_names(&named.items[i - 1], &named.items[i], nodes) != 0;
-        ranks[named.items[i].index] = rank;
-    }
-    return NULL;
-}
-
-// By weight, then by the names of the ends, then by their indexes: stable radix sorts, the last criterion first.
+// By weight, then by the names of the ends, then by their indexes, likewise.
 tp_error *tp_graph_sort_edges(tp_graph *graph)
 {
     enum { BY_ENDS, BY_NAMES, BY_WEIGHT };
     size_t count = graph->edges.count;
     if (count < 2)
         return NULL;
-    TP_AUTO_FREE uint32_t *ranks = calloc(graph->nodes.count, sizeof *ranks);
-    TP_AUTO_FREE keyed *order = tp_alloc_large(count, sizeof *order);
-    TP_AUTO_FREE tp_edge *unsorted = tp_alloc_large(count, sizeof *unsorted);
-    TP_TRY_ALLOC(ranks && order && unsorted);
-    TP_TRY(rank_names(graph, ranks));
-    memcpy(unsorted, graph->edges.items, count * sizeof *unsorted);
+    TP_AUTO_FREE uint32_t *ranks = tp_alloc_large(graph->nodes.count, sizeof *ranks);
+    TP_AUTO_FREE uint64_t *keys = tp_alloc_large(count, sizeof *keys);
+    TP_AUTO_FREE tp_keyed *order = tp_alloc_large(count, sizeof *order);
+    TP_AUTO_FREE tp_edge *sorted = tp_alloc_large(count, sizeof *sorted);
+    TP_TRY_ALLOC(ranks && keys && order && sorted);
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        ranks[i] = graph->nodes.items[i].name_rank;
+    for (uint32_t i = 0; i < count; i++)
+        order[i].index = i;
     for (int pass = BY_ENDS; pass <= BY_WEIGHT; pass++) {
-        for (uint32_t i = 0; i < count; i++) {
-            uint32_t index = pass == BY_ENDS ? i : order[i].index;
-            const tp_edge *edge = &unsorted[index];
-            uint64_t key = pass == BY_ENDS    ? (uint64_t)edge->from << 32 | edge->to
-                           : pass == BY_NAMES ? (uint64_t)ranks[edge->from] << 32 | ranks[edge->to]
-                                              : ~tp_magnitude(edge->weight.sum);
-            order[i] = (keyed){key, index};
+        for (size_t i = 0; i < count; i++) {
+            const tp_edge *edge = &graph->edges.items[i];
+            keys[i] = pass == BY_ENDS    ? (uint64_t)edge->from << 32 | edge->to
+                      : pass == BY_NAMES ? (uint64_t)ranks[edge->from] << 32 | ranks[edge->to]
+                                         : ~tp_magnitude(edge->weight.sum);
         }
+        for (size_t i = 0; i < count; i++)
+            order[i].key = keys[order[i].index];
         TP_TRY_ALLOC(tp_sort_by_key(order, count, sizeof *order));
     }
     for (size_t i = 0; i < count; i++)
-        graph->edges.items[i] = unsorted[order[i].index];
+        sorted[i] = graph->edges.items[order[i].index];
+    memcpy(graph->edges.items, sorted, count * sizeof *sorted);
     return NULL;
 }
