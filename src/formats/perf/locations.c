@@ -8,7 +8,6 @@
 #include "formats/perf/naming.h"
 
 enum {
-    KEYS_AT_ONCE = 64,
     MOST_NEIGHBOURS = 8, // on each side
     OVERWHELMING = 10,   // how many times more samples make a program the main one in place of the command
 };
@@ -17,6 +16,7 @@ typedef struct tp_perf_shown {
     tp_mapped_range range;
     uint32_t region;
     uint32_t jit_map; // or TP_NONE
+    uint32_t first_block;
 } shown;
 
 static const tp_perf_file *file_of(const tp_perf_locations *locations, const tp_mapped_range *range)
@@ -74,6 +74,13 @@ static tp_error *find_jit_map(tp_perf_locations *locations, const tp_mapped_rang
     return tp_jit_map_load(locations->reader, path.data, &locations->jit_maps.items[*index]);
 }
 
+static tp_error *add_block(tp_perf_locations *locations, uint64_t block, uint32_t *number)
+{
+    *number = (uint32_t)locations->blocks.count;
+    TP_TRY_ALLOC(*number <= INT32_MAX && tp_vec_push(&locations->blocks, block));
+    return NULL;
+}
+
 // `map` holds the range, or is NULL.
 static tp_error *add_mapping(tp_perf_locations *locations, const tp_address_map *map, const tp_mapped_range *range)
 {
@@ -89,15 +96,20 @@ static tp_error *add_mapping(tp_perf_locations *locations, const tp_address_map 
         mapping.has_functions = true;
     }
     TP_TRY(add_space(locations, map, range, &added.region));
+    TP_TRY(add_block(locations, (uint64_t)locations->shown.count << 32, &added.first_block));
     TP_TRY_ALLOC(tp_vec_push(&locations->shown, added));
     return tp_builder_add_mapping(builder, mapping, NULL);
+}
+
+static uint64_t hash_of(const tp_mapped_range *range)
+{
+    return tp_hash_mix(tp_hash_mix(tp_hash_mix(0, range->value), range->offset), range->limit - range->start);
 }
 
 static tp_error *find_mapping(tp_perf_locations *locations, const tp_address_map *map, const tp_mapped_range *range,
                               uint32_t *index)
 {
-    uint64_t size = range->limit - range->start;
-    uint64_t hash = tp_hash_mix(tp_hash_mix(tp_hash_mix(0, range->value), range->offset), size);
+    uint64_t size = range->limit - range->start, hash = hash_of(range);
     tp_probe probe = tp_index_probe(&locations->shown_index, hash);
     while ((*index = tp_probe_next(&probe)) != TP_NONE) {
         const tp_mapped_range *known = &locations->shown.items[*index].range;
@@ -146,20 +158,21 @@ static tp_error *add_location(tp_perf_locations *locations, uint64_t key, uint32
 static tp_error *key_of_offset(tp_perf_locations *locations, uint32_t mapping, uint64_t offset, uint64_t *key)
 {
     uint64_t block = (uint64_t)mapping << 32 | offset >> 32;
-    uint32_t number = tp_map_get(&locations->block_numbers, block);
+    uint32_t number = mapping != TP_NONE && offset <= UINT32_MAX ? locations->shown.items[mapping].first_block
+                                                                 : tp_map_get(&locations->block_numbers, block);
     if (number == TP_NONE) {
-        number = (uint32_t)locations->blocks.count;
-        TP_TRY_ALLOC(number <= INT32_MAX && tp_vec_push(&locations->blocks, block) &&
-                     tp_map_put(&locations->block_numbers, block, number));
+        TP_TRY(add_block(locations, block, &number));
+        TP_TRY_ALLOC(tp_map_put(&locations->block_numbers, block, number));
     }
     *key = (uint64_t)number << 33 | (offset & UINT32_MAX) << 1;
     return NULL;
 }
 
-static tp_error *open_window(tp_perf_locations *locations, const tp_address_map *map, uint64_t address,
-                             tp_perf_window *out)
+// `range` is the one that holds the address, or NULL.
+static tp_error *open_window(tp_perf_locations *locations, const tp_address_map *map, const tp_mapped_range *range,
+                             uint64_t address, tp_perf_window *out)
 {
-    const tp_mapped_range *range = tp_address_map_find(map, address), *whole = range;
+    const tp_mapped_range *whole = range;
     const tp_perf_file *file = range ? file_of(locations, range) : NULL;
     if (!file || file->kind == TP_PERF_DATA) {
         *out = (tp_perf_window){map->version, address, 1};
@@ -179,16 +192,31 @@ static tp_error *open_window(tp_perf_locations *locations, const tp_address_map 
     return key_of_offset(locations, mapping, out->start - whole->start, &out->first_key);
 }
 
-static inline tp_error *key_of_address(tp_perf_locations *locations, const tp_address_map *map, uint64_t address,
-                                       bool is_return, uint64_t *key)
+// An address as it is shown, which for a return address is one less.
+typedef struct {
+    uint64_t address;
+    bool is_return;
+} place;
+
+static inline place place_of(uint64_t address, bool is_return)
 {
     is_return &= address != 0;
-    address -= is_return;
-    tp_perf_window *window = &locations->windows[((address >> 16) + map->version * 97) % TP_PERF_WINDOWS];
-    if (window->version != map->version || address - window->start >= window->size)
-        TP_TRY(open_window(locations, map, address, window));
-    *key = window->first_key + (address - window->start) * 2 + is_return;
-    return NULL;
+    return (place){address - is_return, is_return};
+}
+
+static inline tp_perf_window *window_for(tp_perf_locations *locations, const tp_address_map *map, uint64_t address)
+{
+    return &locations->windows[((address >> 16) + map->version * 97) % TP_PERF_WINDOWS];
+}
+
+static inline bool shows(const tp_perf_window *window, const tp_address_map *map, uint64_t address)
+{
+    return window->version == map->version && address - window->start < window->size;
+}
+
+static inline uint64_t key_in(const tp_perf_window *window, place at)
+{
+    return window->first_key + (at.address - window->start) * 2 + at.is_return;
 }
 
 static inline tp_error *find_location(tp_perf_locations *locations, uint64_t key, uint32_t *out)
@@ -200,9 +228,11 @@ static inline tp_error *find_location(tp_perf_locations *locations, uint64_t key
 tp_error *tp_perf_locate(tp_perf_locations *locations, const tp_address_map *map, uint64_t address, bool is_return,
                          uint32_t *out)
 {
-    uint64_t key;
-    TP_TRY(key_of_address(locations, map, address, is_return, &key));
-    return find_location(locations, key, out);
+    place at = place_of(address, is_return);
+    tp_perf_window *window = window_for(locations, map, at.address);
+    if (!shows(window, map, at.address))
+        TP_TRY(open_window(locations, map, tp_address_map_find(map, at.address), at.address, window));
+    return find_location(locations, key_in(window, at), out);
 }
 
 static inline tp_perf_caller *recent_caller(tp_perf_locations *locations, uint64_t address)
@@ -210,38 +240,74 @@ static inline tp_perf_caller *recent_caller(tp_perf_locations *locations, uint64
     return &locations->callers[tp_hash_mix(0, address) % TP_PERF_CALLERS];
 }
 
+// A frame of a chain that is not a recent caller.
+typedef struct {
+    place at;
+    uint64_t key;
+    size_t index; // in the stack
+} wanted_frame;
+
+// Finds the keys of frames that no window shows. Each step is taken for all, so that the waits for memory overlap.
+static tp_error *open_windows(tp_perf_locations *locations, const tp_address_map *map, wanted_frame *const *frames,
+                              size_t count)
+{
+    uint64_t addresses[TP_ADDRESSES_AT_ONCE];
+    const tp_mapped_range *ranges[TP_ADDRESSES_AT_ONCE];
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = frames[i]->at.address;
+    tp_address_map_find_many(map, addresses, count, ranges);
+    for (size_t i = 0; i < count; i++) {
+        if (ranges[i]) {
+            __builtin_prefetch(file_of(locations, ranges[i]));
+            tp_index_prefetch(&locations->shown_index, hash_of(ranges[i]));
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        tp_probe probe = tp_index_probe(&locations->shown_index, ranges[i] ? hash_of(ranges[i]) : 0);
+        uint32_t likely = tp_probe_next(&probe);
+        if (likely != TP_NONE)
+            tp_prefetch_record(&locations->shown.items[likely], sizeof(shown));
+    }
+    for (size_t i = 0; i < count; i++) {
+        tp_perf_window *window = window_for(locations, map, addresses[i]);
+        TP_TRY(open_window(locations, map, ranges[i], addresses[i], window));
+        frames[i]->key = key_in(window, frames[i]->at);
+        tp_map_prefetch(&locations->location_by_key, frames[i]->key);
+    }
+    return NULL;
+}
+
 tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_map *map, tp_cursor addresses,
                                tp_u32_vec *out)
 {
-    const tp_map *by_key = &locations->location_by_key;
     const size_t leaf = out->count;
     TP_TRY_ALLOC(tp_vec_reserve(out, tp_cursor_left(&addresses) / sizeof(uint64_t) + 1));
     while (tp_cursor_left(&addresses)) {
         // All keys come first, so that the waits for memory overlap.
-        struct {
-            uint64_t address, key;
-            size_t at;
-        } wanted[KEYS_AT_ONCE];
-        size_t count = 0, at = out->count;
-        for (; count < KEYS_AT_ONCE && tp_cursor_left(&addresses); at++) {
-            uint64_t address = tp_cursor_u64(&addresses), key;
+        wanted_frame wanted[TP_ADDRESSES_AT_ONCE], *unseen[TP_ADDRESSES_AT_ONCE];
+        size_t count = 0, unseen_count = 0, at = out->count;
+        for (; count < TP_ADDRESSES_AT_ONCE && tp_cursor_left(&addresses); at++) {
+            uint64_t address = tp_cursor_u64(&addresses);
             const tp_perf_caller *recent = recent_caller(locations, address);
             out->items[at] = recent->location;
             if (recent->address == address && recent->version == map->version && at != leaf && address) // 0: unused
                 continue;
-            TP_TRY(key_of_address(locations, map, address, at != leaf, &key));
-            if (by_key->slots)
-                __builtin_prefetch(&by_key->slots[tp_hash_mix(0, key) & by_key->mask]);
-            wanted[count].address = address;
-            wanted[count].key = key;
-            wanted[count++].at = at;
+            wanted_frame *frame = &wanted[count++];
+            *frame = (wanted_frame){.at = place_of(address, at != leaf), .index = at};
+            const tp_perf_window *window = window_for(locations, map, frame->at.address);
+            if (shows(window, map, frame->at.address))
+                tp_map_prefetch(&locations->location_by_key, frame->key = key_in(window, frame->at));
+            else
+                unseen[unseen_count++] = frame;
         }
-        for (size_t i = 0; i < count; i++) {
-            uint32_t *location = &out->items[wanted[i].at];
-            TP_TRY(find_location(locations, wanted[i].key, location));
-            if (wanted[i].at != leaf)
-                *recent_caller(locations, wanted[i].address) =
-                    (tp_perf_caller){wanted[i].address, map->version, *location};
+        if (unseen_count)
+            TP_TRY(open_windows(locations, map, unseen, unseen_count));
+        for (const wanted_frame *frame = wanted; frame < wanted + count; frame++) {
+            uint32_t *location = &out->items[frame->index];
+            TP_TRY(find_location(locations, frame->key, location));
+            uint64_t address = frame->at.address + frame->at.is_return;
+            if (frame->index != leaf)
+                *recent_caller(locations, address) = (tp_perf_caller){address, map->version, *location};
         }
         out->count = at;
     }

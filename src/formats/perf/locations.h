@@ -32,8 +32,8 @@ typedef struct {
     tp_perf_caller callers[TP_PERF_CALLERS]; // likewise
     // A location's key has 31 bits for a block, 32 for its offset in that, and one for its kind.
     tp_map location_by_key;
-    tp_u64_vec blocks; // each is a mapping, above the upper half of an offset in it
-    tp_map block_numbers;
+    tp_u64_vec blocks;                  // each is a mapping, above the upper half of an offset in it
+    tp_map block_numbers;               // of those that are not a mapping's first
     TP_VEC(struct tp_perf_shown) shown; // for each of the profile's mappings
     tp_index shown_index;
     TP_VEC(tp_jit_map) jit_maps;
