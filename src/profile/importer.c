@@ -16,6 +16,7 @@ void tp_importer_free(tp_importer *importer)
     tp_map_free(&importer->comments);
     tp_vec_free(&importer->renumbering);
     tp_vec_free(&importer->stacks);
+    tp_vec_free(&importer->unknown);
     tp_vec_free(&importer->lines);
     tp_vec_free(&importer->labels);
 }
@@ -156,18 +157,38 @@ static tp_error *import_label_set(const tp_import *self, uint32_t *index)
     return NULL;
 }
 
-// Renumbers a sample's stack into `stack`.
+// Renumbers a sample's stack into `stack`, but for the locations that the result is not known to have.
 static tp_error *renumber_sample(const tp_import *self, size_t index, uint32_t *stack, tp_new_sample *out)
 {
     const tp_sample *sample = &self->from->samples.items[index];
     const uint32_t *original = tp_sample_stack(self->from, sample), *locations = self->locations;
     *out = (tp_new_sample){stack, sample->depth, sample->labels, tp_sample_values(self->from, index)};
     for (size_t i = 0, depth = sample->depth; i < depth; i++) {
-        if (locations[original[i]] == TP_NONE)
-            TP_TRY(import_location(self, original[i]));
-        stack[i] = locations[original[i]];
+        if ((stack[i] = locations[original[i]]) == TP_NONE) {
+            stack[i] = original[i];
+            TP_TRY_ALLOC(tp_vec_push(&self->importer->unknown, &stack[i]));
+        }
     }
     return sample->labels == TP_NONE ? NULL : import_label_set(self, &out->labels);
+}
+
+static tp_error *import_unknown_locations(const tp_import *self)
+{
+    for (size_t first = 0; first < self->importer->unknown.count; first += BATCH) {
+        uint32_t *const *entries = self->importer->unknown.items + first, indexes[BATCH];
+        size_t count = TP_MIN(BATCH, self->importer->unknown.count - first), left = 0;
+        for (size_t i = 0; i < count; i++)
+            if (self->locations[*entries[i]] == TP_NONE)
+                indexes[left++] = *entries[i];
+        tp_prefetch_locations(self, indexes, left);
+        for (size_t i = 0; i < count; i++) {
+            if (self->locations[*entries[i]] == TP_NONE)
+                TP_TRY(import_location(self, *entries[i]));
+            *entries[i] = self->locations[*entries[i]];
+        }
+    }
+    self->importer->unknown.count = 0;
+    return NULL;
 }
 
 // Samples are hashed a batch ahead of their lookup, which hides most cache misses in a large result.
@@ -185,9 +206,13 @@ static tp_error *import_batch(const tp_import *self, size_t first, size_t count)
         if (!self->from->shares.count && tp_sample_is_zero(self->from, first + i))
             continue;
         TP_TRY(renumber_sample(self, first + i, stack, &samples[i]));
-        hashes[i] = tp_sample_hash(stack, samples[i].depth, samples[i].labels);
-        tp_index_prefetch(&self->builder->samples, hashes[i]);
         stack += samples[i].depth;
+    }
+    TP_TRY(import_unknown_locations(self));
+    for (size_t i = 0; i < count; i++) {
+        if (samples[i].stack)
+            hashes[i] = tp_sample_hash(samples[i].stack, samples[i].depth, samples[i].labels);
+        tp_index_prefetch(&self->builder->samples, hashes[i]);
     }
     tp_builder_prefetch_samples(self->builder, hashes, count);
     for (size_t i = 0; i < count; i++)
@@ -290,17 +315,34 @@ static tp_error *make_renumbering(tp_import *self)
     return NULL;
 }
 
+static tp_error *import_records(const tp_import *self)
+{
+    const tp_profile *source = self->from;
+    self->to->input_size += source->input_size;
+    TP_TRY(import_header(self));
+    // The main binary stays first, even if no sample lies in it.
+    if (source->mappings.count && !self->to->mappings.count)
+        TP_TRY(import_mapping(self, &(uint32_t){0}));
+    for (size_t first = 0; first < source->samples.count; first += BATCH)
+        TP_TRY(import_batch(self, first, TP_MIN(BATCH, source->samples.count - first)));
+    return source->sources.count ? import_shares(self) : NULL;
+}
+
 tp_error *tp_import_profile(tp_importer *importer, const tp_profile *source)
 {
     tp_import self = {importer, &importer->builder, source, importer->builder.profile};
-    self.to->input_size += source->input_size;
     TP_TRY(make_renumbering(&self));
     tp_match_in_bulk(&self);
-    TP_TRY(import_header(&self));
-    // The main binary stays first, even if no sample lies in it.
-    if (source->mappings.count && !self.to->mappings.count)
-        TP_TRY(import_mapping(&self, &(uint32_t){0}));
-    for (size_t first = 0; first < source->samples.count; first += BATCH)
-        TP_TRY(import_batch(&self, first, TP_MIN(BATCH, source->samples.count - first)));
-    return source->sources.count ? import_shares(&self) : NULL;
+    return import_records(&self);
+}
+
+tp_error *tp_import_first_profile(tp_importer *importer, tp_profile *source)
+{
+    tp_import self = {importer, &importer->builder, source, importer->builder.profile};
+    TP_TRY(make_renumbering(&self));
+    for (uint32_t id = 0; id < tp_strings_count(&source->strings); id++)
+        self.strings[id] = id;
+    self.to->strings = source->strings;
+    source->strings = (tp_strings){0};
+    return import_records(&self);
 }

@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 
-enum { BLOCK = 64, MAPPING_ROUNDING = 0x1000 };
+enum { BLOCK = 64, CACHE_LINE = 64, MAPPING_ROUNDING = 0x1000 };
 
 typedef struct {
     uint64_t pages, offset, name;
@@ -17,18 +17,38 @@ static mapping_key key_of(const tp_mapping *mapping)
     return (mapping_key){pages, mapping->offset, mapping->build_id ? mapping->build_id : mapping->file};
 }
 
-uint32_t tp_match_mapping(const tp_import *import, uint32_t index, uint64_t *hash)
+static inline mapping_key renumbered_mapping(const tp_import *import, size_t index)
 {
     mapping_key key = key_of(&import->from->mappings.items[index]);
     key.name = import->strings[key.name];
-    *hash = tp_hash_bytes(&key, sizeof key, 0);
+    return key;
+}
+
+static inline uint64_t hash_mapping(const tp_import *import, size_t index)
+{
+    mapping_key key = renumbered_mapping(import, index);
+    return tp_hash_mix(tp_hash_mix(tp_hash_mix(0, key.name), key.pages), key.offset);
+}
+
+static inline const void *mapping_record(const tp_import *import, uint32_t known)
+{
+    return &import->to->mappings.items[known];
+}
+
+static inline bool same_mapping(const tp_import *import, size_t index, uint32_t known)
+{
+    mapping_key ours = renumbered_mapping(import, index), theirs = key_of(&import->to->mappings.items[known]);
+    return ours.pages == theirs.pages && ours.offset == theirs.offset && ours.name == theirs.name;
+}
+
+uint32_t tp_match_mapping(const tp_import *import, uint32_t index, uint64_t *hash)
+{
+    *hash = hash_mapping(import, index);
     tp_probe probe = tp_index_probe(&import->importer->mappings, *hash);
-    for (uint32_t at; (at = tp_probe_next(&probe)) != TP_NONE;) {
-        mapping_key known = key_of(&import->to->mappings.items[at]);
-        if (known.pages == key.pages && known.offset == key.offset && known.name == key.name)
-            return at;
+    uint32_t known;
+    while ((known = tp_probe_next(&probe)) != TP_NONE && !same_mapping(import, index, known)) {
     }
-    return TP_NONE;
+    return known;
 }
 
 // A record that refers to something unknown holds TP_NONE there, and so equals nothing.
@@ -105,10 +125,10 @@ static inline bool same_placement(tp_placement a, tp_placement b)
 __attribute__((always_inline)) static inline bool same_location(const tp_import *import, size_t index, uint32_t known)
 {
     const tp_location *ours = &import->from->locations.items[index], *theirs = &import->to->locations.items[known];
-    bool same_mapping = ours->mapping == TP_NONE || theirs->mapping == TP_NONE
-                            ? ours->mapping == theirs->mapping
-                            : import->mappings[ours->mapping] == theirs->mapping;
-    if (!same_mapping || tp_shifted_address(import, ours) != theirs->address ||
+    bool mappings_agree = ours->mapping == TP_NONE || theirs->mapping == TP_NONE
+                              ? ours->mapping == theirs->mapping
+                              : import->mappings[ours->mapping] == theirs->mapping;
+    if (!mappings_agree || tp_shifted_address(import, ours) != theirs->address ||
         ours->line_count != theirs->line_count || ours->is_folded != theirs->is_folded ||
         !same_placement(ours->placement, theirs->placement))
         return false;
@@ -131,12 +151,6 @@ uint32_t tp_match_location(const tp_import *import, uint32_t index, uint64_t *ha
     return known;
 }
 
-static inline void prefetch_two_lines(const void *start)
-{
-    __builtin_prefetch(start);
-    __builtin_prefetch((const void *)((uintptr_t)start + 63));
-}
-
 // Takes a block of records through each step of the lookup together, so that their cache misses overlap.
 // Only the first candidate is tried.
 __attribute__((always_inline)) static inline void match_all(const tp_import *import, record_kind kind,
@@ -151,11 +165,11 @@ __attribute__((always_inline)) static inline void match_all(const tp_import *imp
         for (size_t i = 0; i < size; i++) {
             tp_probe probe = tp_index_probe(index, hashes[i]);
             if ((candidates[i] = tp_probe_next(&probe)) != TP_NONE)
-                prefetch_two_lines(kind.record(import, candidates[i]));
+                tp_prefetch_record(kind.record(import, candidates[i]), CACHE_LINE);
         }
         for (size_t i = 0; kind.details && i < size; i++)
             if (candidates[i] != TP_NONE)
-                prefetch_two_lines(kind.details(import, candidates[i]));
+                tp_prefetch_record(kind.details(import, candidates[i]), CACHE_LINE);
         for (size_t i = 0; i < size; i++)
             if (candidates[i] != TP_NONE && kind.equal(import, first + i, candidates[i]))
                 matches[first + i] = candidates[i];
@@ -172,9 +186,56 @@ void tp_match_in_bulk(const tp_import *import)
                          import->strings + 1);
     match_all(import, (record_kind){hash_function, function_record, NULL, same_function}, &import->builder->functions,
               from->functions.count, import->functions);
-    uint64_t hash;
-    for (uint32_t i = 0; i < from->mappings.count; i++)
-        import->mappings[i] = tp_match_mapping(import, i, &hash);
+    match_all(import, (record_kind){hash_mapping, mapping_record, NULL, same_mapping}, &import->importer->mappings,
+              from->mappings.count, import->mappings);
     match_all(import, (record_kind){hash_location, location_record, location_lines, same_location},
               &import->importer->locations, from->locations.count, import->locations);
+}
+
+// The steps from a record to its place in the result's index. Each reads what the one before asked for.
+typedef enum { FETCH_RECORD, FETCH_STRING_NUMBER, FETCH_SLOT } fetch_step;
+
+TP_PREFETCHER void prefetch_mapping(const tp_import *import, uint32_t index, fetch_step step)
+{
+    const tp_mapping *mapping = &import->from->mappings.items[index];
+    if (step == FETCH_RECORD) {
+        tp_prefetch_record(mapping, sizeof *mapping);
+        __builtin_prefetch(&import->mappings[index]);
+    } else if (step == FETCH_STRING_NUMBER) {
+        __builtin_prefetch(&import->strings[mapping->file]);
+    } else if (import->mappings[index] == TP_NONE) {
+        tp_index_prefetch(&import->importer->mappings, hash_mapping(import, index));
+    }
+}
+
+TP_PREFETCHER void prefetch_function(const tp_import *import, uint32_t index, fetch_step step)
+{
+    const tp_function *function = &import->from->functions.items[index];
+    if (step == FETCH_RECORD) {
+        tp_prefetch_record(function, sizeof *function);
+        __builtin_prefetch(&import->functions[index]);
+    } else if (step == FETCH_STRING_NUMBER) {
+        __builtin_prefetch(&import->strings[function->name]);
+    } else if (import->functions[index] == TP_NONE) {
+        tp_index_prefetch(&import->builder->functions, hash_function(import, index));
+    }
+}
+
+void tp_prefetch_locations(const tp_import *import, const uint32_t *indexes, size_t count)
+{
+    const tp_location *locations = import->from->locations.items;
+    for (size_t i = 0; i < count; i++)
+        tp_prefetch_record(&locations[indexes[i]], sizeof *locations);
+    for (size_t i = 0; i < count; i++)
+        if (locations[indexes[i]].line_count)
+            tp_prefetch_record(&import->from->lines.items[locations[indexes[i]].first_line], sizeof(tp_line));
+    for (fetch_step step = FETCH_RECORD; step <= FETCH_SLOT; step++) {
+        for (size_t i = 0; i < count; i++) {
+            const tp_location *location = &locations[indexes[i]];
+            if (location->mapping != TP_NONE)
+                prefetch_mapping(import, location->mapping, step);
+            if (location->line_count)
+                prefetch_function(import, import->from->lines.items[location->first_line].function, step);
+        }
+    }
 }

@@ -24,3 +24,7 @@ uint64_t tp_shifted_address(const tp_import *import, const tp_location *location
 // Finds, in bulk, nearly all the strings, functions, mappings and locations that the result has already. Among
 // profiles of one program that is most of them, and looking them up one by one would wait on memory at every step.
 void tp_match_in_bulk(const tp_import *import);
+
+// Asks for the memory that importing some dozens of the source's locations will read. They come by first use, and so
+// from all over its arrays.
+void tp_prefetch_locations(const tp_import *import, const uint32_t *indexes, size_t count);

@@ -17,7 +17,7 @@ static tp_error *restart(tp_merger *merger)
     move_profile(&held, &merger->result);
     tp_importer_free(&merger->importer);
     merger->importer = (tp_importer){.builder = {.profile = &merger->result, .context = merger->context}};
-    return tp_import_profile(&merger->importer, &held);
+    return tp_import_first_profile(&merger->importer, &held);
 }
 
 tp_error *tp_merger_add(tp_merger *merger, tp_profile *source, const char *name)
