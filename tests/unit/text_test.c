@@ -103,9 +103,13 @@ TEST(values_round_as_printf_does)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(control_characters_never_pass), cmocka_unit_test(markup_stays_text),
-        cmocka_unit_test(a_csv_cell_is_never_a_formula), cmocka_unit_test(patterns_have_gos_syntax), cmocka_unit_test(a_unicode_class_has_long_names_in_any_case),
-        cmocka_unit_test(values_take_pprofs_units),      cmocka_unit_test(values_round_as_printf_does),
+        cmocka_unit_test(control_characters_never_pass),
+        cmocka_unit_test(markup_stays_text),
+        cmocka_unit_test(a_csv_cell_is_never_a_formula),
+        cmocka_unit_test(patterns_have_gos_syntax),
+        cmocka_unit_test(a_unicode_class_has_long_names_in_any_case),
+        cmocka_unit_test(values_take_pprofs_units),
+        cmocka_unit_test(values_round_as_printf_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
