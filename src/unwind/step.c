@@ -116,8 +116,9 @@ bool tp_step_by_rules(const tp_step *step, tp_frame_state *frame)
             frame->known &= ~(1U << step->rules[i].column);
     }
 
-    uint64_t address;
-    return (may_stay || frame->registers[cpu->stack_pointer] > stack_pointer) &&
+    // A stack pointer that never falls is what ends every walk.
+    uint64_t address, callers = frame->registers[cpu->stack_pointer];
+    return (callers > stack_pointer || (may_stay && callers == stack_pointer)) &&
            tp_frame_get(frame, step->return_column, &address) && return_to(frame, address, step->is_signal_frame);
 }
 
