@@ -99,6 +99,11 @@ static void check_stays_mangled(tp_buffer *name)
     name->size = 0;
 }
 
+TEST(a_crate_without_a_name_stays_mangled)
+{
+    check_name("_RCsEs_0", TP_DEMANGLE_SHORT, "_RCsEs_0");
+}
+
 TEST(hostile_names_stay_mangled)
 {
     TP_AUTO_BUFFER name = {0};

@@ -77,7 +77,7 @@ bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out)
     if (!tp_str_starts_with(name, "_R"))
         return demangle_legacy(name, mode, out);
     size_t start = out->size;
-    if (has_huge_binder(name, out) || !print_name(name.data, out))
+    if (has_huge_binder(name, out) || !print_name(name.data, out) || out->size == start)
         return false;
     if (mode == TP_DEMANGLE_SHORT)
         tp_empty_generic_arguments(out, start);
