@@ -242,11 +242,9 @@ static tp_error *decompress_at_once(const tp_context *context, tp_compression me
     return NULL;
 }
 
-tp_error *tp_decompress(const tp_context *context, tp_bytes input, tp_blob *out)
+static tp_error *decompress_once(const tp_context *context, tp_bytes input, tp_blob *out)
 {
     tp_compression method = tp_compression_of(input);
-    if (method == TP_UNCOMPRESSED)
-        return tp_error_new(TP_ERR_MALFORMED, "the data is not gzip, zstd or xz");
     // libdeflate is twice as fast as zlib, but needs the size, and cannot tell why it failed.
     // A gzip trailer gives the size of a whole file of one member.
     tp_cursor trailer = tp_cursor_at(input, input.size - 4, false);
@@ -263,7 +261,7 @@ tp_error *tp_decompress_fully(const tp_context *context, tp_blob *blob)
     for (int64_t depth = 1; tp_compression_of(blob->bytes) != TP_UNCOMPRESSED; depth++) {
         TP_TRY(TP_CHECK_LIMIT(context, nesting, depth));
         tp_blob content;
-        TP_TRY(tp_decompress(context, blob->bytes, &content));
+        TP_TRY(decompress_once(context, blob->bytes, &content));
         tp_blob_free(blob);
         *blob = content;
     }

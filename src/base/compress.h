@@ -10,10 +10,8 @@ typedef enum { TP_UNCOMPRESSED, TP_GZIP, TP_ZLIB, TP_ZSTD, TP_XZ } tp_compressio
 // By magic number. A bare zlib stream has none, and is never reported.
 tp_compression tp_compression_of(tp_bytes input);
 
-// Inflates gzip, zstd or xz, of any number of members, within the limit on decompressed size.
-TP_MUST_USE tp_error *tp_decompress(const tp_context *context, tp_bytes input, tp_blob *out);
-
-// Replaces the blob by its content for as long as that is compressed.
+// Replaces the blob by its content for as long as that is gzip, zstd or xz, of any number of members, within the limit
+// on decompressed size.
 TP_MUST_USE tp_error *tp_decompress_fully(const tp_context *context, tp_blob *blob);
 
 // Inflates zlib or zstd to exactly `size` bytes, as ELF sections state them.

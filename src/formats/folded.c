@@ -5,6 +5,7 @@
 
 #include "formats/legacy/header.h"
 #include "formats/not_a_profile.h"
+#include "object/demangle.h"
 
 enum { SNIFFED_LINES = 16, BRACKET_KINDS = 3 };
 
@@ -145,9 +146,8 @@ static tp_error *find_location(folded_reader *reader, tp_str name, uint32_t *ind
     if (id >= known->count)
         TP_TRY_ALLOC(tp_vec_append(known, NULL, id + 1 - known->count));
     if (known->items[id] == 0) {
-        // A name that is its own system name is demangled later. One that is readable stays as it was written.
-        bool is_mangled =
-            tp_str_starts_with(name, "_Z") || tp_str_starts_with(name, "_R") || tp_str_starts_with(name, "__Z");
+        // A name that is its own system name is demangled later.
+        bool is_mangled = tp_looks_mangled(name);
         tp_line line = {0};
         TP_TRY(tp_builder_function(reader->into, (tp_function){.name = id, .system_name = is_mangled ? id : 0},
                                    &line.function));

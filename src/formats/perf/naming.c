@@ -3,6 +3,7 @@
 #include "formats/perf/naming.h"
 
 #include "base/buffer.h"
+#include "object/demangle.h"
 
 static bool is_modifier_list(tp_str text)
 {
@@ -116,7 +117,7 @@ tp_error *tp_perf_jit_function(tp_builder *builder, tp_str name, uint32_t *index
 {
     tp_function function = {0};
     TP_TRY(tp_builder_string(builder, name, &function.name));
-    if (tp_str_starts_with(name, "_Z") || tp_str_starts_with(name, "_R"))
+    if (tp_looks_mangled(name))
         function.system_name = function.name;
     return tp_builder_function(builder, function, index);
 }
