@@ -98,9 +98,10 @@ def record_in_turn(subject: Subject, name: str, rounds: int) -> Pool:
 
 
 def record_side_by_side(subject: Subject, name: str, rounds: int) -> Pool:
-    """All at once, so that they meet the machine in the same state."""
+    """All at once on one processor, so that they meet the machine in the same state."""
     arguments = slowdowns(subject)
-    with ThreadPoolExecutor(UNCHANGED_RUNS + len(STAGES)) as threads:
+    processor = {min(os.sched_getaffinity(0))}
+    with ThreadPoolExecutor(UNCHANGED_RUNS + len(STAGES), "", os.sched_setaffinity, (0, processor)) as threads:
         runs = [
             threads.submit(subject.record, f"{name}-{run}", rounds, *arguments.get(run, []))
             for run in [*map(str, range(UNCHANGED_RUNS)), *STAGES]
@@ -153,10 +154,10 @@ def main() -> int:
     c, go = build(options.trueprof.resolve(), options.folder.resolve())
     results = []
     for title, subject, record, name, rounds in [
-        ("C, side by side", c, record_side_by_side, "together", 6500),
-        ("C, long runs in turn", c, record_in_turn, "long", 15000),
-        ("Go, long runs in turn", go, record_in_turn, "long", 20000),
+        ("C, side by side", c, record_side_by_side, "together", 8000),
+        ("Go, side by side", go, record_side_by_side, "together", 12000),
         ("C, short runs in turn", c, record_in_turn, "short", 6500),
+        ("C, long runs in turn", c, record_in_turn, "long", 15000),
     ]:
         if options.only not in title:
             continue
