@@ -132,6 +132,7 @@ int main(void)
         cmocka_unit_test(short_forms),
         cmocka_unit_test(plain_cxx_names_are_shortened),
         cmocka_unit_test(names_of_other_languages_stay_whole),
+        cmocka_unit_test(a_crate_without_a_name_stays_mangled),
         cmocka_unit_test(hostile_names_stay_mangled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
