@@ -34,11 +34,17 @@ static tp_error *not_an_id(const char *list)
     return tp_error_new(TP_ERR_MALFORMED, "\"%s\" holds something other than a node's id", list);
 }
 
+static uint32_t node_with_id(const tp_v8_document *document, int64_t id)
+{
+    uint64_t place = (uint64_t)id - document->first_id;
+    return place < document->in_order ? (uint32_t)place : tp_map_get(&document->by_id, (uint64_t)id);
+}
+
 tp_error *tp_v8_find_node(const tp_v8_document *document, tp_json_number id, const char *list, uint32_t *node)
 {
     if (!id.is_integer)
         return not_an_id(list);
-    *node = tp_map_get(&document->by_id, (uint64_t)id.integer);
+    *node = node_with_id(document, id.integer);
     if (*node == TP_NONE)
         return tp_error_new(TP_ERR_MALFORMED, "\"%s\" names node %" PRId64 ", which does not exist", list, id.integer);
     return NULL;
@@ -70,9 +76,15 @@ static tp_error *read_id(parser *self, uint32_t node)
     tp_json_number id = tp_json_read_number(&self->json);
     if (!id.is_integer)
         return NULL;
-    if (tp_map_get(&self->document->by_id, (uint64_t)id.integer) != TP_NONE)
+    tp_v8_document *document = self->document;
+    if (node_with_id(document, id.integer) != TP_NONE)
         return tp_error_new(TP_ERR_MALFORMED, "two nodes have the id %" PRId64, id.integer);
-    TP_TRY_ALLOC(tp_map_put(&self->document->by_id, (uint64_t)id.integer, node));
+    if (!document->in_order)
+        document->first_id = (uint64_t)id.integer;
+    if (node == document->in_order && (uint64_t)id.integer - document->first_id == node)
+        document->in_order++;
+    else
+        TP_TRY_ALLOC(tp_map_put(&document->by_id, (uint64_t)id.integer, node));
     return NULL;
 }
 
@@ -150,7 +162,7 @@ static tp_error *read_node_list(parser *self)
     self->has_tree = tp_json_enter(&self->json, '[');
     while (self->has_tree && tp_json_next_item(&self->json)) {
         TP_TRY(read_node(self));
-        if (document->by_id.count < document->nodes.count)
+        if (document->in_order + document->by_id.count < document->nodes.count)
             return no_id(document->nodes.count - 1);
     }
     return NULL;

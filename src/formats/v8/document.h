@@ -22,6 +22,9 @@ typedef struct {
 // It borrows from the JSON text.
 typedef struct {
     TP_VEC(tp_v8_node) nodes; // the parents may form a cycle
+    // V8 numbers its nodes as it lists them. The first `in_order` count up from `first_id`; the others are in `by_id`.
+    uint64_t first_id;
+    size_t in_order;
     tp_map by_id;
     tp_v8_list samples, time_deltas, timestamps;
     double start_time, end_time;

@@ -13,12 +13,20 @@ typedef struct {
     uint32_t location, sample;
 } node_use;
 
+// The location that a function's name last stood for, and nearly always the only one.
+typedef struct {
+    tp_string_id file;
+    uint32_t line, column;
+    uint32_t location_plus_one;
+} name_use;
+
 typedef struct {
     const tp_read_context *source;
     tp_builder *into;
     tp_v8_document document;
     TP_VEC(node_use) uses;
-    tp_map locations; // by function and column
+    TP_VEC(name_use) names; // by string
+    tp_map locations;       // by function and column
     tp_u32_vec stack;
     uint64_t walked; // the frames of all stacks so far
     tp_buffer text, path;
@@ -28,6 +36,7 @@ static void v8_reader_free(v8_reader *reader)
 {
     tp_v8_document_free(&reader->document);
     tp_vec_free(&reader->uses);
+    tp_vec_free(&reader->names);
     tp_map_free(&reader->locations);
     tp_vec_free(&reader->stack);
     tp_buffer_free(&reader->text);
@@ -92,14 +101,8 @@ static tp_error *intern_script(v8_reader *reader, tp_str url, tp_string_id *id)
     return tp_builder_string(reader->into, tp_buffer_str(&reader->path), id);
 }
 
-// The function gets no system name: JavaScript's names are not for demangling.
-static tp_error *locate(v8_reader *reader, tp_v8_node node, uint32_t *index)
+static tp_error *find_location(v8_reader *reader, tp_function function, tp_v8_node node, uint32_t *index)
 {
-    tp_function function = {.start_line = node.line};
-    TP_TRY(unescape(reader, &node.name));
-    TP_TRY(tp_builder_string(reader->into, node.name.size ? node.name : TP_STR("(anonymous)"), &function.name));
-    TP_TRY(unescape(reader, &node.url));
-    TP_TRY(intern_script(reader, node.url, &function.file));
     tp_line line = {.line = node.line, .column = node.column};
     TP_TRY(tp_builder_function(reader->into, function, &line.function));
     uint64_t key = (uint64_t)line.function << 32 | node.column;
@@ -109,6 +112,25 @@ static tp_error *locate(v8_reader *reader, tp_v8_node node, uint32_t *index)
     tp_location location = {.mapping = TP_NONE, .origin.region = TP_NONE};
     TP_TRY(tp_builder_add_location(reader->into, location, &line, 1, index));
     TP_TRY_ALLOC(tp_map_put(&reader->locations, key, *index));
+    return NULL;
+}
+
+// The function gets no system name: JavaScript's names are not for demangling.
+static tp_error *locate(v8_reader *reader, tp_v8_node node, uint32_t *index)
+{
+    tp_function function = {.start_line = node.line};
+    TP_TRY(unescape(reader, &node.name));
+    TP_TRY(tp_builder_string(reader->into, node.name.size ? node.name : TP_STR("(anonymous)"), &function.name));
+    TP_TRY(unescape(reader, &node.url));
+    TP_TRY(intern_script(reader, node.url, &function.file));
+    if (function.name >= reader->names.count)
+        TP_TRY_ALLOC(tp_vec_append(&reader->names, NULL, function.name + 1 - reader->names.count));
+    name_use *last = &reader->names.items[function.name];
+    *index = last->location_plus_one - 1;
+    if (*index != TP_NONE && last->file == function.file && last->line == node.line && last->column == node.column)
+        return NULL;
+    TP_TRY(find_location(reader, function, node, index));
+    *last = (name_use){function.file, node.line, node.column, *index + 1};
     return NULL;
 }
 
