@@ -75,10 +75,10 @@ static void add(tp_counter *counter, contribution sample, bool flat)
     }
 }
 
-static void add_through(tp_listing *listing, uint32_t location, contribution sample, bool is_leaf)
+static void add_through(tp_listing *listing, uint32_t first_link, contribution sample, bool is_leaf)
 {
     tp_counter *counters = listing->counters.items;
-    for (uint32_t at = listing->sites[location].first_link; at != TP_NONE; at = listing->links.items[at].next) {
+    for (uint32_t at = first_link; at != TP_NONE; at = listing->links.items[at].next) {
         const tp_cost_link *link = &listing->links.items[at];
         contribution part = link->ignores_base ? (contribution){sample.stamp, minus(sample.all, sample.base)} : sample;
         if (link->detail != TP_NONE && counters[link->detail].dropped)
@@ -87,6 +87,25 @@ static void add_through(tp_listing *listing, uint32_t location, contribution sam
             add(&counters[link->detail], part, is_leaf && link->takes_flat);
         if (link->routine != TP_NONE)
             add(&counters[link->routine], part, is_leaf && link->takes_flat);
+    }
+}
+
+// Replaces a stack's locations with their first links. Past the leaf, those without one go. Each step is taken for
+// the whole stack, so that the cache misses overlap.
+static void find_links(const tp_listing *listing, tp_u32_vec *stack)
+{
+    size_t kept = 0;
+    for (size_t depth = 0; depth < stack->count; depth++) {
+        stack->items[kept] = listing->sites[stack->items[depth]].first_link;
+        kept += depth == 0 || stack->items[kept] != TP_NONE;
+    }
+    stack->count = kept;
+    for (size_t i = 0; i < kept; i++) {
+        const tp_cost_link *link = stack->items[i] == TP_NONE ? NULL : &listing->links.items[stack->items[i]];
+        if (link && link->detail != TP_NONE)
+            tp_prefetch_record(&listing->counters.items[link->detail], sizeof(tp_counter));
+        if (link && link->routine != TP_NONE)
+            tp_prefetch_record(&listing->counters.items[link->routine], sizeof(tp_counter));
     }
 }
 
@@ -101,6 +120,7 @@ static tp_error *add_samples(tp_listing *listing)
         tp_view_sample sample = tp_view_sample_at(view, i);
         contribution weights = {(uint32_t)i + 1, tp_view_weight(view, sample), base_part(listing, sample)};
         TP_TRY_ALLOC(tp_view_locations(view, sample, &stack));
+        find_links(listing, &stack);
         for (size_t depth = 0; depth < stack.count; depth++)
             add_through(listing, stack.items[depth], weights, depth == 0);
     }

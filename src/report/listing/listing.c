@@ -66,14 +66,33 @@ static int compare_by_name(const void *a, const void *b, void *shared)
     return order ? order : TP_COMPARE(i, j);
 }
 
+// A routine with its costs at hand, so that most comparisons read nothing else.
+typedef struct {
+    uint64_t flat, cum;
+    uint32_t routine;
+} heat;
+
 static int compare_by_heat(const void *a, const void *b, void *shared)
 {
-    const tp_listing *listing = shared;
-    tp_cost x = listing->counters.items[listing->routines.items[*(const uint32_t *)a].counter].all;
-    tp_cost y = listing->counters.items[listing->routines.items[*(const uint32_t *)b].counter].all;
-    int order = TP_COMPARE(tp_magnitude(y.flat.sum), tp_magnitude(x.flat.sum));
-    order = order ? order : TP_COMPARE(tp_magnitude(y.cum.sum), tp_magnitude(x.cum.sum));
-    return order ? order : compare_by_name(a, b, shared);
+    const heat *x = a, *y = b;
+    int order = TP_COMPARE(y->flat, x->flat);
+    order = order ? order : TP_COMPARE(y->cum, x->cum);
+    return order ? order : compare_by_name(&x->routine, &y->routine, shared);
+}
+
+static tp_error *sort_by_heat(tp_listing *listing)
+{
+    tp_u32_vec *shown = &listing->shown;
+    TP_AUTO_FREE heat *heats = tp_alloc_large(shown->count, sizeof *heats);
+    TP_TRY_ALLOC(heats);
+    for (size_t i = 0; i < shown->count; i++) {
+        tp_cost cost = listing->counters.items[listing->routines.items[shown->items[i]].counter].all;
+        heats[i] = (heat){tp_magnitude(cost.flat.sum), tp_magnitude(cost.cum.sum), shown->items[i]};
+    }
+    tp_sort(heats, shown->count, sizeof *heats, compare_by_heat, listing);
+    for (size_t i = 0; i < shown->count; i++)
+        shown->items[i] = heats[i].routine;
+    return NULL;
 }
 
 tp_error *tp_listing_choose(tp_listing *listing, const bool *live)
@@ -83,7 +102,10 @@ tp_error *tp_listing_choose(tp_listing *listing, const bool *live)
         if (live[i])
             TP_TRY_ALLOC(tp_vec_push(shown, i));
     size_t cap = listing->options.max_routines;
-    tp_sort(shown->items, shown->count, sizeof *shown->items, cap ? compare_by_heat : compare_by_name, listing);
+    if (cap)
+        TP_TRY(sort_by_heat(listing));
+    else
+        tp_sort(shown->items, shown->count, sizeof *shown->items, compare_by_name, listing);
     listing->omitted = cap && shown->count > cap ? shown->count - cap : 0;
     shown->count -= listing->omitted;
     return NULL;
