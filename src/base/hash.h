@@ -14,12 +14,11 @@
 
 uint64_t tp_hash_bytes(const void *data, size_t size, uint64_t seed);
 
-// Asks for a record of at most 128 bytes, which may lie across cache lines.
+// Asks for all the cache lines of a small record.
 TP_PREFETCHER void tp_prefetch_record(const void *record, size_t size)
 {
-    __builtin_prefetch(record);
-    if (size > 64)
-        __builtin_prefetch((const char *)record + 64);
+    for (size_t byte = 0; byte < size; byte += 64)
+        __builtin_prefetch((const char *)record + byte);
     __builtin_prefetch((const char *)record + size - 1);
 }
 

@@ -29,6 +29,16 @@ static inline tp_str tp_strings_get(const tp_strings *table, tp_string_id id)
     return id ? table->texts.items[id - 1] : TP_STR("");
 }
 
+// For a loop that reads strings in no order: asks for where a later one lies, and for the text of a sooner one.
+TP_PREFETCHER void tp_strings_prefetch(const tp_strings *table, tp_string_id sooner, tp_string_id later)
+{
+    if (later)
+        __builtin_prefetch(&table->texts.items[later - 1]);
+    tp_str text = tp_strings_get(table, sooner);
+    __builtin_prefetch(text.data);
+    __builtin_prefetch(text.data + text.size);
+}
+
 // One more than the largest id.
 static inline size_t tp_strings_count(const tp_strings *table)
 {

@@ -4,7 +4,7 @@
 
 #include "base/sort.h"
 
-enum { BLOCK = 64, CACHE_LINE = 64, MAPPING_ROUNDING = 0x1000 };
+enum { BLOCK = 64, RECORD_SIZE = 64, MAPPING_ROUNDING = 0x1000 };
 
 typedef struct {
     uint64_t pages, offset, name;
@@ -165,11 +165,11 @@ __attribute__((always_inline)) static inline void match_all(const tp_import *imp
         for (size_t i = 0; i < size; i++) {
             tp_probe probe = tp_index_probe(index, hashes[i]);
             if ((candidates[i] = tp_probe_next(&probe)) != TP_NONE)
-                tp_prefetch_record(kind.record(import, candidates[i]), CACHE_LINE);
+                tp_prefetch_record(kind.record(import, candidates[i]), RECORD_SIZE);
         }
         for (size_t i = 0; kind.details && i < size; i++)
             if (candidates[i] != TP_NONE)
-                tp_prefetch_record(kind.details(import, candidates[i]), CACHE_LINE);
+                tp_prefetch_record(kind.details(import, candidates[i]), RECORD_SIZE);
         for (size_t i = 0; i < size; i++)
             if (candidates[i] != TP_NONE && kind.equal(import, first + i, candidates[i]))
                 matches[first + i] = candidates[i];

@@ -47,6 +47,9 @@ static tp_error *name_nodes(callgrind_writer *writer)
     const tp_view *view = graph->view;
     TP_AUTO_FREE frame_ids *ids = tp_alloc_large(view->frames.count, sizeof *ids);
     TP_TRY_ALLOC(ids && (writer->names = tp_alloc_large(graph->nodes.count, sizeof *writer->names)));
+    size_t strings = tp_strings_count(&view->profile.strings);
+    TP_TRY_ALLOC(tp_vec_append(&writer->function_numbers.by_id, NULL, strings) &&
+                 tp_vec_append(&writer->object_numbers.by_id, NULL, strings));
     for (size_t i = 0; i < view->frames.count; i++) {
         const tp_frame *frame = &view->frames.items[i];
         uint32_t mapping = view->profile.locations.items[frame->location].mapping;
@@ -170,6 +173,22 @@ static tp_error *put_callee_name(tp_buffer *out, callgrind_writer *writer, uint3
     return put_name(out, "cfn=", &writer->function_numbers, id, text);
 }
 
+// Asks for what the next nodes and their callees will look up, as the graph's walk does for its own records.
+TP_PREFETCHER void prefetch_numbers(const callgrind_writer *writer, size_t node, size_t call)
+{
+    enum { LEAD = 4 };
+    const tp_graph *graph = writer->graph;
+    const uint32_t *functions = writer->function_numbers.by_id.items;
+    if (node + LEAD < graph->count) {
+        __builtin_prefetch(&functions[writer->names[node + LEAD].ids.name]);
+        __builtin_prefetch(&writer->object_numbers.by_id.items[writer->names[node + LEAD].ids.object]);
+    }
+    if (call + 2 * LEAD < graph->edges.count) {
+        tp_prefetch_record(&writer->names[graph->edges.items[graph->out[call + 2 * LEAD]].to], sizeof(node_name));
+        __builtin_prefetch(&functions[writer->names[graph->edges.items[graph->out[call + LEAD]].to].ids.name]);
+    }
+}
+
 static tp_error *put_node(tp_buffer *out, callgrind_writer *writer, size_t index)
 {
     const tp_graph *graph = writer->graph;
@@ -185,6 +204,7 @@ static tp_error *put_node(tp_buffer *out, callgrind_writer *writer, size_t index
     TP_TRY(put_cost(out, writer, tp_weight_value(node->flat)));
     for (uint32_t i = 0; i < node->out.count; i++) {
         const tp_edge *edge = tp_graph_walk_edge(graph, node, TP_CALLEES, i);
+        prefetch_numbers(writer, index, (size_t)node->out.first + i);
         const tp_frame *callee = tp_node_frame(graph, &graph->nodes.items[edge->to]);
         TP_TRY(put_name(out, "cfl=", &writer->file_numbers, writer->names[edge->to].ids.file, callee->file));
         TP_TRY(put_callee_name(out, writer, edge->to, callee->name));

@@ -29,18 +29,27 @@ static const tp_function *function_of(const tp_view *view, const tp_frame *frame
 
 static bool has_v8_functions(const tp_profile *profile)
 {
-    for (size_t i = 0; i < profile->functions.count; i++)
-        if (tp_str_starts_with(tp_profile_string(profile, profile->functions.items[i].name), "v8::"))
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const tp_function *function = &profile->functions.items[i];
+        if (i + 16 < profile->functions.count)
+            tp_strings_prefetch(&profile->strings, function[8].name, function[16].name);
+        if (tp_str_starts_with(tp_profile_string(profile, function->name), "v8::"))
             return true;
+    }
     return false;
+}
+
+static tp_string_id binary_of(const tp_profile *profile, const tp_frame *frame)
+{
+    uint32_t mapping = profile->locations.items[frame->location].mapping;
+    return mapping == TP_NONE ? 0 : profile->mappings.items[mapping].file;
 }
 
 static bool is_library_frame(const matcher *self, const tp_frame *frame)
 {
     const tp_profile *profile = &self->comparer->view->profile;
     const tp_function *function = function_of(self->comparer->view, frame);
-    uint32_t mapping = profile->locations.items[frame->location].mapping;
-    tp_str binary = tp_profile_string(profile, mapping == TP_NONE ? 0 : profile->mappings.items[mapping].file);
+    tp_str binary = tp_profile_string(profile, binary_of(profile, frame));
     return (binary.size && tp_is_library_binary(binary, self->has_v8)) ||
            tp_is_library_function(tp_profile_string(profile, function->name),
                                   tp_profile_string(profile, function->file));
@@ -129,8 +138,15 @@ tp_error *tp_compare_match_frames(tp_comparer *comparer)
     comparer->stacks = TP_NEW(&comparer->arena, tp_compared_stack, view->sample_count);
     uint32_t *last_stack = TP_NEW(&comparer->arena, uint32_t, view->frames.count);
     TP_TRY_ALLOC(result->entry_of_frame && comparer->stacks && last_stack);
-    for (size_t i = 0; i < view->frames.count; i++)
-        TP_TRY(match_frame(&self, &view->frames.items[i], &result->entry_of_frame[i]));
+    for (size_t i = 0; i < view->frames.count; i++) {
+        const tp_frame *frame = &view->frames.items[i];
+        if (i + 2 < view->frames.count) {
+            __builtin_prefetch(frame[2].name.data);
+            tp_strings_prefetch(&view->profile.strings, binary_of(&view->profile, &frame[1]),
+                                binary_of(&view->profile, &frame[2]));
+        }
+        TP_TRY(match_frame(&self, frame, &result->entry_of_frame[i]));
+    }
     for (size_t i = 0; i < view->sample_count; i++) {
         if (i % 4096 == 0)
             TP_TRY(tp_check_cancelled(view->context));

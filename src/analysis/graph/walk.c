@@ -5,7 +5,7 @@
 
 #include "analysis/graph.h"
 
-enum { LEAD = 4 }; // the steps between two links
+enum { LEAD = 6 }; // the steps between two links
 
 TP_PREFETCHER void prefetch_frame(const tp_graph *graph, const tp_node *node)
 {

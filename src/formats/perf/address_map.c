@@ -3,6 +3,7 @@
 // Nodes that shrink are not merged: the height still grows only with the logarithm of the ranges ever put.
 #include "formats/perf/address_map.h"
 
+#include "base/hash.h"
 #include "base/sort.h"
 
 enum { FANOUT = 16 };
@@ -184,8 +185,7 @@ void tp_address_map_find_many(const tp_address_map *map, const uint64_t *address
             if (!at)
                 continue;
             items[i] = at->items[count_up_to(at, addresses[i]) - 1];
-            for (size_t byte = 0; byte < (level->is_leaf ? sizeof **ranges : sizeof *at); byte += 64)
-                __builtin_prefetch((const char *)items[i] + byte);
+            tp_prefetch_record(items[i], level->is_leaf ? sizeof **ranges : sizeof *at);
         }
     }
     for (size_t i = 0; i < count; i++) {
