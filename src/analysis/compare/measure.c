@@ -4,6 +4,8 @@
 #include "analysis/compare/statistics.h"
 #include "analysis/compare/steps.h"
 
+enum { LEAD = 16 }; // how far ahead memory is asked for
+
 // A cost within the run that is being read.
 typedef struct {
     double cost, variance;
@@ -77,6 +79,10 @@ static void finish_run(measurer *self, tp_side side)
             add_to(&self->costs, members[j] * TP_COST_KINDS + TP_COST_CUM, part);
     }
     for (size_t i = 0; i < self->costs.touched_count; i++) {
+        if (i + LEAD < self->costs.touched_count) {
+            __builtin_prefetch(&self->costs.sums[self->costs.touched[i + LEAD]]);
+            __builtin_prefetch(&self->moments[self->costs.touched[i + LEAD]][side]);
+        }
         partial *part = &self->costs.sums[self->costs.touched[i]];
         tp_moments *moments = &self->moments[self->costs.touched[i]][side];
         moments->sum += part->cost;
