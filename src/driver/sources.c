@@ -2,16 +2,15 @@
 // sources.c - expands what the user named into single profiles.
 #include "driver/sources.h"
 
-#include <dirent.h>
-#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/folders.h"
 #include "base/path.h"
-#include "base/sort.h"
 #include "binaries/finding.h"
 #include "formats/lines.h"
+#include "formats/perf/header.h"
 #include "net/url.h"
 #include "object/object.h"
 
@@ -23,41 +22,6 @@ const char *tp_binary_argument(const char *const *arguments, size_t count)
 static bool exists(const char *path)
 {
     return access(path, F_OK) == 0;
-}
-
-typedef TP_VEC(const char *) path_list;
-
-static int compare_paths(const void *a, const void *b, void *unused)
-{
-    (void)unused;
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
-static const char *path_in(tp_arena *arena, const char *folder, const char *name)
-{
-    return tp_arena_printf(arena, "%s%s%s", folder, tp_str_ends_with(tp_str_of(folder), "/") ? "" : "/", name);
-}
-
-// The paths of a folder's entries that are not hidden, in order. fts is not used: it crashes when memory runs out.
-static tp_error *list_folder(tp_arena *arena, const char *folder, path_list *paths)
-{
-    TP_CLEANUP(close_folder) DIR *entries = opendir(folder);
-    for (const struct dirent *entry; entries && (errno = 0, entry = readdir(entries));) {
-        if (entry->d_name[0] == '.')
-            continue;
-        const char *path = path_in(arena, folder, entry->d_name);
-        TP_TRY_ALLOC(path && tp_vec_push(paths, path));
-    }
-    if (errno)
-        return tp_error_errno("%s", folder);
-    tp_sort(paths->items, paths->count, sizeof *paths->items, compare_paths, NULL);
-    return NULL;
 }
 
 static tp_error *add_name(const tp_source_search *search, tp_source_name name)
@@ -103,13 +67,13 @@ static tp_error *add_entry(const tp_source_search *search, const char *path)
 // Sets *header to that file, or to NULL for any other folder.
 static tp_error *find_perf_header(tp_arena *arena, const char *folder, const char **header)
 {
-    const char *data = path_in(arena, folder, "data"), *part = path_in(arena, folder, "data.0"),
-               *kcore = path_in(arena, folder, "kcore_dir");
+    const char *data = tp_path_in(arena, folder, "data"), *part = tp_path_in(arena, folder, "data.0"),
+               *kcore = tp_path_in(arena, folder, "kcore_dir");
     TP_TRY_ALLOC(data && part && kcore);
     TP_AUTO_BLOB file = {0};
     if (exists(part) || exists(kcore))
         TP_TRY(tp_error_keep_fatal(tp_file_map(data, &file, NULL)));
-    *header = tp_str_starts_with(tp_bytes_as_str(file.bytes), "PERFILE2") ? data : NULL;
+    *header = tp_perf_has_magic(file.bytes) ? data : NULL;
     return NULL;
 }
 
@@ -119,8 +83,8 @@ static tp_error *add_folder(const tp_source_search *search, const char *folder)
     TP_TRY(find_perf_header(search->arena, folder, &header));
     if (header)
         return add_name(search, (tp_source_name){header});
-    TP_AUTO_FREE path_list paths = {0};
-    tp_error *error = list_folder(search->arena, folder, &paths);
+    TP_AUTO_FREE tp_path_vec paths = {0};
+    tp_error *error = tp_list_folder(search->arena, folder, &paths);
     if (error) {
         TP_TRY(tp_error_keep_fatal(error));
         return add_name(search, (tp_source_name){folder});

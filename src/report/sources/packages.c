@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // packages.c - finds the sources of dependencies and standard libraries, by the rules of Go and Rust.
-#include <glob.h>
-
 #include "report/sources/search.h"
 
 // What follows the last `marker`, or nothing.
@@ -144,19 +142,16 @@ typedef enum { RELEASE_UNKNOWN, RELEASE_SAME, RELEASE_OTHER } release_match;
 // A toolchain's compiled library lies beside its sources, and names them by the commit that they are of.
 static tp_error *compare_release(tp_arena *scratch, const char *sources, tp_str commit_prefix, release_match *out)
 {
-    const char *pattern = tp_arena_printf(scratch, "%s/../../*/lib/libstd-*.rlib", sources);
-    TP_TRY_ALLOC(pattern);
-    glob_t libraries = {0};
-    tp_error *error = glob(pattern, 0, NULL, &libraries) == GLOB_NOSPACE ? tp_error_nomem() : NULL;
+    TP_AUTO_FREE tp_path_vec libraries = {0};
+    TP_TRY(tp_match_paths(scratch, tp_str_of(sources), "/../../*/lib/libstd-*.rlib", &libraries));
     TP_AUTO_BLOB library = {0};
-    if (!error && libraries.gl_pathc)
-        error = tp_error_keep_fatal(tp_file_map(libraries.gl_pathv[0], &library, NULL));
-    globfree(&libraries);
+    if (libraries.count)
+        TP_TRY(tp_error_keep_fatal(tp_file_map(libraries.items[0], &library, NULL)));
     tp_str bytes = tp_bytes_as_str(library.bytes);
     *out = !bytes.size                                      ? RELEASE_UNKNOWN
            : tp_str_find(bytes, commit_prefix) < bytes.size ? RELEASE_SAME
                                                             : RELEASE_OTHER;
-    return error;
+    return NULL;
 }
 
 static tp_error *search_rust_library(tp_file_search *search, tp_str rest)

@@ -2,10 +2,9 @@
 // search.h - the state of the search for one source file, and its steps. Private to this folder.
 #pragma once
 
+#include "base/folders.h"
 #include "base/strings.h"
 #include "report/sources/sources.h"
-
-typedef TP_VEC(const char *) tp_path_vec;
 
 // Folders that exist, most likely first. Their texts live in the finder's arena.
 typedef struct {

@@ -2,7 +2,6 @@
 // toolchains.c - where Go and Rust keep the sources of their libraries and of downloaded packages.
 // No tool is run to ask: `go` and rustup may start a download, on the word of a file in the current folder.
 #include <errno.h>
-#include <glob.h>
 #include <limits.h>
 
 #include "base/folders.h"
@@ -29,18 +28,12 @@ static tp_error *add_matches(tp_arena *arena, tp_path_vec *folders, tp_str base,
 {
     if (!base.size)
         return NULL;
-    TP_AUTO_BUFFER whole = {0};
-    for (size_t i = 0; i < base.size; i++)
-        tp_printf(&whole, "%s%c", strchr("*?[\\", base.data[i]) ? "\\" : "", base.data[i]);
-    tp_puts(&whole, pattern);
-    const char *text = tp_buffer_cstring(&whole);
-    TP_TRY(tp_buffer_finish(&whole));
-    glob_t matches = {0};
-    tp_error *error = glob(text, 0, NULL, &matches) == GLOB_NOSPACE ? tp_error_nomem() : NULL;
-    for (size_t i = 0; !error && i < matches.gl_pathc; i++)
-        error = tp_add_folder(arena, folders, matches.gl_pathv[i]);
-    globfree(&matches);
-    return error;
+    TP_AUTO_ARENA scratch = {0};
+    TP_AUTO_FREE tp_path_vec matches = {0};
+    TP_TRY(tp_match_paths(&scratch, base, pattern, &matches));
+    for (size_t i = 0; i < matches.count; i++)
+        TP_TRY(tp_add_folder(arena, folders, matches.items[i]));
+    return NULL;
 }
 
 static tp_str variable(const char *name)
