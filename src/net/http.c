@@ -4,6 +4,7 @@
 
 #define CURL_DISABLE_TYPECHECK
 #include <curl/curl.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -220,8 +221,12 @@ tp_error *tp_http_request(const tp_http_client *client, const tp_context *contex
         SET(&self, CURLOPT_POSTFIELDS, body->data);
         SET(&self, CURLOPT_HTTPHEADER, &headers);
     }
+    errno = 0;
     CURLcode code = self.setup ? self.setup : client->curl_easy_perform(self.handle);
+    if (code != CURLE_OK && errno == ENOMEM) // libcurl takes some failed allocations for an unknown host or a bad URL
+        return tp_error_nomem();
     TP_TRY(tp_buffer_finish(&self.body));
+    TP_TRY(tp_buffer_finish(&self.status));
     if (code != CURLE_OK)
         return transfer_failure(&self, code, timeout_seconds);
     long status = 0;

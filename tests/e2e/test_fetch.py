@@ -134,6 +134,13 @@ def test_each_server_is_asked_for_addresses_as_it_has_them():
     assert parse(result.stdout).stacks() == {"at_0x59020;at_0x50020": 1, "at_0x59010;at_0x50010": 1}
 
 
+def test_a_library_that_cannot_be_loaded_is_not_called_missing():
+    for name in ("libcurl.so.4", "libcurl-gnutls.so.4"):
+        Path(name).write_text("damaged")
+    said = trueprof("-top", "127.0.0.1:1/heap", env={"LD_LIBRARY_PATH": Path.cwd()}, status=2).err
+    assert "libcurl.so.4: file too short" in said and "install" not in said
+
+
 def test_a_server_that_cannot_name_addresses_is_an_error_unless_not_asked():
     unnamed = Profile([Sample([Location((), 0x10)], [1])]).encode()
     with serving(lambda _, body: (500, {}, b"") if body else unnamed) as (address, _):
