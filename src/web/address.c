@@ -64,7 +64,7 @@ static tp_error *resolve_and_listen(tp_str address, tp_listener *listener)
     struct addrinfo wanted = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *found;
     int failure = getaddrinfo(tp_str_is(host, "localhost") ? "127.0.0.1" : listener->host, service, &wanted, &found);
     if (failure)
-        return tp_error_new(TP_ERR_IO, "%s", gai_strerror(failure));
+        return failure == EAI_MEMORY ? tp_error_nomem() : tp_error_new(TP_ERR_IO, "%s", gai_strerror(failure));
     const struct addrinfo *choice = found; // pprof: IPv4 goes first
     while (choice && choice->ai_family != AF_INET)
         choice = choice->ai_next;

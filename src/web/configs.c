@@ -23,8 +23,10 @@ static size_t find_config(const json_t *configs, const char *name)
 // Consumes `value`, which is NULL if jansson refused it.
 static tp_error *set_member(json_t *config, const char *name, json_t *value)
 {
-    if (!value)
+    if (!value) {
+        TP_TRY(tp_settings_check_memory());
         return tp_error_new(TP_ERR_USAGE, "%s cannot be saved: JSON holds only UTF-8 text and finite numbers", name);
+    }
     TP_TRY_ALLOC(json_object_set_new(config, name, value) == 0);
     return NULL;
 }

@@ -34,8 +34,23 @@ static void free_call(tp_call *call)
     free(call);
 }
 
-// False without memory.
-static bool fill_response(const tp_exchange *exchange, struct evhttp_request *request)
+static void free_body(const void *data, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    free((void *)data);
+}
+
+// A copy would double a large answer's memory, in an allocation of libevent's, which must not fail.
+static bool hand_over_body(tp_buffer *body, struct evhttp_request *request)
+{
+    if (evbuffer_add_reference(evhttp_request_get_output_buffer(request), body->data, body->size, free_body, NULL) != 0)
+        return false;
+    body->data = NULL;
+    return true;
+}
+
+// False if libevent refuses a part of it.
+static bool fill_response(tp_exchange *exchange, struct evhttp_request *request)
 {
     char length[24];
     snprintf(length, sizeof length, "%zu", exchange->body.size);
@@ -55,7 +70,7 @@ static bool fill_response(const tp_exchange *exchange, struct evhttp_request *re
             return false;
     }
     return exchange->body.size == 0 || evhttp_request_get_command(request) == EVHTTP_REQ_HEAD ||
-           evbuffer_add(evhttp_request_get_output_buffer(request), exchange->body.data, exchange->body.size) == 0;
+           hand_over_body(&exchange->body, request);
 }
 
 static void answer(tp_call *call)

@@ -2,8 +2,6 @@
 // pool.c - worker threads around one queue.
 #include "web/pool.h"
 
-#include <errno.h>
-
 #define STACK_SIZE ((size_t)8 << 20) // as much as reports get on the main thread
 
 static void *work(void *argument);
@@ -65,8 +63,9 @@ tp_error *tp_pool_start(tp_pool *pool)
     *pool = (tp_pool){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     STAILQ_INIT(&pool->waiting);
     STAILQ_INIT(&pool->ready);
-    errno = add_thread(pool);
-    return pool->thread_count ? NULL : tp_error_errno("cannot start a thread");
+    if (add_thread(pool) != 0)
+        return tp_error_new(TP_ERR_IO, "cannot start a thread: out of memory, or at the limit of processes");
+    return NULL;
 }
 
 void tp_pool_submit(tp_pool *pool, tp_job *job)

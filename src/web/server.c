@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/leftovers.h"
 #include "base/process.h"
 #include "base/sort.h"
 #include "web/connection.h"
@@ -42,8 +43,25 @@ static void on_signal(evutil_socket_t number, short what, void *events)
     event_base_loopbreak(events);
 }
 
+// When an allocation of its own fails, libevent can crash or leave a client waiting. Ending cleanly is the lesser evil.
+static void *reallocate_or_end(void *block, size_t size)
+{
+    void *grown = realloc(block, size ? size : 1);
+    if (grown)
+        return grown;
+    tp_leftovers_destroy();
+    fputs("trueprof: the web server ran out of memory\n", stderr);
+    _exit(2);
+}
+
+static void *allocate_or_end(size_t size)
+{
+    return reallocate_or_end(NULL, size);
+}
+
 static tp_error *event_loop_create(event_loop *loop, tp_server *server)
 {
+    event_set_mem_functions(allocate_or_end, reallocate_or_end, free);
     TP_TRY_ALLOC(evthread_use_pthreads() == 0);
     server->events = loop->events = event_base_new();
     TP_TRY_ALLOC(loop->events);

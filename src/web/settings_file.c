@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -11,6 +12,27 @@
 #include "base/folders.h"
 #include "base/output.h"
 #include "base/vec.h"
+
+// jansson takes a failed allocation for bad syntax, or goes on without a character. So a failure is noted, and lasts
+// until the thread next opens the file.
+static _Thread_local bool ran_out_of_memory;
+
+static void *allocate_for_jansson(size_t size)
+{
+    void *block = ran_out_of_memory ? NULL : malloc(size);
+    ran_out_of_memory = !block;
+    return block;
+}
+
+static void install_allocator(void)
+{
+    json_set_alloc_funcs(allocate_for_jansson, free);
+}
+
+tp_error *tp_settings_check_memory(void)
+{
+    return ran_out_of_memory ? tp_error_nomem() : NULL;
+}
 
 static tp_error *find_folder(tp_arena *arena, char **folder)
 {
@@ -42,6 +64,7 @@ static tp_error *parse(tp_settings_file *file, tp_str text)
     text = tp_str_trim(text).size ? text : TP_STR("{}");
     json_error_t problem;
     file->root = json_loadb(text.data, text.size, 0, &problem);
+    TP_TRY(tp_settings_check_memory());
     if (!file->root)
         return tp_error_new(TP_ERR_MALFORMED, "line %d: %s", problem.line, problem.text);
     if (!json_is_object(file->root))
@@ -57,6 +80,9 @@ static tp_error *parse(tp_settings_file *file, tp_str text)
 tp_error *tp_settings_file_open(tp_settings_file *file, const tp_context *context, tp_arena *arena, bool to_change)
 {
     *file = (tp_settings_file){0};
+    static pthread_once_t installed = PTHREAD_ONCE_INIT;
+    pthread_once(&installed, install_allocator);
+    ran_out_of_memory = false;
     char *folder = NULL;
     TP_TRY(find_folder(arena, &folder));
     file->path = tp_arena_printf(arena, "%s/settings.json", folder);

@@ -23,3 +23,6 @@ TP_MUST_USE tp_error *tp_settings_file_open(tp_settings_file *file, const tp_con
                                             bool to_change);
 TP_MUST_USE tp_error *tp_settings_file_write(const tp_settings_file *file);
 void tp_settings_file_close(tp_settings_file *file);
+
+// An error if jansson has lacked memory since this thread opened the file; its own results do not tell.
+TP_MUST_USE tp_error *tp_settings_check_memory(void);
