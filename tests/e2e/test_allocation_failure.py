@@ -1,89 +1,26 @@
-"""Fails each allocation of a run in turn. The outcome must be an error that says so, or the unchanged result."""
+"""Each allocation of a command fails in turn."""
 
-import os
-import re
 import shutil
-import subprocess
-from bisect import bisect
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import pytest
 from support import specimens
+from support.allocations import runs_of, small_program_profile, survives, with_llvm
+from support.http import serving
 from support.legacy import save
 from support.memprof import Block, Segment, dump
-from support.objects import elf_code_mapping, function_range, write_profile
+from support.objects import elf_code_mapping, function_range, image_mapping, write_profile
 from support.probes import build_id
-from support.run import TRUEPROF, built_once, run_program
+from support.proto import Location, Mapping, Profile, Sample
+from support.run import run_program
 from support.symbolizer import as_requests, code_addresses, compile_steps, steps_program
 from test_go_binaries import build_go
+from test_object_formats import link_macho, link_pe, uuid_of
 from test_perf_unwind import link, record
 
 pytestmark = pytest.mark.once  # a sanitizer brings its own allocator
 
-INJECTOR = Path(__file__).parent / "faults/fail_allocations.c"
 FORMATS = specimens.of_each_format()
-
-
-@dataclass
-class Run:
-    status: int
-    blocks_left: int
-    callers: list
-    out: bytes
-    err: str
-
-    @classmethod
-    def parse(cls, line):
-        status, blocks, callers, out, err = line.split("\t")
-        status, callers = os.waitstatus_to_exitcode(int(status)), [int(at, 16) for at in callers.split()]
-        return cls(status, int(blocks), callers, bytes.fromhex(out), bytes.fromhex(err).decode(errors="replace"))
-
-    def fault(self, clean, goes_on=False, error_status=2):
-        said_so = "out of memory" in self.err or "Cannot allocate memory" in self.err
-        if self.status not in (clean.status, error_status):
-            return f"status {self.status}"
-        if self.status == error_status and not said_so and self.err != clean.err:
-            return "another cause is blamed"
-        if self.status != error_status and self.out != clean.out and not (goes_on and said_so):
-            return "another result"
-        # RE2 is not written for exceptions, and loses the parts of a pattern that it was building.
-        leaked = self.blocks_left > clean.blocks_left
-        return "a leak" if leaked and not any("re2::" in name for name in self.functions()) else None
-
-    def functions(self):
-        starts, names = functions_of_trueprof()
-        return [names[bisect(starts, at) - 1] for at in self.callers if starts[0] <= at < starts[-1]]
-
-
-@cache
-def functions_of_trueprof():
-    rows = re.findall(r"(?m)^(\w+) [tTwW] ([^(\n]*)", run_program("nm", "-nC", TRUEPROF).out)
-    return [int(start, 16) for start, _ in rows], [name for _, name in rows]
-
-
-def runs_of(program, *args, stdin="", env=None):
-    def build(folder):
-        run_program("cc", "-O1", "-D_GNU_SOURCE", "-shared", "-fPIC", INJECTOR, "-o", folder / "injector.so")
-
-    env = {"LD_PRELOAD": str(built_once("injector", build, INJECTOR) / "injector.so"), **(env or {})}
-    env |= {"LD_BIND_NOW": "1", "MALLOC_PERTURB_": "165"}  # the latter shows up memory that is used after free
-    with open(save(stdin, "commands"), "rb") as commands:
-        lines = subprocess.check_output([program, *map(str, args)], stdin=commands, env=os.environ | env, text=True)
-    return [Run.parse(line) for line in lines.splitlines()]
-
-
-def survives(*args, status=0, goes_on=False, error_status=2, **options):
-    """`goes_on` is for the front ends that report an error and take the next command."""
-    clean, *runs = runs_of(TRUEPROF, *args, **options)
-    assert clean.status == status and (clean.out or clean.err), clean.err
-    assert any("memory" in run.err for run in runs)
-    faults = [(fault, run) for run in runs for fault in [run.fault(clean, goes_on, error_status)] if fault]
-    told = {
-        f"{fault}: {' < '.join(run.functions())}: {run.err[-200:]!r}" for fault, run in faults[:: len(faults) // 12 + 1]
-    }
-    assert not faults, "\n".join([f"{len(faults)} of {len(runs)} runs went wrong, such as:", *sorted(told)])
 
 
 def test_the_method_finds_each_kind_of_fault():
@@ -159,6 +96,36 @@ def test_symbolizing_go():
     binary = build_go("debian") / "stripped"
     code = function_range(binary.with_name("full"), "main.outer")
     survives("-threads=1", "-raw", write_profile(*elf_code_mapping(binary), code[:16:4]))
+
+
+@pytest.mark.parametrize("with_dwarf", [False, True])
+def test_symbolizing_macho(with_dwarf):
+    app = link_macho("arm64")
+    if with_dwarf:
+        run_program("dsymutil", app)
+    survives("-threads=1", "-raw", write_profile(*image_mapping(app, uuid_of(app)), function_range(app, "work")[::4]))
+
+
+@pytest.mark.parametrize("flags", [["/debug:dwarf"], ["/debug", "/pdb:app.pdb"]], ids=["dwarf", "exports"])
+def test_symbolizing_pe(flags):
+    work = function_range(link_pe("x86_64", "symbols.dll", "/debug:symtab"), "work")
+    survives("-threads=1", "-raw", write_profile(*image_mapping(link_pe("x86_64", "app.dll", *flags)), work[::4]))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    ["-disasm=^work$", "-weblist=^work$ -output=/dev/stdout", "-disasm=^work$ -format=json -tools=objdump:/usr/bin"],
+)
+def test_disassembling(flags):
+    survives("-threads=1", *flags.split(), small_program_profile(), **with_llvm())
+
+
+@pytest.mark.parametrize("status", [0, 2])
+def test_fetching(status):
+    profile = Profile([Sample([Location((), 0x1010, Mapping("", 0x1000, 0x2000))], [1])]).encode()
+    answers = {"/heap": (302, {"Location": "/moved"}, b""), "/moved": profile, "/symbolz": b"0x1010 work\n"}
+    with serving(lambda path, _: (404, {}, b"") if status else answers[path]) as (address, _):
+        survives("-top", f"{address}/heap", status=status, preload="libcurl.so.4", env={"SPARED": "*/libcrypto*"})
 
 
 def test_unwinding():

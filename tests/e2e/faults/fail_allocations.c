@@ -2,10 +2,14 @@
 // fail_allocations.c - preloaded into a program, runs it once for each allocation that it makes, failing that one.
 //
 // Run 0 fails nothing. Each run is a fork from before main, reads standard input from its start, and adds a line to
-// standard output: its wait status, the blocks it left, the callers of the failed allocation, and in hex its standard
-// output and error. With FAIL_THE_REST set, all later allocations fail too.
+// standard output: its process id at once, in ten columns; then its wait status, the blocks it left, the callers of the
+// failed allocation, and in hex its standard output and error. With FAIL_THE_REST set, all later allocations fail too.
+// SPARED is a glob of libraries whose own allocations never fail.
+#include <dlfcn.h>
 #include <errno.h>
 #include <execinfo.h>
+#include <fnmatch.h>
+#include <link.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -35,11 +39,26 @@ typedef struct {
 
 static run_record *run; // shared with the parent; NULL outside a run
 static bool fails_the_rest;
+static const char *spared;
+
+// Looks no further than the program's nearest frame, since a library may call it back.
+static bool is_spared(void)
+{
+    void *callers[MOST_CALLERS];
+    int count = spared ? backtrace(callers, MOST_CALLERS) : 0;
+    struct dl_find_object file;
+    for (int i = 0; i < count && _dl_find_object(callers[i], &file) == 0 && *file.dlfo_link_map->l_name; i++)
+        if (fnmatch(spared, file.dlfo_link_map->l_name, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}
 
 static bool must_fail(void)
 {
-    long number = run ? ++run->allocations : 0;
-    if (!run || !run->doomed || number < run->doomed || (number > run->doomed && !fails_the_rest))
+    if (!run || is_spared())
+        return false;
+    long number = ++run->allocations;
+    if (!run->doomed || number < run->doomed || (number > run->doomed && !fails_the_rest))
         return false;
     if (number == run->doomed)
         run->caller_count = backtrace(run->callers, MOST_CALLERS);
@@ -125,6 +144,7 @@ __attribute__((constructor)) static void run_for_each_allocation(void)
 {
     unsetenv("LD_PRELOAD"); // spares the programs that a run starts
     fails_the_rest = getenv("FAIL_THE_REST");
+    spared = getenv("SPARED");
     run_record *record = mmap(NULL, sizeof *record, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     int output = memfd_create("output", MFD_CLOEXEC), errors = memfd_create("errors", MFD_CLOEXEC);
     static char buffer[1 << 16];
@@ -141,6 +161,8 @@ __attribute__((constructor)) static void run_for_each_allocation(void)
             run = record;
             return;
         }
+        printf("%10d", pid);
+        fflush(stdout);
         int status;
         if (pid < 0 || waitpid(pid, &status, 0) < 0)
             abort();
