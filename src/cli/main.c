@@ -123,11 +123,12 @@ int main(int argc, char **argv)
     if (argc > 1 && strcmp(argv[1], "symbolize") == 0)
         return tp_symbolize_main(argc - 1, argv + 1);
 
-    TP_AUTO_FREE void *heap_filler = tp_heap_start_on_huge_pages();
+    void *heap_filler = tp_heap_start_on_huge_pages();
     tp_console console = TP_CONSOLE_INITIALIZER;
     bool gate_failed = false;
     tp_error *error = run(argv + 1, (size_t)argc - 1, &console, &gate_failed);
     int status = error ? STATUS_ERROR : gate_failed ? STATUS_GATE_FAILED : 0;
     tp_console_error(&console, "trueprof: ", error);
+    free(heap_filler);
     return status;
 }
