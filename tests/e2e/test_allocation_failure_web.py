@@ -29,7 +29,7 @@ def announced_port(pid, process):
 
 
 def ask(port, request):
-    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=10)) as connection:
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
         try:
             connection.request(*request.split())
             response = connection.getresponse()

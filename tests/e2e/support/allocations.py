@@ -7,6 +7,7 @@ from bisect import bisect
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 
 from support.legacy import save
 from support.listings import Loaded, compile_kernels, objdump, symbols
@@ -64,7 +65,9 @@ def runs_of(program, *args, stdin="", env=None, preload="", client=None):
     command, runs = [program, *map(str, args)], []
     with (
         open(save(stdin, "commands"), "rb") as commands,
-        subprocess.Popen(command, stdin=commands, stdout=subprocess.PIPE, env=os.environ | env, text=True) as injector,
+        subprocess.Popen(
+            command, stdin=commands, stdout=PIPE, stderr=DEVNULL, env=os.environ | env, text=True
+        ) as injector,
     ):
         while pid := injector.stdout.read(PID_WIDTH):
             answers = client(int(pid)) if client else None
