@@ -85,6 +85,9 @@ static tp_error *read_source(const gathering *self, tp_source_name name, one_sou
 
     tp_locate_options locating = {reader.binary, plan->options->buildid, reader.folder, plan->translate};
     TP_TRY(tp_locate_binaries(plan->binaries, context, &locating, &source->profile));
+    // From here on the name goes into profiles and pages that others may get.
+    if (name.is_url)
+        TP_TRY_ALLOC(name.name = tp_url_without_login(&source->arena, name.name));
     if (plan->options->tag_source)
         TP_TRY(tp_profile_set_label(context, &source->profile, TP_STR("source"), tp_str_of(name.name)));
     return plan->keep_shares ? describe_source(name, &source->profile) : NULL;

@@ -27,11 +27,22 @@ tp_url_parts tp_url_split(tp_str text)
     return parts;
 }
 
+static tp_str host_and_port(tp_str authority)
+{
+    size_t at = tp_str_find_last_byte(authority, '@');
+    return at < authority.size ? tp_str_skip(authority, at + 1) : authority;
+}
+
+const char *tp_url_without_login(tp_arena *arena, const char *url)
+{
+    tp_str authority = tp_url_split(tp_str_of(url)).authority;
+    size_t start = (size_t)(authority.data - url), login = authority.size - host_and_port(authority).size;
+    return tp_arena_printf(arena, "%.*s%s", (int)start, url, url + start + login);
+}
+
 bool tp_looks_like_url(tp_str text)
 {
-    tp_str authority = tp_url_split(text).authority;
-    size_t at = tp_str_find_last_byte(authority, '@');
-    authority = at < authority.size ? tp_str_skip(authority, at + 1) : authority;
+    tp_str authority = host_and_port(tp_url_split(text).authority);
     size_t colon = tp_str_find_last_byte(authority, ':');
     tp_str host = tp_str_head(authority, colon), port = tp_str_skip(authority, colon + 1);
     // A file's name may end in a time of day, but a host has colons only inside brackets.

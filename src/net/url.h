@@ -14,6 +14,9 @@ typedef struct {
 // The scheme is "http" if the text has none.
 tp_url_parts tp_url_split(tp_str text);
 
+// The text less any "user:password@". NULL without memory.
+const char *tp_url_without_login(tp_arena *arena, const char *url);
+
 typedef struct {
     const char *url;
     int64_t timeout_seconds;

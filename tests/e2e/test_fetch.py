@@ -96,6 +96,12 @@ def test_seconds_replaces_the_parameter_and_the_query_is_sorted():
     assert requests == [("/p?a=b%20c&seconds=7&z=1", "")]
 
 
+def test_the_label_of_a_source_leaves_out_its_login():
+    with serving(lambda *_: NAMED) as (address, _):
+        tags = trueprof("-tags", "-tag_source", address.replace("//", "//me:secret@") + "/heap").out
+    assert f"{address}/heap" in tags and "secret" not in tags
+
+
 def test_saved_copies_are_numbered_and_stay_in_their_folder():
     hostile = Profile([Sample(["f"], [1])], [("../../x y", "count")], [Mapping("app", has_functions=True)]).encode()
     with serving(lambda *_: hostile) as (address, _):
