@@ -315,6 +315,18 @@ def test_a_side_without_samples():
     assert compare_counts({}, {}, "-fail_above=5%")["nodes"] == []
 
 
+def test_a_filter_that_leaves_nothing_blames_neither_side():
+    assert compare_counts(STEADY, STEADY, "-focus=absent")["warnings"] == ["neither side has samples to compare"]
+
+
+@pytest.mark.parametrize("basis", ["-normalize", "-per=1:10"])
+def test_rounding_in_rescaled_sums_is_no_change(basis):
+    old = exact("old", {f"main;a{number}": 1 for number in range(3000)})
+    new = exact("new", {f"main;b{number}": 1 for number in range(30_000)})
+    report = compare(old, new, basis, "-fail_above=1%")
+    assert (report["totals"]["change"], report["totals"]["verdict"]) == (0, "noise")
+
+
 def test_each_side_is_named_by_its_own_build():
     source = ROOT / "bench/gate_programs/pipeline.c"
     for side, flags, arguments in ("old", ["-O1"], []), ("new", ["-O2", "-no-pie"], ["stage_divide", 60]):

@@ -6,6 +6,8 @@
 
 enum { LEAD = 16 }; // how far ahead memory is asked for
 
+static const double rescaling_error = 1e-9; // relative, at most, in a sum of ten million values
+
 // A cost within the run that is being read.
 typedef struct {
     double cost, variance;
@@ -126,6 +128,15 @@ static bool is_a_test(const measurer *self, uint32_t cost, double least_margin)
     return !repeats && fabs(change->before) + fabs(change->after) > least_margin;
 }
 
+// Sums of rescaled values are rounded at every step, which alone must not show as a change.
+static tp_change without_rounding(const tp_query *query, tp_change change)
+{
+    bool is_rescaled = query->normalize || query->per_second || *query->per;
+    if (is_rescaled && fabs(tp_change_amount(change)) <= rescaling_error * fabs(change.before))
+        change.after = change.before;
+    return change;
+}
+
 static void set_intervals(measurer *self)
 {
     tp_comparison *result = self->comparer->result;
@@ -137,8 +148,9 @@ static void set_intervals(measurer *self)
     double least_reach = tp_critical_value(&(tp_critical_values){1 - TP_CONFIDENCE}, INFINITY);
     for (uint32_t cost = 0; cost <= self->total; cost++) {
         const tp_moments *moments = self->moments[cost];
-        *change_of(self, cost) = (tp_change){moments[TP_BEFORE].sum / (double)sides[TP_BEFORE].runs,
-                                             moments[TP_AFTER].sum / (double)sides[TP_AFTER].runs};
+        tp_change means = {moments[TP_BEFORE].sum / (double)sides[TP_BEFORE].runs,
+                           moments[TP_AFTER].sum / (double)sides[TP_AFTER].runs};
+        *change_of(self, cost) = without_rounding(&self->comparer->view->query, means);
         result->tests += is_a_test(self, cost, least_reach * tp_standard_error_of_change(moments, sides).error);
     }
     tp_critical_values reach = {(1 - TP_CONFIDENCE) / fmax((double)result->tests, 1)}; // Bonferroni's correction

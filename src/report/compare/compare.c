@@ -74,10 +74,11 @@ static tp_error *warn_of_unequal_sides(tp_findings *findings)
                                       before.period, after.period)));
     else if (before.has_mixed_periods || after.has_mixed_periods)
         TP_TRY(add_warning(findings, "the sampling rates differ among the runs of one side"));
-    if (findings->comparison.total.before == 0 || findings->comparison.total.after == 0)
-        TP_TRY(add_warning(findings, findings->comparison.total.before == 0
-                                         ? "the base has no samples to compare"
-                                         : "the new side has no samples to compare"));
+    tp_change total = findings->comparison.total;
+    if (total.before == 0 || total.after == 0)
+        TP_TRY(add_warning(findings, total.before != 0  ? "the new side has no samples to compare"
+                                     : total.after != 0 ? "the base has no samples to compare"
+                                                        : "neither side has samples to compare"));
     return NULL;
 }
 
