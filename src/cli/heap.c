@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { HUGE_PAGE = 2 << 20, FIRST_GROWTH = 16 * HUGE_PAGE, USUAL_GROWTH = 128 << 10 };
@@ -16,8 +17,16 @@ void tp_heap_set_thresholds(void)
     mallopt(M_TRIM_THRESHOLD, 4 * HUGE_PAGE);
 }
 
+static bool is_limited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+}
+
 void *tp_heap_start_on_huge_pages(void)
 {
+    if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) // the spare room would count, and crowd out mappings
+        return NULL;
     mallopt(M_TRIM_THRESHOLD, FIRST_GROWTH + HUGE_PAGE);
     mallopt(M_TOP_PAD, FIRST_GROWTH);
     char *block = malloc((size_t)2 * USUAL_GROWTH);
