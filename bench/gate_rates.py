@@ -7,6 +7,7 @@ The status is 1 if a rate misses its target.
 """
 
 import argparse
+import functools
 import itertools
 import json
 import os
@@ -86,14 +87,15 @@ def slowdowns(subject: Subject) -> dict[str, list[str]]:
     return {stage: [subject.prefix + stage, str(1 + SLOWDOWN / shares[subject.prefix + stage])] for stage in STAGES}
 
 
-def record_in_turn(subject: Subject, name: str, rounds: int) -> Pool:
+def record_in_turn(subject: Subject, name: str, rounds: int, repeats: int = 1) -> Pool:
     """One run after another, so that each meets the machine in another state. The slowed runs are spread among them."""
     arguments, pool = slowdowns(subject), Pool([], [])
-    turns = {run * UNCHANGED_RUNS // len(STAGES): stage for run, stage in enumerate(STAGES)}
+    turns = list(itertools.product(range(repeats), STAGES))
     for run in range(UNCHANGED_RUNS):
         pool.unchanged.append(subject.record(f"{name}-{run}", rounds))
-        if stage := turns.get(run):
-            pool.slowed.append((arguments[stage][0], subject.record(f"{name}-{stage}", rounds, *arguments[stage])))
+        for repeat, stage in turns[len(pool.slowed) : -(-(run + 1) * len(turns) // UNCHANGED_RUNS)]:
+            path = subject.record(f"{name}-{stage}-{repeat}", rounds, *arguments[stage])
+            pool.slowed.append((arguments[stage][0], path))
     return pool
 
 
@@ -118,6 +120,18 @@ def meets(title: str, outcomes: list[bool], least: float = 0, most: float = 1) -
     return met
 
 
+def catches(title: str, slowed: list[tuple[str, Any]]) -> bool:
+    """Judges reports, each with the function that was slowed."""
+    named = [bool(report["causes"]) and report["causes"][0]["name"] == name for name, report in slowed]
+    failed = [report["gate"]["failed"] for _, report in slowed]
+    return all(
+        [
+            meets(f"{title}, marked and ranked first", named, least=0.95),
+            meets(f"{title}, the gate fails", failed, least=0.95),
+        ]
+    )
+
+
 def measure(subject: Subject, pool: Pool) -> bool:
     unchanged = pool.unchanged
     pairs = [subject.compare([base], [new]) for base, new in itertools.permutations(unchanged, 2)]
@@ -131,16 +145,21 @@ def measure(subject: Subject, pool: Pool) -> bool:
     groups = [draws.sample(unchanged, 10) for _ in range(GROUP_TRIALS)]
     fives = [subject.compare(group[:5], group[5:]) for group in groups]
     slowed = [(name, subject.compare([base], [new])) for name, new in pool.slowed for base in unchanged]
-    named = [bool(report["causes"]) and report["causes"][0]["name"] == name for name, report in slowed]
-    failed = [report["gate"]["failed"] for _, report in slowed]
+    slowed_runs = {name: [path for same, path in pool.slowed if same == name] for name, _ in pool.slowed}
+    slowed_fives = [
+        (name, subject.compare(group[:5], paths))
+        for name, paths in slowed_runs.items()
+        for group in groups[:UNCHANGED_RUNS]
+        if len(paths) == 5
+    ]
     return all(
         [
             meets("unchanged, one run a side, the gate fails", [pair["gate"]["failed"] for pair in pairs], most=0.02),
             meets("unchanged, one run a side, a change is marked", [pair["changed"] for pair in pairs]),
             meets("unchanged, five runs a side, a change is marked", [five["changed"] for five in fives], most=0.05),
             meets("unchanged, five runs a side, the gate fails", [five["gate"]["failed"] for five in fives], most=0.02),
-            meets("slowed, one run a side, marked and ranked first", named, least=0.95),
-            meets("slowed, one run a side, the gate fails", failed, least=0.95),
+            catches("slowed, one run a side", slowed),
+            not slowed_fives or catches("slowed, five runs a side", slowed_fives),
         ]
     )
 
@@ -158,6 +177,7 @@ def main() -> int:
         ("Go, side by side", go, record_side_by_side, "together", 12000),
         ("C, short runs in turn", c, record_in_turn, "short", 6500),
         ("C, long runs in turn", c, record_in_turn, "long", 15000),
+        ("C, five runs in turn", c, functools.partial(record_in_turn, repeats=5), "five", 3500),
     ]:
         if options.only not in title:
             continue
