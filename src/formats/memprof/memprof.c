@@ -55,6 +55,8 @@ static bool is_made_from(const tp_memprof_segment *recorded, unsigned version, c
 bool tp_memprof_match(const tp_profile *profile, uint32_t region, const tp_object *object, uint64_t *bias)
 {
     const tp_memprof *memprof = tp_memprof_of(profile);
+    if (region >= memprof->segments.count) // loading adds a region to a profile that has none
+        return false;
     const tp_memprof_segment *recorded = &memprof->segments.items[region];
     tp_str build_id = tp_profile_string(profile, profile->regions.items[region].build_id);
     if (memprof->version >= 3 && (build_id.size || object->build_id[0])) {
