@@ -230,6 +230,11 @@ def test_without_build_ids_a_binary_of_the_same_shape_is_refused(process):
     assert "other matches none of its segments" in result.err
 
 
+def test_a_dump_without_segments_matches_no_binary(process):
+    content = dump(5, [], [process.block(1, "make main")])
+    assert "matches none" in trueprof("-memprof", process.binary, save(content), status=2).err
+
+
 def test_damage_is_refused(process):
     whole = process.usual_dump(5)
 
