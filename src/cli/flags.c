@@ -14,6 +14,7 @@ typedef struct {
     const char **command_arguments; // for each command: NULL unless it is on
     unsigned *choices;              // for each option: a bit for each choice that is on
     bool *aliases;
+    const tp_context *context;
 } parser;
 
 typedef struct {
@@ -56,6 +57,8 @@ static tp_error *take_option(parser *self, const tp_option *option, flag given)
         TP_TRY(take_value(self, &given));
     else if (!given.has_value)
         given.value = TP_STR("true");
+    if (tp_str_is(given.name, "fail_above") && !given.value.size) // as an unset variable in a CI script leaves it
+        tp_warn(self->context, "-fail_above is empty, so there is no gate");
     return tp_option_set_from_flag(option, &self->line->settings, given.value, &self->line->arena);
 }
 
@@ -139,7 +142,7 @@ static tp_error *settle_choices(const parser *self)
     return NULL;
 }
 
-static void settle_aliases(const parser *self, const tp_context *context)
+static void settle_aliases(const parser *self)
 {
     tp_query *query = &self->line->settings.query;
     for (size_t i = 0; i < tp_sample_alias_count; i++) {
@@ -147,7 +150,7 @@ static void settle_aliases(const parser *self, const tp_context *context)
             continue;
         query->mean |= tp_sample_aliases[i].mean;
         if (*query->sample_index)
-            tp_warn(context, "Multiple value selections, ignoring -%s", tp_sample_aliases[i].name);
+            tp_warn(self->context, "Multiple value selections, ignoring -%s", tp_sample_aliases[i].name);
         else
             query->sample_index = tp_sample_aliases[i].type;
     }
@@ -200,7 +203,8 @@ tp_error *tp_parse_command_line(const tp_context *context, char *const *words, s
                    0,
                    TP_NEW(&out->arena, const char *, tp_command_count),
                    TP_NEW(&out->arena, unsigned, tp_option_count),
-                   TP_NEW(&out->arena, bool, tp_sample_alias_count)};
+                   TP_NEW(&out->arena, bool, tp_sample_alias_count),
+                   context};
     TP_TRY_ALLOC(self.command_arguments && self.choices && self.aliases);
     for (bool flags_ended = false; self.next < count;) {
         const char *word = words[self.next++];
@@ -215,7 +219,7 @@ tp_error *tp_parse_command_line(const tp_context *context, char *const *words, s
     }
     TP_TRY(settle_choices(&self));
     TP_TRY(settle_command(&self));
-    settle_aliases(&self, context);
+    settle_aliases(&self);
     const char *conflict = find_conflict(out);
     return conflict ? tp_error_new(TP_ERR_USAGE, "%s", conflict) : NULL;
 }

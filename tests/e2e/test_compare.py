@@ -309,6 +309,10 @@ def test_filters():
     assert len(compare_counts(STEADY, after, "-nodecount=3")["nodes"]) == 3
 
 
+def test_an_empty_limit_does_not_turn_the_gate_off_silently():
+    assert "there is no gate" in trueprof("-compare", "-fail_above=", f"-diff_base={cpu('old', STEADY)}", "old").err
+
+
 def test_a_side_without_samples():
     report = compare_counts({}, STEADY, "-fail_above=5%", status=1)
     assert report["warnings"] == ["the base has no samples to compare"]
