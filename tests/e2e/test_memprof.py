@@ -232,7 +232,7 @@ def test_without_build_ids_a_binary_of_the_same_shape_is_refused(process):
 
 def test_a_dump_without_segments_matches_no_binary(process):
     content = dump(5, [], [process.block(1, "make main")])
-    assert "matches none" in trueprof("-memprof", process.binary, save(content), status=2).err
+    assert "matches no segment" in trueprof("-memprof", process.binary, save(content), status=2).err
 
 
 def test_damage_is_refused(process):
