@@ -15,6 +15,7 @@ import random
 import statistics
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -171,14 +172,15 @@ def main() -> int:
     parser.add_argument("--only", default="", metavar="TEXT", help="the pools whose title has this text")
     options = parser.parse_args()
     c, go = build(options.trueprof.resolve(), options.folder.resolve())
-    results = []
-    for title, subject, record, name, rounds in [
+    pools: list[tuple[str, Subject, Callable[[Subject, str, int], Pool], str, int]] = [
         ("C, side by side", c, record_side_by_side, "together", 8000),
         ("Go, side by side", go, record_side_by_side, "together", 12000),
         ("C, short runs in turn", c, record_in_turn, "short", 6500),
         ("C, long runs in turn", c, record_in_turn, "long", 15000),
         ("C, five runs in turn", c, functools.partial(record_in_turn, repeats=5), "five", 3500),
-    ]:
+    ]
+    results = []
+    for title, subject, record, name, rounds in pools:
         if options.only not in title:
             continue
         print(title, flush=True)
