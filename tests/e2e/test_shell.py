@@ -152,7 +152,10 @@ def test_ctrl_c_stops_only_the_running_command():
     path = Profile([Sample([f"function{i % 50}"] * 40, [1]) for i in range(5000)]).write()
     with Terminal(path) as terminal:
         terminal.prompt()
-        terminal.type("half a line\x03")
+        terminal.type("half a line")
+        terminal.expect("half a line")
+        terminal.wait_until_reading()
+        terminal.type("\x03")
         terminal.prompt()
         terminal.type("traces\n")
         terminal.expect("function1")  # the rest cannot be written until it is read

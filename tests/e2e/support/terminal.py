@@ -10,6 +10,8 @@ import subprocess
 import termios
 import time
 
+import psutil
+
 from support.run import TRUEPROF
 
 
@@ -56,3 +58,8 @@ class Terminal:
         while termios.tcgetattr(self.master)[3] & termios.ICANON:
             time.sleep(0.01)
         return shown
+
+    def wait_until_reading(self):
+        """libedit notices a signal only while it waits for a key."""
+        while psutil.Process(self.process.pid).status() != psutil.STATUS_SLEEPING:
+            time.sleep(0.01)
