@@ -232,6 +232,34 @@ def test_variation_between_runs_widens_the_interval():
     assert compare(runs("c", [10_000] * 3), runs("d", [11_000] * 3))["changed"]
 
 
+def drifting_runs(folder, speeds, extra=0):
+    for number, speed in enumerate(speeds):
+        counts = {f"main;f{size}": round(speed * 3000 / size) for size in range(1, 21)}
+        cpu(f"{folder}/{number}", counts | {"main;f1": round(speed * (3000 + extra))})
+    return folder
+
+
+def test_a_machine_that_drifts_between_runs_hides_no_slowdown():
+    old, speeds = drifting_runs("old", [0.9, 1.1, 1, 0.95, 1.05]), [1.08, 0.92, 1, 1.12, 0.97]
+    assert not compare(old, drifting_runs("same", speeds))["changed"]
+    assert causes(compare(old, drifting_runs("new", speeds, extra=700))) == [("f1", "grew")]
+
+
+def test_many_calm_runs_do_not_vouch_for_two_wild_ones():
+    assert not compare(runs("a", [10**6] * 30), runs("b", [10**6, 2 * 10**6]))["changed"]
+
+
+def test_functions_that_vary_between_runs_raise_few_false_alarms():
+    draws = random.Random(8)
+
+    def side(folder):
+        for number in range(2):
+            cpu(f"{folder}/{number}", {f"main;f{each}": round(draws.gauss(200, 25)) for each in range(60)})
+        return folder
+
+    assert sum(compare(side("a"), side("b"))["changed"] for _ in range(25)) <= 1
+
+
 def test_sides_with_different_numbers_of_runs_compare_per_run():
     report = compare(runs("a", [1000] * 2), runs("b", [1000] * 5), "-fail_above=0")
     assert (report["base"]["runs"], report["new"]["runs"], report["totals"]["after"]) == (2, 5, 1000 * TICK)

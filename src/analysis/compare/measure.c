@@ -80,6 +80,7 @@ static void finish_run(measurer *self, tp_side side)
         for (uint32_t j = 0; j < stack->count; j++)
             add_to(&self->costs, members[j] * TP_COST_KINDS + TP_COST_CUM, part);
     }
+    double total = self->costs.sums[self->total].cost;
     for (size_t i = 0; i < self->costs.touched_count; i++) {
         if (i + LEAD < self->costs.touched_count) {
             __builtin_prefetch(&self->costs.sums[self->costs.touched[i + LEAD]]);
@@ -89,6 +90,7 @@ static void finish_run(measurer *self, tp_side side)
         tp_moments *moments = &self->moments[self->costs.touched[i]][side];
         moments->sum += part->cost;
         moments->sum_of_squares += part->cost * part->cost;
+        moments->sum_times_total += part->cost * total;
         moments->sampling_variance += part->variance;
         *part = (partial){0};
     }
@@ -137,6 +139,19 @@ static tp_change without_rounding(const tp_query *query, tp_change change)
     return change;
 }
 
+// The shared error is one draw for all costs, so it takes half of the risk once. They divide the rest (Bonferroni).
+static void set_margins(measurer *self, const tp_noise *noise)
+{
+    double risk = (1 - TP_CONFIDENCE) / (noise->shared_error > 0 ? 2 : 1);
+    double shared_reach = tp_critical_value(&(tp_critical_values){risk}, (double)noise->freedom);
+    tp_critical_values reach = {risk / fmax((double)self->comparer->result->tests, 1)};
+    for (uint32_t cost = 0; cost <= self->total; cost++) {
+        tp_standard_error error = tp_standard_error_of_change(noise, self->moments[cost]);
+        change_of(self, cost)->margin =
+            hypot(error.own * tp_critical_value(&reach, error.freedom), error.shared * shared_reach);
+    }
+}
+
 static void set_intervals(measurer *self)
 {
     tp_comparison *result = self->comparer->result;
@@ -145,19 +160,17 @@ static void set_intervals(measurer *self)
         tp_moments all = self->unfiltered[side];
         sides[side] = (tp_side_scale){result->sides[side].runs, all.sum > 0 ? all.sampling_variance / all.sum : 0};
     }
+    tp_noise noise = tp_noise_of_runs(self->moments[self->total], sides);
     double least_reach = tp_critical_value(&(tp_critical_values){1 - TP_CONFIDENCE}, INFINITY);
     for (uint32_t cost = 0; cost <= self->total; cost++) {
         const tp_moments *moments = self->moments[cost];
         tp_change means = {moments[TP_BEFORE].sum / (double)sides[TP_BEFORE].runs,
                            moments[TP_AFTER].sum / (double)sides[TP_AFTER].runs};
         *change_of(self, cost) = without_rounding(&self->comparer->view->query, means);
-        result->tests += is_a_test(self, cost, least_reach * tp_standard_error_of_change(moments, sides).error);
+        tp_standard_error error = tp_standard_error_of_change(&noise, moments);
+        result->tests += is_a_test(self, cost, least_reach * hypot(error.own, error.shared));
     }
-    tp_critical_values reach = {(1 - TP_CONFIDENCE) / fmax((double)result->tests, 1)}; // Bonferroni's correction
-    for (uint32_t cost = 0; cost <= self->total; cost++) {
-        tp_standard_error error = tp_standard_error_of_change(self->moments[cost], sides);
-        change_of(self, cost)->margin = error.error * tp_critical_value(&reach, error.freedom);
-    }
+    set_margins(self, &noise);
 }
 
 tp_error *tp_compare_measure(tp_comparer *comparer)

@@ -3,6 +3,9 @@
 #include "analysis/compare/statistics.h"
 
 #include <math.h>
+#include <stdbool.h>
+
+enum { LEAST_FREEDOM_TO_FIT = 3 }; // fitting a slope uses one degree, and a single one bounds next to nothing
 
 // What one sample adds to the cost. A side that never saw the cost is judged by the other.
 static double sample_weight(const tp_moments moments[2], const tp_side_scale sides[2], size_t side)
@@ -29,29 +32,75 @@ static double sampling_variance(const tp_moments moments[2], const tp_side_scale
     return fmax(separate, pooled);
 }
 
-// How much more the runs of a side vary than sampling explains.
-static double excess_variance(tp_moments moments, double runs)
+// The sum of squared deviations from the side's mean.
+static double spread_of(tp_moments moments, size_t runs)
 {
-    double spread = moments.sum_of_squares - moments.sum * moments.sum / runs;
-    if (spread < 1e-15 * moments.sum_of_squares) // lost in rounding
-        return 0;
-    return fmax(spread / (runs - 1) - moments.sampling_variance / runs, 0);
+    double spread = moments.sum_of_squares - moments.sum * moments.sum / (double)runs;
+    return spread < 1e-15 * moments.sum_of_squares ? 0 : spread; // lost in rounding
 }
 
-tp_standard_error tp_standard_error_of_change(const tp_moments moments[2], const tp_side_scale sides[2])
+static size_t freedom_of_runs(const tp_side_scale sides[2])
 {
-    double variance = sampling_variance(moments, sides), doubt = 0;
+    return sides[0].runs + sides[1].runs - 2;
+}
+
+// The variance of a change, as the spreads of the runs show it. Again the larger of two estimates: the pooled one
+// lends a lone run the other side's variation, but would let many calm runs vouch for a few wild ones.
+static double observed_variance(const double spreads[2], const tp_side_scale sides[2], size_t freedom)
+{
+    double separate = 0, pooled = 0;
     for (size_t side = 0; side < 2; side++) {
         double runs = (double)sides[side].runs;
-        if (runs < 2)
-            continue;
-        // A lone run on the other side is taken to vary as these do.
-        double part = excess_variance(moments[side], runs) * (1 / runs + (sides[!side].runs == 1));
-        variance += part;
-        doubt += part * part / (runs - 1);
+        separate += runs > 1 ? spreads[side] / (runs - 1) / runs * (double)freedom_of_runs(sides) : 0;
+        pooled += (spreads[0] + spreads[1]) / runs;
     }
-    // Welch and Satterthwaite's formula, in which the sampling error counts as known.
-    return (tp_standard_error){sqrt(variance), doubt > 0 ? variance * variance / doubt : INFINITY};
+    return fmax(separate, pooled) / (double)freedom;
+}
+
+// Fits the cost to the total within each side. Returns the slope, and takes what that explains from the spreads.
+static double follow_total(const tp_noise *noise, const tp_moments moments[2], double spreads[2])
+{
+    double joint[2], of_total[2];
+    for (size_t side = 0; side < 2; side++) {
+        size_t runs = noise->sides[side].runs;
+        of_total[side] = spread_of(noise->total[side], runs);
+        joint[side] = moments[side].sum_times_total - moments[side].sum * noise->total[side].sum / (double)runs;
+        if (spreads[side] == 0 || of_total[side] == 0)
+            joint[side] = 0;
+    }
+    double slope = (joint[0] + joint[1]) / (of_total[0] + of_total[1]);
+    for (size_t side = 0; side < 2; side++)
+        spreads[side] = fmax(spreads[side] - slope * (2 * joint[side] - slope * of_total[side]), 0);
+    return slope;
+}
+
+tp_noise tp_noise_of_runs(const tp_moments total[2], const tp_side_scale sides[2])
+{
+    tp_noise noise = {{sides[0], sides[1]}, {total[0], total[1]}, freedom_of_runs(sides)};
+    if (noise.freedom >= LEAST_FREEDOM_TO_FIT) {
+        double spreads[2] = {spread_of(total[0], sides[0].runs), spread_of(total[1], sides[1].runs)};
+        double excess = observed_variance(spreads, sides, noise.freedom) - sampling_variance(total, sides);
+        noise.shared_error = sqrt(fmax(excess, 0));
+    }
+    return noise;
+}
+
+tp_standard_error tp_standard_error_of_change(const tp_noise *noise, const tp_moments moments[2])
+{
+    const tp_side_scale *sides = noise->sides;
+    double sampling = sampling_variance(moments, sides);
+    if (noise->freedom == 0)
+        return (tp_standard_error){sqrt(sampling), INFINITY};
+    double spreads[2] = {spread_of(moments[0], sides[0].runs), spread_of(moments[1], sides[1].runs)};
+    bool is_fitted = noise->shared_error > 0;
+    double slope = is_fitted ? follow_total(noise, moments, spreads) : 0;
+    size_t freedom = noise->freedom - is_fitted;
+    double variance = fmax(observed_variance(spreads, sides, freedom), sampling);
+    // Satterthwaite's formula, in which the sampling error counts as known. Few runs may look calm by chance, so it
+    // counts for half of the variance at most.
+    double estimated = variance > 0 ? fmax(1 - sampling / variance, 0.5) : 1;
+    return (tp_standard_error){sqrt(variance), (double)freedom / (estimated * estimated),
+                               fabs(slope) * noise->shared_error};
 }
 
 // The chance of a magnitude above t: a finite series for whole degrees of freedom. 0 of them means the normal.

@@ -7,6 +7,7 @@
 // One cost over the runs of one side. Runs in which it is zero add nothing.
 typedef struct {
     double sum, sum_of_squares;
+    double sum_times_total;   // each run's cost times its total
     double sampling_variance; // summed likewise
 } tp_moments;
 
@@ -15,12 +16,24 @@ typedef struct {
     double sample_weight; // sampling variance over cost, for the side as a whole
 } tp_side_scale;
 
+// What all the costs of a comparison have in common.
 typedef struct {
-    double error;   // of the difference between the sides' means
-    double freedom; // degrees of freedom; infinite if it is all sampling error
+    tp_side_scale sides[2];
+    tp_moments total[2];
+    size_t freedom;      // the degrees of freedom that the runs give
+    double shared_error; // of the total's change, beyond sampling error: mostly the machine's speed. May be 0.
+} tp_noise;
+
+tp_noise tp_noise_of_runs(const tp_moments total[2], const tp_side_scale sides[2]);
+
+// Of the difference between the sides' means, in two independent parts.
+typedef struct {
+    double own;
+    double freedom; // of `own`; infinite for lone runs
+    double shared;  // the part that follows the total from run to run
 } tp_standard_error;
 
-tp_standard_error tp_standard_error_of_change(const tp_moments moments[2], const tp_side_scale sides[2]);
+tp_standard_error tp_standard_error_of_change(const tp_noise *noise, const tp_moments moments[2]);
 
 enum { TP_MOST_FREEDOM = 200 };
 
