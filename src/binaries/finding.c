@@ -22,8 +22,7 @@ static bool names_no_file(tp_str path)
 
 static bool names_module(tp_str path, const tp_region *region)
 {
-    static const char *const suffixes[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz", NULL};
-    if (tp_str_ends_with_any(path, suffixes))
+    if (tp_is_module_name(path))
         return true;
     return region->start >> 63 && tp_str_starts_with(path, "[") && tp_str_ends_with(path, "]") &&
            !tp_str_is(path, "[vsyscall]");

@@ -3,13 +3,18 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/path.h"
 #include "base/sort.h"
 #include "object/internal.h"
 
 bool tp_object_has_magic(tp_bytes start)
 {
     return tp_elf_has_magic(start) || tp_macho_has_magic(start) || tp_pe_has_magic(start);
+}
+
+bool tp_is_module_name(tp_str path)
+{
+    static const char *const suffixes[] = {".ko", ".ko.xz", ".ko.zst", ".ko.gz", NULL};
+    return tp_str_ends_with_any(path, suffixes);
 }
 
 bool tp_file_is_object(const char *path)
@@ -23,8 +28,8 @@ bool tp_file_is_object(const char *path)
     ssize_t size = read(file, first, sizeof first);
     close(file);
     tp_bytes start = {first, size > 0 ? (size_t)size : 0};
-    bool is_module = tp_str_contains(tp_path_base(tp_str_of(path)), ".ko.");
-    return tp_object_has_magic(start) || (is_module && tp_compression_of(start) != TP_UNCOMPRESSED);
+    return tp_object_has_magic(start) ||
+           (tp_is_module_name(tp_str_of(path)) && tp_compression_of(start) != TP_UNCOMPRESSED);
 }
 
 static tp_error *parse(tp_object *object, const tp_slice_choice *slice)

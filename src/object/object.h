@@ -99,6 +99,9 @@ static inline void tp_object_cleanup(tp_object **object)
 }
 #define TP_AUTO_OBJECT TP_CLEANUP(tp_object_cleanup) tp_object
 
+// Whether the path ends as a Linux kernel module's does.
+bool tp_is_module_name(tp_str path);
+
 // Whether a file starts as an object does. The second also accepts a compressed kernel module, by its name.
 bool tp_object_has_magic(tp_bytes start);
 bool tp_file_is_object(const char *path);

@@ -148,6 +148,12 @@ def test_files_that_give_names_are_no_sources_of_a_folder():
     assert merged("-strict", "fleet").stacks() == {"f": 1}
 
 
+def test_a_profile_is_not_taken_for_a_kernel_module_by_the_middle_of_its_name():
+    write("fleet/web.ko.pb.gz", {"f": 9})
+    write("fleet/web.en.pb.gz", {"f": 1})
+    assert merged("fleet").stacks() == merged("fleet/web.ko.pb.gz", "fleet/web.en.pb.gz").stacks() == {"f": 10}
+
+
 def test_a_folder_is_one_perf_recording_only_if_it_has_parts():
     for name in ("runs/threads/data", "runs/threads/data.0", "runs/plain/data", "runs/plain/other"):
         Path(name).parent.mkdir(parents=True, exist_ok=True)
