@@ -92,11 +92,12 @@ static bool redirect_to(tp_exchange *exchange, int status, const char *target)
     return true;
 }
 
-// A path with empty parts, "." or ".." leads to its shortest form, which keeps a final slash.
+// A path with empty parts, "." or ".." leads to its shortest form, which keeps a final slash. None with a backslash
+// does, since a browser would take "/\name" for another host.
 static bool redirect_unclean_path(tp_exchange *exchange)
 {
     tp_str path = tp_str_of(exchange->path);
-    if (!tp_str_starts_with(path, "/"))
+    if (!tp_str_starts_with(path, "/") || tp_str_contains(path, "\\"))
         return false;
     TP_AUTO_BUFFER clean = {0};
     tp_put_shortest_path(&clean, path);

@@ -39,6 +39,7 @@ def test_redirects_are_pprofs_and_keep_the_query(server):
         ("/ui//", 301, "/ui/"),
         ("//", 301, "/"),
         ("/ui/assets/../../../etc/passwd", 301, "/etc/passwd"),
+        ("/./\\elsewhere", 307, "/ui"),
     ]:
         for query in "", "?f=a%20b|c&n=3":
             response = server.request(path + query)
