@@ -66,10 +66,11 @@ typedef struct {
 typedef struct {
     tp_side_summary sides[2];
     tp_sampling_kind sampling;
-    tp_change total;  // of the samples that pass the filters
-    double reference; // what shares refer to: the base's total, filtered only under -relative_percentages
-    size_t tests;     // how many costs the intervals are corrected for
-    double drift;     // the fraction by which the machine's speed may differ between lone runs; otherwise 0
+    tp_change total;      // of the samples that pass the filters
+    tp_change unfiltered; // of all samples; it has no margin
+    double reference;     // what shares refer to: the base's total, filtered only under -relative_percentages
+    size_t tests;         // how many costs the intervals are corrected for
+    double drift;         // the fraction by which the machine's speed may differ between lone runs; otherwise 0
     TP_VEC(tp_compared) entries;
     uint32_t *entry_of_frame; // for each of the view's frames
     TP_VEC(tp_cause) causes;  // the most important first

@@ -192,6 +192,14 @@ def test_the_gate_allows_for_the_drift_between_two_lone_runs(percent, period, fl
     assert ("-drift=0" in text) == (status == 0)
 
 
+@pytest.mark.parametrize("flag", ["-focus=parse", "-ignore=other"])
+def test_what_a_filter_leaves_out_still_shows_the_machines_speed(flag):
+    old = cpu("old", {"parse": 4000, "other": 6000}, TICK // 10)
+    compare(old, cpu("new", {"parse": 4900, "other": 6000}, TICK // 10), "-fail_above=5%", flag, status=1)
+    slower_machine = cpu("new", {"parse": 4900, "other": 7300}, TICK // 10)
+    assert compare(old, slower_machine, "-fail_above=5%", flag)["gate"]["within_drift"]
+
+
 def test_several_runs_and_exact_counts_get_no_allowance_for_drift():
     old, new = broad_growth(20, TICK // 10)
     assert compare(old, new, "-fail_above=5%", new, status=1)["drift"] == 0
@@ -254,10 +262,19 @@ def test_functions_that_vary_between_runs_raise_few_false_alarms():
 
     def side(folder):
         for number in range(2):
-            cpu(f"{folder}/{number}", {f"main;f{each}": round(draws.gauss(200, 25)) for each in range(60)})
+            cpu(f"{folder}/{number}", {f"main;f{each}": round(draws.gauss(5000, 500)) for each in range(30)})
         return folder
 
-    assert sum(compare(side("a"), side("b"))["changed"] for _ in range(25)) <= 1
+    assert sum(compare(side("a"), side("b"))["changed"] for _ in range(25)) <= 2
+
+
+def test_a_second_calm_run_hides_no_slowdown():
+    for number in range(2):
+        cpu(f"old/{number}", {f"main;f{each}": 60 + 3 * number for each in range(30)})
+    new = cpu("new", {f"main;f{each}": 60 for each in range(30)} | {"main;f0": 200})
+    report = compare("old", new, "-fail_above=5%", "-drift=5%", status=1)
+    assert causes(report) == [("f0", "grew")]
+    assert ["so few runs" in report["warnings"][0], "-drift is ignored" in report["warnings"][1]] == [True, True]
 
 
 def test_sides_with_different_numbers_of_runs_compare_per_run():

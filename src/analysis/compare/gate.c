@@ -6,17 +6,21 @@
 static const double sensitivity = 1.5;
 
 // Whether a slower machine would explain the growth. The rest of the program is the only control for that.
-static bool is_drift(const tp_comparison *comparison, tp_change change, double limit)
+static bool follows_rest(const tp_comparison *comparison, tp_change total, tp_change change, double limit)
 {
-    tp_change total = comparison->total;
     double rest_before = total.before - change.before, rest_after = total.after - change.after;
-    if (comparison->drift == 0)
-        return false;
     if (rest_before < change.before / 4) // too little of it to judge by, so the total decides
         return true;
     double rest = fmax(rest_after / rest_before, 1);
     change.before *= rest * pow(fmin(rest, 1 + comparison->drift), sensitivity - 1);
     return tp_change_amount(change) <= fmax(change.margin, limit);
+}
+
+// What the filters leave out is a control too.
+static bool is_drift(const tp_comparison *comparison, tp_change change, double limit)
+{
+    return comparison->drift > 0 && follows_rest(comparison, comparison->total, change, limit) &&
+           follows_rest(comparison, comparison->unfiltered, change, limit);
 }
 
 typedef struct {
@@ -45,7 +49,8 @@ tp_gate tp_comparison_gate(const tp_comparison *comparison, double fraction)
         judge_cost(&self, comparison->causes.items[i].entry, comparison->causes.items[i].change);
     tp_change total = comparison->total;
     if (tp_change_stands_out(total) && tp_change_amount(total) - total.margin > self.limit)
-        convict(&self, TP_NONE, tp_change_amount(total) <= comparison->drift * total.before);
+        convict(&self, TP_NONE,
+                tp_change_amount(total) <= comparison->drift * total.before && is_drift(comparison, total, self.limit));
     for (size_t kind = 0; kind < TP_COST_KINDS; kind++)
         for (uint32_t i = 0; i < comparison->entries.count; i++)
             judge_cost(&self, i, comparison->entries.items[i].costs[kind]);

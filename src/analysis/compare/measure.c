@@ -152,7 +152,7 @@ static void set_margins(measurer *self, const tp_noise *noise)
     }
 }
 
-static void set_intervals(measurer *self)
+static tp_error *set_intervals(measurer *self)
 {
     tp_comparison *result = self->comparer->result;
     tp_side_scale sides[2];
@@ -161,6 +161,9 @@ static void set_intervals(measurer *self)
         sides[side] = (tp_side_scale){result->sides[side].runs, all.sum > 0 ? all.sampling_variance / all.sum : 0};
     }
     tp_noise noise = tp_noise_of_runs(self->moments[self->total], sides);
+    result->unfiltered = (tp_change){self->unfiltered[TP_BEFORE].sum / (double)sides[TP_BEFORE].runs,
+                                     self->unfiltered[TP_AFTER].sum / (double)sides[TP_AFTER].runs};
+    TP_TRY_ALLOC(tp_noise_find_scatter(&noise, self->moments + TP_COST_OWN, result->entries.count, TP_COST_KINDS));
     double least_reach = tp_critical_value(&(tp_critical_values){1 - TP_CONFIDENCE}, INFINITY);
     for (uint32_t cost = 0; cost <= self->total; cost++) {
         const tp_moments *moments = self->moments[cost];
@@ -171,6 +174,7 @@ static void set_intervals(measurer *self)
         result->tests += is_a_test(self, cost, least_reach * hypot(error.own, error.shared));
     }
     set_margins(self, &noise);
+    return NULL;
 }
 
 tp_error *tp_compare_measure(tp_comparer *comparer)
@@ -189,7 +193,7 @@ tp_error *tp_compare_measure(tp_comparer *comparer)
     TP_TRY_ALLOC(self.stack_of_sample && self.moments && make_sums(&arena, view->sample_count, &self.stacks) &&
                  make_sums(&arena, total + 1, &self.costs));
     TP_TRY(read_runs(&self));
-    set_intervals(&self);
+    TP_TRY(set_intervals(&self));
     result->sampling = self.sampling.kind;
     if (view->query.relative_percentages)
         result->reference = result->total.before;

@@ -3,7 +3,9 @@
 #include "analysis/compare/statistics.h"
 
 #include <math.h>
-#include <stdbool.h>
+
+#include "base/sort.h"
+#include "base/vec.h"
 
 enum { LEAST_FREEDOM_TO_FIT = 3 }; // fitting a slope uses one degree, and a single one bounds next to nothing
 
@@ -46,7 +48,7 @@ static size_t freedom_of_runs(const tp_side_scale sides[2])
 
 // The variance of a change, as the spreads of the runs show it. Again the larger of two estimates: the pooled one
 // lends a lone run the other side's variation, but would let many calm runs vouch for a few wild ones.
-static double observed_variance(const double spreads[2], const tp_side_scale sides[2], size_t freedom)
+static double observed_variance(const double spreads[2], const tp_side_scale sides[2], double freedom)
 {
     double separate = 0, pooled = 0;
     for (size_t side = 0; side < 2; side++) {
@@ -54,7 +56,7 @@ static double observed_variance(const double spreads[2], const tp_side_scale sid
         separate += runs > 1 ? spreads[side] / (runs - 1) / runs * (double)freedom_of_runs(sides) : 0;
         pooled += (spreads[0] + spreads[1]) / runs;
     }
-    return fmax(separate, pooled) / (double)freedom;
+    return fmax(separate, pooled) / freedom;
 }
 
 // Fits the cost to the total within each side. Returns the slope, and takes what that explains from the spreads.
@@ -76,31 +78,88 @@ static double follow_total(const tp_noise *noise, const tp_moments moments[2], d
 
 tp_noise tp_noise_of_runs(const tp_moments total[2], const tp_side_scale sides[2])
 {
-    tp_noise noise = {{sides[0], sides[1]}, {total[0], total[1]}, freedom_of_runs(sides)};
+    tp_noise noise = {{sides[0], sides[1]}, {total[0], total[1]}, freedom_of_runs(sides), .witnesses = 1};
     if (noise.freedom >= LEAST_FREEDOM_TO_FIT) {
         double spreads[2] = {spread_of(total[0], sides[0].runs), spread_of(total[1], sides[1].runs)};
-        double excess = observed_variance(spreads, sides, noise.freedom) - sampling_variance(total, sides);
+        double excess = observed_variance(spreads, sides, (double)noise.freedom) - sampling_variance(total, sides);
         noise.shared_error = sqrt(fmax(excess, 0));
     }
     return noise;
 }
 
-tp_standard_error tp_standard_error_of_change(const tp_noise *noise, const tp_moments moments[2])
+// What one cost's runs show, apart from the other costs.
+typedef struct {
+    double sampling, observed; // variances of its change; the second without what follows the total
+    double size;               // that variance, if each run's standard deviation were its mean
+    double freedom, slope;
+} variation;
+
+static variation variation_of(const tp_noise *noise, const tp_moments moments[2])
 {
     const tp_side_scale *sides = noise->sides;
-    double sampling = sampling_variance(moments, sides);
-    if (noise->freedom == 0)
-        return (tp_standard_error){sqrt(sampling), INFINITY};
-    double spreads[2] = {spread_of(moments[0], sides[0].runs), spread_of(moments[1], sides[1].runs)};
     bool is_fitted = noise->shared_error > 0;
-    double slope = is_fitted ? follow_total(noise, moments, spreads) : 0;
-    size_t freedom = noise->freedom - is_fitted;
-    double variance = fmax(observed_variance(spreads, sides, freedom), sampling);
-    // Satterthwaite's formula, in which the sampling error counts as known. Few runs may look calm by chance, so it
-    // counts for half of the variance at most.
-    double estimated = variance > 0 ? fmax(1 - sampling / variance, 0.5) : 1;
-    return (tp_standard_error){sqrt(variance), (double)freedom / (estimated * estimated),
-                               fabs(slope) * noise->shared_error};
+    variation result = {.sampling = sampling_variance(moments, sides), .freedom = (double)(noise->freedom - is_fitted)};
+    double spreads[2];
+    for (size_t side = 0; side < 2; side++) {
+        double runs = (double)sides[side].runs, mean = moments[side].sum / runs;
+        spreads[side] = spread_of(moments[side], sides[side].runs);
+        result.size += mean * mean / runs;
+    }
+    result.slope = is_fitted ? follow_total(noise, moments, spreads) : 0;
+    result.observed = observed_variance(spreads, sides, result.freedom);
+    return result;
+}
+
+typedef struct {
+    double scatter, weight;
+} vote;
+
+static int compare_votes(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    return TP_COMPARE(((const vote *)left)->scatter, ((const vote *)right)->scatter);
+}
+
+// A median weighted by cost, so that one wild function does not widen the intervals of all.
+bool tp_noise_find_scatter(tp_noise *noise, tp_moments (*costs)[2], size_t count, size_t stride)
+{
+    TP_AUTO_FREE TP_VEC(vote) votes = {0};
+    double weight = 0, squares = 0;
+    for (size_t i = 0; i < count && noise->freedom > 0; i++) {
+        variation own = variation_of(noise, costs[i * stride]);
+        double median_of_mean = pow(1 - 2 / (9 * own.freedom), 3); // of an observed variance (Wilson and Hilferty)
+        if (own.size == 0)
+            continue;
+        if (!tp_vec_push(&votes, ((vote){(own.observed / median_of_mean - own.sampling) / own.size, sqrt(own.size)})))
+            return false;
+        weight += sqrt(own.size);
+        squares += own.size;
+    }
+    tp_sort(votes.items, votes.count, sizeof(vote), compare_votes, NULL);
+    double below = 0;
+    for (size_t i = 0; i < votes.count && below < weight / 2; i++) {
+        noise->scatter = fmax(votes.items[i].scatter, 0);
+        below += votes.items[i].weight;
+    }
+    if (votes.count)
+        noise->witnesses = fmax(weight * weight / squares / 2, 1); // a median wastes about half of them
+    return true;
+}
+
+tp_standard_error tp_standard_error_of_change(const tp_noise *noise, const tp_moments moments[2])
+{
+    if (noise->freedom == 0)
+        return (tp_standard_error){sqrt(sampling_variance(moments, noise->sides)), INFINITY};
+    variation own = variation_of(noise, moments);
+    bool is_total = moments[0].sum == noise->total[0].sum && moments[1].sum == noise->total[1].sum;
+    double usual = is_total ? 0 : noise->scatter * own.size;
+    double variance = fmax(own.observed, own.sampling + usual), unusual = variance - own.sampling - usual;
+    // Satterthwaite's formula, in which the sampling error counts as known. Few runs may look calm by chance, so half
+    // of the variance stays in doubt.
+    double doubt =
+        fmax(usual * usual / noise->witnesses + unusual * unusual, variance * variance / 4 / noise->witnesses);
+    return (tp_standard_error){sqrt(variance), doubt > 0 ? own.freedom * variance * variance / doubt : INFINITY,
+                               fabs(own.slope) * noise->shared_error};
 }
 
 // The chance of a magnitude above t: a finite series for whole degrees of freedom. 0 of them means the normal.

@@ -2,6 +2,7 @@
 // statistics.h - the standard error of a change in cost, and the intervals around it.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 // One cost over the runs of one side. Runs in which it is zero add nothing.
@@ -22,9 +23,14 @@ typedef struct {
     tp_moments total[2];
     size_t freedom;      // the degrees of freedom that the runs give
     double shared_error; // of the total's change, beyond sampling error: mostly the machine's speed. May be 0.
+    double scatter;      // how much a usual cost varies by itself beyond that: its variance over its squared mean
+    double witnesses;    // how many costs, in effect, the scatter rests on
 } tp_noise;
 
 tp_noise tp_noise_of_runs(const tp_moments total[2], const tp_side_scale sides[2]);
+
+// Learns the scatter from `count` costs that lie `stride` apart and add up to the total. False if memory ran out.
+bool tp_noise_find_scatter(tp_noise *noise, tp_moments (*costs)[2], size_t count, size_t stride);
 
 // Of the difference between the sides' means, in two independent parts.
 typedef struct {

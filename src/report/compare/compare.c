@@ -6,7 +6,7 @@
 #include "report/common.h"
 #include "report/compare/findings.h"
 
-enum { DEFAULT_ROW_COUNT = 20 };
+enum { DEFAULT_ROW_COUNT = 20, ENOUGH_RUNS = 5 };
 
 // Durations that differ by less than this pass without a warning.
 static const double duration_tolerance = 0.1;
@@ -79,6 +79,19 @@ static tp_error *warn_of_unequal_sides(tp_findings *findings)
         TP_TRY(add_warning(findings, total.before != 0  ? "the new side has no samples to compare"
                                      : total.after != 0 ? "the base has no samples to compare"
                                                         : "neither side has samples to compare"));
+    return NULL;
+}
+
+static tp_error *warn_of_few_runs(tp_findings *findings)
+{
+    const tp_comparison *comparison = &findings->comparison;
+    if (tp_comparison_has_lone_runs(comparison))
+        return NULL;
+    if (comparison->sides[TP_BEFORE].runs + comparison->sides[TP_AFTER].runs < ENOUGH_RUNS)
+        TP_TRY(add_warning(findings, "so few runs tell their variation poorly, and noise may pass for a change. "
+                                     "Give three a side, or better five"));
+    if (*findings->view->query.drift)
+        TP_TRY(add_warning(findings, "-drift is ignored: several runs show the drift themselves"));
     return NULL;
 }
 
@@ -178,6 +191,7 @@ tp_error *tp_report_compare(const tp_report_request *request, tp_buffer *out)
     TP_TRY(tp_report_open_view(request, &query, (tp_view_options){.keep_objects = true}, &view));
     TP_TRY(tp_comparison_build(&findings.comparison, &view, options));
     TP_TRY(warn_of_unequal_sides(&findings));
+    TP_TRY(warn_of_few_runs(&findings));
     TP_TRY(choose_rows(&findings));
     if (findings.has_gate)
         findings.gate = tp_comparison_gate(&findings.comparison, findings.limit);

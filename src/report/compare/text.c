@@ -127,7 +127,7 @@ static void put_gate(const printer *self)
         tp_printf(
             self->out,
             ", unless the machine's speed was steady. The growth is broad, and within the %.3g%% by which two runs may "
-            "drift. Give several runs a side, or -drift=0 for a steady machine",
+            "drift. Give five runs a side, or -drift=0 for a steady machine",
             self->comparison->drift * 100);
     tp_put_char(self->out, '.');
     end_paragraph(self);
