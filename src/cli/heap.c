@@ -17,15 +17,16 @@ void tp_heap_set_thresholds(void)
     mallopt(M_TRIM_THRESHOLD, 4 * HUGE_PAGE);
 }
 
-static bool is_limited(int resource)
+// The spare room counts toward a limit, and under a tight one it would crowd out mappings.
+static bool is_tight(int resource)
 {
     struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < (rlim_t)64 * FIRST_GROWTH;
 }
 
 void *tp_heap_start_on_huge_pages(void)
 {
-    if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) // the spare room would count, and crowd out mappings
+    if (is_tight(RLIMIT_AS) || is_tight(RLIMIT_DATA))
         return NULL;
     mallopt(M_TRIM_THRESHOLD, FIRST_GROWTH + HUGE_PAGE);
     mallopt(M_TOP_PAD, FIRST_GROWTH);

@@ -16,7 +16,7 @@ def heap_size(pid):
 
 @pytest.mark.once
 @pytest.mark.parametrize("limit", ["-v", "-d"])
-def test_no_spare_heap_is_reserved_under_a_limit(limit):
+def test_no_spare_heap_is_reserved_under_a_tight_limit(limit):
     os.mkfifo("profile")
     command = ["sh", "-c", f'ulimit {limit} 1000000 && exec "$0" -top profile', TRUEPROF]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process, open("profile", "w") as source:
