@@ -21,6 +21,8 @@ tp_string_id tp_strings_find(const tp_strings *table, tp_str text);
 // Both for many texts, and several times faster in a large table, since their cache misses overlap.
 TP_MUST_USE tp_error *tp_strings_intern_many(tp_strings *table, const tp_str *texts, size_t count, tp_string_id *ids);
 void tp_strings_find_many(const tp_strings *table, const tp_str *texts, size_t count, tp_string_id *ids);
+// Gives each id of `others` its text's id in the table, without hashing again.
+void tp_strings_find_all(const tp_strings *table, const tp_strings *others, tp_string_id *ids);
 TP_MUST_USE bool tp_strings_reserve(tp_strings *table, size_t extra);
 void tp_strings_free(tp_strings *table);
 

@@ -83,7 +83,7 @@ static inline bool same_function(const tp_import *import, size_t index, uint32_t
     return tp_functions_equal(&function, &import->to->functions.items[known]);
 }
 
-uint64_t tp_shifted_address(const tp_import *import, const tp_location *location)
+inline uint64_t tp_shifted_address(const tp_import *import, const tp_location *location)
 {
     uint32_t mapping = location->mapping == TP_NONE ? TP_NONE : import->mappings[location->mapping];
     if (mapping == TP_NONE)
@@ -182,8 +182,7 @@ void tp_match_in_bulk(const tp_import *import)
     import->strings[0] = 0;
     if (!import->to->locations.count)
         return;
-    tp_strings_find_many(&import->to->strings, from->strings.texts.items, from->strings.texts.count,
-                         import->strings + 1);
+    tp_strings_find_all(&import->to->strings, &from->strings, import->strings);
     match_all(import, (record_kind){hash_function, function_record, NULL, same_function}, &import->builder->functions,
               from->functions.count, import->functions);
     match_all(import, (record_kind){hash_mapping, mapping_record, NULL, same_mapping}, &import->importer->mappings,

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 // samples.c - decodes the samples of profile.proto, which are nearly all of a large file, on several threads.
 #include <inttypes.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 #include "base/parallel.h"
 #include "base/sort.h"
 #include "formats/proto/reader.h"
+#include "formats/proto/short_ids.h"
 
 enum { BATCHES_PER_THREAD = 4, LABEL_GROUP = 256 };
 
@@ -25,6 +23,7 @@ typedef struct {
     tp_profile *profile;
     worker_state *workers;
     unsigned worker_count;
+    tp_short_ids_decoder *decode_short_ids; // NULL if none suits
     atomic_size_t frame_count;
 } decoder;
 
@@ -38,49 +37,6 @@ static void free_decoder(decoder *self)
     free(self->workers);
 }
 
-#ifdef __SSE2__
-enum { WINDOW = 64 };
-
-// A bit for each of the next 64 bytes that ends a varint.
-static inline uint64_t varint_ends(const uint8_t *bytes)
-{
-    uint64_t continued = 0;
-    for (unsigned at = 0; at < WINDOW; at += 16)
-        continued |= (uint64_t)(unsigned)_mm_movemask_epi8(_mm_loadu_si128((const __m128i *)(bytes + at))) << at;
-    return ~continued;
-}
-
-// Decodes ids of up to four bytes to id - 1, with no branch that depends on their sizes. It may read a window
-// past the list. Returns the end of the output, or NULL if the list has a longer id or one beyond `in_order`.
-static inline uint32_t *decode_short_ids(tp_bytes packed, size_t in_order, uint32_t *out)
-{
-    static const uint32_t payload[] = {0x7f, 0x7f7f, 0x7f7f7f, 0x7f7f7f7f};
-    uint32_t largest = 0;
-    for (const uint8_t *window = packed.data, *end = window + packed.size; window < end;) {
-        uint64_t ends = varint_ends(window);
-        if (end - window < WINDOW)
-            ends &= ((uint64_t)1 << (end - window)) - 1;
-        size_t start = 0, extra_bytes = ends ? 0 : SIZE_MAX;
-        for (; ends; ends &= ends - 1) {
-            size_t last = (size_t)__builtin_ctzll(ends);
-            uint32_t word;
-            memcpy(&word, window + start, sizeof word);
-            extra_bytes |= last - start;
-            word &= payload[(last - start) & 3];
-            word -= (word >> 1) & 0x3f803f80;
-            word = (word & 0x3fff) + (word >> 16 << 14) - 1;
-            largest = TP_MAX(largest, word);
-            *out++ = word;
-            start = last + 1;
-        }
-        if (extra_bytes > 3)
-            return NULL;
-        window += start;
-    }
-    return largest < in_order ? out : NULL;
-}
-#endif
-
 static tp_error *add_frame(const tp_proto_reader *reader, uint64_t id, tp_u32_vec *frames)
 {
     uint32_t location = tp_id_table_find(&reader->locations, id);
@@ -90,18 +46,18 @@ static tp_error *add_frame(const tp_proto_reader *reader, uint64_t id, tp_u32_ve
     return NULL;
 }
 
-// `frames` has room for one in each byte.
-static inline tp_error *add_packed_frames(const tp_proto_reader *reader, tp_bytes packed, tp_u32_vec *frames)
+// `frames` has room for one in each byte, and for the slack.
+static inline tp_error *add_packed_frames(const decoder *self, tp_bytes packed, tp_u32_vec *frames)
 {
-#ifdef __SSE2__
+    const tp_proto_reader *reader = self->reader;
     size_t after = reader->input.size - (size_t)(packed.data - reader->input.data) - packed.size;
-    bool suits = after >= WINDOW && !reader->locations.others.count;
-    uint32_t *end = suits ? decode_short_ids(packed, reader->locations.in_order, frames->items + frames->count) : NULL;
+    bool suits = after >= TP_SHORT_IDS_SLACK && self->decode_short_ids;
+    uint32_t *end =
+        suits ? self->decode_short_ids(packed, reader->locations.in_order, frames->items + frames->count) : NULL;
     if (end) {
         frames->count = (size_t)(end - frames->items);
         return NULL;
     }
-#endif
     for (tp_cursor ids = tp_cursor_of(packed, false); ids.pos != ids.end;) {
         uint64_t id = tp_cursor_varint(&ids);
         TP_TRY(ids.failed ? tp_proto_malformed(reader, "list of locations", packed) : add_frame(reader, id, frames));
@@ -132,7 +88,7 @@ static inline tp_error *decode_sample(const decoder *self, worker_state *worker,
     for (const uint8_t *start = message.pos; tp_wire_next(&message, &field); start = message.pos) {
         bool valid = true;
         if (field.number == TP_SAMPLE_LOCATION && field.type == TP_WIRE_BYTES) {
-            TP_TRY(add_packed_frames(reader, field.bytes, &worker->frames));
+            TP_TRY(add_packed_frames(self, field.bytes, &worker->frames));
         } else if (field.number == TP_SAMPLE_LABEL && field.type == TP_WIRE_BYTES) {
             labels.data = labels.data ? labels.data : (const char *)start;
             labels.size = (size_t)((const char *)message.pos - labels.data);
@@ -178,7 +134,7 @@ static tp_error *decode_batch(void *shared, size_t number, unsigned worker_numbe
     worker_state *worker = &self->workers[worker_number];
     batch->worker = worker_number;
     worker->frames.count = 0;
-    TP_TRY_ALLOC(tp_vec_reserve(&worker->frames, batch->bytes.size));
+    TP_TRY_ALLOC(tp_vec_reserve(&worker->frames, batch->bytes.size + TP_SHORT_IDS_SLACK));
 
     size_t index = batch->first;
     tp_cursor top = tp_cursor_of(batch->bytes, false);
@@ -216,7 +172,7 @@ static tp_error *read_label_set(const tp_proto_reader *reader, tp_str run, label
         tp_label label = {0};
         if (field.number != TP_SAMPLE_LABEL)
             continue;
-        if (!tp_wire_read_integers(field.bytes, &wire, sizeof wire))
+        if (!tp_wire_read_integers(tp_str_as_bytes(run), field.bytes, &wire, sizeof wire))
             return tp_error_new(TP_ERR_MALFORMED, "a label is not valid profile.proto");
         TP_TRY(tp_proto_string(reader, wire.key, &label.key));
         TP_TRY(wire.text ? tp_proto_string(reader, wire.text, &label.text)
@@ -266,6 +222,7 @@ tp_error *tp_proto_read_samples(tp_proto_reader *reader)
     tp_context context = *reader->builder->context;
     context.threads = tp_worker_count(&context, reader->batches.count / BATCHES_PER_THREAD);
     TP_CLEANUP(free_decoder) decoder self = {.reader = reader, .profile = profile, .worker_count = context.threads};
+    self.decode_short_ids = reader->locations.others.count ? NULL : tp_find_short_ids_decoder();
     TP_TRY_ALLOC(self.workers = aligned_alloc(_Alignof(worker_state), self.worker_count * sizeof *self.workers));
     memset(self.workers, 0, self.worker_count * sizeof *self.workers);
     TP_TRY(tp_parallel_for(&context, reader->batches.count, decode_batch, &self));

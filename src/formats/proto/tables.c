@@ -129,6 +129,9 @@ static tp_error *find_parts(tp_proto_reader *reader, outline *parts)
         if (whole && field.number == TP_PROTO_SAMPLE && field.type == TP_WIRE_BYTES) {
             __builtin_prefetch(top.pos + 1024);
             TP_TRY(note_sample(reader, start, top.pos));
+        } else if (whole && field.number - 1 < TP_PROTO_STRING && field.type == TP_WIRE_BYTES) {
+            TP_TRY_ALLOC(
+                tp_vec_push(&parts->messages[field.number], (tp_bytes){top.pos - field.bytes.size, field.bytes.size}));
         } else if (!has_right_type(&field) && (whole || field.number)) {
             return tp_proto_malformed(reader, "field", (tp_bytes){start, 0});
         } else if (!whole) {
@@ -179,8 +182,10 @@ static inline tp_error *add_id(tp_id_table *table, uint64_t id, size_t index, co
     return tp_map_put(&table->others, id, (uint32_t)index) ? NULL : tp_error_nomem();
 }
 
-#define READ_INTEGERS(reader, bytes, message, what) \
-    (tp_wire_read_integers((bytes), &(message), sizeof(message)) ? NULL : tp_proto_malformed((reader), (what), (bytes)))
+#define READ_INTEGERS(reader, bytes, message, what)                               \
+    (tp_wire_read_integers((reader)->input, (bytes), &(message), sizeof(message)) \
+         ? NULL                                                                   \
+         : tp_proto_malformed((reader), (what), (bytes)))
 
 static tp_error *read_value_type(const tp_proto_reader *reader, tp_bytes bytes, tp_value_type *out)
 {
@@ -249,17 +254,18 @@ static tp_error *read_region(tp_proto_reader *reader, tp_bytes bytes)
     return tp_builder_add_region(reader->builder, region, NULL);
 }
 
+// The profile has room for it.
 static tp_error *read_function(tp_proto_reader *reader, tp_bytes bytes)
 {
     tp_profile *profile = reader->builder->profile;
     tp_wire_function wire = {0};
     TP_TRY(READ_INTEGERS(reader, bytes, wire, "function"));
-    tp_function function = {.id = wire.id, .start_line = (int64_t)wire.start_line};
-    TP_TRY(tp_proto_string(reader, wire.name, &function.name));
-    TP_TRY(tp_proto_string(reader, wire.system_name, &function.system_name));
-    TP_TRY(tp_proto_string(reader, wire.file, &function.file));
-    TP_TRY(add_id(&reader->functions, wire.id, profile->functions.count, "function"));
-    return tp_vec_push(&profile->functions, function) ? NULL : tp_error_nomem();
+    tp_function *function = &profile->functions.items[profile->functions.count];
+    *function = (tp_function){.id = wire.id, .start_line = (int64_t)wire.start_line};
+    TP_TRY(tp_proto_string(reader, wire.name, &function->name));
+    TP_TRY(tp_proto_string(reader, wire.system_name, &function->system_name));
+    TP_TRY(tp_proto_string(reader, wire.file, &function->file));
+    return add_id(&reader->functions, wire.id, profile->functions.count++, "function");
 }
 
 static tp_error *read_line(const tp_proto_reader *reader, tp_bytes bytes)
@@ -279,7 +285,7 @@ static tp_error *read_origin(const tp_proto_reader *reader, tp_bytes bytes, tp_o
 {
     const tp_profile *profile = reader->builder->profile;
     tp_wire_origin wire = {0};
-    if (!tp_wire_read_integers(bytes, &wire, sizeof wire) ||
+    if (!tp_wire_read_integers(reader->input, bytes, &wire, sizeof wire) ||
         wire.region - 1 >= profile->regions.count - profile->mappings.count)
         return tp_proto_malformed(reader, "origin", bytes);
     *origin = (tp_origin){wire.address, (uint32_t)(profile->mappings.count + wire.region - 1),
@@ -287,12 +293,17 @@ static tp_error *read_origin(const tp_proto_reader *reader, tp_bytes bytes, tp_o
     return NULL;
 }
 
+// The profile has room for it.
 static tp_error *read_location(tp_proto_reader *reader, tp_bytes bytes)
 {
     tp_profile *profile = reader->builder->profile;
-    tp_location location = {.first_line = (uint32_t)profile->lines.count, .origin.region = TP_NONE};
+    uint32_t first_line = (uint32_t)profile->lines.count;
+    tp_origin origin = {.region = TP_NONE};
     uint64_t integers[TP_LOCATION_FOLDED + 1] = {0};
     tp_cursor message = tp_cursor_of(bytes, false);
+#pragma GCC unroll 3
+    for (unsigned number = TP_LOCATION_ID; number < TP_LOCATION_LINE; number++)
+        integers[number] = tp_wire_take_expected(&message, number, reader->input.data + reader->input.size);
     for (tp_wire_field field = {0}; tp_wire_next(&message, &field);) {
         if (field.number == TP_LOCATION_LINE && field.type == TP_WIRE_BYTES)
             TP_TRY(read_line(reader, field.bytes));
@@ -301,20 +312,24 @@ static tp_error *read_location(tp_proto_reader *reader, tp_bytes bytes)
         else if (field.number <= TP_LOCATION_FOLDED)
             tp_cursor_fail(&message);
         else if (field.number == TP_PROTO_PRIVATE && field.type == TP_WIRE_BYTES)
-            TP_TRY(read_origin(reader, field.bytes, &location.origin));
+            TP_TRY(read_origin(reader, field.bytes, &origin));
     }
     if (message.failed || profile->lines.count >= TP_NONE)
         return tp_proto_malformed(reader, "location", bytes);
-    location.id = integers[TP_LOCATION_ID];
-    location.address = integers[TP_LOCATION_ADDRESS];
-    location.mapping = tp_id_table_find(&reader->mappings, integers[TP_LOCATION_MAPPING]);
-    location.is_folded = integers[TP_LOCATION_FOLDED];
-    location.line_count = (uint32_t)profile->lines.count - location.first_line;
-    if (location.origin.region == TP_NONE)
-        location.origin = (tp_origin){location.address, location.mapping, TP_ADDRESS_UNKNOWN};
-    TP_TRY(TP_CHECK_LIMIT(reader->builder->context, inline_depth, location.line_count));
-    TP_TRY(add_id(&reader->locations, location.id, profile->locations.count, "location"));
-    return tp_vec_push(&profile->locations, location) ? NULL : tp_error_nomem();
+    TP_TRY(TP_CHECK_LIMIT(reader->builder->context, inline_depth, profile->lines.count - first_line));
+    TP_TRY(add_id(&reader->locations, integers[TP_LOCATION_ID], profile->locations.count, "location"));
+    uint32_t mapping = tp_id_table_find(&reader->mappings, integers[TP_LOCATION_MAPPING]);
+    profile->locations.items[profile->locations.count++] = (tp_location){
+        .id = integers[TP_LOCATION_ID],
+        .address = integers[TP_LOCATION_ADDRESS],
+        .mapping = mapping,
+        .first_line = first_line,
+        .line_count = (uint32_t)profile->lines.count - first_line,
+        .is_folded = integers[TP_LOCATION_FOLDED],
+        .origin =
+            origin.region != TP_NONE ? origin : (tp_origin){integers[TP_LOCATION_ADDRESS], mapping, TP_ADDRESS_UNKNOWN},
+    };
+    return NULL;
 }
 
 static inline tp_error *read_each(tp_proto_reader *reader, const message_list *messages,

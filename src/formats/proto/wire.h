@@ -2,6 +2,8 @@
 // wire.h - the protobuf wire format, and the field numbers of profile.proto.
 #pragma once
 
+#include <endian.h>
+
 #include "base/cursor.h"
 
 enum { TP_WIRE_VARINT = 0, TP_WIRE_FIXED64 = 1, TP_WIRE_BYTES = 2, TP_WIRE_FIXED32 = 5 };
@@ -31,6 +33,8 @@ enum { TP_SAMPLE_LOCATION = 1, TP_SAMPLE_VALUE, TP_SAMPLE_LABEL };
 enum { TP_LOCATION_ID = 1, TP_LOCATION_MAPPING, TP_LOCATION_ADDRESS, TP_LOCATION_LINE, TP_LOCATION_FOLDED };
 
 // Messages of integers only. Each member is the field whose number is its position, from 1.
+enum { TP_WIRE_MOST_INTEGERS = 10 };
+
 typedef struct {
     uint64_t type, unit;
 } tp_wire_value_type;
@@ -68,7 +72,7 @@ typedef struct {
 } tp_wire_field;
 
 // False at the end of the message, or on a fault, which fails the cursor.
-static inline bool tp_wire_next(tp_cursor *message, tp_wire_field *field)
+__attribute__((always_inline)) static inline bool tp_wire_next(tp_cursor *message, tp_wire_field *field)
 {
     if (message->pos == message->end)
         return false;
@@ -87,16 +91,55 @@ static inline bool tp_wire_next(tp_cursor *message, tp_wire_field *field)
     return tp_cursor_skip(message, size) && !message->failed;
 }
 
-// Fills one of the structs above, which must be zeroed. Unknown fields are skipped. False if the message is malformed.
-__attribute__((always_inline)) static inline bool tp_wire_read_integers(tp_bytes bytes, void *members, size_t size)
+// A shortcut for fields that come in order: takes the next one if it is this varint, of up to eight bytes, with no
+// branch on its size. Otherwise it gives 0 and takes nothing. It may look past the message, up to `readable_end`.
+static inline uint64_t tp_wire_take_expected(tp_cursor *message, unsigned number, const uint8_t *readable_end)
 {
-    tp_cursor message = tp_cursor_of(bytes, false);
+    uint64_t word;
+    if (message->pos == message->end || *message->pos != number << 3 || readable_end - message->pos <= 8)
+        return 0;
+    memcpy(&word, message->pos + 1, sizeof word);
+    word = le64toh(word);
+    uint64_t ends = ~word & 0x8080808080808080U;
+    size_t size = ends ? 2 + (size_t)__builtin_ctzll(ends) / 8 : SIZE_MAX;
+    if (size > tp_cursor_left(message))
+        return 0;
+    message->pos += size;
+    word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7fU;
+    word -= (word >> 1) & 0x3f803f803f803f80U;
+    word = (word & 0x00003fff00003fffU) | ((word >> 2) & 0x0fffc0000fffc000U);
+    return (word & 0x0fffffff) | (word >> 32 << 28);
+}
+
+// Sets the integer of each field's number, from 1, and skips other fields. False if the message is malformed.
+static inline bool tp_wire_read_in_any_order(tp_cursor message, uint64_t *integers, size_t count)
+{
     for (tp_wire_field field = {0}; tp_wire_next(&message, &field);) {
-        if (field.number - 1 >= size / sizeof field.value)
+        if (field.number - 1 >= count)
             continue;
         if (field.type != TP_WIRE_VARINT)
             return false;
-        memcpy((char *)members + (field.number - 1) * sizeof field.value, &field.value, sizeof field.value);
+        integers[field.number - 1] = field.value;
     }
     return !message.failed;
+}
+
+// Fills one of the structs above from `bytes`, which lie within `input`. False if the message is malformed.
+__attribute__((always_inline)) static inline bool tp_wire_read_integers(tp_bytes input, tp_bytes bytes, void *members,
+                                                                        size_t size)
+{
+    tp_cursor message = tp_cursor_of(bytes, false);
+#pragma GCC unroll 5
+    for (unsigned i = 0; i < size / sizeof(uint64_t); i++) {
+        uint64_t value = tp_wire_take_expected(&message, i + 1, input.data + input.size);
+        memcpy((char *)members + i * sizeof value, &value, sizeof value);
+    }
+    if (__builtin_expect(message.pos == message.end, 1))
+        return true;
+    // On a copy, so that the members can stay in registers.
+    uint64_t integers[TP_WIRE_MOST_INTEGERS];
+    memcpy(integers, members, size);
+    bool is_valid = tp_wire_read_in_any_order(message, integers, size / sizeof *integers);
+    memcpy(members, integers, size);
+    return is_valid;
 }

@@ -129,8 +129,9 @@ void tp_shorten_plain_name(tp_buffer *buffer, size_t start, tp_demangle_mode mod
     bool has_angle = memchr(name.data, '<', name.size), has_parenthesis = memchr(name.data, '(', name.size);
     if (!has_angle && !has_parenthesis)
         return;
-    bool looks_like_cxx = has_angle || tp_str_contains(name, "::") || tp_str_contains(name, ">") ||
-                          tp_str_contains(name, "[") || tp_str_contains(name, "]");
+    bool looks_like_cxx = has_angle || memchr(name.data, '>', name.size) || memchr(name.data, '[', name.size) ||
+                          memchr(name.data, ']', name.size) ||
+                          (memchr(name.data, ':', name.size) && tp_str_contains(name, "::"));
     if (!looks_like_cxx || is_of_another_language(name))
         return;
     drop_balanced(buffer, start, '(', ')');
