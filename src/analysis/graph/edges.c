@@ -4,7 +4,7 @@
 #include "base/parallel.h"
 #include "base/sort.h"
 
-// An entry of the reduced table is a frame above these flags. A gap stands for frames that are out.
+// An entry of the reduced table is a node above these flags. A gap stands for frames that are out.
 enum { INLINED = 1, WANTS_CALLERS = 2, WANTS_CALLEES = 4, GAP = 8, FLAG_BITS = 4 };
 
 typedef struct {
@@ -22,9 +22,13 @@ typedef struct {
 
 // Calls wait until some dozens can be looked up together, so that their cache misses overlap.
 enum { BATCH_CALLS = 64 };
+// Among few nodes, a matrix finds an edge faster than a hash table. It pays off if the samples are many.
+enum { MOST_MATRIX_NODES = 1024, CELLS_PER_SAMPLE = 16 };
 
 typedef struct {
     tp_map index;
+    uint32_t *matrix; // unless NULL, it takes the place of the index: each edge's number plus one
+    size_t width;
     TP_VEC(edge_sum) sums;
     size_t waiting;
     call calls[BATCH_CALLS];
@@ -44,6 +48,7 @@ static void link_job_free(link_job *job)
     free(job->has_wanted);
     for (unsigned i = 0; job->sets && i < job->workers; i++) {
         tp_map_free(&job->sets[i].index);
+        free(job->sets[i].matrix);
         tp_vec_free(&job->sets[i].sums);
     }
     free(job->sets);
@@ -83,7 +88,7 @@ static bool flag_frames(const tp_draft *draft, uint8_t *flags)
     return any;
 }
 
-static tp_error *reduce_table(link_job *job, const uint8_t *flags)
+static tp_error *reduce_table(link_job *job, const uint8_t *flags, const uint32_t *node_of)
 {
     const tp_stack_table *stacks = &job->view->stacks;
     TP_AUTO_FREE tp_u32_vec entries = {0};
@@ -95,8 +100,9 @@ static tp_error *reduce_table(link_job *job, const uint8_t *flags)
         entries.count = 0;
         for (size_t i = 0; i < count; i++) {
             uint32_t frame = tp_ref_frame(references[i]);
-            uint32_t entry =
-                flags[frame] & GAP ? GAP : frame << FLAG_BITS | flags[frame] | tp_ref_is_inlined(references[i]);
+            uint32_t entry = flags[frame] & GAP
+                                 ? GAP
+                                 : node_of[frame] << FLAG_BITS | flags[frame] | tp_ref_is_inlined(references[i]);
             job->has_wanted[row] |= (entry & WANTS_CALLERS) != 0;
             if (entries.count == 0 || entry != GAP || entries.items[entries.count - 1] != GAP)
                 TP_TRY_ALLOC(tp_vec_push(&entries, entry));
@@ -114,13 +120,15 @@ static inline uint64_t key_of(uint32_t from, uint32_t to)
 // Finds the edge, or adds it without a weight. NULL without memory.
 static inline edge_sum *find_edge(edge_set *set, uint32_t from, uint32_t to)
 {
-    uint64_t key = key_of(from, to);
-    uint32_t index = tp_map_get(&set->index, key);
+    uint32_t *cell = set->matrix ? &set->matrix[from * set->width + to] : NULL;
+    uint32_t index = cell ? *cell - 1 : tp_map_get(&set->index, key_of(from, to));
     if (__builtin_expect(index == TP_NONE, 0)) {
         index = (uint32_t)set->sums.count;
         edge_sum added = {.edge = {.from = from, .to = to, .inlined = true}};
-        if (!tp_vec_push(&set->sums, added) || !tp_map_put(&set->index, key, index))
+        if (!tp_vec_push(&set->sums, added) || (!cell && !tp_map_put(&set->index, key_of(from, to), index)))
             return NULL;
+        if (cell)
+            *cell = index + 1;
     }
     return &set->sums.items[index];
 }
@@ -130,6 +138,18 @@ static inline void add_to_edge(tp_edge *edge, tp_weight weight, bool inlined, bo
     tp_weight_add(&edge->weight, weight);
     edge->inlined &= inlined;
     edge->residual |= residual;
+}
+
+// False if there is no sum.
+static inline bool count_call(edge_sum *sum, const call *step)
+{
+    if (!sum)
+        return false;
+    // pprof: of a call that a stack repeats, only the one nearest the root decides the flags.
+    if (sum->last_sample != step->stamp)
+        add_to_edge(&sum->edge, step->weight, step->inlined, step->residual);
+    sum->last_sample = step->stamp;
+    return true;
 }
 
 static bool add_waiting_calls(edge_set *set)
@@ -143,18 +163,16 @@ static bool add_waiting_calls(edge_set *set)
     for (size_t i = 0; i < count; i++) {
         const call *step = &set->calls[i];
         edge_sum *sum = known[i] != TP_NONE ? &set->sums.items[known[i]] : find_edge(set, step->from, step->to);
-        if (!sum)
+        if (!count_call(sum, step))
             return false;
-        // pprof: of a call that a stack repeats, only the one nearest the root decides the flags.
-        if (sum->last_sample != step->stamp)
-            add_to_edge(&sum->edge, step->weight, step->inlined, step->residual);
-        sum->last_sample = step->stamp;
     }
     return true;
 }
 
 static inline bool add_call(edge_set *set, call step)
 {
+    if (set->matrix)
+        return count_call(find_edge(set, step.from, step.to), &step);
     tp_map_prefetch(&set->index, key_of(step.from, step.to));
     set->calls[set->waiting++] = step;
     return set->waiting < BATCH_CALLS || add_waiting_calls(set);
@@ -260,8 +278,12 @@ static tp_error *gather_edges(link_job *job, tp_graph *graph)
         }
     }
     TP_TRY_ALLOC(tp_vec_reserve(&graph->edges, all->sums.count));
-    for (size_t i = 0; i < all->sums.count; i++)
-        graph->edges.items[graph->edges.count++] = all->sums.items[i].edge;
+    for (size_t i = 0; i < all->sums.count; i++) {
+        tp_edge edge = all->sums.items[i].edge;
+        edge.from = graph->nodes.items[edge.from].origin;
+        edge.to = graph->nodes.items[edge.to].origin;
+        graph->edges.items[graph->edges.count++] = edge;
+    }
     return NULL;
 }
 
@@ -278,7 +300,13 @@ tp_error *tp_draft_link_frames(tp_draft *draft)
     size_t tasks = tp_sample_task_count(view->sample_count);
     TP_CLEANUP(link_job_free) link_job job = {.view = view, .workers = tp_worker_count(view->context, tasks)};
     TP_TRY_ALLOC(job.sets = calloc(job.workers, sizeof *job.sets));
-    TP_TRY(reduce_table(&job, flags));
+    size_t width = graph->nodes.count;
+    bool fits_matrix = width <= MOST_MATRIX_NODES && width * width / CELLS_PER_SAMPLE < view->sample_count;
+    for (unsigned i = 0; fits_matrix && i < job.workers; i++) {
+        job.sets[i].width = width;
+        TP_TRY_ALLOC(job.sets[i].matrix = calloc(width * width, sizeof(uint32_t)));
+    }
+    TP_TRY(reduce_table(&job, flags, draft->node_of));
     TP_TRY(tp_parallel_for(view->context, tasks, link_range, &job));
     TP_TRY(gather_edges(&job, graph));
     // Scores are sums of floating-point terms by edge, so their order must not depend on the threads.
