@@ -5,6 +5,8 @@
 #include "analysis/graph/draft.h"
 #include "base/sort.h"
 
+enum { LEAD = 16 }; // how far ahead memory is asked for
+
 // The magnitude as pprof takes it, which leaves the least integer negative.
 static int64_t rank_of(int64_t value)
 {
@@ -62,7 +64,7 @@ static void find_spreads(const tp_draft *draft, node_spreads *spreads)
 {
     const tp_graph *graph = draft->graph;
     for (size_t i = 0; i < graph->nodes.count; i++)
-        spreads[i].out.total = (double)graph->nodes.items[i].flat.sum;
+        spreads[i] = (node_spreads){.out.total = (double)graph->nodes.items[i].flat.sum};
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < graph->edges.count; i++) {
             const tp_edge *edge = &graph->edges.items[i];
@@ -95,7 +97,7 @@ static tp_error *score_nodes(const tp_draft *draft, uint64_t *keys)
 {
     const tp_graph *graph = draft->graph;
     bool visual = draft->options.visual, by_flat = sorts_by_flat(draft);
-    TP_AUTO_FREE node_spreads *spreads = calloc(visual ? graph->nodes.count + 1 : 1, sizeof *spreads);
+    TP_AUTO_FREE node_spreads *spreads = tp_alloc_large(visual ? graph->nodes.count : 0, sizeof *spreads);
     TP_TRY_ALLOC(spreads);
     if (visual)
         find_spreads(draft, spreads);
@@ -105,6 +107,12 @@ static tp_error *score_nodes(const tp_draft *draft, uint64_t *keys)
         keys[i] = INT64_MAX - (uint64_t)rank_of(score);
     }
     return NULL;
+}
+
+TP_PREFETCHER void prefetch_node(const tp_graph *graph, const tp_keyed *order, size_t at)
+{
+    if (at < graph->count)
+        tp_prefetch_record(&graph->nodes.items[order[at].index], sizeof(tp_node));
 }
 
 // By score, then by name: stable radix sorts, the last criterion first. What is still tied is compared.
@@ -121,13 +129,12 @@ static tp_error *order_nodes(tp_draft *draft, tp_keyed *order)
         order[i].key = scores[order[i].index];
     TP_TRY_ALLOC(tp_sort_by_key(order, graph->count, sizeof *order));
 
-    for (size_t i = 0; i < graph->count; i++)
-        order[i].key = graph->nodes.items[order[i].index].name_rank;
-    for (size_t first = 0, end; first < graph->count; first = end) {
-        end = first + 1;
+    const tp_node *nodes = graph->nodes.items;
+    for (size_t first = 0, end = 0; first < graph->count; first = end) {
+        do
+            prefetch_node(graph, order, ++end + LEAD);
         while (end < graph->count && order[end].key == order[first].key &&
-               scores[order[end].index] == scores[order[first].index])
-            end++;
+               nodes[order[end].index].name_rank == nodes[order[first].index].name_rank);
         tp_sort(order + first, end - first, sizeof *order, compare_namesakes, draft);
     }
     return NULL;
@@ -140,8 +147,10 @@ tp_error *tp_draft_sort_nodes(tp_draft *draft)
     TP_AUTO_FREE tp_node *sorted = tp_alloc_large(graph->count, sizeof *sorted);
     TP_TRY_ALLOC(order && sorted);
     TP_TRY(order_nodes(draft, order));
-    for (uint32_t i = 0; i < graph->count; i++)
+    for (uint32_t i = 0; i < graph->count; i++) {
+        prefetch_node(graph, order, (size_t)i + LEAD);
         sorted[i] = graph->nodes.items[order[i].index];
+    }
     for (uint32_t i = 0; i < graph->count; i++) {
         graph->nodes.items[i] = sorted[i];
         draft->node_of[sorted[i].origin] = i;

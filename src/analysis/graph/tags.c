@@ -212,8 +212,10 @@ static tp_error *check_sizes_fit(const tagger *tags)
 tp_error *tp_draft_find_tags(tp_draft *draft)
 {
     TP_CLEANUP(tagger_free) tagger tags = {.draft = draft};
-    TP_TRY_ALLOC(tags.sums = TP_NEW(&tags.arena, tag_sum, draft->graph->nodes.count));
     TP_TRY(list_uses(&tags));
+    if (!tags.uses.count)
+        return NULL;
+    TP_TRY_ALLOC(tags.sums = TP_NEW(&tags.arena, tag_sum, draft->graph->nodes.count));
     TP_TRY(check_sizes_fit(&tags));
     for (size_t first = 0, end = 0; first < tags.uses.count; first = end) {
         uint64_t tag = tags.uses.items[first].tag, most = 0;
