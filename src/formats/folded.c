@@ -232,23 +232,23 @@ static tp_error *read_folded(const tp_read_context *source, tp_bytes input, tp_b
 }
 
 // There is no header, so one of the first lines must be a row of several frames, or else all of them rows.
-static bool sniff_folded(tp_bytes input)
+static tp_match sniff_folded(tp_bytes input)
 {
     if (tp_is_known_non_profile(input))
-        return false;
+        return TP_MATCH_NONE;
     tp_lines lines = tp_lines_of(input);
     bool all_rows = true, has_frame = false;
     for (size_t i = 0; i < SNIFFED_LINES && next_line(&lines); i++) {
         if (tp_str_has_byte(lines.line, '\0'))
-            return false;
+            return TP_MATCH_NONE;
         folded_row row;
         bool is_row = parse_row(lines.line, &row);
         if (is_row && tp_str_contains(row.stack, ";"))
-            return true;
+            return TP_MATCH_GUESS;
         all_rows &= is_row && (i > 0 || !is_sentence(row.stack));
         has_frame |= row.stack.size > 0;
     }
-    return all_rows && has_frame;
+    return all_rows && has_frame ? TP_MATCH_GUESS : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_folded = {.is_text = true, .sniff = sniff_folded, .read = read_folded};
+const tp_format tp_format_folded = {.name = "folded", .is_text = true, .sniff = sniff_folded, .read = read_folded};

@@ -6,27 +6,42 @@
 #include "profile/builder.h"
 
 typedef struct tp_binaries tp_binaries;
+typedef struct tp_format tp_format;
 
 typedef struct {
     const tp_context *context;
-    tp_binaries *binaries; // the cache, for readers that need code, as unwinding does. May be NULL.
-    const char *name;      // the source as the user named it, for warnings. Errors get it from the caller.
-    const char *folder;    // the folder of the source, or NULL for a URL or a pipe
-    const char *binary;    // the binary named on the command line for this source, or NULL
-    const tp_blob *blob;   // holds the input, for tp_blob_drop_pages. May be NULL.
-    bool wants_shares;     // formats that time their samples then add a share for each
+    tp_binaries *binaries;   // the cache, for readers that need code, as unwinding does. May be NULL.
+    const char *name;        // the source as the user named it, for warnings. Errors get it from the caller.
+    const char *folder;      // the folder of the source, or NULL for a URL or a pipe
+    const char *binary;      // the binary named on the command line for this source, or NULL
+    const tp_blob *blob;     // holds the input, for tp_blob_drop_pages. May be NULL.
+    const tp_format *format; // chosen by -input_format, or NULL to tell the format by content
+    bool wants_shares;       // formats that time their samples then add a share for each
     // That of the one report which will be made. NULL if any sample type may be shown, as in the shell.
     const char *sample_index;
 } tp_read_context;
 
-typedef struct {
+// How sure a format is that an input is its own. The surest format reads the input.
+typedef enum {
+    TP_MATCH_NONE,
+    TP_MATCH_GUESS,  // the lines have a shape that other text may have too
+    TP_MATCH_LIKELY, // the structure is particular to the format, though nothing in the input names the format
+    TP_MATCH_SURE,   // the input starts with the format's magic number or header
+} tp_match;
+
+struct tp_format {
+    const char *name; // as -input_format takes it
     // The input is already decompressed. A text format gets it without a byte order mark.
     bool is_text;
-    bool (*sniff)(tp_bytes input); // cheap, allocates nothing
+    tp_match (*sniff)(tp_bytes input); // cheap, allocates nothing; the input is not empty
     // Fills an empty profile, regions and origins included. Several reads may run at once.
-    // Errors give the place (a line or an offset) and the cause.
+    // Errors give the place (a line or an offset) and the cause. Under -input_format, the input may be one that
+    // sniff refuses.
     tp_error *(*read)(const tp_read_context *reader, tp_bytes input, tp_builder *into);
-} tp_format;
+};
+
+// Finds the format of this name. The error lists the names.
+TP_MUST_USE tp_error *tp_format_find(const char *name, const tp_format **out);
 
 // Decompresses the blob in place, tells its format by content, and reads it into the empty *out.
 TP_MUST_USE tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profile *out);

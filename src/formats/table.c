@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 // table.c - the formats that are read, told apart by content.
+#include "base/buffer.h"
 #include "base/compress.h"
 #include "formats/format.h"
 #include "formats/not_a_profile.h"
 #include "profile/expansion.h"
 
-// ROW(name) stands for tp_format_name. The first match wins: formats with a magic number precede those that are
-// guessed.
+// ROW(name) stands for tp_format_name. Of formats that are equally sure of an input, the first one reads it.
 #define FORMATS(ROW)    \
     ROW(perf)           \
     ROW(memprof)        \
@@ -28,23 +28,57 @@
 FORMATS(DECLARE)
 static const tp_format *const formats[] = {FORMATS(REFER)};
 
+tp_error *tp_format_find(const char *name, const tp_format **out)
+{
+    TP_AUTO_BUFFER names = {0};
+    for (size_t i = 0; i < TP_COUNT_OF(formats); i++) {
+        if (strcmp(formats[i]->name, name) == 0) {
+            *out = formats[i];
+            return NULL;
+        }
+        tp_printf(&names, "%s%s", i ? ", " : "", formats[i]->name);
+    }
+    TP_TRY(tp_buffer_finish(&names));
+    return tp_error_new(TP_ERR_USAGE, "unknown input format \"%s\"; the formats are %.*s", name,
+                        TP_STR_ARGS(tp_buffer_str(&names)));
+}
+
+static tp_bytes input_for(const tp_format *format, tp_bytes bytes)
+{
+    tp_str text = tp_bytes_as_str(bytes);
+    tp_str_eat_bom(&text);
+    return format->is_text ? tp_str_as_bytes(text) : bytes;
+}
+
+// NULL if no format takes the bytes for its own.
+static const tp_format *surest_format(tp_bytes bytes)
+{
+    const tp_format *surest = NULL;
+    tp_match best = TP_MATCH_NONE;
+    for (size_t i = 0; i < TP_COUNT_OF(formats) && best < TP_MATCH_SURE; i++) {
+        tp_bytes input = input_for(formats[i], bytes);
+        tp_match match = input.size ? formats[i]->sniff(input) : TP_MATCH_NONE;
+        if (match > best) {
+            best = match;
+            surest = formats[i];
+        }
+    }
+    return surest;
+}
+
 tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profile *out)
 {
     out->input_size = blob->bytes.size;
     TP_TRY(tp_decompress_fully(reader->context, blob));
+    const tp_format *format = reader->format ? reader->format : surest_format(blob->bytes);
+    if (!format || !input_for(format, blob->bytes).size) {
+        TP_TRY(tp_explain_not_a_profile(blob->bytes));
+        return tp_error_new(TP_ERR_MALFORMED, "unrecognized profile format: it is not profile.proto, perf.data, "
+                                              "nor any other format that trueprof reads");
+    }
     tp_read_context with_blob = *reader;
     with_blob.blob = blob;
-    tp_str text = tp_bytes_as_str(blob->bytes);
-    tp_str_eat_bom(&text);
-    for (size_t i = 0; i < TP_COUNT_OF(formats); i++) {
-        tp_bytes input = formats[i]->is_text ? tp_str_as_bytes(text) : blob->bytes;
-        if (input.size && formats[i]->sniff(input)) {
-            TP_AUTO_BUILDER builder = {.profile = out, .context = reader->context};
-            TP_TRY(formats[i]->read(&with_blob, input, &builder));
-            return tp_check_expansion_as_text(reader->context, out);
-        }
-    }
-    TP_TRY(tp_explain_not_a_profile(blob->bytes));
-    return tp_error_new(TP_ERR_MALFORMED, "unrecognized profile format: it is not profile.proto, perf.data, "
-                                          "nor any other format that trueprof reads");
+    TP_AUTO_BUILDER builder = {.profile = out, .context = reader->context};
+    TP_TRY(format->read(&with_blob, input_for(format, blob->bytes), &builder));
+    return tp_check_expansion_as_text(reader->context, out);
 }

@@ -42,9 +42,11 @@ static tp_error *read_contention(const tp_read_context *source, tp_bytes input, 
     return tp_legacy_finish(&reader);
 }
 
-static bool sniff_contention(tp_bytes input)
+static tp_match sniff_contention(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_CONTENTION && !tp_has_java_attributes(input);
+    return tp_header_of_input(input) == TP_HEADER_CONTENTION && !tp_has_java_attributes(input) ? TP_MATCH_SURE
+                                                                                               : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_contention = {.is_text = true, .sniff = sniff_contention, .read = read_contention};
+const tp_format tp_format_contention = {
+    .name = "contention", .is_text = true, .sniff = sniff_contention, .read = read_contention};

@@ -163,7 +163,7 @@ static tp_error *read_cpu(const tp_read_context *source, tp_bytes input, tp_buil
 }
 
 // A file that ends within the header is claimed too, to be refused as cut short.
-static bool sniff_cpu(tp_bytes input)
+static tp_match sniff_cpu(tp_bytes input)
 {
     tp_cpu_header header;
     for (unsigned layout = 0; layout < 4; layout++) {
@@ -171,9 +171,9 @@ static bool sniff_cpu(tp_bytes input)
         tp_cursor cursor = tp_cursor_of(input, layout % 2);
         uint64_t first = tp_cursor_uint(&cursor, word_size);
         if (input.size < 5 * (size_t)word_size && first == 0 && tp_cursor_uint(&cursor, word_size) == 3)
-            return true;
+            return TP_MATCH_SURE;
     }
-    return tp_cpu_header_parse(input, &header);
+    return tp_cpu_header_parse(input, &header) ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_legacy_cpu = {.sniff = sniff_cpu, .read = read_cpu};
+const tp_format tp_format_legacy_cpu = {.name = "gperftools_cpu", .sniff = sniff_cpu, .read = read_cpu};

@@ -44,9 +44,9 @@ static tp_error *read_counts(const tp_read_context *source, tp_bytes input, tp_b
     return tp_legacy_finish(&reader);
 }
 
-static bool sniff_counts(tp_bytes input)
+static tp_match sniff_counts(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_GO_COUNT;
+    return tp_header_of_input(input) == TP_HEADER_GO_COUNT ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_go_count = {.is_text = true, .sniff = sniff_counts, .read = read_counts};
+const tp_format tp_format_go_count = {.name = "go_count", .is_text = true, .sniff = sniff_counts, .read = read_counts};

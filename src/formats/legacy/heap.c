@@ -162,9 +162,9 @@ static tp_error *read_heap(const tp_read_context *source, tp_bytes input, tp_bui
     return tp_legacy_finish(&reader);
 }
 
-static bool sniff_heap(tp_bytes input)
+static tp_match sniff_heap(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_HEAP;
+    return tp_header_of_input(input) == TP_HEADER_HEAP ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_legacy_heap = {.is_text = true, .sniff = sniff_heap, .read = read_heap};
+const tp_format tp_format_legacy_heap = {.name = "heap", .is_text = true, .sniff = sniff_heap, .read = read_heap};

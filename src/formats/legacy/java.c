@@ -149,4 +149,9 @@ static tp_error *read_java(const tp_read_context *source, tp_bytes input, tp_bui
     return tp_java_read_names(&reader);
 }
 
-const tp_format tp_format_java = {.is_text = true, .sniff = tp_has_java_attributes, .read = read_java};
+static tp_match sniff(tp_bytes input)
+{
+    return tp_has_java_attributes(input) ? TP_MATCH_SURE : TP_MATCH_NONE;
+}
+
+const tp_format tp_format_java = {.name = "java", .is_text = true, .sniff = sniff, .read = read_java};

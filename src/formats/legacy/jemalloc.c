@@ -161,9 +161,10 @@ static tp_error *read_jemalloc(const tp_read_context *source, tp_bytes input, tp
     return drop_prefixed_entries(source, into);
 }
 
-static bool sniff_jemalloc(tp_bytes input)
+static tp_match sniff_jemalloc(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_JEMALLOC;
+    return tp_header_of_input(input) == TP_HEADER_JEMALLOC ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_jemalloc = {.is_text = true, .sniff = sniff_jemalloc, .read = read_jemalloc};
+const tp_format tp_format_jemalloc = {
+    .name = "jemalloc", .is_text = true, .sniff = sniff_jemalloc, .read = read_jemalloc};

@@ -157,9 +157,10 @@ static tp_error *read_with_symbols(const tp_read_context *source, tp_bytes input
     return apply_table(&table, into);
 }
 
-static bool sniff_symbols(tp_bytes input)
+static tp_match sniff_symbols(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_SYMBOLS;
+    return tp_header_of_input(input) == TP_HEADER_SYMBOLS ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_symbol_section = {.is_text = true, .sniff = sniff_symbols, .read = read_with_symbols};
+const tp_format tp_format_symbol_section = {
+    .name = "symbolized", .is_text = true, .sniff = sniff_symbols, .read = read_with_symbols};

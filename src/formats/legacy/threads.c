@@ -53,9 +53,9 @@ static tp_error *read_threads(const tp_read_context *source, tp_bytes input, tp_
     return tp_legacy_finish(&reader);
 }
 
-static bool sniff_threads(tp_bytes input)
+static tp_match sniff_threads(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_THREADS;
+    return tp_header_of_input(input) == TP_HEADER_THREADS ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_threads = {.is_text = true, .sniff = sniff_threads, .read = read_threads};
+const tp_format tp_format_threads = {.name = "threadz", .is_text = true, .sniff = sniff_threads, .read = read_threads};

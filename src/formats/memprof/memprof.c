@@ -145,4 +145,9 @@ static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_
     return tp_set_drop_frames(into, TP_DROP_MEMPROF);
 }
 
-const tp_format tp_format_memprof = {.sniff = tp_memprof_has_magic, .read = read_memprof};
+static tp_match sniff(tp_bytes input)
+{
+    return tp_memprof_has_magic(input) ? TP_MATCH_SURE : TP_MATCH_NONE;
+}
+
+const tp_format tp_format_memprof = {.name = "memprof", .sniff = sniff, .read = read_memprof};

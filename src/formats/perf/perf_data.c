@@ -120,4 +120,9 @@ static tp_error *read_perf_data(const tp_read_context *reader, tp_bytes input, t
     return report_gaps(&r);
 }
 
-const tp_format tp_format_perf = {.sniff = tp_perf_has_magic, .read = read_perf_data};
+static tp_match sniff(tp_bytes input)
+{
+    return tp_perf_has_magic(input) ? TP_MATCH_SURE : TP_MATCH_NONE;
+}
+
+const tp_format tp_format_perf = {.name = "perf", .sniff = sniff, .read = read_perf_data};

@@ -217,4 +217,9 @@ static tp_error *read_script(const tp_read_context *reader, tp_bytes input, tp_b
     return NULL;
 }
 
-const tp_format tp_format_perf_script = {.is_text = true, .sniff = tp_script_has_samples, .read = read_script};
+static tp_match sniff(tp_bytes input)
+{
+    return tp_script_has_samples(input) ? TP_MATCH_LIKELY : TP_MATCH_NONE;
+}
+
+const tp_format tp_format_perf_script = {.name = "perf_script", .is_text = true, .sniff = sniff, .read = read_script};

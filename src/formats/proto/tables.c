@@ -65,19 +65,19 @@ static bool has_right_type(const tp_wire_field *field)
 }
 
 // The format has no magic number. Text can pass for a few fields, but lacks the low bytes of any real message.
-static bool sniff(tp_bytes input)
+static tp_match sniff(tp_bytes input)
 {
     tp_cursor top = tp_cursor_of(input, false);
     tp_wire_field field = {0};
     for (size_t i = 0; i < SNIFFED_FIELDS && tp_cursor_left(&top) > 0; i++) {
         tp_wire_next(&top, &field);
         if (!has_right_type(&field) || (i == 0 && top.failed && field.number >= TP_PROTO_FIELD_COUNT))
-            return false;
+            return TP_MATCH_NONE;
     }
     for (size_t i = 0; i < TP_MIN(input.size, SNIFFED_BYTES); i++)
         if (input.data[i] < '\t')
-            return true;
-    return false;
+            return TP_MATCH_LIKELY;
+    return TP_MATCH_NONE;
 }
 
 static tp_error *note_sample(tp_proto_reader *reader, const uint8_t *start, const uint8_t *end)
@@ -366,4 +366,4 @@ static tp_error *read_proto(const tp_read_context *context, tp_bytes input, tp_b
     return tp_proto_read_samples(&reader);
 }
 
-const tp_format tp_format_proto = {.sniff = sniff, .read = read_proto};
+const tp_format tp_format_proto = {.name = "proto", .sniff = sniff, .read = read_proto};

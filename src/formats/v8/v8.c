@@ -218,9 +218,9 @@ static tp_error *read_v8(const tp_read_context *source, tp_bytes input, tp_build
     return document->samples.count ? read_samples(&reader, start) : read_hit_counts(&reader);
 }
 
-static bool sniff_v8(tp_bytes input)
+static tp_match sniff_v8(tp_bytes input)
 {
-    return find_document(input).size > 0;
+    return find_document(input).size > 0 ? TP_MATCH_LIKELY : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_v8 = {.is_text = true, .sniff = sniff_v8, .read = read_v8};
+const tp_format tp_format_v8 = {.name = "v8", .is_text = true, .sniff = sniff_v8, .read = read_v8};
