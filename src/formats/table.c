@@ -14,8 +14,8 @@
     ROW(proto)          \
     ROW(symbol_section) \
     ROW(jemalloc)       \
+    ROW(go_text)        \
     ROW(legacy_heap)    \
-    ROW(go_count)       \
     ROW(threads)        \
     ROW(java)           \
     ROW(contention)     \

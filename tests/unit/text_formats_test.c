@@ -5,7 +5,8 @@
 #include "formats/range_index.h"
 #include "support/check.h"
 
-extern const tp_format tp_format_v8, tp_format_folded, tp_format_memprof, tp_format_java, tp_format_symbol_section;
+extern const tp_format tp_format_v8, tp_format_folded, tp_format_memprof, tp_format_java, tp_format_go_text,
+    tp_format_jemalloc, tp_format_symbol_section;
 
 #define MAP \
     "MAPPED_LIBRARIES:\nb=/srv\n400000-409000 r-xp 00001000 08:01 42 $b/libjemalloc.so\n9000-a000: /a (@10) ab\n"
@@ -38,7 +39,7 @@ static const struct {
 } samples[] = {
     SAMPLE(legacy_cpu, CPU("\x64") WORD("\0") WORD("\1") WORD("\0") MAP),
     SAMPLE(legacy_heap, "heap profile: 1: 8 [2: 9] @ heap_v2/64\n1: 8 [-2094967296: 88000000000] @ 0x401008 0x1\n" MAP),
-    SAMPLE(go_count, "goroutine profile: total 5\n5 @ 0x47ffae 0x4159ce\n# a\n"),
+    SAMPLE(go_text, "goroutine profile: total 5\n5 @ 0x47ffae 0x4159ce\n# a\n"),
     SAMPLE(threads, "--- threadz 1 ---\n--- Thread 7f (name: a/1) stack: ---\n PC: 0x401008 0x401008\n" MAP),
     SAMPLE(contention, "--- mutex:\ncycles/second=25\nsampling period=5\n20 99 @ 0x48b800\n"),
     SAMPLE(java,

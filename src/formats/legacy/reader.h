@@ -4,9 +4,8 @@
 
 #include "formats/legacy/header.h"
 
-// The formats that may follow a table of symbols.
-extern const tp_format tp_format_legacy_cpu, tp_format_legacy_heap, tp_format_go_count, tp_format_threads,
-    tp_format_contention, tp_format_jemalloc;
+// Other formats embed these.
+extern const tp_format tp_format_legacy_cpu, tp_format_legacy_heap, tp_format_threads, tp_format_contention;
 
 enum { TP_LEGACY_COLUMNS = 4 }; // at most
 

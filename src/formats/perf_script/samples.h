@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
-// script_samples.h - groups the lines of perf script's output into samples.
+// samples.h - groups the lines of perf script's output into samples.
 #pragma once
 
 #include "formats/lines.h"
-#include "formats/perf/script_line.h"
+#include "formats/perf_script/line.h"
 
 typedef struct {
     tp_str frame, source; // for tp_script_parse_frame and tp_script_parse_source

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// script_line.c - splits one line of perf script's output.
-#include "formats/perf/script_line.h"
+// line.c - splits one line of perf script's output.
+#include "formats/perf_script/line.h"
 
 #include "formats/lines.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// script_samples.c - groups the lines of perf script's output into samples.
-#include "formats/perf/script_samples.h"
+// samples.c - groups the lines of perf script's output into samples.
+#include "formats/perf_script/samples.h"
 
 #include "base/sort.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// script_line.h - splits one line of perf script's output. The text does not say which fields were chosen,
+// line.h - splits one line of perf script's output. The text does not say which fields were chosen,
 // so they are told by their shapes and by the widths of their columns.
 #pragma once
 

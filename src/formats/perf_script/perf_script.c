@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-// script.c - the reader of the text that perf script prints.
+// perf_script.c - the reader of the text that perf script prints.
 // An address there may be an offset in a file or one in a process, so frames keep the names that perf gave them.
 #include "base/buffer.h"
 #include "base/path.h"
 #include "binaries/finding.h"
-#include "formats/perf/script_samples.h"
 #include "formats/perf/tally.h"
+#include "formats/perf_script/samples.h"
 
 #define UNNAMED_EVENT "perf"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// go_count.c - reads Go's text profiles of counts, such as goroutine and threadcreate with debug=1.
+// go_text.c - reads Go's text profiles of counts, such as goroutine and threadcreate with debug=1.
 #include "formats/drop_frames.h"
 #include "formats/legacy/counters.h"
 
@@ -49,4 +49,4 @@ static tp_match sniff_counts(tp_bytes input)
     return tp_header_of_input(input) == TP_HEADER_GO_COUNT ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
-const tp_format tp_format_go_count = {.name = "go_count", .is_text = true, .sniff = sniff_counts, .read = read_counts};
+const tp_format tp_format_go_text = {.name = "go_text", .is_text = true, .sniff = sniff_counts, .read = read_counts};

@@ -3,6 +3,8 @@
 #include "formats/legacy/memory_map.h"
 #include "formats/legacy/reader.h"
 
+extern const tp_format tp_format_go_text, tp_format_jemalloc;
+
 // The period that the Perl pprof puts in the header of the stacks that it has read from a local file.
 // PHP's memprof writes such stacks with a period of 0.
 enum { REWRITTEN_PERIOD = 1 };
@@ -64,7 +66,7 @@ static tp_error *read_rewritten(const tp_read_context *source, tp_cpu_header hea
 static tp_error *read_embedded(const tp_read_context *source, tp_bytes input, tp_builder *into)
 {
     static const tp_format *const formats[] = {&tp_format_legacy_cpu, &tp_format_jemalloc, &tp_format_legacy_heap,
-                                               &tp_format_contention, &tp_format_go_count, &tp_format_threads};
+                                               &tp_format_contention, &tp_format_go_text,  &tp_format_threads};
     tp_cpu_header header;
     if (tp_cpu_header_parse(input, &header) && header.period_micros <= REWRITTEN_PERIOD)
         return read_rewritten(source, header, into);
