@@ -12,7 +12,7 @@ LAYERS = [
     ["base"],
     ["object", "profile"],
     ["binaries"],
-    ["symbolize", "disasm", "unwind"],
+    ["sources", "symbolize", "disasm", "unwind"],
     ["api", "formats", "analysis"],
     ["report", "net"],
     ["driver"],

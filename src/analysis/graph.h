@@ -36,8 +36,8 @@ typedef struct {
     tp_weight flat, cum;
     tp_run in, out; // in the graph's `in` and `out`, heaviest first
     tp_run tags;
-    uint32_t origin;  // the frame, or in a call tree a number for the path that ends here
-    uint32_t context; // in a call tree, the origin of its caller before trimming; else TP_NONE
+    uint32_t tally_id; // the frame, or in a call tree a number for the path that ends here
+    uint32_t context;  // in a call tree, the tally id of its caller before trimming; else TP_NONE
 } tp_node;
 
 typedef enum {

@@ -11,8 +11,8 @@
 #include "cli/symbolize.h"
 #include "driver/deliver.h"
 #include "driver/help.h"
+#include "driver/inputs.h"
 #include "driver/load.h"
-#include "driver/sources.h"
 #include "shell/shell.h"
 #include "web/server.h"
 
@@ -69,13 +69,13 @@ static tp_error *print_information(const tp_command_line *line)
 
 static tp_error *print_sources(const tp_context *context, tp_command_line *line)
 {
-    TP_AUTO_FREE tp_source_list sources = {0};
-    tp_source_search search = {context, &line->arena, &sources, line->settings.query.output};
+    TP_AUTO_FREE tp_input_list inputs = {0};
+    tp_input_search search = {context, &line->arena, &inputs, line->settings.query.output};
     const char *binary = tp_binary_argument(line->operands.items, line->operands.count);
     for (size_t i = binary != NULL; i < line->operands.count; i++)
-        TP_TRY(tp_sources_add(&search, line->operands.items[i]));
+        TP_TRY(tp_inputs_add(&search, line->operands.items[i]));
     TP_AUTO_BUFFER text = {0};
-    TP_TRY(tp_sources_put(&text, &sources));
+    TP_TRY(tp_inputs_put(&text, &inputs));
     return tp_write_all(STDOUT_FILENO, tp_str_as_bytes(tp_buffer_str(&text)));
 }
 

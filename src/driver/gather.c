@@ -18,7 +18,7 @@ enum { MAX_FETCHES = 128 };
 
 typedef struct {
     const tp_gather_plan *plan;
-    const tp_source_list *sources;
+    const tp_input_list *sources;
     tp_context reading; // for the work on one source
     size_t totals[2];
     // Each task waits for its turn to merge, and only then touches what follows.
@@ -52,7 +52,7 @@ static tp_error *fetch(const tp_gather_plan *plan, const char *name, one_source 
     return tp_http_request(plan->http, plan->context, fetching.url, NULL, fetching.timeout_seconds, out);
 }
 
-static tp_error *describe_source(tp_source_name name, tp_profile *profile)
+static tp_error *describe_source(tp_input_name name, tp_profile *profile)
 {
     tp_source source = {.is_base = name.is_base,
                         .time_nanos = profile->time_nanos,
@@ -62,7 +62,7 @@ static tp_error *describe_source(tp_source_name name, tp_profile *profile)
     return tp_vec_push(&profile->sources, source) ? NULL : tp_error_nomem();
 }
 
-static tp_error *read_source(const gathering *self, tp_source_name name, one_source *source)
+static tp_error *read_source(const gathering *self, tp_input_name name, one_source *source)
 {
     const tp_gather_plan *plan = self->plan;
     const tp_context *context = &self->reading;
@@ -94,7 +94,7 @@ static tp_error *read_source(const gathering *self, tp_source_name name, one_sou
 }
 
 // Consumes `failure`, the outcome of reading the source.
-static tp_error *merge_source(gathering *self, tp_source_name name, one_source *source, tp_error *failure)
+static tp_error *merge_source(gathering *self, tp_input_name name, one_source *source, tp_error *failure)
 {
     const tp_gather_plan *plan = self->plan;
     failure = tp_error_wrap(failure, "%s", strcmp(name.name, "-") == 0 ? "standard input" : name.name);
@@ -113,7 +113,7 @@ static tp_error *merge_source(gathering *self, tp_source_name name, one_source *
 static void show_progress(const gathering *self, size_t next)
 {
     char text[256];
-    tp_source_name name = self->sources->items[next];
+    tp_input_name name = self->sources->items[next];
     const char *verb = name.is_url ? "Fetching" : "Loading";
     if (self->sources->count == 1)
         snprintf(text, sizeof text, "%s %s", verb, name.name);
@@ -127,7 +127,7 @@ static tp_error *gather_source(void *shared, size_t index, unsigned worker)
 {
     (void)worker;
     gathering *self = shared;
-    tp_source_name name = self->sources->items[index];
+    tp_input_name name = self->sources->items[index];
     TP_CLEANUP(free_source) one_source source = {0};
     tp_error *error = read_source(self, name, &source);
 
@@ -170,7 +170,7 @@ static void free_gathering(gathering *self)
     tp_merger_free(&self->sides[1]);
 }
 
-tp_error *tp_gather(const tp_gather_plan *plan, const tp_source_list *sources, tp_profile sides[2])
+tp_error *tp_gather(const tp_gather_plan *plan, const tp_input_list *sources, tp_profile sides[2])
 {
     TP_CLEANUP(free_gathering)
     gathering self = {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "binaries/locate.h"
+#include "driver/inputs.h"
 #include "driver/load.h"
-#include "driver/sources.h"
 #include "net/symbolz.h"
 
 typedef struct {
@@ -22,4 +22,4 @@ typedef struct {
 
 // Fills sides[0] with the sum of the sources, and sides[1] with that of the bases, if there are any. A source
 // that fails is named and counted; it is an error if it was the only one of its side, or under -strict.
-TP_MUST_USE tp_error *tp_gather(const tp_gather_plan *plan, const tp_source_list *sources, tp_profile sides[2]);
+TP_MUST_USE tp_error *tp_gather(const tp_gather_plan *plan, const tp_input_list *sources, tp_profile sides[2]);

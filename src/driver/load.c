@@ -25,7 +25,7 @@ typedef struct {
     tp_symbolize_mode mode;
     double min_named; // a fraction
     tp_arena arena;
-    tp_source_list sources;
+    tp_input_list sources;
     tp_http_client *http; // NULL unless a source is a URL
     tp_symbol_servers servers;
     tp_profile sides[2];
@@ -64,12 +64,12 @@ static tp_error *list_sources(loading *self)
     if (*options->base_binary && !tp_file_is_object(options->base_binary))
         return tp_error_new(TP_ERR_USAGE, "-base_binary: %s is %s", options->base_binary,
                             tp_file_is_regular(options->base_binary) ? "not an ELF, Mach-O or PE file" : "missing");
-    tp_source_search search = {self->context, &self->arena, &self->sources, self->session->settings.query.output};
+    tp_input_search search = {self->context, &self->arena, &self->sources, self->session->settings.query.output};
     for (size_t i = self->session->binary != NULL; i < request->argument_count; i++)
-        TP_TRY(tp_sources_add(&search, request->arguments[i]));
+        TP_TRY(tp_inputs_add(&search, request->arguments[i]));
     search.is_base = true;
     if (*base_argument(options))
-        TP_TRY(tp_sources_add(&search, base_argument(options)));
+        TP_TRY(tp_inputs_add(&search, base_argument(options)));
     for (size_t i = 0; i < self->sources.count; i++)
         self->session->read_standard_input |= strcmp(self->sources.items[i].name, "-") == 0;
     for (size_t i = 0; i < self->sources.count && !self->http; i++)

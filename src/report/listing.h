@@ -21,21 +21,8 @@
 // numbers, and the routine's COST is the difference. `in_base` marks an instruction of the base's binary.
 #pragma once
 
+#include "analysis/listing.h"
 #include "report/report.h"
-
-typedef enum {
-    TP_LISTING_SOURCE,      // "list": lines
-    TP_LISTING_DISASSEMBLY, // "disasm": instructions
-    TP_LISTING_MIXED,       // "weblist": lines with their instructions and inlined calls
-} tp_listing_kind;
-
-typedef struct {
-    tp_listing_kind kind;
-    size_t max_routines; // keeps the hottest and puts them first; 0 keeps all, in order of name
-    // For a profile that is not trusted: reads only sources that the profile names, and only if, with links resolved,
-    // they lie under the working tree, -source_path or a toolchain's sources, and not in a hidden folder there.
-    bool confined;
-} tp_listing_options;
 
 // Lists what request->argument matches. Without a match the error is TP_ERR_NOT_FOUND, and nothing is written.
 TP_MUST_USE tp_error *tp_listing_write_json(const tp_report_request *request, const tp_listing_options *options,

@@ -75,8 +75,8 @@ static void write_listing(const sample *samples, size_t count, const char *sourc
 static bool shows(const char *word, const char *file, const char *source_path, bool confined)
 {
     TP_AUTO_BUFFER json = {0};
-    write_listing(&(sample){"walk", file, 1}, 1, source_path, (tp_listing_options){TP_LISTING_MIXED, 0, confined},
-                  &json);
+    write_listing(&(sample){"walk", file, 1}, 1, source_path,
+                  (tp_listing_options){TP_LISTING_SOURCE_AND_CODE, 0, confined}, &json);
     return tp_str_contains(tp_buffer_str(&json), word);
 }
 

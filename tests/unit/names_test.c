@@ -5,6 +5,7 @@
 #include "analysis/own_code.h"
 #include "analysis/prune.h"
 #include "report/times.h"
+#include "sources/trim.h"
 #include "support/check.h"
 
 typedef const char *const text_pair[2];

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // edges.c - walks the stacks a second time, for the edges among the nodes that survived.
-#include "analysis/graph/draft.h"
+#include "analysis/graph/builder.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 
@@ -55,25 +55,25 @@ static void link_job_free(link_job *job)
 }
 
 // The index from which on flagged nodes no longer count.
-static size_t end_of_flagged_nodes(const tp_draft *draft)
+static size_t end_of_flagged_nodes(const tp_graph_builder *builder)
 {
-    const tp_graph *graph = draft->graph;
+    const tp_graph *graph = builder->graph;
     size_t end = 0;
-    for (size_t left = draft->options.most_around; left > 0 && end < graph->count; end++)
-        left -= draft->options.around[graph->nodes.items[end].frame];
-    return draft->options.most_around ? end : graph->count;
+    for (size_t left = builder->options.most_around; left > 0 && end < graph->count; end++)
+        left -= builder->options.around[graph->nodes.items[end].frame];
+    return builder->options.most_around ? end : graph->count;
 }
 
 // Gives each frame its flags. Returns whether any edge is wanted.
-static bool flag_frames(const tp_draft *draft, uint8_t *flags)
+static bool flag_frames(const tp_graph_builder *builder, uint8_t *flags)
 {
-    const tp_view *view = draft->view;
-    const bool *around = draft->options.around;
-    bool for_inlining = draft->options.edges == TP_EDGES_FOR_INLINING, any = false;
-    size_t end = end_of_flagged_nodes(draft);
+    const tp_view *view = builder->view;
+    const bool *around = builder->options.around;
+    bool for_inlining = builder->options.edges == TP_EDGES_FOR_INLINING, any = false;
+    size_t end = end_of_flagged_nodes(builder);
     for (size_t frame = 0; frame < view->frames.count; frame++) {
-        bool wanted = !for_inlining && (!around || (around[frame] && draft->node_of[frame] < end));
-        flags[frame] = draft->node_of[frame] == TP_NONE ? GAP : wanted ? WANTS_CALLERS | WANTS_CALLEES : 0;
+        bool wanted = !for_inlining && (!around || (around[frame] && builder->node_of[frame] < end));
+        flags[frame] = builder->node_of[frame] == TP_NONE ? GAP : wanted ? WANTS_CALLERS | WANTS_CALLEES : 0;
         any |= flags[frame] & WANTS_CALLERS;
     }
     for (size_t row = 0; for_inlining && row < view->stacks.rows.count; row++) {
@@ -280,21 +280,21 @@ static tp_error *gather_edges(link_job *job, tp_graph *graph)
     TP_TRY_ALLOC(tp_vec_reserve(&graph->edges, all->sums.count));
     for (size_t i = 0; i < all->sums.count; i++) {
         tp_edge edge = all->sums.items[i].edge;
-        edge.from = graph->nodes.items[edge.from].origin;
-        edge.to = graph->nodes.items[edge.to].origin;
+        edge.from = graph->nodes.items[edge.from].tally_id;
+        edge.to = graph->nodes.items[edge.to].tally_id;
         graph->edges.items[graph->edges.count++] = edge;
     }
     return NULL;
 }
 
-tp_error *tp_draft_link_frames(tp_draft *draft)
+tp_error *tp_graph_link_frames(tp_graph_builder *builder)
 {
-    const tp_view *view = draft->view;
-    tp_graph *graph = draft->graph;
+    const tp_view *view = builder->view;
+    tp_graph *graph = builder->graph;
     graph->edges.count = 0;
     TP_AUTO_FREE uint8_t *flags = malloc(view->frames.count + 1);
     TP_TRY_ALLOC(flags);
-    if (graph->count == 0 || !flag_frames(draft, flags))
+    if (graph->count == 0 || !flag_frames(builder, flags))
         return NULL;
 
     size_t tasks = tp_sample_task_count(view->sample_count);
@@ -306,11 +306,11 @@ tp_error *tp_draft_link_frames(tp_draft *draft)
         job.sets[i].width = width;
         TP_TRY_ALLOC(job.sets[i].matrix = calloc(width * width, sizeof(uint32_t)));
     }
-    TP_TRY(reduce_table(&job, flags, draft->node_of));
+    TP_TRY(reduce_table(&job, flags, builder->node_of));
     TP_TRY(tp_parallel_for(view->context, tasks, link_range, &job));
     TP_TRY(gather_edges(&job, graph));
     // Scores are sums of floating-point terms by edge, so their order must not depend on the threads.
-    if (draft->options.visual)
+    if (builder->options.visual)
         TP_TRY_ALLOC(tp_sort_by_key(graph->edges.items, graph->edges.count, sizeof *graph->edges.items));
     return NULL;
 }

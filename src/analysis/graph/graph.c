@@ -3,21 +3,21 @@
 // so nodes are summed once and edges are only built among the survivors.
 #include <math.h>
 
-#include "analysis/graph/draft.h"
+#include "analysis/graph/builder.h"
 #include "base/sort.h"
 #include "base/texts.h"
 
-static void draft_free(tp_draft *draft)
+static void builder_free(tp_graph_builder *builder)
 {
-    tp_vec_free(&draft->tallies);
-    free(draft->node_of);
-    free(draft->leaf_of);
+    tp_vec_free(&builder->tallies);
+    free(builder->node_of);
+    free(builder->leaf_of);
 }
 
-static bool is_listed(const tp_draft *draft, const tp_tally *tally)
+static bool is_listed(const tp_graph_builder *builder, const tp_tally *tally)
 {
     int64_t sign = tally->flat.sum ? tally->flat.sum : tally->cum.sum;
-    return sign > 0 || (sign < 0 && !draft->view->query.drop_negative);
+    return sign > 0 || (sign < 0 && !builder->view->query.drop_negative);
 }
 
 static uint64_t cutoff(int64_t total, double fraction)
@@ -27,23 +27,23 @@ static uint64_t cutoff(int64_t total, double fraction)
 }
 
 // pprof: the fractions are of the signed sum of the nodes' flat costs, not of the report's total.
-static void find_cutoffs(tp_draft *draft)
+static void find_cutoffs(tp_graph_builder *builder)
 {
-    const tp_query *query = &draft->view->query;
+    const tp_query *query = &builder->view->query;
     int64_t total = 0;
-    for (size_t i = 0; i < draft->tallies.count; i++)
-        total += is_listed(draft, &draft->tallies.items[i]) ? draft->tallies.items[i].flat.sum : 0;
-    draft->node_cutoff = query->trim ? cutoff(total, query->nodefraction) : 0;
-    draft->edge_cutoff = query->trim ? cutoff(total, query->edgefraction) : 0;
+    for (size_t i = 0; i < builder->tallies.count; i++)
+        total += is_listed(builder, &builder->tallies.items[i]) ? builder->tallies.items[i].flat.sum : 0;
+    builder->node_cutoff = query->trim ? cutoff(total, query->nodefraction) : 0;
+    builder->edge_cutoff = query->trim ? cutoff(total, query->edgefraction) : 0;
 }
 
-static tp_error *add_node(tp_draft *draft, uint32_t origin)
+static tp_error *add_node(tp_graph_builder *builder, uint32_t tally_id)
 {
-    const tp_tally *tally = &draft->tallies.items[origin];
+    const tp_tally *tally = &builder->tallies.items[tally_id];
     tp_node node = {
-        .frame = tally->frame, .flat = tally->flat, .cum = tally->cum, .origin = origin, .context = tally->caller};
-    draft->node_of[origin] = (uint32_t)draft->graph->nodes.count;
-    TP_TRY_ALLOC(tp_vec_push(&draft->graph->nodes, node));
+        .frame = tally->frame, .flat = tally->flat, .cum = tally->cum, .tally_id = tally_id, .context = tally->caller};
+    builder->node_of[tally_id] = (uint32_t)builder->graph->nodes.count;
+    TP_TRY_ALLOC(tp_vec_push(&builder->graph->nodes, node));
     return NULL;
 }
 
@@ -73,41 +73,41 @@ static tp_error *name_nodes(tp_graph *graph)
 }
 
 // pprof: edges still reach the nodes that are not listed, until trimming drops a node that is; in a tree, always.
-static bool keeps_unlisted(const tp_draft *draft, bool has_dropped)
+static bool keeps_unlisted(const tp_graph_builder *builder, bool has_dropped)
 {
-    return draft->options.call_tree || !has_dropped;
+    return builder->options.call_tree || !has_dropped;
 }
 
 // Applies -nodefraction.
-static tp_error *choose_nodes(tp_draft *draft)
+static tp_error *choose_nodes(tp_graph_builder *builder)
 {
-    tp_graph *graph = draft->graph;
-    TP_TRY_ALLOC(draft->node_of = calloc(draft->tallies.count + 1, sizeof *draft->node_of));
-    for (uint32_t origin = 0; origin < draft->tallies.count; origin++) {
-        const tp_tally *tally = &draft->tallies.items[origin];
-        draft->node_of[origin] = TP_NONE;
-        if (is_listed(draft, tally) && tp_magnitude(tally->cum.sum) >= draft->node_cutoff)
-            TP_TRY(add_node(draft, origin));
-        else if (is_listed(draft, tally))
+    tp_graph *graph = builder->graph;
+    TP_TRY_ALLOC(builder->node_of = calloc(builder->tallies.count + 1, sizeof *builder->node_of));
+    for (uint32_t tally_id = 0; tally_id < builder->tallies.count; tally_id++) {
+        const tp_tally *tally = &builder->tallies.items[tally_id];
+        builder->node_of[tally_id] = TP_NONE;
+        if (is_listed(builder, tally) && tp_magnitude(tally->cum.sum) >= builder->node_cutoff)
+            TP_TRY(add_node(builder, tally_id));
+        else if (is_listed(builder, tally))
             graph->dropped_nodes++;
     }
     graph->count = graph->count_before_limit = graph->nodes.count;
-    if (keeps_unlisted(draft, graph->dropped_nodes > 0))
-        for (uint32_t origin = 0; origin < draft->tallies.count; origin++)
-            if (draft->tallies.items[origin].reached && !is_listed(draft, &draft->tallies.items[origin]))
-                TP_TRY(add_node(draft, origin));
+    if (keeps_unlisted(builder, graph->dropped_nodes > 0))
+        for (uint32_t tally_id = 0; tally_id < builder->tallies.count; tally_id++)
+            if (builder->tallies.items[tally_id].reached && !is_listed(builder, &builder->tallies.items[tally_id]))
+                TP_TRY(add_node(builder, tally_id));
     return name_nodes(graph);
 }
 
 // Drops the listed nodes after the first `count`.
-static void keep_first_nodes(tp_draft *draft, size_t count)
+static void keep_first_nodes(tp_graph_builder *builder, size_t count)
 {
-    tp_graph *graph = draft->graph;
+    tp_graph *graph = builder->graph;
     size_t kept = count;
     for (size_t i = count; i < graph->nodes.count; i++) {
         tp_node node = graph->nodes.items[i];
-        bool stays = i >= graph->count && keeps_unlisted(draft, true);
-        draft->node_of[node.origin] = stays ? (uint32_t)kept : TP_NONE;
+        bool stays = i >= graph->count && keeps_unlisted(builder, true);
+        builder->node_of[node.tally_id] = stays ? (uint32_t)kept : TP_NONE;
         if (stays)
             graph->nodes.items[kept++] = node;
     }
@@ -116,73 +116,73 @@ static void keep_first_nodes(tp_draft *draft, size_t count)
 }
 
 // Applies -edgefraction, and returns how many edges went. pprof: edges into unlisted nodes stay.
-static size_t drop_light_edges(tp_draft *draft)
+static size_t drop_light_edges(tp_graph_builder *builder)
 {
-    tp_graph *graph = draft->graph;
+    tp_graph *graph = builder->graph;
     size_t kept = 0, before = graph->edges.count;
     for (size_t i = 0; i < before; i++) {
         tp_edge edge = graph->edges.items[i];
-        if (tp_magnitude(edge.weight.sum) >= draft->edge_cutoff || draft->node_of[edge.to] >= graph->count)
+        if (tp_magnitude(edge.weight.sum) >= builder->edge_cutoff || builder->node_of[edge.to] >= graph->count)
             graph->edges.items[kept++] = edge;
     }
     graph->edges.count = kept;
     return before - kept;
 }
 
-static tp_error *link_nodes(tp_draft *draft)
+static tp_error *link_nodes(tp_graph_builder *builder)
 {
-    if (draft->options.edges == TP_EDGES_NONE)
+    if (builder->options.edges == TP_EDGES_NONE)
         return NULL;
-    return draft->options.call_tree ? tp_draft_link_paths(draft) : tp_draft_link_frames(draft);
+    return builder->options.call_tree ? tp_graph_link_paths(builder) : tp_graph_link_frames(builder);
 }
 
 // 0 for none.
-static uint64_t node_limit(const tp_draft *draft)
+static uint64_t node_limit(const tp_graph_builder *builder)
 {
-    const tp_query *query = &draft->view->query;
+    const tp_query *query = &builder->view->query;
     return query->trim && query->nodecount > 0 ? (uint64_t)query->nodecount : 0;
 }
 
-static tp_error *shape_for_text(tp_draft *draft)
+static tp_error *shape_for_text(tp_graph_builder *builder)
 {
-    TP_TRY(tp_draft_sort_nodes(draft));
-    if (node_limit(draft) > 0 && node_limit(draft) < draft->graph->count)
-        keep_first_nodes(draft, node_limit(draft));
-    return link_nodes(draft);
+    TP_TRY(tp_graph_sort_nodes(builder));
+    if (node_limit(builder) > 0 && node_limit(builder) < builder->graph->count)
+        keep_first_nodes(builder, node_limit(builder));
+    return link_nodes(builder);
 }
 
 // How many nodes fit in -nodecount, if each one's tags take room too.
-static tp_error *count_nodes_to_draw(const tp_draft *draft, size_t *count)
+static tp_error *count_nodes_to_draw(const tp_graph_builder *builder, size_t *count)
 {
-    const tp_graph *graph = draft->graph;
+    const tp_graph *graph = builder->graph;
     TP_AUTO_FREE uint8_t *tags = calloc(graph->nodes.count + 1, sizeof *tags);
     TP_TRY_ALLOC(tags);
     for (size_t i = 0; i < graph->tags.count; i++) {
-        uint8_t *drawn = &tags[draft->node_of[graph->tags.items[i].node]];
+        uint8_t *drawn = &tags[builder->node_of[graph->tags.items[i].node]];
         *drawn += graph->tags.items[i].flat.sum != 0 && *drawn < TP_MOST_TAGS_DRAWN;
     }
     *count = 0;
-    for (uint64_t boxes = 0; boxes < node_limit(draft) && *count < graph->count; ++*count)
+    for (uint64_t boxes = 0; boxes < node_limit(builder) && *count < graph->count; ++*count)
         boxes += 1U + tags[*count];
     return NULL;
 }
 
-static tp_error *shape_for_drawing(tp_draft *draft)
+static tp_error *shape_for_drawing(tp_graph_builder *builder)
 {
-    TP_TRY(link_nodes(draft));
-    TP_TRY(tp_draft_find_tags(draft));
-    TP_TRY(tp_draft_sort_nodes(draft));
-    if (node_limit(draft) == 0)
+    TP_TRY(link_nodes(builder));
+    TP_TRY(tp_graph_find_tags(builder));
+    TP_TRY(tp_graph_sort_nodes(builder));
+    if (node_limit(builder) == 0)
         return NULL;
     // pprof: the edges that go here are not counted as dropped.
-    drop_light_edges(draft);
+    drop_light_edges(builder);
     size_t count;
-    TP_TRY(count_nodes_to_draw(draft, &count));
-    if (count == draft->graph->count)
+    TP_TRY(count_nodes_to_draw(builder, &count));
+    if (count == builder->graph->count)
         return NULL;
-    keep_first_nodes(draft, count);
-    TP_TRY(draft->options.call_tree ? tp_draft_bridge_paths(draft) : tp_draft_link_frames(draft));
-    return tp_draft_sort_nodes(draft);
+    keep_first_nodes(builder, count);
+    TP_TRY(builder->options.call_tree ? tp_graph_bridge_paths(builder) : tp_graph_link_frames(builder));
+    return tp_graph_sort_nodes(builder);
 }
 
 // Lists the edges node by node, in the graph's order, and fills the nodes' runs for that side.
@@ -211,30 +211,30 @@ static tp_error *index_edges(tp_graph *graph)
     return index_side(graph, TP_CALLEES, &graph->out);
 }
 
-static tp_error *finish_edges(tp_draft *draft)
+static tp_error *finish_edges(tp_graph_builder *builder)
 {
-    tp_graph *graph = draft->graph;
-    graph->dropped_edges = drop_light_edges(draft);
+    tp_graph *graph = builder->graph;
+    graph->dropped_edges = drop_light_edges(builder);
     for (size_t i = 0; i < graph->edges.count; i++) {
         tp_edge *edge = &graph->edges.items[i];
-        edge->from = draft->node_of[edge->from];
-        edge->to = draft->node_of[edge->to];
+        edge->from = builder->node_of[edge->from];
+        edge->to = builder->node_of[edge->to];
     }
     TP_TRY(tp_graph_sort_edges(graph));
     TP_TRY(index_edges(graph));
-    if (!draft->options.visual || draft->options.call_tree)
+    if (!builder->options.visual || builder->options.call_tree)
         return NULL;
     TP_TRY(tp_graph_remove_redundant_edges(graph));
     return index_edges(graph);
 }
 
-static tp_error *finish_tags(tp_draft *draft)
+static tp_error *finish_tags(tp_graph_builder *builder)
 {
-    tp_graph *graph = draft->graph;
+    tp_graph *graph = builder->graph;
     size_t kept = 0;
     for (size_t i = 0; i < graph->tags.count; i++) {
         tp_node_tag tag = graph->tags.items[i];
-        tag.node = draft->node_of[tag.node];
+        tag.node = builder->node_of[tag.node];
         if (tag.node != TP_NONE)
             graph->tags.items[kept++] = tag;
     }
@@ -250,13 +250,13 @@ static tp_error *finish_tags(tp_draft *draft)
 tp_error *tp_graph_build(tp_graph *graph, const tp_view *view, tp_graph_options options)
 {
     *graph = (tp_graph){.view = view};
-    TP_CLEANUP(draft_free) tp_draft draft = {.graph = graph, .view = view, .options = options};
-    TP_TRY(options.call_tree ? tp_draft_tally_paths(&draft) : tp_draft_tally_frames(&draft));
-    find_cutoffs(&draft);
-    TP_TRY(choose_nodes(&draft));
-    TP_TRY(options.visual ? shape_for_drawing(&draft) : shape_for_text(&draft));
-    TP_TRY(finish_edges(&draft));
-    return finish_tags(&draft);
+    TP_CLEANUP(builder_free) tp_graph_builder builder = {.graph = graph, .view = view, .options = options};
+    TP_TRY(options.call_tree ? tp_graph_tally_paths(&builder) : tp_graph_tally_frames(&builder));
+    find_cutoffs(&builder);
+    TP_TRY(choose_nodes(&builder));
+    TP_TRY(options.visual ? shape_for_drawing(&builder) : shape_for_text(&builder));
+    TP_TRY(finish_edges(&builder));
+    return finish_tags(&builder);
 }
 
 void tp_graph_free(tp_graph *graph)

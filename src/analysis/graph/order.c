@@ -2,7 +2,7 @@
 // order.c - the order of nodes and edges. Where pprof leaves a tie to chance, it is broken here.
 #include <math.h>
 
-#include "analysis/graph/draft.h"
+#include "analysis/graph/builder.h"
 #include "base/sort.h"
 
 enum { LEAD = 16 }; // how far ahead memory is asked for
@@ -21,20 +21,20 @@ static int compare_frames(const tp_frame *a, const tp_frame *b)
     return order ? order : tp_str_compare(a->object, b->object);
 }
 
-static bool sorts_by_flat(const tp_draft *draft)
+static bool sorts_by_flat(const tp_graph_builder *builder)
 {
-    return !draft->options.visual && draft->view->query.sort == TP_SORT_FLAT;
+    return !builder->options.visual && builder->view->query.sort == TP_SORT_FLAT;
 }
 
 // For nodes of one score and name. Their places before this sort settle the last ties.
 static int compare_namesakes(const void *left, const void *right, void *shared)
 {
-    const tp_draft *draft = shared;
-    const tp_graph *graph = draft->graph;
+    const tp_graph_builder *builder = shared;
+    const tp_graph *graph = builder->graph;
     const tp_node *a = &graph->nodes.items[((const tp_keyed *)left)->index];
     const tp_node *b = &graph->nodes.items[((const tp_keyed *)right)->index];
-    int order = sorts_by_flat(draft) ? TP_COMPARE(rank_of(b->cum.sum), rank_of(a->cum.sum))
-                                     : TP_COMPARE(rank_of(b->flat.sum), rank_of(a->flat.sum));
+    int order = sorts_by_flat(builder) ? TP_COMPARE(rank_of(b->cum.sum), rank_of(a->cum.sum))
+                                       : TP_COMPARE(rank_of(b->flat.sum), rank_of(a->flat.sum));
     order = order || a->frame == b->frame ? order : compare_frames(tp_node_frame(graph, a), tp_node_frame(graph, b));
     return order ? order : TP_COMPARE(a, b);
 }
@@ -60,15 +60,15 @@ static void add_branch(spread *side, int64_t weight)
 }
 
 // pprof: only positive weights add to a side's total, so the shares in a diff need not sum to 1.
-static void find_spreads(const tp_draft *draft, node_spreads *spreads)
+static void find_spreads(const tp_graph_builder *builder, node_spreads *spreads)
 {
-    const tp_graph *graph = draft->graph;
+    const tp_graph *graph = builder->graph;
     for (size_t i = 0; i < graph->nodes.count; i++)
         spreads[i] = (node_spreads){.out.total = (double)graph->nodes.items[i].flat.sum};
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < graph->edges.count; i++) {
             const tp_edge *edge = &graph->edges.items[i];
-            spread *sides[] = {&spreads[draft->node_of[edge->from]].out, &spreads[draft->node_of[edge->to]].in};
+            spread *sides[] = {&spreads[builder->node_of[edge->from]].out, &spreads[builder->node_of[edge->to]].in};
             for (size_t j = 0; j < TP_COUNT_OF(sides); j++) {
                 sides[j]->has_edges = true;
                 if (pass == 0)
@@ -93,14 +93,14 @@ static int64_t interest(const tp_node *node, node_spreads spreads)
 }
 
 // Gives each listed node a key that falls as its score rises.
-static tp_error *score_nodes(const tp_draft *draft, uint64_t *keys)
+static tp_error *score_nodes(const tp_graph_builder *builder, uint64_t *keys)
 {
-    const tp_graph *graph = draft->graph;
-    bool visual = draft->options.visual, by_flat = sorts_by_flat(draft);
+    const tp_graph *graph = builder->graph;
+    bool visual = builder->options.visual, by_flat = sorts_by_flat(builder);
     TP_AUTO_FREE node_spreads *spreads = tp_alloc_large(visual ? graph->nodes.count : 0, sizeof *spreads);
     TP_TRY_ALLOC(spreads);
     if (visual)
-        find_spreads(draft, spreads);
+        find_spreads(builder, spreads);
     for (size_t i = 0; i < graph->count; i++) {
         const tp_node *node = &graph->nodes.items[i];
         int64_t score = visual ? interest(node, spreads[i]) : by_flat ? node->flat.sum : node->cum.sum;
@@ -116,12 +116,12 @@ TP_PREFETCHER void prefetch_node(const tp_graph *graph, const tp_keyed *order, s
 }
 
 // By score, then by name: stable radix sorts, the last criterion first. What is still tied is compared.
-static tp_error *order_nodes(tp_draft *draft, tp_keyed *order)
+static tp_error *order_nodes(tp_graph_builder *builder, tp_keyed *order)
 {
-    const tp_graph *graph = draft->graph;
+    const tp_graph *graph = builder->graph;
     TP_AUTO_FREE uint64_t *scores = tp_alloc_large(graph->count, sizeof *scores);
     TP_TRY_ALLOC(scores);
-    TP_TRY(score_nodes(draft, scores));
+    TP_TRY(score_nodes(builder, scores));
     for (uint32_t i = 0; i < graph->count; i++)
         order[i] = (tp_keyed){graph->nodes.items[i].name_rank, i};
     TP_TRY_ALLOC(tp_sort_by_key(order, graph->count, sizeof *order));
@@ -135,27 +135,27 @@ static tp_error *order_nodes(tp_draft *draft, tp_keyed *order)
             prefetch_node(graph, order, ++end + LEAD);
         while (end < graph->count && order[end].key == order[first].key &&
                nodes[order[end].index].name_rank == nodes[order[first].index].name_rank);
-        tp_sort(order + first, end - first, sizeof *order, compare_namesakes, draft);
+        tp_sort(order + first, end - first, sizeof *order, compare_namesakes, builder);
     }
     return NULL;
 }
 
-tp_error *tp_draft_sort_nodes(tp_draft *draft)
+tp_error *tp_graph_sort_nodes(tp_graph_builder *builder)
 {
-    tp_graph *graph = draft->graph;
+    tp_graph *graph = builder->graph;
     TP_AUTO_FREE tp_keyed *order = tp_alloc_large(graph->count, sizeof *order);
     TP_AUTO_FREE tp_node *sorted = tp_alloc_large(graph->count, sizeof *sorted);
     TP_TRY_ALLOC(order && sorted);
-    TP_TRY(order_nodes(draft, order));
+    TP_TRY(order_nodes(builder, order));
     for (uint32_t i = 0; i < graph->count; i++) {
         prefetch_node(graph, order, (size_t)i + LEAD);
         sorted[i] = graph->nodes.items[order[i].index];
     }
     for (uint32_t i = 0; i < graph->count; i++) {
         graph->nodes.items[i] = sorted[i];
-        draft->node_of[sorted[i].origin] = i;
+        builder->node_of[sorted[i].tally_id] = i;
     }
-    return tp_check_cancelled(draft->view->context);
+    return tp_check_cancelled(builder->view->context);
 }
 
 // By weight, then by the names of the ends, then by their indexes, likewise.

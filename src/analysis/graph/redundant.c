@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // redundant.c - unclutters a drawing by removing residual edges that connect nothing new.
-#include "analysis/graph/draft.h"
+#include "analysis/graph/builder.h"
 
 typedef struct {
     const tp_graph *graph;

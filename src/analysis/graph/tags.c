@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // tags.c - splits the cost of nodes by their samples' labels, for drawings.
 // Samples are grouped by tag, so that a tag too light to be drawn is dropped without a look at its stacks.
-#include "analysis/graph/draft.h"
+#include "analysis/graph/builder.h"
 #include "base/sort.h"
 #include "base/texts.h"
 #include "profile/units.h"
@@ -21,25 +21,25 @@ typedef struct {
 } tag_sum;
 
 typedef struct {
-    tp_draft *draft;
+    tp_graph_builder *builder;
     tp_strings texts;
     tp_buffer text;
     TP_VEC(tp_str) pairs;
     TP_VEC(tag_use) uses;
     tag_sum *sums; // by node
-    tp_u32_vec touched, origins;
+    tp_u32_vec touched, tally_ids;
     tp_arena arena;
 } tagger;
 
 static void tagger_free(tagger *tags)
 {
-    tp_arena_adopt(&tags->draft->graph->arena, &tags->texts.arena);
+    tp_arena_adopt(&tags->builder->graph->arena, &tags->texts.arena);
     tp_strings_free(&tags->texts);
     tp_buffer_free(&tags->text);
     tp_vec_free(&tags->pairs);
     tp_vec_free(&tags->uses);
     tp_vec_free(&tags->touched);
-    tp_vec_free(&tags->origins);
+    tp_vec_free(&tags->tally_ids);
     tp_arena_release(&tags->arena);
 }
 
@@ -54,7 +54,7 @@ static tp_error *intern_text(tagger *tags, tp_string_id *id)
 
 static tp_error *join_text_labels(tagger *tags, tp_label_set set, tp_string_id *joined)
 {
-    const tp_view *view = tags->draft->view;
+    const tp_view *view = tags->builder->view;
     tags->pairs.count = 0;
     for (uint32_t i = 0; i < set.count; i++) {
         const tp_label *label = &view->profile.labels.items[set.first + i];
@@ -77,7 +77,7 @@ static tp_error *join_text_labels(tagger *tags, tp_label_set set, tp_string_id *
 
 static tp_error *list_uses(tagger *tags)
 {
-    const tp_view *view = tags->draft->view;
+    const tp_view *view = tags->builder->view;
     const tp_profile *profile = &view->profile;
     tp_string_id size_key = tp_strings_find(&profile->strings, TP_STR("bytes"));
     uint32_t *text_of_set = TP_NEW(&tags->arena, uint32_t, profile->label_sets.count); // plus one
@@ -104,42 +104,43 @@ static tp_error *list_uses(tagger *tags)
                 tp_put_value(&tags->text, label->number, tp_view_label_unit(view, size_key), view->query.unit);
                 TP_TRY(intern_text(tags, &text_of_size[j]));
             }
-            TP_TRY_ALLOC(tp_vec_push(&tags->uses, (tag_use){labels | text_of_size[j], label->number, i}));
+            TP_TRY_ALLOC(tp_vec_push(&tags->uses,
+                                     (tag_use){.tag = labels | text_of_size[j], .size = label->number, .sample = i}));
         }
     }
     TP_TRY_ALLOC(tp_sort_by_key(tags->uses.items, tags->uses.count, sizeof *tags->uses.items));
     return NULL;
 }
 
-// The origins along a sample's stack, leaf first.
-static bool list_origins(const tp_draft *draft, size_t sample, tp_u32_vec *origins)
+// The tally ids along a sample's stack, leaf first.
+static bool list_tally_ids(const tp_graph_builder *builder, size_t sample, tp_u32_vec *tally_ids)
 {
-    if (draft->options.call_tree) {
-        origins->count = 0;
-        for (uint32_t path = draft->leaf_of[sample]; path != TP_NONE; path = draft->tallies.items[path].caller)
-            if (!tp_vec_push(origins, path))
+    if (builder->options.call_tree) {
+        tally_ids->count = 0;
+        for (uint32_t path = builder->leaf_of[sample]; path != TP_NONE; path = builder->tallies.items[path].caller)
+            if (!tp_vec_push(tally_ids, path))
                 return false;
         return true;
     }
-    if (!tp_view_stack(draft->view, tp_view_sample_at(draft->view, sample), origins))
+    if (!tp_view_stack(builder->view, tp_view_sample_at(builder->view, sample), tally_ids))
         return false;
-    for (size_t i = 0; i < origins->count; i++)
-        origins->items[i] = tp_ref_frame(origins->items[i]);
+    for (size_t i = 0; i < tally_ids->count; i++)
+        tally_ids->items[i] = tp_ref_frame(tally_ids->items[i]);
     return true;
 }
 
 static tp_weight weight_of_use(const tagger *tags, size_t use)
 {
-    const tp_view *view = tags->draft->view;
+    const tp_view *view = tags->builder->view;
     return tp_view_weight(view, tp_view_sample_at(view, tags->uses.items[use].sample));
 }
 
 static tp_error *add_use(tagger *tags, size_t use)
 {
     tp_weight weight = weight_of_use(tags, use);
-    TP_TRY_ALLOC(list_origins(tags->draft, tags->uses.items[use].sample, &tags->origins));
-    for (size_t i = 0; i < tags->origins.count; i++) {
-        uint32_t node = tags->draft->node_of[tags->origins.items[i]];
+    TP_TRY_ALLOC(list_tally_ids(tags->builder, tags->uses.items[use].sample, &tags->tally_ids));
+    for (size_t i = 0; i < tags->tally_ids.count; i++) {
+        uint32_t node = tags->builder->node_of[tags->tally_ids.items[i]];
         if (node == TP_NONE || tags->sums[node].last_use == use + 1)
             continue;
         tag_sum *sum = &tags->sums[node];
@@ -152,7 +153,7 @@ static tp_error *add_use(tagger *tags, size_t use)
         if (i == 0)
             tp_weight_add(&sum->flat, weight);
     }
-    return tp_check_cancelled(tags->draft->view->context);
+    return tp_check_cancelled(tags->builder->view->context);
 }
 
 // pprof: tags of equal weight sort by their text as DOT spells it, with a backslash and an n between the lines.
@@ -169,7 +170,7 @@ static tp_error *name_of_labels(tagger *tags, tp_str labels, tp_string_id *name)
 
 static tp_error *finish_tag(tagger *tags, uint64_t tag)
 {
-    tp_graph *graph = tags->draft->graph;
+    tp_graph *graph = tags->builder->graph;
     tp_str labels = tp_strings_get(&tags->texts, (tp_string_id)(tag >> 32));
     tp_string_id name = (tp_string_id)tag;
     bool is_size = name != 0;
@@ -178,7 +179,7 @@ static tp_error *finish_tag(tagger *tags, uint64_t tag)
     for (size_t i = 0; i < tags->touched.count; i++) {
         tag_sum *sum = &tags->sums[tags->touched.items[i]];
         tp_node_tag made = {
-            .node = graph->nodes.items[tags->touched.items[i]].origin,
+            .node = graph->nodes.items[tags->touched.items[i]].tally_id,
             .labels = labels,
             .name = tp_strings_get(&tags->texts, name),
             .is_size = is_size,
@@ -186,7 +187,7 @@ static tp_error *finish_tag(tagger *tags, uint64_t tag)
             .flat = sum->flat,
             .cum = sum->cum,
         };
-        if (TP_MAX(tp_magnitude(sum->flat.sum), tp_magnitude(sum->cum.sum)) >= tags->draft->node_cutoff)
+        if (TP_MAX(tp_magnitude(sum->flat.sum), tp_magnitude(sum->cum.sum)) >= tags->builder->node_cutoff)
             TP_TRY_ALLOC(tp_vec_push(&graph->tags, made));
         *sum = (tag_sum){0};
     }
@@ -209,19 +210,19 @@ static tp_error *check_sizes_fit(const tagger *tags)
     return NULL;
 }
 
-tp_error *tp_draft_find_tags(tp_draft *draft)
+tp_error *tp_graph_find_tags(tp_graph_builder *builder)
 {
-    TP_CLEANUP(tagger_free) tagger tags = {.draft = draft};
+    TP_CLEANUP(tagger_free) tagger tags = {.builder = builder};
     TP_TRY(list_uses(&tags));
     if (!tags.uses.count)
         return NULL;
-    TP_TRY_ALLOC(tags.sums = TP_NEW(&tags.arena, tag_sum, draft->graph->nodes.count));
+    TP_TRY_ALLOC(tags.sums = TP_NEW(&tags.arena, tag_sum, builder->graph->nodes.count));
     TP_TRY(check_sizes_fit(&tags));
     for (size_t first = 0, end = 0; first < tags.uses.count; first = end) {
         uint64_t tag = tags.uses.items[first].tag, most = 0;
         for (; end < tags.uses.count && tags.uses.items[end].tag == tag; end++)
             most += tp_magnitude(weight_of_use(&tags, end).sum);
-        if (most < draft->node_cutoff)
+        if (most < builder->node_cutoff)
             continue;
         for (size_t use = first; use < end; use++)
             TP_TRY(add_use(&tags, use));

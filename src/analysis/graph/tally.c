@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // tally.c - sums the flat and cumulative cost of every frame: the main loop of most reports.
-#include "analysis/graph/draft.h"
+#include "analysis/graph/builder.h"
 #include "base/parallel.h"
 #include "base/sort.h"
 
@@ -112,13 +112,13 @@ static tp_error *tally_range(void *data, size_t task, unsigned worker)
     return NULL;
 }
 
-static tp_error *tally_column(tp_draft *draft, bool of_divisors)
+static tp_error *tally_column(tp_graph_builder *builder, bool of_divisors)
 {
-    const tp_view *view = draft->view;
+    const tp_view *view = builder->view;
     size_t tasks = tp_sample_task_count(view->sample_count), frames = view->frames.count;
     unsigned workers = tp_worker_count(view->context, tasks);
     TP_AUTO_ARENA scratch = {0};
-    tally_job job = {view, of_divisors, TP_NEW(&scratch, worker_sums, workers)};
+    tally_job job = {.view = view, .of_divisors = of_divisors, .workers = TP_NEW(&scratch, worker_sums, workers)};
     TP_TRY_ALLOC(job.workers);
     for (unsigned i = 0; i < workers; i++) {
         job.workers[i] = (worker_sums){TP_NEW(&scratch, frame_sum, frames), TP_NEW(&scratch, int64_t, frames)};
@@ -128,7 +128,7 @@ static tp_error *tally_column(tp_draft *draft, bool of_divisors)
 
     for (unsigned i = 0; i < workers; i++) {
         for (size_t frame = 0; frame < frames; frame++) {
-            tp_tally *tally = &draft->tallies.items[frame];
+            tp_tally *tally = &builder->tallies.items[frame];
             *(of_divisors ? &tally->flat.divisor : &tally->flat.sum) += job.workers[i].flats[frame];
             *(of_divisors ? &tally->cum.divisor : &tally->cum.sum) += job.workers[i].sums[frame].cum;
             tally->reached |= job.workers[i].sums[frame].last_sample != 0;
@@ -137,11 +137,11 @@ static tp_error *tally_column(tp_draft *draft, bool of_divisors)
     return NULL;
 }
 
-tp_error *tp_draft_tally_frames(tp_draft *draft)
+tp_error *tp_graph_tally_frames(tp_graph_builder *builder)
 {
-    TP_TRY_ALLOC(tp_vec_reserve(&draft->tallies, draft->view->frames.count));
-    for (uint32_t frame = 0; frame < draft->view->frames.count; frame++)
-        draft->tallies.items[draft->tallies.count++] = (tp_tally){.frame = frame, .caller = TP_NONE};
-    TP_TRY(tally_column(draft, false));
-    return draft->view->query.mean ? tally_column(draft, true) : NULL;
+    TP_TRY_ALLOC(tp_vec_reserve(&builder->tallies, builder->view->frames.count));
+    for (uint32_t frame = 0; frame < builder->view->frames.count; frame++)
+        builder->tallies.items[builder->tallies.count++] = (tp_tally){.frame = frame, .caller = TP_NONE};
+    TP_TRY(tally_column(builder, false));
+    return builder->view->query.mean ? tally_column(builder, true) : NULL;
 }

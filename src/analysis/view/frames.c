@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // frames.c - maps each location to its frames at the query's granularity, once.
-#include "analysis/names.h"
 #include "analysis/view/steps.h"
 #include "base/path.h"
+#include "sources/trim.h"
 
 // What tells frames apart. It has no padding, as it is compared bytewise.
 typedef struct {

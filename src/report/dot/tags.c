@@ -116,7 +116,7 @@ static tp_error *put_sizes(tag_writer *writer, const char *parent, tp_str labels
 tp_error *tp_put_dot_tags(tp_buffer *out, const tp_graph *graph, tp_scale scale, size_t index, bool *any)
 {
     const tp_node *node = &graph->nodes.items[index];
-    tag_writer writer = {out, graph, node, scale, .by_flat = node->out.count > 0};
+    tag_writer writer = {.out = out, .graph = graph, .node = node, .scale = scale, .by_flat = node->out.count > 0};
     TP_AUTO_FREE tag_vec tags = {0};
     TP_TRY(list_tags(&writer, NULL, &tags));
     char parent[32], id[64];

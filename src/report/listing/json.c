@@ -17,15 +17,15 @@ static void free_writer(writer *w)
 static void write_value_text(writer *w, const char *key, int64_t value)
 {
     w->scratch.size = 0;
-    tp_put_scaled(&w->scratch, w->listing->scale, value, 0);
+    tp_put_scaled(&w->scratch, tp_view_scale(&w->listing->view), value, 0);
     tp_json_str(&w->json, key, tp_buffer_str(&w->scratch));
 }
 
 static void write_cost(writer *w, uint32_t counter, tp_listed_side side)
 {
     tp_shown_cost cost = tp_listing_cost(w->listing, counter, side);
-    tp_json_int(&w->json, "flat", tp_scale_divide(w->listing->scale, cost.flat));
-    tp_json_int(&w->json, "cum", tp_scale_divide(w->listing->scale, cost.cum));
+    tp_json_int(&w->json, "flat", tp_scale_divide(tp_view_scale(&w->listing->view), cost.flat));
+    tp_json_int(&w->json, "cum", tp_scale_divide(tp_view_scale(&w->listing->view), cost.cum));
     if (cost.flat)
         write_value_text(w, "flat_text", cost.flat);
     if (cost.cum)
@@ -109,7 +109,7 @@ static void write_line_instructions(writer *w, tp_run run)
     const tp_listed_instruction *before = NULL;
     tp_json_begin_array(&w->json, "instructions");
     for (uint32_t i = 0; i < run.count; i++) {
-        tp_line_instruction placed = w->listing->placed.items[run.first + i];
+        tp_line_instruction placed = w->listing->line_instructions.items[run.first + i];
         const tp_listed_instruction *instruction = &w->listing->instructions.items[placed.instruction];
         write_instruction(w, instruction, before, placed.depth);
         before = instruction;
@@ -171,7 +171,7 @@ static void write_routine(writer *w, const tp_routine *routine)
 tp_error *tp_listing_put_json(const tp_listing *listing, tp_buffer *out)
 {
     static const char *const reports[] = {
-        [TP_LISTING_SOURCE] = "list", [TP_LISTING_DISASSEMBLY] = "disasm", [TP_LISTING_MIXED] = "weblist"};
+        [TP_LISTING_SOURCE] = "list", [TP_LISTING_DISASSEMBLY] = "disasm", [TP_LISTING_SOURCE_AND_CODE] = "weblist"};
     TP_CLEANUP(free_writer) writer w = {listing, {.out = out}};
     tp_json_begin_report(&w.json, reports[listing->options.kind], &listing->view);
     write_value_text(&w, "total_text", listing->view.total);

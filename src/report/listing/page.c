@@ -30,7 +30,7 @@ static void put_wrapped(writer *w, const char *before, tp_str text, const char *
 static void put_value(writer *w, const char *before, int64_t value, const char *after)
 {
     w->scratch.size = 0;
-    tp_put_scaled(&w->scratch, w->listing->scale, value, 0);
+    tp_put_scaled(&w->scratch, tp_view_scale(&w->listing->view), value, 0);
     put_wrapped(w, before, tp_buffer_str(&w->scratch), after);
 }
 
@@ -150,7 +150,7 @@ static void put_line(writer *w, const tp_listed_line *line, bool after_gap)
     tp_source_line(w->routine->source, line->number, &text);
     put_wrapped(w, "<code>", tp_str_is(text, "\f") ? TP_STR("") : text, "</code>");
     tp_puts(w->out, run.count ? "</summary><div>\n" : "</div>\n");
-    const tp_line_instruction *placed = w->listing->placed.items;
+    const tp_line_instruction *placed = w->listing->line_instructions.items;
     for (uint32_t i = run.first; i < run.first + run.count; i++)
         put_instruction(w, placed[i], i > run.first ? &placed[i - 1] : NULL);
     tp_puts(w->out, run.count ? "</div></details>\n" : "");
@@ -208,9 +208,9 @@ static tp_error *put_top(writer *w)
 {
     const tp_listing *listing = w->listing;
     TP_AUTO_LEGEND legend = {0};
-    TP_TRY(tp_legend_add_profile(&legend, &listing->view, listing->scale));
+    TP_TRY(tp_legend_add_profile(&legend, &listing->view, tp_view_scale(&listing->view)));
     TP_TRY(tp_legend_add_filters(&legend, &listing->view));
-    tp_str pattern = tp_str_of(listing->request->argument);
+    tp_str pattern = tp_str_of(listing->request.argument);
     tp_puts(w->out,
             "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -221,7 +221,7 @@ static tp_error *put_top(writer *w)
     for (size_t i = 0; i < legend.lines.count; i++)
         put_wrapped(w, "<span>", legend.lines.items[i], "</span> ");
     put_value(w, "<span>Total: ", listing->view.total, "</span></p>\n");
-    if (listing->placed.count)
+    if (listing->line_instructions.count)
         tp_puts(w->out,
                 "<p class=\"legend\">Click a line marked &#x25b8; for its instructions and inlined calls.</p>\n");
     put_notes(w, &listing->notes);

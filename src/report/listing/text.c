@@ -18,7 +18,7 @@ static void put_text(tp_buffer *out, const char *before, const char *text)
 static void put_total(const tp_listing *listing, tp_buffer *out)
 {
     tp_puts(out, "Total: ");
-    tp_put_scaled(out, listing->scale, listing->view.total, 0);
+    tp_put_scaled(out, tp_view_scale(&listing->view), listing->view.total, 0);
     tp_put_char(out, '\n');
 }
 
@@ -27,7 +27,7 @@ static void put_value(const tp_listing *listing, int64_t value, bool as_dot, tp_
     if (as_dot)
         tp_printf(out, "%*s", VALUE_WIDTH, ".");
     else
-        tp_put_scaled(out, listing->scale, value, VALUE_WIDTH);
+        tp_put_scaled(out, tp_view_scale(&listing->view), value, VALUE_WIDTH);
     tp_put_char(out, ' ');
 }
 
@@ -79,7 +79,8 @@ static void warn_of_lines_outside(const tp_listing *listing, const tp_routine *r
             continue;
         tp_printf(&lines, line->number ? "%sline %" PRId64 " has " : "%scode without a line has ",
                   lines.size ? ", " : "", line->number);
-        tp_put_scaled(&lines, listing->scale, tp_listing_cost(listing, line->counter, TP_SIDE_ALL).cum, 0);
+        tp_put_scaled(&lines, tp_view_scale(&listing->view), tp_listing_cost(listing, line->counter, TP_SIDE_ALL).cum,
+                      0);
     }
     if (lines.size)
         tp_warn(listing->context, "not listed in %s: %s", routine->name, tp_buffer_cstring(&lines));
@@ -92,7 +93,7 @@ static void put_source_routine(const tp_listing *listing, const tp_routine *rout
     tp_puts(out, routine->side == TP_SIDE_BASE ? " (base)\n" : "\n");
     put_routine_cost(listing, routine, out);
     // pprof: a file is not missed if no line of it would be shown.
-    if (routine->source && !routine->source->path && routine->has_stretch) {
+    if (routine->source && !routine->source->path && routine->has_shown_range) {
         put_text(out, " Error: ", routine->source->error);
         tp_put_char(out, '\n');
         if (tp_routine_is_generated(routine))

@@ -36,18 +36,31 @@ bool tp_frame_text(const tp_listing *listing, const tp_listed_instruction *instr
     return true;
 }
 
+static tp_error *build(tp_listing *listing, const tp_report_request *request, const tp_listing_options *options)
+{
+    tp_listing_request listed = {.context = request->context,
+                                 .profile = request->profile,
+                                 .binaries = request->binaries,
+                                 .query = request->query,
+                                 .argument = request->argument,
+                                 .tools = request->tools,
+                                 .values = request->window.values,
+                                 .base_values = request->window.base_values};
+    return tp_listing_build(listing, &listed, options);
+}
+
 tp_error *tp_listing_write_json(const tp_report_request *request, const tp_listing_options *options, tp_buffer *out)
 {
     TP_AUTO_LISTING listing = {0};
-    TP_TRY(tp_listing_build(&listing, request, options));
+    TP_TRY(build(&listing, request, options));
     return tp_listing_put_json(&listing, out);
 }
 
 static tp_error *report(const tp_report_request *request, tp_listing_kind kind, tp_buffer *out)
 {
-    bool is_json = request->query->format == TP_FORMAT_JSON, is_page = kind == TP_LISTING_MIXED && !is_json;
+    bool is_json = request->query->format == TP_FORMAT_JSON, is_page = kind == TP_LISTING_SOURCE_AND_CODE && !is_json;
     TP_AUTO_LISTING listing = {0};
-    TP_TRY(tp_listing_build(&listing, request, &(tp_listing_options){kind, is_page ? SIZE_MAX : 0}));
+    TP_TRY(build(&listing, request, &(tp_listing_options){kind, is_page ? SIZE_MAX : 0}));
     TP_TRY(tp_listing_warn(&listing));
     if (is_json)
         return tp_listing_put_json(&listing, out);
@@ -72,5 +85,5 @@ tp_error *tp_report_disasm(const tp_report_request *request, tp_buffer *out)
 
 tp_error *tp_report_weblist(const tp_report_request *request, tp_buffer *out)
 {
-    return report(request, TP_LISTING_MIXED, out);
+    return report(request, TP_LISTING_SOURCE_AND_CODE, out);
 }

@@ -2,7 +2,8 @@
 // writers.h - the forms of a listing, and what they share. Private to this folder.
 #pragma once
 
-#include "report/listing/model.h"
+#include "report/common.h"
+#include "report/listing.h"
 
 void tp_listing_put_source_text(const tp_listing *listing, tp_buffer *out);
 void tp_listing_put_code_text(const tp_listing *listing, tp_buffer *out);

@@ -75,13 +75,16 @@ tp_error *tp_web_peek(tp_exchange *exchange, tp_json *json)
 
 static tp_error *report_source(const tp_report_request *request, tp_buffer *out)
 {
-    return tp_listing_write_json(request, &(tp_listing_options){TP_LISTING_MIXED, MAX_ROUTINES, .confined = true}, out);
+    return tp_listing_write_json(
+        request,
+        &(tp_listing_options){.kind = TP_LISTING_SOURCE_AND_CODE, .max_routines = MAX_ROUTINES, .confined = true}, out);
 }
 
 static tp_error *report_disassembly(const tp_report_request *request, tp_buffer *out)
 {
-    return tp_listing_write_json(request, &(tp_listing_options){TP_LISTING_DISASSEMBLY, MAX_ROUTINES, .confined = true},
-                                 out);
+    return tp_listing_write_json(
+        request, &(tp_listing_options){.kind = TP_LISTING_DISASSEMBLY, .max_routines = MAX_ROUTINES, .confined = true},
+        out);
 }
 
 // A function that is always inlined has no symbol. Its instructions are then found through its lines.

@@ -4,7 +4,7 @@
 
 #include "base/folders.h"
 #include "base/strings.h"
-#include "report/sources/sources.h"
+#include "sources/sources.h"
 
 // Folders that exist, most likely first. Their texts live in the finder's arena.
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
 // The files under the roots, sorted by the hash of their names.
 typedef struct {
     bool ready;
-    bool incomplete; // there were too many
+    bool incomplete; // there were too many files to list them all
     TP_VEC(struct tp_tree_file) files;
 } tp_source_tree;
 
@@ -39,24 +39,25 @@ struct tp_sources {
     tp_arena arena;
 };
 
+// How well a file's path matches the recorded one, and so what else the file must prove.
 typedef enum {
-    TP_CLAIM_EXACT,     // the path says that this is the file
-    TP_CLAIM_LIKELY,    // much of the path matches: taken, with a note if it lacks the function
-    TP_CLAIM_NAME_ONLY, // taken only if it has the function, and enough lines
-    TP_CLAIM_VERSION,   // perhaps another version: taken only if the function starts where it should
-    TP_CLAIM_NONE,      // taken only for its checksum
-} tp_claim;
+    TP_PATH_EXACT,         // the path says that this is the file
+    TP_PATH_LIKELY,        // much of the path matches: taken, with a note if it lacks the function
+    TP_PATH_NAME_ONLY,     // taken only if it has the function, and enough lines
+    TP_PATH_OTHER_VERSION, // perhaps another version: taken only if the function starts where it should
+    TP_PATH_UNRELATED,     // taken only for its checksum
+} tp_path_match;
 
 typedef struct {
     tp_sources *sources;
-    const tp_source_wish *wish;
+    const tp_source_request *request;
     tp_str path; // the recorded one, cleaned
     tp_arena scratch;
     tp_path_vec places; // where the search has been, for the user
 
-    const char *found; // its text is `text`
+    const char *found; // the path of the file that was taken; its contents are `text`
     tp_blob text;
-    const char *doubt;   // about it
+    const char *doubt;   // why `found` may be the wrong file, or NULL
     const char *changed; // the first file that the path led to, but with another checksum
     const char *refusal; // the first reason for passing over a file that is there
     const char *rivals;  // equally good files, which end all guessing
@@ -68,10 +69,11 @@ static inline bool tp_search_is_open(const tp_file_search *search)
 }
 
 // candidates.c. Each does nothing once the search has ended.
-TP_MUST_USE tp_error *tp_search_offer(tp_file_search *search, const char *path, tp_claim claim);
-TP_MUST_USE tp_error *tp_search_offer_under(tp_file_search *search, const char *folder, tp_str rest, tp_claim claim);
+TP_MUST_USE tp_error *tp_search_offer(tp_file_search *search, const char *path, tp_path_match match);
+TP_MUST_USE tp_error *tp_search_offer_under(tp_file_search *search, const char *folder, tp_str rest,
+                                            tp_path_match match);
 // Takes the only one that is acceptable, or the first with the right checksum.
-TP_MUST_USE tp_error *tp_search_offer_equals(tp_file_search *search, const tp_path_vec *paths, tp_claim claim);
+TP_MUST_USE tp_error *tp_search_offer_equals(tp_file_search *search, const tp_path_vec *paths, tp_path_match match);
 TP_MUST_USE tp_error *tp_search_note_places(tp_file_search *search, const tp_path_vec *places);
 // Reads a regular file of a source's size, without asking where it lies.
 TP_MUST_USE tp_error *tp_source_read(const char *path, tp_blob *out);

@@ -6,7 +6,7 @@
 
 #include "base/path.h"
 #include "base/sort.h"
-#include "report/sources/search.h"
+#include "sources/search.h"
 
 // Bounds the walk when a root is a home folder or the like. Shallow folders come first.
 enum { MOST_ENTRIES = 200000 };
@@ -174,7 +174,7 @@ static tp_error *offer_each_suffix(tp_file_search *search)
     const tp_path_vec *roots = &search->sources->roots;
     for (tp_str rest = search->path, first; tp_str_cut(rest, "/", &first, &rest) && tp_str_contains(rest, "/");)
         for (size_t i = 0; i < roots->count; i++)
-            TP_TRY(tp_search_offer_under(search, roots->items[i], rest, TP_CLAIM_VERSION));
+            TP_TRY(tp_search_offer_under(search, roots->items[i], rest, TP_PATH_OTHER_VERSION));
     return NULL;
 }
 
@@ -190,7 +190,7 @@ tp_error *tp_search_by_suffix(tp_file_search *search)
     likeness best = {0};
     TP_TRY(find_best(search, &paths, &best));
     if (is_strong(search, best))
-        TP_TRY(tp_search_offer_equals(search, &paths, best.unversioned ? TP_CLAIM_VERSION : TP_CLAIM_LIKELY));
+        TP_TRY(tp_search_offer_equals(search, &paths, best.unversioned ? TP_PATH_OTHER_VERSION : TP_PATH_LIKELY));
     bool may_be_missed = search->sources->tree.incomplete && !tp_package_component(search->path).size;
     return may_be_missed ? offer_each_suffix(search) : NULL;
 }
@@ -205,17 +205,17 @@ tp_error *tp_search_by_name(tp_file_search *search)
     // Go's library has many a map.go, and go.mod can replace a module by a folder of any name.
     bool is_go = tp_str_ends_with(search->path, ".go");
     if (!tp_package_component(search->path).size)
-        return tp_search_offer_equals(search, &paths, best.whole && !is_go ? TP_CLAIM_LIKELY : TP_CLAIM_NAME_ONLY);
+        return tp_search_offer_equals(search, &paths, best.whole && !is_go ? TP_PATH_LIKELY : TP_PATH_NAME_ONLY);
     bool may_be_replaced = is_go && paths.count == 1 && !tp_package_component(tp_str_of(paths.items[0])).size;
-    return may_be_replaced ? tp_search_offer(search, paths.items[0], TP_CLAIM_VERSION) : NULL;
+    return may_be_replaced ? tp_search_offer(search, paths.items[0], TP_PATH_OTHER_VERSION) : NULL;
 }
 
 tp_error *tp_search_by_checksum(tp_file_search *search)
 {
     TP_AUTO_FREE tp_path_vec paths = {0};
-    if (search->wish->debug.md5)
+    if (search->request->debug.md5)
         TP_TRY(find_best(search, &paths, NULL));
     for (size_t i = 0; i < paths.count; i++)
-        TP_TRY(tp_search_offer(search, paths.items[i], TP_CLAIM_NONE));
+        TP_TRY(tp_search_offer(search, paths.items[i], TP_PATH_UNRELATED));
     return NULL;
 }

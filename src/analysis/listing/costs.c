@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // costs.c - adds samples to the counters that their locations are linked to, each sample once.
-#include "report/listing/model.h"
+#include "analysis/listing/steps.h"
 
 static tp_weight minus(tp_weight a, tp_weight b)
 {
@@ -11,7 +11,7 @@ static tp_weight minus(tp_weight a, tp_weight b)
 static tp_weight base_part(const tp_listing *listing, tp_view_sample sample)
 {
     const tp_view *view = &listing->view;
-    const int64_t *rows = listing->request->window.base_values;
+    const int64_t *rows = listing->request.base_values;
     if (rows) {
         const int64_t *row = rows + sample.sample * view->profile.sample_types.count;
         return (tp_weight){-row[view->column], view->query.mean ? -row[0] : 0};
@@ -23,9 +23,9 @@ static tp_weight base_part(const tp_listing *listing, tp_view_sample sample)
 tp_error *tp_listing_find_uses(tp_listing *listing)
 {
     const tp_view *view = &listing->view;
-    TP_TRY_ALLOC(listing->sites = TP_NEW(&listing->arena, tp_site, view->profile.locations.count));
+    TP_TRY_ALLOC(listing->locations = TP_NEW(&listing->arena, tp_listed_location, view->profile.locations.count));
     for (size_t i = 0; i < view->profile.locations.count; i++)
-        listing->sites[i].first_link = listing->sites[i].function = TP_NONE;
+        listing->locations[i].first_link = listing->locations[i].function = TP_NONE;
     TP_AUTO_FREE tp_u32_vec stack = {0};
     for (size_t i = 0; i < view->sample_count; i++) {
         TP_TRY(tp_check_cancelled(listing->context));
@@ -36,7 +36,7 @@ tp_error *tp_listing_find_uses(tp_listing *listing)
             continue;
         TP_TRY_ALLOC(tp_view_locations(view, sample, &stack));
         for (size_t depth = 0; depth < stack.count; depth++)
-            listing->sites[stack.items[depth]].uses |= depth ? uses : uses | TP_USED_AS_LEAF;
+            listing->locations[stack.items[depth]].uses |= depth ? uses : uses | TP_USED_AS_LEAF;
     }
     return NULL;
 }
@@ -50,9 +50,9 @@ tp_error *tp_listing_new_counter(tp_listing *listing, uint32_t *counter)
 
 tp_error *tp_listing_link(tp_listing *listing, uint32_t location, tp_cost_link link)
 {
-    link.next = listing->sites[location].first_link;
+    link.next = listing->locations[location].first_link;
     TP_TRY_ALLOC(listing->links.count < TP_NONE && tp_vec_push(&listing->links, link));
-    listing->sites[location].first_link = (uint32_t)listing->links.count - 1;
+    listing->locations[location].first_link = (uint32_t)listing->links.count - 1;
     return NULL;
 }
 
@@ -96,7 +96,7 @@ static void find_links(const tp_listing *listing, tp_u32_vec *stack)
 {
     size_t kept = 0;
     for (size_t depth = 0; depth < stack->count; depth++) {
-        stack->items[kept] = listing->sites[stack->items[depth]].first_link;
+        stack->items[kept] = listing->locations[stack->items[depth]].first_link;
         kept += depth == 0 || stack->items[kept] != TP_NONE;
     }
     stack->count = kept;
@@ -118,7 +118,8 @@ static tp_error *add_samples(tp_listing *listing)
     for (size_t i = 0; i < view->sample_count; i++) {
         TP_TRY(tp_check_cancelled(listing->context));
         tp_view_sample sample = tp_view_sample_at(view, i);
-        contribution weights = {(uint32_t)i + 1, tp_view_weight(view, sample), base_part(listing, sample)};
+        contribution weights = {
+            .stamp = (uint32_t)i + 1, .all = tp_view_weight(view, sample), .base = base_part(listing, sample)};
         TP_TRY_ALLOC(tp_view_locations(view, sample, &stack));
         find_links(listing, &stack);
         for (size_t depth = 0; depth < stack.count; depth++)

@@ -4,8 +4,8 @@
 #include <md5.h>
 
 #include "base/sort.h"
-#include "report/sources/own_word.h"
-#include "report/sources/search.h"
+#include "sources/identifier.h"
+#include "sources/search.h"
 
 enum { LARGEST_SOURCE = 64 << 20, RIVALS_NAMED = 8 };
 
@@ -78,24 +78,24 @@ static tp_str from_line(tp_str text, int64_t number)
     return text;
 }
 
-static bool starts_function(tp_str text, const tp_source_wish *wish, tp_str word)
+static bool starts_function(tp_str text, const tp_source_request *request, tp_str word)
 {
-    tp_str rest = from_line(text, wish->start_line), line = {0};
+    tp_str rest = from_line(text, request->start_line), line = {0};
     tp_str_next_line(&rest, &line);
     // Go names closures and initializers after their surroundings.
     static const char *const marks[] = {".func", "wrap", "-", ".init"};
     for (size_t i = 0; i < TP_COUNT_OF(marks); i++)
-        if (strstr(wish->function, marks[i]) && mentions(text, word))
+        if (strstr(request->function, marks[i]) && mentions(text, word))
             return true;
     return mentions(line, word);
 }
 
 // Go records no checksums, but its functions start at lines that say so, even if the linker renames them.
-static bool is_changed_go_file(const tp_source_wish *wish, tp_str text)
+static bool is_changed_go_file(const tp_source_request *request, tp_str text)
 {
-    return tp_str_ends_with(tp_str_of(wish->recorded), ".go") && wish->start_line > 0 &&
-           !tp_str_starts_with(from_line(text, wish->start_line), "func") &&
-           !starts_function(text, wish, tp_own_word(wish->function));
+    return tp_str_ends_with(tp_str_of(request->recorded), ".go") && request->start_line > 0 &&
+           !tp_str_starts_with(from_line(text, request->start_line), "func") &&
+           !starts_function(text, request, tp_function_identifier(request->function));
 }
 
 // Whether a line that starts at the margin and is no declaration has the word, whole, before a parenthesis.
@@ -108,13 +108,13 @@ static bool defines_c_function(tp_str line, tp_str word)
 }
 
 // GCC records no checksums. A macro may define a function without its name, so the definition must be seen elsewhere.
-static bool is_changed_c_file(const tp_source_wish *wish, tp_str text)
+static bool is_changed_c_file(const tp_source_request *request, tp_str text)
 {
     static const char *const extensions[] = {".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", NULL};
-    bool is_c = tp_str_ends_with_any(tp_str_of(wish->recorded), extensions);
-    tp_str word = tp_own_word(wish->function), rest = from_line(text, wish->start_line), line = {0};
+    bool is_c = tp_str_ends_with_any(tp_str_of(request->recorded), extensions);
+    tp_str word = tp_function_identifier(request->function), rest = from_line(text, request->start_line), line = {0};
     tp_str_next_line(&rest, &line);
-    if (!is_c || wish->start_line <= 0 || mentions(line, word) || tp_str_is(word, "operator"))
+    if (!is_c || request->start_line <= 0 || mentions(line, word) || tp_str_is(word, "operator"))
         return false;
     while (tp_str_next_line(&text, &line))
         if (defines_c_function(line, word))
@@ -122,29 +122,31 @@ static bool is_changed_c_file(const tp_source_wish *wish, tp_str text)
     return false;
 }
 
-static bool is_plausible(const tp_source_wish *wish, tp_str text, tp_claim claim)
+static bool is_plausible(const tp_source_request *request, tp_str text, tp_path_match match)
 {
-    tp_str word = tp_own_word(wish->function);
-    if (claim == TP_CLAIM_EXACT)
+    tp_str word = tp_function_identifier(request->function);
+    if (match == TP_PATH_EXACT)
         return true;
-    if (wish->last_line > 0 && !from_line(text, wish->last_line).size)
+    if (request->last_line > 0 && !from_line(text, request->last_line).size)
         return false;
-    return claim == TP_CLAIM_VERSION && wish->start_line > 0 ? starts_function(text, wish, word) : mentions(text, word);
+    return match == TP_PATH_OTHER_VERSION && request->start_line > 0 ? starts_function(text, request, word)
+                                                                     : mentions(text, word);
 }
 
 // Of a file that was accepted.
-static const char *doubt_about(const tp_source_wish *wish, tp_str text, tp_claim claim)
+static const char *doubt_about(const tp_source_request *request, tp_str text, tp_path_match match)
 {
-    if (wish->debug.md5)
+    if (request->debug.md5)
         return NULL;
-    if (is_changed_go_file(wish, text) || is_changed_c_file(wish, text))
+    if (is_changed_go_file(request, text) || is_changed_c_file(request, text))
         return "has changed or is of another version: the function does not start where the profile says";
-    if (claim == TP_CLAIM_NAME_ONLY)
-        return wish->start_line > 0 && is_plausible(wish, text, TP_CLAIM_VERSION)
+    if (match == TP_PATH_NAME_ONLY)
+        return request->start_line > 0 && is_plausible(request, text, TP_PATH_OTHER_VERSION)
                    ? NULL
                    : "is shown for a file of which it has only the name";
-    return is_plausible(wish, text, claim) ? NULL
-                                           : "does not seem to hold the function, so it may be another file or version";
+    return is_plausible(request, text, match)
+               ? NULL
+               : "does not seem to hold the function, so it may be another file or version";
 }
 
 static tp_error *refuse(tp_file_search *search, const char *path, const char *reason)
@@ -155,7 +157,7 @@ static tp_error *refuse(tp_file_search *search, const char *path, const char *re
 }
 
 // Leaves *text for the caller to free, whatever the verdict.
-static tp_error *examine(tp_file_search *search, const char *path, tp_claim claim, tp_blob *text, bool *acceptable)
+static tp_error *examine(tp_file_search *search, const char *path, tp_path_match match, tp_blob *text, bool *acceptable)
 {
     *acceptable = false;
     tp_error *error = read_if_allowed(search->sources, path, text);
@@ -165,41 +167,41 @@ static tp_error *examine(tp_file_search *search, const char *path, tp_claim clai
         tp_error_free(error ? failure : NULL);
         return error ? error : failure;
     }
-    const tp_source_wish *wish = search->wish;
-    *acceptable = wish->debug.md5 && has_checksum(text->bytes, wish->debug.md5);
-    if (*acceptable || claim == TP_CLAIM_NONE)
+    const tp_source_request *request = search->request;
+    *acceptable = request->debug.md5 && has_checksum(text->bytes, request->debug.md5);
+    if (*acceptable || match == TP_PATH_UNRELATED)
         return NULL;
-    if (claim != TP_CLAIM_LIKELY && !is_plausible(wish, tp_bytes_as_str(text->bytes), claim))
+    if (match != TP_PATH_LIKELY && !is_plausible(request, tp_bytes_as_str(text->bytes), match))
         return refuse(search, path,
-                      claim == TP_CLAIM_VERSION ? " is of another version" : " is another file of that name");
-    if (wish->debug.md5 && !search->changed)
+                      match == TP_PATH_OTHER_VERSION ? " is of another version" : " is another file of that name");
+    if (request->debug.md5 && !search->changed)
         TP_TRY_ALLOC(search->changed = tp_arena_string(&search->scratch, tp_str_of(path)));
-    *acceptable = !wish->debug.md5;
+    *acceptable = !request->debug.md5;
     return NULL;
 }
 
-tp_error *tp_search_offer(tp_file_search *search, const char *path, tp_claim claim)
+tp_error *tp_search_offer(tp_file_search *search, const char *path, tp_path_match match)
 {
     if (!tp_search_is_open(search))
         return NULL;
     TP_AUTO_BLOB text = {0};
     bool acceptable;
-    TP_TRY(examine(search, path, claim, &text, &acceptable));
+    TP_TRY(examine(search, path, match, &text, &acceptable));
     if (!acceptable)
         return NULL;
-    search->doubt = doubt_about(search->wish, tp_bytes_as_str(text.bytes), claim);
+    search->doubt = doubt_about(search->request, tp_bytes_as_str(text.bytes), match);
     TP_TRY_ALLOC(search->found = tp_arena_string(&search->scratch, tp_str_of(path)));
     search->text = text;
     text = (tp_blob){0};
     return NULL;
 }
 
-tp_error *tp_search_offer_under(tp_file_search *search, const char *folder, tp_str rest, tp_claim claim)
+tp_error *tp_search_offer_under(tp_file_search *search, const char *folder, tp_str rest, tp_path_match match)
 {
     const char *separator = tp_str_ends_with(tp_str_of(folder), "/") ? "" : "/";
     const char *path = tp_arena_printf(&search->scratch, "%s%s%.*s", folder, separator, TP_STR_ARGS(rest));
     TP_TRY_ALLOC(path);
-    return tp_search_offer(search, path, claim);
+    return tp_search_offer(search, path, match);
 }
 
 static tp_error *name_rivals(tp_file_search *search, const tp_path_vec *paths)
@@ -214,7 +216,7 @@ static tp_error *name_rivals(tp_file_search *search, const tp_path_vec *paths)
     return NULL;
 }
 
-tp_error *tp_search_offer_equals(tp_file_search *search, const tp_path_vec *paths, tp_claim claim)
+tp_error *tp_search_offer_equals(tp_file_search *search, const tp_path_vec *paths, tp_path_match match)
 {
     if (!tp_search_is_open(search))
         return NULL;
@@ -224,17 +226,17 @@ tp_error *tp_search_offer_equals(tp_file_search *search, const tp_path_vec *path
         TP_AUTO_BLOB text = {0};
         bool acceptable;
         search->changed = NULL;
-        TP_TRY(examine(search, paths->items[i], claim, &text, &acceptable));
+        TP_TRY(examine(search, paths->items[i], match, &text, &acceptable));
         bool has_changed = search->changed != NULL;
         search->changed = changed_before;
-        if (acceptable && search->wish->debug.md5)
-            return tp_search_offer(search, paths->items[i], claim);
+        if (acceptable && search->request->debug.md5)
+            return tp_search_offer(search, paths->items[i], match);
         if (acceptable || has_changed)
             TP_TRY_ALLOC(tp_vec_push(&left, paths->items[i]));
     }
     if (left.count > 1)
         return name_rivals(search, &left);
-    return left.count ? tp_search_offer(search, left.items[0], claim) : NULL;
+    return left.count ? tp_search_offer(search, left.items[0], match) : NULL;
 }
 
 tp_error *tp_search_note_places(tp_file_search *search, const tp_path_vec *places)

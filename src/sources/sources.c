@@ -3,9 +3,9 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "analysis/names.h"
 #include "base/path.h"
-#include "report/sources/search.h"
+#include "sources/search.h"
+#include "sources/trim.h"
 
 // The nearest folder at or above `current` that is a checkout, or else `current`.
 static tp_error *find_working_tree(tp_arena *arena, const char *current, const char **out)
@@ -39,13 +39,13 @@ static tp_error *find_roots(tp_sources *sources, const char *source_path)
     return tp_add_folder(&sources->arena, &sources->roots, working_tree);
 }
 
-tp_error *tp_sources_new(const tp_context *context, const tp_query *query, tp_binaries *binaries, bool confined,
-                         tp_sources **out)
+tp_error *tp_sources_new(const tp_context *context, tp_source_options options, tp_sources **out)
 {
     tp_sources *sources = calloc(1, sizeof *sources);
     TP_TRY_ALLOC(sources);
-    *sources = (tp_sources){context, binaries, confined, query->trim_path};
-    tp_error *error = find_roots(sources, query->source_path);
+    *sources = (tp_sources){
+        .context = context, .binaries = options.binaries, .confined = options.confined, .trim_path = options.trim_path};
+    tp_error *error = find_roots(sources, options.source_path);
     if (error)
         tp_sources_free(sources);
     else
@@ -72,7 +72,7 @@ void tp_sources_free(tp_sources *sources)
 // pprof: a path is trimmed a second time when it is opened, now with the current folder as the default search path.
 static tp_str path_as_pprof_opens(const tp_file_search *search)
 {
-    return tp_trim_source_path(tp_str_of(search->wish->shown), search->sources->trim_path,
+    return tp_trim_source_path(tp_str_of(search->request->shown), search->sources->trim_path,
                                search->sources->search_path);
 }
 
@@ -81,11 +81,11 @@ static tp_error *search_in_place(tp_file_search *search)
 {
     tp_str rest = tp_str_of(*search->sources->trim_path ? "" : search->sources->search_path), folder;
     while (tp_str_next_item(&rest, ':', &folder)) {
-        tp_str recorded = tp_str_of(search->wish->recorded);
+        tp_str recorded = tp_str_of(search->request->recorded);
         tp_str_eat_suffix(&folder, "/");
         if (tp_str_starts_with(folder, "/") && tp_str_equal(tp_str_head(recorded, folder.size), folder) &&
             tp_str_starts_with(tp_str_skip(recorded, folder.size), "/"))
-            return tp_search_offer(search, recorded.data, TP_CLAIM_EXACT);
+            return tp_search_offer(search, recorded.data, TP_PATH_EXACT);
     }
     return NULL;
 }
@@ -94,12 +94,12 @@ static tp_error *search_as_pprof(tp_file_search *search)
 {
     tp_str path = path_as_pprof_opens(search);
     if (tp_str_starts_with(path, "/"))
-        return tp_search_offer_under(search, "/", tp_str_skip(path, 1), TP_CLAIM_EXACT);
+        return tp_search_offer_under(search, "/", tp_str_skip(path, 1), TP_PATH_EXACT);
     for (tp_str rest = tp_str_of(search->sources->search_path), folder; tp_str_next_item(&rest, ':', &folder);) {
         for (tp_str below = {0}; !tp_str_equal(folder, below); below = folder, folder = tp_path_folder(folder)) {
             const char *text = tp_arena_string(&search->scratch, folder.size ? folder : TP_STR("/"));
             TP_TRY_ALLOC(text);
-            TP_TRY(tp_search_offer_under(search, text, path, TP_CLAIM_EXACT));
+            TP_TRY(tp_search_offer_under(search, text, path, TP_PATH_EXACT));
         }
     }
     return NULL;
@@ -107,18 +107,18 @@ static tp_error *search_as_pprof(tp_file_search *search)
 
 static tp_error *search_where_built(tp_file_search *search)
 {
-    const char *recorded = search->wish->recorded, *folder = search->wish->debug.compilation_folder;
+    const char *recorded = search->request->recorded, *folder = search->request->debug.compilation_folder;
     if (recorded[0] == '/')
-        return tp_search_offer(search, recorded, TP_CLAIM_EXACT);
+        return tp_search_offer(search, recorded, TP_PATH_EXACT);
     if (!folder || folder[0] != '/')
         return NULL;
     TP_TRY_ALLOC(tp_vec_push(&search->places, folder));
-    return tp_search_offer_under(search, folder, tp_str_of(recorded), TP_CLAIM_EXACT);
+    return tp_search_offer_under(search, folder, tp_str_of(recorded), TP_PATH_EXACT);
 }
 
 static tp_error *take_embedded(tp_file_search *search)
 {
-    tp_str text = tp_str_of(search->wish->debug.text);
+    tp_str text = tp_str_of(search->request->debug.text);
     if (text.size) {
         search->found = "the debug information";
         search->text = (tp_blob){tp_str_as_bytes(text), TP_BLOB_BORROWED};
@@ -129,18 +129,18 @@ static tp_error *take_embedded(tp_file_search *search)
 // The server is asked by build id, so it has only that build's files, and confinement has nothing to add.
 static tp_error *search_debuginfod(tp_file_search *search)
 {
-    const tp_source_wish *wish = search->wish;
+    const tp_source_request *request = search->request;
     const tp_sources *sources = search->sources;
-    if (!sources->binaries || !*wish->build_id)
+    if (!sources->binaries || !*request->build_id)
         return NULL;
-    const char *folder = wish->debug.compilation_folder, *wanted = wish->recorded;
+    const char *folder = request->debug.compilation_folder, *wanted = request->recorded;
     if (wanted[0] != '/' && folder && folder[0] == '/')
         TP_TRY_ALLOC(wanted = tp_arena_printf(&search->scratch, "%s/%s", folder, wanted));
     if (wanted[0] != '/')
         return NULL;
     TP_AUTO_FREE char *path = NULL;
     tp_error *error =
-        tp_binaries_fetch(sources->binaries, sources->context, TP_FETCH_SOURCE, wish->build_id, wanted, &path);
+        tp_binaries_fetch(sources->binaries, sources->context, TP_FETCH_SOURCE, request->build_id, wanted, &path);
     if (!error)
         error = tp_source_read(path, &search->text);
     if (!error)
@@ -153,13 +153,13 @@ static tp_error *take_changed(tp_file_search *search)
 {
     if (!search->changed)
         return NULL;
-    const tp_source_wish *wish = search->wish;
-    tp_source_wish any_version = *wish;
+    const tp_source_request *request = search->request;
+    tp_source_request any_version = *request;
     any_version.debug.md5 = NULL;
-    search->wish = &any_version;
+    search->request = &any_version;
     search->rivals = NULL;
-    tp_error *error = tp_search_offer(search, search->changed, TP_CLAIM_EXACT);
-    search->wish = wish;
+    tp_error *error = tp_search_offer(search, search->changed, TP_PATH_EXACT);
+    search->request = request;
     search->doubt = "has changed since it was compiled (its checksum differs), so the lines may not correspond";
     return error;
 }
@@ -202,11 +202,11 @@ static tp_error *keep_text(tp_file_search *search, tp_source_file *file)
 static void put_search_account(tp_buffer *note, const tp_file_search *search)
 {
     if (search->rivals) {
-        tp_printf(note, "%s could be any of %s; choose with -source_path and -trim_path", search->wish->shown,
+        tp_printf(note, "%s could be any of %s; choose with -source_path and -trim_path", search->request->shown,
                   search->rivals);
         return;
     }
-    tp_printf(note, "no source for %s: looked at that path", search->wish->shown);
+    tp_printf(note, "no source for %s: looked at that path", search->request->shown);
     for (size_t i = 0; i < search->places.count; i++)
         tp_printf(note, "%s%s", i ? ", " : " and under ", search->places.items[i]);
     if (search->sources->tree.incomplete)
@@ -254,14 +254,15 @@ const tp_source_file *tp_sources_known(const tp_sources *sources, const char *re
     return id < sources->answers.count ? sources->answers.items[id] : NULL;
 }
 
-tp_error *tp_sources_find(tp_sources *sources, const tp_source_wish *wish, const tp_source_file **out)
+tp_error *tp_sources_find(tp_sources *sources, const tp_source_request *request, const tp_source_file **out)
 {
-    if ((*out = tp_sources_known(sources, wish->recorded)))
+    if ((*out = tp_sources_known(sources, request->recorded)))
         return NULL;
     TP_AUTO_BUFFER cleaned = {0};
-    tp_put_shortest_path(&cleaned, tp_str_of(wish->recorded));
+    tp_put_shortest_path(&cleaned, tp_str_of(request->recorded));
     TP_TRY(tp_buffer_finish(&cleaned));
-    TP_CLEANUP(end_search) tp_file_search search = {sources, wish, tp_buffer_str(&cleaned)};
+    TP_CLEANUP(end_search)
+    tp_file_search search = {.sources = sources, .request = request, .path = tp_buffer_str(&cleaned)};
     if (search.path.size < PATH_MAX)
         TP_TRY(run_search(&search));
 
@@ -269,7 +270,7 @@ tp_error *tp_sources_find(tp_sources *sources, const tp_source_wish *wish, const
     TP_TRY_ALLOC(file);
     TP_TRY(search.found ? keep_text(&search, file) : explain_failure(&search, file));
     tp_string_id id;
-    TP_TRY(tp_strings_intern(&sources->asked, tp_source_key(wish->recorded), &id));
+    TP_TRY(tp_strings_intern(&sources->asked, tp_source_key(request->recorded), &id));
     TP_TRY_ALLOC(tp_vec_append(&sources->answers, NULL, tp_strings_count(&sources->asked) - sources->answers.count));
     *out = sources->answers.items[id] = file;
     return NULL;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // listing.c - runs the steps that build a listing, and keeps its notes and the order of its routines.
+#include "analysis/listing/steps.h"
 #include "base/sort.h"
-#include "report/listing/model.h"
 
 tp_error *tp_listing_intern(tp_listing *listing, tp_str text, const char **out)
 {
@@ -87,7 +87,8 @@ static tp_error *sort_by_heat(tp_listing *listing)
     TP_TRY_ALLOC(heats);
     for (size_t i = 0; i < shown->count; i++) {
         tp_cost cost = listing->counters.items[listing->routines.items[shown->items[i]].counter].all;
-        heats[i] = (heat){tp_magnitude(cost.flat.sum), tp_magnitude(cost.cum.sum), shown->items[i]};
+        heats[i] =
+            (heat){.flat = tp_magnitude(cost.flat.sum), .cum = tp_magnitude(cost.cum.sum), .routine = shown->items[i]};
     }
     tp_sort(heats, shown->count, sizeof *heats, compare_by_heat, listing);
     for (size_t i = 0; i < shown->count; i++)
@@ -111,21 +112,22 @@ tp_error *tp_listing_choose(tp_listing *listing, const bool *live)
     return NULL;
 }
 
-tp_error *tp_listing_build(tp_listing *listing, const tp_report_request *request, const tp_listing_options *options)
+tp_error *tp_listing_build(tp_listing *listing, const tp_listing_request *request, const tp_listing_options *options)
 {
-    *listing = (tp_listing){request, request->context, *options};
+    *listing = (tp_listing){.request = *request, .context = request->context, .options = *options};
     tp_query query = *request->query;
     query.noinlines &= options->kind == TP_LISTING_SOURCE;
-    TP_TRY(tp_report_open_view(request, &query, (tp_view_options){.without_frames = true}, &listing->view));
-    listing->scale = tp_view_scale(&listing->view);
+    tp_view_options view_options = {
+        .without_frames = true, .values = request->values, .base_values = request->base_values};
+    TP_TRY(tp_view_open(&listing->view, request->context, request->profile, &query, view_options));
     TP_TRY(tp_listing_find_uses(listing));
     TP_TRY(tp_listing_compare_builds(listing));
     if (options->kind == TP_LISTING_DISASSEMBLY)
         return tp_listing_gather_code(listing);
     TP_TRY(tp_listing_gather_source(listing));
-    if (options->kind == TP_LISTING_MIXED)
-        TP_TRY(tp_listing_place_instructions(listing));
-    return tp_listing_lay_out_lines(listing);
+    if (options->kind == TP_LISTING_SOURCE_AND_CODE)
+        TP_TRY(tp_listing_attach_instructions(listing));
+    return tp_listing_fill_lines(listing);
 }
 
 void tp_listing_free(tp_listing *listing)
@@ -147,7 +149,7 @@ void tp_listing_free(tp_listing *listing)
     tp_vec_free(&listing->routines);
     tp_vec_free(&listing->shown);
     tp_vec_free(&listing->lines);
-    tp_vec_free(&listing->placed);
+    tp_vec_free(&listing->line_instructions);
     tp_vec_free(&listing->notes);
     tp_vec_free(&listing->doubts);
     tp_sources_free(listing->sources);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // decoding.c - decodes the functions that are listed, finds each instruction's source, and gives it its samples.
+#include "analysis/listing/steps.h"
 #include "base/sort.h"
 #include "object/demangle.h"
-#include "report/listing/model.h"
 
 static void free_disassembler(tp_disassembler **disassembler)
 {
@@ -34,8 +34,8 @@ static tp_error *decode_function(tp_listing *listing, tp_disassembler *disassemb
                  tp_vec_reserve(&listing->instructions, decoded.count));
     function->instructions = (tp_run){(uint32_t)listing->instructions.count, (uint32_t)decoded.count};
     for (size_t i = 0; i < decoded.count; i++)
-        listing->instructions.items[listing->instructions.count++] =
-            (tp_listed_instruction){decoded.items[i], TP_NONE, TP_NONE, .function = index};
+        listing->instructions.items[listing->instructions.count++] = (tp_listed_instruction){
+            .code = decoded.items[i], .counter = TP_NONE, .location = TP_NONE, .function = index};
     return set_short_name(listing, function);
 }
 
@@ -74,13 +74,13 @@ static tp_error *find_frames(tp_listing *listing, const tp_binary *file, size_t 
 static tp_error *decode_binary(tp_listing *listing, uint32_t index)
 {
     const tp_listed_binary *binary = &listing->binaries.items[index];
-    tp_disasm_options options = {listing->view.query.intel_syntax, listing->request->tools};
+    tp_disasm_options options = {listing->view.query.intel_syntax, listing->request.tools};
     TP_CLEANUP(free_disassembler) tp_disassembler *disassembler = NULL;
     const char *problem = NULL;
     size_t first = listing->instructions.count;
     for (uint32_t i = 0; i < listing->code.count; i++) {
         tp_code_function *function = &listing->code.items[i];
-        if (!function->wanted || function->binary != index)
+        if (!function->disassemble || function->binary != index)
             continue;
         if (!disassembler && !problem)
             TP_TRY(keep_problem(listing, tp_disassembler_new(listing->context, &binary->code, &options, &disassembler),
@@ -112,13 +112,13 @@ static tp_error *sort_starts(const tp_listing *listing, tp_arena *scratch, instr
 }
 
 static tp_listed_instruction *instruction_of(const tp_listing *listing, const instruction_start *starts,
-                                             const tp_site *site)
+                                             const tp_listed_location *listed)
 {
-    tp_run run = listing->code.items[site->function].instructions;
-    size_t below = tp_count_keys_up_to(starts + run.first, run.count, sizeof *starts, site->address);
+    tp_run run = listing->code.items[listed->function].instructions;
+    size_t below = tp_count_keys_up_to(starts + run.first, run.count, sizeof *starts, listed->address);
     tp_listed_instruction *found =
         below ? &listing->instructions.items[starts[run.first + below - 1].instruction] : NULL;
-    return found && site->address - found->code.address < found->code.size ? found : NULL;
+    return found && listed->address - found->code.address < found->code.size ? found : NULL;
 }
 
 static bool is_call(const tp_instruction *instruction)
@@ -128,11 +128,11 @@ static bool is_call(const tp_instruction *instruction)
 }
 
 // Profilers point at a call by its last byte on purpose, also in the leaf of a heap profile.
-static bool is_stray(const tp_site *site, const tp_location *location, const tp_instruction *instruction)
+static bool is_stray(const tp_listed_location *listed, const tp_location *location, const tp_instruction *instruction)
 {
     bool is_caller =
-        location->origin.kind == TP_ADDRESS_RETURN || !(site->uses & TP_USED_AS_LEAF) || is_call(instruction);
-    uint64_t offset = site->address - instruction->address;
+        location->origin.kind == TP_ADDRESS_RETURN || !(listed->uses & TP_USED_AS_LEAF) || is_call(instruction);
+    uint64_t offset = listed->address - instruction->address;
     return offset > 0 && !(is_caller && offset == instruction->size - 1);
 }
 
@@ -144,7 +144,7 @@ typedef struct {
 static void compare_lines(const tp_listing *listing, uint32_t index, const tp_listed_instruction *instruction,
                           findings *found)
 {
-    const tp_profile *profile = listing->request->profile;
+    const tp_profile *profile = listing->request.profile;
     const tp_location *location = &profile->locations.items[index];
     int64_t line = location->line_count ? profile->lines.items[location->first_line].line : 0;
     if (!line || !instruction->frame_count || !instruction->frames[0].line)
@@ -161,7 +161,7 @@ static tp_error *link_site(tp_listing *listing, uint32_t index, tp_listed_instru
 {
     const tp_location *locations = listing->view.profile.locations.items;
     const tp_listed_binary *binary = &listing->binaries.items[listing->code.items[instruction->function].binary];
-    found->strays += is_stray(&listing->sites[index], &locations[index], &instruction->code);
+    found->strays += is_stray(&listing->locations[index], &locations[index], &instruction->code);
     if (binary->unproven)
         compare_lines(listing, index, instruction, found);
     if (instruction->location == TP_NONE || locations[index].line_count > locations[instruction->location].line_count)
@@ -170,7 +170,10 @@ static tp_error *link_site(tp_listing *listing, uint32_t index, tp_listed_instru
         TP_TRY(tp_listing_new_counter(listing, &instruction->counter));
     bool ignores_base = binary->has_new_samples && tp_listing_is_other_build(listing, index);
     return tp_listing_link(listing, index,
-                           (tp_cost_link){0, instruction->counter, routine_counter, true, ignores_base});
+                           (tp_cost_link){.detail = instruction->counter,
+                                          .routine = routine_counter,
+                                          .takes_flat = true,
+                                          .ignores_base = ignores_base});
 }
 
 static tp_error *tell_findings(tp_listing *listing, findings found)
@@ -201,16 +204,16 @@ tp_error *tp_listing_decode(tp_listing *listing, const uint32_t *routine_counter
     TP_TRY(sort_starts(listing, &scratch, &starts));
     findings found = {0};
     for (uint32_t i = 0; i < listing->view.profile.locations.count; i++) {
-        tp_site *site = &listing->sites[i];
-        if (site->function == TP_NONE || !listing->code.items[site->function].wanted)
+        tp_listed_location *listed = &listing->locations[i];
+        if (listed->function == TP_NONE || !listing->code.items[listed->function].disassemble)
             continue;
-        tp_listed_instruction *instruction = instruction_of(listing, starts, site);
-        const char *problem = listing->code.items[site->function].problem;
+        tp_listed_instruction *instruction = instruction_of(listing, starts, listed);
+        const char *problem = listing->code.items[listed->function].problem;
         if (instruction)
-            TP_TRY(link_site(listing, i, instruction, routine_counters ? routine_counters[site->function] : TP_NONE,
+            TP_TRY(link_site(listing, i, instruction, routine_counters ? routine_counters[listed->function] : TP_NONE,
                              &found));
         else
-            site->problem = problem ? problem : "the file ends inside the function";
+            listed->problem = problem ? problem : "the file ends inside the function";
     }
     return tell_findings(listing, found);
 }

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: Apache-2.0
 // source_routines.c - picks the functions that -list and -weblist show, and counts the samples of their lines.
-#include "analysis/names.h"
+#include "analysis/listing/steps.h"
 #include "base/path.h"
 #include "base/sort.h"
-#include "report/listing/model.h"
+#include "sources/trim.h"
 
 typedef struct {
     tp_listing *listing;
@@ -31,7 +31,7 @@ static void free_gatherer(gatherer *g)
 
 static tp_candidates candidates_of(const gatherer *g)
 {
-    return (tp_candidates){g->texts.items, g->names.items, g->texts.count};
+    return (tp_candidates){.texts = g->texts.items, .names = g->names.items, .count = g->texts.count};
 }
 
 static tp_error *add_text(gatherer *g, tp_string_id text, tp_string_id name)
@@ -59,9 +59,9 @@ static tp_string_id listed_name(const gatherer *g, const tp_function *function)
 {
     tp_str name = tp_profile_string(g->profile, function->name), whole = tp_name_of_whole(name);
     bool is_go = tp_str_ends_with(tp_profile_string(g->profile, function->file), ".go");
-    if (g->listing->options.kind != TP_LISTING_MIXED || whole.size == name.size || is_go)
+    if (g->listing->options.kind != TP_LISTING_SOURCE_AND_CODE || whole.size == name.size || is_go)
         return function->name;
-    tp_string_id id = tp_strings_find(&g->listing->request->profile->strings, whole);
+    tp_string_id id = tp_strings_find(&g->listing->request.profile->strings, whole);
     return id == TP_NONE ? function->name : id;
 }
 
@@ -70,7 +70,7 @@ static tp_error *match_pattern(gatherer *g)
 {
     const tp_profile *profile = g->profile;
     const tp_listing *listing = g->listing;
-    bool broadly = listing->options.kind == TP_LISTING_MIXED;
+    bool broadly = listing->options.kind == TP_LISTING_SOURCE_AND_CODE;
     for (size_t i = 0; i < profile->functions.count; i++) {
         const tp_function *function = &profile->functions.items[i];
         if (listing->function_uses[i])
@@ -109,15 +109,15 @@ static tp_error *match_address(gatherer *g, uint64_t address)
     size_t count = g->profile->locations.count;
     bool is_location = false;
     for (size_t i = 0; i < count; i++)
-        is_location |= locations[i].address == address && locations[i].line_count && listing->sites[i].uses;
+        is_location |= locations[i].address == address && locations[i].line_count && listing->locations[i].uses;
     if (!is_location) {
         for (size_t i = 0; i < count; i++)
-            listing->sites[i].wanted = listing->sites[i].uses != 0;
-        TP_TRY(tp_listing_place(listing));
+            listing->locations[i].needs_code = listing->locations[i].uses != 0;
+        TP_TRY(tp_listing_find_code(listing));
         TP_TRY(tp_listing_flag_address(listing, address));
     }
     for (size_t i = 0; i < count; i++) {
-        uint32_t code = listing->sites[i].function;
+        uint32_t code = listing->locations[i].function;
         bool holds =
             is_location ? locations[i].address == address : code != TP_NONE && listing->code.items[code].at_argument;
         if (holds && locations[i].line_count)
@@ -180,7 +180,7 @@ static tp_error *find_line(gatherer *g, const tp_line *place, tp_listed_line **o
     uint64_t key = (uint64_t)entry->routine << 32 | (uint64_t)number;
     uint32_t index = tp_map_get(&g->line_by_key, key);
     if (index == TP_NONE) {
-        tp_listed_line line = {entry->routine, number, .first_shown = first_shown};
+        tp_listed_line line = {.routine = entry->routine, .number = number, .first_shown = first_shown};
         TP_TRY(tp_listing_new_counter(listing, &line.counter));
         index = (uint32_t)listing->lines.count;
         TP_TRY_ALLOC(tp_vec_push(&listing->lines, line) && tp_map_put(&g->line_by_key, key, index));
@@ -193,7 +193,7 @@ static tp_error *find_line(gatherer *g, const tp_line *place, tp_listed_line **o
 // While gathering, `side` holds the sides that have samples, as bits.
 static void note_sides(tp_listing *listing, tp_routine *routine, uint32_t location)
 {
-    bool is_new = listing->sites[location].uses & TP_USED_BY_NEW;
+    bool is_new = listing->locations[location].uses & TP_USED_BY_NEW;
     if (routine->location == TP_NONE || (is_new && !(routine->side & TP_SIDE_NEW)))
         routine->location = location;
     routine->side |= (is_new ? TP_SIDE_NEW : 0) | (tp_listing_is_other_build(listing, location) ? TP_SIDE_BASE : 0);
@@ -210,11 +210,13 @@ static tp_error *link_location(gatherer *g, uint32_t index)
             continue;
         tp_listed_line *line;
         TP_TRY(find_line(g, place, &line));
-        if (listing->sites[index].uses & TP_USED_BY_BASE)
+        if (listing->locations[index].uses & TP_USED_BY_BASE)
             line->base_number = tp_line_number(place->line);
         tp_routine *routine = &listing->routines.items[line->routine];
         note_sides(listing, routine, index);
-        TP_TRY(tp_listing_link(listing, index, (tp_cost_link){0, line->counter, routine->counter, i == first}));
+        TP_TRY(tp_listing_link(
+            listing, index,
+            (tp_cost_link){.detail = line->counter, .routine = routine->counter, .takes_flat = i == first}));
     }
     return NULL;
 }
@@ -254,9 +256,9 @@ tp_error *tp_listing_gather_source(tp_listing *listing)
     for (uint32_t i = 0; i < profile->functions.count; i++)
         TP_TRY(enter_function(&g, i));
     for (uint32_t i = 0; i < profile->locations.count; i++)
-        if (listing->sites[i].uses && profile->locations.items[i].line_count)
+        if (listing->locations[i].uses && profile->locations.items[i].line_count)
             TP_TRY(link_location(&g, i));
     TP_TRY(tp_listing_count(listing));
     TP_TRY(choose_routines(&g));
-    return listing->shown.count ? NULL : tp_pattern_no_match(listing->request->argument, candidates_of(&g));
+    return listing->shown.count ? NULL : tp_pattern_no_match(listing->request.argument, candidates_of(&g));
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// own_word.c - finds the last word of a name that no compiler made up.
-#include "report/sources/own_word.h"
+// identifier.c - finds the last word of a name that no compiler made up.
+#include "sources/identifier.h"
 
 static bool is_word_byte(char c)
 {
@@ -20,7 +20,7 @@ static bool is_made_up(tp_str word)
     return tp_str_is_any(tp_str_without_final_digits(word), words);
 }
 
-tp_str tp_own_word(const char *function)
+tp_str tp_function_identifier(const char *function)
 {
     tp_str last = {0};
     size_t depth = 0;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // parts.c - groups a binary's symbols into functions, each with the parts that the compiler moved elsewhere.
+#include "analysis/listing/steps.h"
 #include "base/sort.h"
-#include "report/listing/model.h"
 
 tp_str tp_name_of_whole(tp_str name)
 {

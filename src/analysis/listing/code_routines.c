@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // code_routines.c - picks the functions that -disasm shows: those with samples whose symbols match.
+#include "analysis/listing/steps.h"
 #include "object/demangle.h"
-#include "report/listing/model.h"
 
 // The names that the pattern is tried on.
 typedef struct {
@@ -27,7 +27,7 @@ static void free_name_list(name_list *list)
 
 static tp_candidates candidates_of(const name_list *list)
 {
-    return (tp_candidates){list->texts.items, list->names.items, list->texts.count};
+    return (tp_candidates){.texts = list->texts.items, .names = list->names.items, .count = list->texts.count};
 }
 
 // pprof: a routine's heading is the first of these forms that matches, so it may be mangled.
@@ -73,16 +73,16 @@ static tp_error *list_aliases(const tp_listing *listing, uint32_t index, tp_symb
 // Filters do not change which function a location is in, so this asks the whole profile.
 static uint32_t outermost_function(const tp_listing *listing, uint32_t index)
 {
-    const tp_profile *profile = listing->request->profile;
+    const tp_profile *profile = listing->request.profile;
     const tp_location *location = index < profile->locations.count ? &profile->locations.items[index] : NULL;
-    if (!location || !location->line_count || !listing->sites[index].uses)
+    if (!location || !location->line_count || !listing->locations[index].uses)
         return TP_NONE;
     return profile->lines.items[location->first_line + location->line_count - 1].function;
 }
 
 static tp_error *list_names(const tp_listing *listing, name_list *list)
 {
-    const tp_profile *profile = listing->request->profile;
+    const tp_profile *profile = listing->request.profile;
     for (uint32_t i = 0; i < listing->code.count; i++) {
         TP_TRY(tp_check_cancelled(listing->context));
         TP_TRY(list_aliases(listing, i, &list->aliases));
@@ -163,17 +163,17 @@ static tp_error *add_matches(tp_listing *listing, const name_list *list, uint32_
     uint64_t address = 0;
     bool has_address = tp_listing_address(listing, &address);
     TP_AUTO_FREE tp_map told = {0};
-    for (uint32_t i = 0; i < listing->request->profile->locations.count; i++) {
-        const tp_site *site = &listing->sites[i];
+    for (uint32_t i = 0; i < listing->request.profile->locations.count; i++) {
+        const tp_listed_location *listed = &listing->locations[i];
         uint32_t function = outermost_function(listing, i);
         uint32_t name = function == TP_NONE ? TP_NONE : list->of_function[function];
         bool is_named = name != TP_NONE && list->selected[name];
-        if (is_named && site->function != TP_NONE)
-            TP_TRY(add_routine(listing, counters, site->function, TP_STR("")));
+        if (is_named && listed->function != TP_NONE)
+            TP_TRY(add_routine(listing, counters, listed->function, TP_STR("")));
         else if (is_named)
-            TP_TRY(note_problem(listing, &told, list->texts.items[name].data, site->problem));
-        else if (has_address && site->problem && listing->view.profile.locations.items[i].address == address)
-            TP_TRY(note_problem(listing, &told, listing->request->argument, site->problem));
+            TP_TRY(note_problem(listing, &told, list->texts.items[name].data, listed->problem));
+        else if (has_address && listed->problem && listing->view.profile.locations.items[i].address == address)
+            TP_TRY(note_problem(listing, &told, listing->request.argument, listed->problem));
     }
     return NULL;
 }
@@ -182,9 +182,10 @@ static tp_error *add_matches(tp_listing *listing, const name_list *list, uint32_
 static tp_error *choose_hottest(tp_listing *listing, const uint32_t *counters, bool *live)
 {
     for (uint32_t i = 0; i < listing->view.profile.locations.count; i++) {
-        uint32_t function = listing->sites[i].function;
+        uint32_t function = listing->locations[i].function;
         if (function != TP_NONE && counters[function] != TP_NONE)
-            TP_TRY(tp_listing_link(listing, i, (tp_cost_link){0, TP_NONE, counters[function], true}));
+            TP_TRY(tp_listing_link(
+                listing, i, (tp_cost_link){.detail = TP_NONE, .routine = counters[function], .takes_flat = true}));
     }
     TP_TRY(tp_listing_count(listing));
     for (size_t i = 0; i < listing->routines.count; i++)
@@ -192,7 +193,7 @@ static tp_error *choose_hottest(tp_listing *listing, const uint32_t *counters, b
     TP_TRY(tp_listing_choose(listing, live));
     listing->links.count = 0;
     for (size_t i = 0; i < listing->view.profile.locations.count; i++)
-        listing->sites[i].first_link = TP_NONE;
+        listing->locations[i].first_link = TP_NONE;
     return NULL;
 }
 
@@ -213,7 +214,7 @@ static tp_error *finish_routine(tp_listing *listing, tp_routine *routine, bool *
 static tp_error *decode_routines(tp_listing *listing, const uint32_t *counters)
 {
     for (size_t i = 0; i < listing->shown.count; i++)
-        listing->code.items[listing->routines.items[listing->shown.items[i]].code].wanted = true;
+        listing->code.items[listing->routines.items[listing->shown.items[i]].code].disassemble = true;
     TP_TRY(tp_listing_decode(listing, counters));
     TP_TRY(tp_listing_count(listing));
     TP_AUTO_FREE tp_map told = {0};
@@ -244,8 +245,8 @@ static tp_error *find_inlined_match(const tp_listing *listing, const char **name
     bool any;
     tp_context quiet = *listing->context;
     quiet.warn = NULL;
-    TP_TRY(tp_pattern_select(&quiet, tp_listing_pattern(listing), (tp_candidates){names.items, NULL, names.count},
-                             selected, &any));
+    TP_TRY(tp_pattern_select(&quiet, tp_listing_pattern(listing),
+                             (tp_candidates){.texts = names.items, .count = names.count}, selected, &any));
     for (size_t i = names.count; i-- > 0;)
         *name = selected[i] ? names.items[i].data : *name;
     return NULL;
@@ -253,16 +254,16 @@ static tp_error *find_inlined_match(const tp_listing *listing, const char **name
 
 static tp_error *explain_no_match(const tp_listing *listing, const name_list *list)
 {
-    const char *argument = listing->request->argument, *inlined = NULL;
+    const char *argument = listing->request.argument, *inlined = NULL;
     if (listing->doubts.count)
         return tp_error_new(TP_ERR_NOT_FOUND, "%s", listing->doubts.items[0]);
     if (listing->routines.count)
         return tp_error_new(TP_ERR_NOT_FOUND, "no matches found for regexp: %s\n%s has no samples", argument,
                             listing->routines.items[0].name);
     for (size_t i = 0; !listing->code.count && i < listing->view.profile.locations.count; i++)
-        if (listing->sites[i].problem)
+        if (listing->locations[i].problem)
             return tp_error_new(TP_ERR_NOT_FOUND, "no matches found for regexp: %s\nno code was found to search: %s",
-                                argument, listing->sites[i].problem);
+                                argument, listing->locations[i].problem);
     TP_TRY(find_inlined_match(listing, &inlined));
     if (inlined)
         return tp_error_new(
@@ -275,8 +276,8 @@ static tp_error *explain_no_match(const tp_listing *listing, const name_list *li
 tp_error *tp_listing_gather_code(tp_listing *listing)
 {
     for (size_t i = 0; i < listing->view.profile.locations.count; i++)
-        listing->sites[i].wanted = listing->sites[i].uses != 0;
-    TP_TRY(tp_listing_place(listing));
+        listing->locations[i].needs_code = listing->locations[i].uses != 0;
+    TP_TRY(tp_listing_find_code(listing));
     uint64_t address;
     if (tp_listing_address(listing, &address))
         TP_TRY(tp_listing_flag_address(listing, address));

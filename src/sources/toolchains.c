@@ -6,7 +6,7 @@
 
 #include "base/folders.h"
 #include "base/path.h"
-#include "report/sources/search.h"
+#include "sources/search.h"
 
 tp_error *tp_add_folder(tp_arena *arena, tp_path_vec *folders, const char *path)
 {

@@ -3,21 +3,21 @@
 // One report owns a finder, so that each sees the files as they are now.
 #pragma once
 
-#include "analysis/query.h"
 #include "binaries/binaries.h"
 #include "object/dwarf/dwarf.h"
 
 typedef struct tp_sources tp_sources;
 
+// The source file to find.
 typedef struct {
     const char *recorded; // the path as the profile or the debug information has it
     const char *shown;    // as reports show it, after -trim_path
     // What is known of the contents. Each may be zero, but no string is NULL.
-    const char *function;          // one that the file defines
-    int64_t start_line, last_line; // where that starts, and a line that the file must have
+    const char *function;          // a function that the file defines
+    int64_t start_line, last_line; // where that function starts, and a line that the file must have
     tp_source_info debug;
     const char *build_id;
-} tp_source_wish;
+} tp_source_request;
 
 typedef struct {
     const char *path; // where the text came from; NULL if there is none
@@ -27,9 +27,15 @@ typedef struct {
     const char *note;  // for the user: where the search went, or a doubt about its result. May be NULL.
 } tp_source_file;
 
-// `confined` is as in tp_listing_options. `binaries` may be NULL.
-TP_MUST_USE tp_error *tp_sources_new(const tp_context *context, const tp_query *query, tp_binaries *binaries,
-                                     bool confined, tp_sources **out);
+typedef struct {
+    const char *source_path, *trim_path; // the flags of those names; they must outlive the finder
+    tp_binaries *binaries;               // fetches sources from debuginfod; may be NULL
+    // For a profile that is not trusted: a file is read only if, with links resolved, it lies under the working tree,
+    // -source_path or a toolchain's sources, and not in a hidden folder there.
+    bool confined;
+} tp_source_options;
+
+TP_MUST_USE tp_error *tp_sources_new(const tp_context *context, tp_source_options options, tp_sources **out);
 void tp_sources_free(tp_sources *sources); // accepts NULL
 
 // What tells recorded paths apart: Go's debug information has a "./" that its profiles lack.
@@ -39,7 +45,8 @@ tp_str tp_source_key(const char *recorded);
 const tp_source_file *tp_sources_known(const tp_sources *sources, const char *recorded);
 
 // Searches once for each recorded path. Finding nothing is no error. *out lives as long as the finder.
-TP_MUST_USE tp_error *tp_sources_find(tp_sources *sources, const tp_source_wish *wish, const tp_source_file **out);
+TP_MUST_USE tp_error *tp_sources_find(tp_sources *sources, const tp_source_request *request,
+                                      const tp_source_file **out);
 
 // False if the file, which may be NULL, has no such line.
 static inline bool tp_source_line(const tp_source_file *file, int64_t number, tp_str *text)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// sources.c - expands what the user named into single profiles.
-#include "driver/sources.h"
+// inputs.c - expands what the user named into single profiles.
+#include "driver/inputs.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,7 +24,7 @@ static bool exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-static tp_error *add_name(const tp_source_search *search, tp_source_name name)
+static tp_error *add_name(const tp_input_search *search, tp_input_name name)
 {
     name.is_base = search->is_base;
     return tp_vec_push(search->list, name) ? NULL : tp_error_nomem();
@@ -37,21 +37,21 @@ static bool serves_for_names(const char *path)
     return tp_str_is(name, "kallsyms") || tp_is_jit_map(name) || tp_file_is_object(path);
 }
 
-static bool is_output(const tp_source_search *search, const struct stat *file)
+static bool is_output(const tp_input_search *search, const struct stat *file)
 {
     struct stat output;
     return *search->output && stat(search->output, &output) == 0 && output.st_dev == file->st_dev &&
            output.st_ino == file->st_ino;
 }
 
-static tp_error *add_folder(const tp_source_search *search, const char *folder);
+static tp_error *add_folder(const tp_input_search *search, const char *folder);
 
 // What cannot be read is listed, to fail later. Links to folders are not followed, so PATH_MAX bounds the recursion.
-static tp_error *add_entry(const tp_source_search *search, const char *path)
+static tp_error *add_entry(const tp_input_search *search, const char *path)
 {
     struct stat entry, target;
     if (lstat(path, &entry) || stat(path, &target))
-        return add_name(search, (tp_source_name){path});
+        return add_name(search, (tp_input_name){path});
     if (S_ISDIR(entry.st_mode))
         return add_folder(search, path);
     if (S_ISDIR(target.st_mode))
@@ -60,7 +60,7 @@ static tp_error *add_entry(const tp_source_search *search, const char *path)
         return NULL;
     if (is_output(search, &target))
         tp_warn(search->context, "%s: the output is also a source, so an earlier result in it counts again", path);
-    return add_name(search, (tp_source_name){path});
+    return add_name(search, (tp_input_name){path});
 }
 
 // With --threads or --kcore, perf writes one recording as a folder. The reader of its file "data" finds the rest.
@@ -77,34 +77,34 @@ static tp_error *find_perf_header(tp_arena *arena, const char *folder, const cha
     return NULL;
 }
 
-static tp_error *add_folder(const tp_source_search *search, const char *folder)
+static tp_error *add_folder(const tp_input_search *search, const char *folder)
 {
     const char *header;
     TP_TRY(find_perf_header(search->arena, folder, &header));
     if (header)
-        return add_name(search, (tp_source_name){header});
+        return add_name(search, (tp_input_name){header});
     TP_AUTO_FREE tp_path_vec paths = {0};
     tp_error *error = tp_list_folder(search->arena, folder, &paths);
     if (error) {
         TP_TRY(tp_error_keep_fatal(error));
-        return add_name(search, (tp_source_name){folder});
+        return add_name(search, (tp_input_name){folder});
     }
     for (size_t i = 0; i < paths.count; i++)
         TP_TRY(add_entry(search, paths.items[i]));
     return NULL;
 }
 
-static tp_error *add_path_or_url(const tp_source_search *search, const char *name)
+static tp_error *add_path_or_url(const tp_input_search *search, const char *name)
 {
     if (strcmp(name, "-") == 0 || !tp_file_is_folder(name))
-        return add_name(search, (tp_source_name){name, .is_url = tp_looks_like_url(tp_str_of(name)) && !exists(name)});
+        return add_name(search, (tp_input_name){name, .is_url = tp_looks_like_url(tp_str_of(name)) && !exists(name)});
     size_t before = search->list->count;
     TP_TRY(add_folder(search, name));
-    return search->list->count > before ? NULL : add_name(search, (tp_source_name){name, .is_empty_folder = true});
+    return search->list->count > before ? NULL : add_name(search, (tp_input_name){name, .is_empty_folder = true});
 }
 
 // A relative path that is not in the working directory is looked for beside the list.
-static tp_error *add_line(const tp_source_search *search, tp_str home, tp_str line)
+static tp_error *add_line(const tp_input_search *search, tp_str home, tp_str line)
 {
     const char *name = tp_arena_string(search->arena, line);
     TP_TRY_ALLOC(name);
@@ -117,7 +117,7 @@ static tp_error *add_line(const tp_source_search *search, tp_str home, tp_str li
     return name[0] == '#' ? NULL : add_path_or_url(search, name);
 }
 
-static tp_error *add_list(const tp_source_search *search, const char *path)
+static tp_error *add_list(const tp_input_search *search, const char *path)
 {
     TP_AUTO_BLOB file = {0};
     TP_TRY(tp_file_read(search->context, path, &file));
@@ -131,14 +131,14 @@ static tp_error *add_list(const tp_source_search *search, const char *path)
     return search->list->count > before ? NULL : tp_error_new(TP_ERR_NOT_FOUND, "the list names no source");
 }
 
-tp_error *tp_sources_add(const tp_source_search *search, const char *argument)
+tp_error *tp_inputs_add(const tp_input_search *search, const char *argument)
 {
     if (argument[0] == '@' && !exists(argument))
         return tp_error_wrap(add_list(search, argument + 1), "%s", argument);
     return add_path_or_url(search, argument);
 }
 
-tp_error *tp_sources_put(tp_buffer *out, const tp_source_list *list)
+tp_error *tp_inputs_put(tp_buffer *out, const tp_input_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         const char *name = list->items[i].name;

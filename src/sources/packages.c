@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // packages.c - finds the sources of dependencies and standard libraries, by the rules of Go and Rust.
-#include "report/sources/search.h"
+#include "sources/search.h"
 
 // What follows the last `marker`, or nothing.
 static tp_str after_last(tp_str path, const char *marker)
@@ -90,7 +90,7 @@ static tp_error *offer_in_caches(tp_file_search *search, const tp_path_vec *cach
         put_cache_path(&escaped, module, file);
         TP_TRY(tp_buffer_finish(&escaped));
         for (size_t i = 0; i < caches->count; i++)
-            TP_TRY(tp_search_offer_under(search, caches->items[i], tp_buffer_str(&escaped), TP_CLAIM_EXACT));
+            TP_TRY(tp_search_offer_under(search, caches->items[i], tp_buffer_str(&escaped), TP_PATH_EXACT));
     }
     return tp_search_note_places(search, caches);
 }
@@ -115,7 +115,7 @@ static tp_error *offer_vendored(tp_file_search *search, const char *root, tp_str
     bool listed = false;
     for (tp_str rest = tp_bytes_as_str(list.bytes), line; !listed && tp_str_next_line(&rest, &line);)
         listed = tp_str_eat(&line, entry) && (!line.size || line.data[0] == ' ');
-    return tp_search_offer(search, path, listed ? TP_CLAIM_EXACT : TP_CLAIM_VERSION);
+    return tp_search_offer(search, path, listed ? TP_PATH_EXACT : TP_PATH_OTHER_VERSION);
 }
 
 static tp_error *search_go_module(tp_file_search *search, tp_str component)
@@ -130,10 +130,10 @@ static tp_error *search_go_module(tp_file_search *search, tp_str component)
     return NULL;
 }
 
-static tp_error *offer_under_each(tp_file_search *search, const tp_path_vec *folders, tp_str rest, tp_claim claim)
+static tp_error *offer_under_each(tp_file_search *search, const tp_path_vec *folders, tp_str rest, tp_path_match match)
 {
     for (size_t i = 0; i < folders->count; i++)
-        TP_TRY(tp_search_offer_under(search, folders->items[i], rest, claim));
+        TP_TRY(tp_search_offer_under(search, folders->items[i], rest, match));
     return tp_search_note_places(search, folders);
 }
 
@@ -166,11 +166,11 @@ static tp_error *search_rust_library(tp_file_search *search, tp_str rest)
         const char *path = tp_arena_printf(&search->scratch, "%s/%.*s", folders->items[i], TP_STR_ARGS(rest));
         TP_TRY_ALLOC(path);
         if (match == RELEASE_SAME)
-            TP_TRY(tp_search_offer(search, path, TP_CLAIM_EXACT));
+            TP_TRY(tp_search_offer(search, path, TP_PATH_EXACT));
         else if (match == RELEASE_UNKNOWN)
             TP_TRY_ALLOC(tp_vec_push(&unproven, path));
     }
-    TP_TRY(tp_search_offer_equals(search, &unproven, TP_CLAIM_VERSION));
+    TP_TRY(tp_search_offer_equals(search, &unproven, TP_PATH_OTHER_VERSION));
     return tp_search_note_places(search, folders);
 }
 
@@ -185,9 +185,9 @@ tp_error *tp_search_packages(tp_file_search *search)
     if (module.size)
         return search_go_module(search, module);
     if (crate.size)
-        return offer_under_each(search, &tools->crates, crate, TP_CLAIM_EXACT);
+        return offer_under_each(search, &tools->crates, crate, TP_PATH_EXACT);
     if (clone.size)
-        return offer_under_each(search, &tools->crate_clones, clone, TP_CLAIM_EXACT);
+        return offer_under_each(search, &tools->crate_clones, clone, TP_PATH_EXACT);
     return library.size ? search_rust_library(search, library) : NULL;
 }
 
@@ -201,7 +201,7 @@ tp_error *tp_search_go_library(tp_file_search *search)
     tp_str rest = search->path, before;
     do {
         if (!tp_str_starts_with(rest, "/") && !tp_str_contains(first_component(rest), "."))
-            TP_TRY(offer_under_each(search, &search->sources->toolchains.go_sources, rest, TP_CLAIM_VERSION));
+            TP_TRY(offer_under_each(search, &search->sources->toolchains.go_sources, rest, TP_PATH_OTHER_VERSION));
     } while (tp_str_cut(rest, "/src/", &before, &rest));
     return NULL;
 }

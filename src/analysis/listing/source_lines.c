@@ -1,28 +1,28 @@
 // SPDX-License-Identifier: Apache-2.0
-// layout.c - finds each routine's source, and turns its lines with costs or instructions into the rows to show.
+// source_lines.c - finds each routine's source, and turns its lines with costs or instructions into the rows to show.
 #include <inttypes.h>
 
-#include "analysis/names.h"
+#include "analysis/listing/steps.h"
 #include "base/sort.h"
-#include "report/listing/model.h"
+#include "sources/trim.h"
 
 enum { LONGEST_GAP = 40 }; // of -weblist: more lines without code than this are not of the function
 
 typedef TP_VEC(tp_listed_line) line_vec;
 
 static tp_error *ask_debug_information(tp_listing *listing, const tp_binary *binary, uint64_t address,
-                                       tp_source_wish *wish)
+                                       tp_source_request *request)
 {
     if (!binary || !binary->object)
         return NULL;
-    wish->build_id = binary->object->build_id;
+    request->build_id = binary->object->build_id;
     // Go's compiler records none of this, and inflating its debug sections takes time.
-    if (tp_str_ends_with(tp_str_of(wish->recorded), ".go"))
+    if (tp_str_ends_with(tp_str_of(request->recorded), ".go"))
         return NULL;
     tp_resolver *resolver;
     TP_TRY(tp_binary_resolver(binary, listing->context, &resolver));
     tp_dwarf *dwarf = tp_resolver_dwarf(resolver);
-    return dwarf ? tp_dwarf_source_info(listing->context, dwarf, address, wish->recorded, &wish->debug) : NULL;
+    return dwarf ? tp_dwarf_source_info(listing->context, dwarf, address, request->recorded, &request->debug) : NULL;
 }
 
 static tp_error *find_routine_source(tp_listing *listing, tp_routine *routine, int64_t last_line)
@@ -30,21 +30,21 @@ static tp_error *find_routine_source(tp_listing *listing, tp_routine *routine, i
     const tp_profile *profile = &listing->view.profile;
     const tp_function *function = &profile->functions.items[routine->function];
     uint32_t mapping = profile->locations.items[routine->location].mapping;
-    tp_source_wish wish = {
-        tp_listing_string(listing, function->file),
-        routine->file,
-        routine->name,
-        tp_line_number(function->start_line),
-        last_line,
+    tp_source_request request = {
+        .recorded = tp_listing_string(listing, function->file),
+        .shown = routine->file,
+        .function = routine->name,
+        .start_line = tp_line_number(function->start_line),
+        .last_line = last_line,
         .build_id = tp_listing_string(listing, mapping == TP_NONE ? 0 : profile->mappings.items[mapping].build_id)};
-    if ((routine->source = tp_sources_known(listing->sources, wish.recorded)))
+    if ((routine->source = tp_sources_known(listing->sources, request.recorded)))
         return NULL;
     tp_placement placement;
     TP_TRY(tp_listing_translate(listing, routine->location, &placement));
     if (placement.binary)
-        TP_TRY(ask_debug_information(listing, tp_binaries_get(listing->request->binaries, placement.binary),
-                                     placement.address, &wish));
-    return tp_sources_find(listing->sources, &wish, &routine->source);
+        TP_TRY(ask_debug_information(listing, tp_binaries_get(listing->request.binaries, placement.binary),
+                                     placement.address, &request));
+    return tp_sources_find(listing->sources, &request, &routine->source);
 }
 
 static tp_error *note_source(tp_listing *listing, tp_routine *routine, const tp_source_file *source)
@@ -60,7 +60,7 @@ static tp_error *note_source(tp_listing *listing, tp_routine *routine, const tp_
 
 static bool is_named_by_profile(const tp_listing *listing, const char *file)
 {
-    const tp_strings *strings = &listing->request->profile->strings;
+    const tp_strings *strings = &listing->request.profile->strings;
     return tp_strings_find(strings, tp_str_of(file)) != TP_NONE ||
            tp_strings_find(strings, tp_source_key(file)) != TP_NONE;
 }
@@ -73,19 +73,22 @@ static tp_error *find_call_source(tp_listing *listing, const tp_listed_instructi
     *out = tp_sources_known(listing->sources, frame->file);
     if (*out || !file.size || (listing->options.confined && !is_named_by_profile(listing, frame->file)))
         return NULL;
-    tp_source_wish wish = {frame->file,       NULL,        *frame->short_name ? frame->short_name : frame->name,
-                           frame->start_line, frame->line, .build_id = ""};
-    TP_TRY(tp_listing_intern(listing, tp_trim_source_path(file, query->trim_path, query->source_path), &wish.shown));
+    tp_source_request request = {.recorded = frame->file,
+                                 .function = *frame->short_name ? frame->short_name : frame->name,
+                                 .start_line = frame->start_line,
+                                 .last_line = frame->line,
+                                 .build_id = ""};
+    TP_TRY(tp_listing_intern(listing, tp_trim_source_path(file, query->trim_path, query->source_path), &request.shown));
     const tp_binary *binary = listing->binaries.items[listing->code.items[instruction->function].binary].file;
-    TP_TRY(ask_debug_information(listing, binary, instruction->code.address, &wish));
-    return tp_sources_find(listing->sources, &wish, out);
+    TP_TRY(ask_debug_information(listing, binary, instruction->code.address, &request));
+    return tp_sources_find(listing->sources, &request, out);
 }
 
 // Writers look these up by path. One that is missing costs little, so only doubts are told.
 static tp_error *find_call_sources(tp_listing *listing)
 {
-    for (size_t i = 0; i < listing->placed.count; i++) {
-        tp_line_instruction placed = listing->placed.items[i];
+    for (size_t i = 0; i < listing->line_instructions.count; i++) {
+        tp_line_instruction placed = listing->line_instructions.items[i];
         const tp_listed_instruction *instruction = &listing->instructions.items[placed.instruction];
         TP_TRY(tp_check_cancelled(listing->context));
         for (uint32_t depth = 0; depth < placed.depth && !tp_instruction_is_of_base(listing, instruction); depth++) {
@@ -109,12 +112,14 @@ static int compare_lines(const void *a, const void *b, void *unused)
 // Leaves one record for each line that has a cost or instructions, and gives each routine its run of them.
 static tp_error *merge_lines(tp_listing *listing)
 {
-    for (uint32_t i = 0; i < listing->placed.count; i++) {
-        const tp_line_instruction *placed = &listing->placed.items[i];
+    for (uint32_t i = 0; i < listing->line_instructions.count; i++) {
+        const tp_line_instruction *placed = &listing->line_instructions.items[i];
         if (!i || placed->routine != placed[-1].routine || placed->line != placed[-1].line)
-            TP_TRY_ALLOC(tp_vec_push(&listing->lines,
-                                     (tp_listed_line){placed->routine, placed->line, .first_shown = placed->line,
-                                                      .counter = TP_NONE, .instructions = {i}}));
+            TP_TRY_ALLOC(tp_vec_push(&listing->lines, (tp_listed_line){.routine = placed->routine,
+                                                                       .number = placed->line,
+                                                                       .first_shown = placed->line,
+                                                                       .counter = TP_NONE,
+                                                                       .instructions = {i}}));
         listing->lines.items[listing->lines.count - 1].instructions.count++;
     }
     tp_listed_line *lines = listing->lines.items;
@@ -146,23 +151,24 @@ static tp_error *add_rows(const tp_listing *listing, tp_routine *routine, line_v
 {
     const tp_listed_line *lines = listing->lines.items + routine->lines.first;
     size_t count = routine->lines.count;
-    bool is_mixed = listing->options.kind == TP_LISTING_MIXED;
+    bool with_code = listing->options.kind == TP_LISTING_SOURCE_AND_CODE;
     int64_t first = INT64_MAX, length = routine->source ? (int64_t)routine->source->line_count : 0;
     for (size_t i = 0; i < count; i++)
-        if (lines[i].number || !is_mixed)
+        if (lines[i].number || !with_code)
             first = TP_MIN(first, TP_MAX(lines[i].first_shown, 1));
     int64_t next = first;
-    routine->has_stretch = first <= lines[count - 1].number + TP_MARGIN_LINES;
+    routine->has_shown_range = first <= lines[count - 1].number + TP_MARGIN_LINES;
     bool has_text = routine->source && routine->source->path;
     routine->lines.first = (uint32_t)rows->count;
     for (size_t i = 0; i < count; i++) {
         tp_listed_line line = lines[i];
-        if (is_mixed && line.number - next > LONGEST_GAP) {
+        if (with_code && line.number - next > LONGEST_GAP) {
             TP_TRY(add_plain_rows(rows, next, TP_MIN(next + TP_MARGIN_LINES - 1, length)));
             next = line.number - TP_MARGIN_LINES;
         }
         TP_TRY(add_plain_rows(rows, next, TP_MIN(line.number - 1, length)));
-        line.outside = has_text ? line.number < first || line.number > length : !line.number || !routine->has_stretch;
+        line.outside =
+            has_text ? line.number < first || line.number > length : !line.number || !routine->has_shown_range;
         TP_TRY_ALLOC(tp_vec_push(rows, line));
         next = TP_MAX(next, line.number + 1);
     }
@@ -195,7 +201,7 @@ static tp_error *note_side(tp_listing *listing, tp_routine *routine)
     return NULL;
 }
 
-static tp_error *lay_out_routine(tp_listing *listing, const tp_map *new_files, tp_routine *routine, line_vec *rows)
+static tp_error *fill_routine(tp_listing *listing, const tp_map *new_files, tp_routine *routine, line_vec *rows)
 {
     int64_t last_line = listing->lines.items[routine->lines.first + routine->lines.count - 1].number;
     TP_TRY(note_side(listing, routine));
@@ -211,11 +217,14 @@ static tp_error *lay_out_routine(tp_listing *listing, const tp_map *new_files, t
     return add_rows(listing, routine, rows);
 }
 
-tp_error *tp_listing_lay_out_lines(tp_listing *listing)
+tp_error *tp_listing_fill_lines(tp_listing *listing)
 {
     const tp_profile *profile = &listing->view.profile;
-    TP_TRY(tp_sources_new(listing->context, &listing->view.query, listing->request->binaries, listing->options.confined,
-                          &listing->sources));
+    tp_source_options options = {.source_path = listing->view.query.source_path,
+                                 .trim_path = listing->view.query.trim_path,
+                                 .binaries = listing->request.binaries,
+                                 .confined = listing->options.confined};
+    TP_TRY(tp_sources_new(listing->context, options, &listing->sources));
     TP_TRY(merge_lines(listing));
     TP_AUTO_FREE tp_map new_files = {0};
     for (size_t i = 0; listing->has_other_build && i < profile->functions.count; i++)
@@ -224,7 +233,7 @@ tp_error *tp_listing_lay_out_lines(tp_listing *listing)
     TP_AUTO_FREE line_vec rows = {0};
     for (size_t i = 0; i < listing->shown.count; i++) {
         TP_TRY(tp_check_cancelled(listing->context));
-        TP_TRY(lay_out_routine(listing, &new_files, &listing->routines.items[listing->shown.items[i]], &rows));
+        TP_TRY(fill_routine(listing, &new_files, &listing->routines.items[listing->shown.items[i]], &rows));
     }
     listing->lines.count = 0;
     TP_TRY_ALLOC(tp_vec_append(&listing->lines, rows.items, rows.count));

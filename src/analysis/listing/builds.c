@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // builds.c - finds out whether a base is of another build, and which of the two builds' functions correspond.
+#include "analysis/listing/steps.h"
 #include "base/path.h"
-#include "report/listing/model.h"
 
 static size_t mapping_slot(const tp_profile *profile, const tp_location *location)
 {
@@ -59,7 +59,7 @@ static tp_error *gather_new_side(tp_listing *listing, new_side *side)
     const tp_profile *profile = &listing->view.profile;
     for (size_t i = 0; i < profile->locations.count; i++) {
         const tp_location *location = &profile->locations.items[i];
-        if (listing->sites[i].uses & TP_USED_BY_NEW)
+        if (listing->locations[i].uses & TP_USED_BY_NEW)
             TP_TRY_ALLOC(tp_map_put(&side->builds, build_key(profile, location), 0) &&
                          tp_map_put(&side->file_names, file_key(profile, location), 0));
     }
@@ -119,7 +119,7 @@ tp_error *tp_listing_compare_builds(tp_listing *listing)
     uint8_t all_sides = 0;
     for (size_t i = 0; i < profile->locations.count; i++) {
         const tp_location *location = &profile->locations.items[i];
-        uint8_t sides = sides_of(listing->sites[i].uses);
+        uint8_t sides = sides_of(listing->locations[i].uses);
         all_sides |= sides;
         for (uint32_t j = 0; j < location->line_count; j++)
             listing->function_uses[profile->lines.items[location->first_line + j].function] |= sides;
@@ -132,7 +132,7 @@ tp_error *tp_listing_compare_builds(tp_listing *listing)
     pair_functions(listing, &side);
     for (size_t i = 0; i < profile->locations.count; i++) {
         const tp_location *location = &profile->locations.items[i];
-        if (sides_of(listing->sites[i].uses) == TP_USED_BY_BASE && shows_other_build(listing, &side, location))
+        if (sides_of(listing->locations[i].uses) == TP_USED_BY_BASE && shows_other_build(listing, &side, location))
             listing->has_other_build = listing->other_build[mapping_slot(profile, location)] = true;
     }
     return NULL;
@@ -141,6 +141,6 @@ tp_error *tp_listing_compare_builds(tp_listing *listing)
 bool tp_listing_is_other_build(const tp_listing *listing, uint32_t location)
 {
     const tp_profile *profile = &listing->view.profile;
-    return listing->sites[location].uses & TP_USED_BY_BASE &&
+    return listing->locations[location].uses & TP_USED_BY_BASE &&
            listing->other_build[mapping_slot(profile, &profile->locations.items[location])];
 }
