@@ -2,6 +2,8 @@
 // events.h - the events of a recording, whose attributes give the layout of its records.
 #pragma once
 
+#include <inttypes.h>
+
 #include "base/arena.h"
 #include "base/cursor.h"
 #include "base/hash.h"
@@ -30,7 +32,25 @@ typedef struct {
     uint16_t misc;
     tp_cursor body;
     uint32_t event; // whose layout it has, or TP_NONE if its id is of no event
+    uint64_t time;  // 0 if the record has none
 } tp_perf_record;
+
+// Splits off a record, and returns its stated size. The cursor fails if that is too small, or more than is left.
+static inline size_t tp_perf_take_record(tp_cursor *c, tp_perf_record *out)
+{
+    out->type = tp_cursor_u32(c);
+    out->misc = tp_cursor_u16(c);
+    size_t size = tp_cursor_u16(c);
+    size = c->failed ? PERF_RECORD_HEADER_SIZE : size;
+    out->body = tp_cursor_take(c, (uint64_t)size - PERF_RECORD_HEADER_SIZE);
+    return size;
+}
+
+// Puts a record's offset before the error's message. NULL stays NULL.
+static inline tp_error *tp_perf_error_at(tp_error *error, uint64_t offset)
+{
+    return error ? tp_error_wrap(error, "offset %" PRIu64, offset) : NULL;
+}
 
 // Adds an event from a perf_event_attr and its list of ids. It gets the usual name of its type.
 TP_MUST_USE tp_error *tp_perf_events_add(tp_perf_events *events, tp_cursor attribute, tp_cursor ids);
@@ -43,8 +63,8 @@ tp_cursor tp_perf_take_attribute(tp_cursor *c);
 // Splits off a field of `size` bytes, and returns its text up to the first NUL.
 tp_str tp_perf_take_text(tp_cursor *c, uint64_t size);
 
-// Sets the event of one of the kernel's records, and returns its time, or 0 if it has none.
-uint64_t tp_perf_identify(const tp_perf_events *events, tp_perf_record *record);
+// Sets the event and the time of one of the kernel's records.
+void tp_perf_identify(const tp_perf_events *events, tp_perf_record *record);
 
 // The number of events between samples, or 0 if that varies.
 uint64_t tp_perf_nominal_period(const tp_perf_event *event);

@@ -9,7 +9,8 @@
 #define TP_PERF_KERNEL "[kernel.kallsyms]"
 
 // A zeroed header is empty.
-typedef struct {
+typedef struct tp_perf_header {
+    bool is_live; // the records come from the kernel, not from a file
     bool big_endian;
     tp_bytes records;
     bool is_unfinished; // perf never came back to state the size of the records

@@ -42,16 +42,16 @@ static uint32_t find_event(const tp_perf_events *events, const tp_perf_record *r
     return event == TP_NONE && id == 0 ? 0 : event; // the records that perf makes up have no id
 }
 
-uint64_t tp_perf_identify(const tp_perf_events *events, tp_perf_record *record)
+void tp_perf_identify(const tp_perf_events *events, tp_perf_record *record)
 {
     record->event = events->all.count ? find_event(events, record) : TP_NONE;
     if (record->event == TP_NONE)
-        return 0;
+        return;
     const tp_perf_event *event = &events->all.items[record->event];
     if (!(event->sample_type & PERF_SAMPLE_TIME) || (record->type != PERF_RECORD_SAMPLE && !event->sample_id_all))
-        return 0;
-    return read_identity(record, event->sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID,
-                         PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
+        return;
+    record->time = read_identity(record, event->sample_type, PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID,
+                                 PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER);
 }
 
 static tp_cursor take_array(tp_cursor *c, uint64_t count, size_t item_size)

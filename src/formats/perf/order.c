@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: Apache-2.0
+// order.c - puts records in the order of their times.
+#include "formats/perf/order.h"
+
+#include "base/sort.h"
+
+enum {
+    POLL_STEP = 4096,      // records
+    PREFETCH_DISTANCE = 4, // records
+    PREFETCH_SIZE = 256,
+    CACHE_LINE = 64,
+};
+
+typedef struct tp_perf_queued_record {
+    uint64_t time;
+    const uint8_t *start;
+    uint64_t offset;
+    uint32_t event;
+} queued_record;
+
+static tp_error *deliver_up_to(tp_perf_order *order, uint64_t time)
+{
+    queued_record *queue = order->queue.items;
+    if (order->is_unsorted)
+        TP_TRY_ALLOC(tp_sort_by_key(queue, order->queue.count, sizeof *queue));
+    order->is_unsorted = false;
+    size_t due = tp_count_keys_up_to(queue, order->queue.count, sizeof *queue, time);
+    for (size_t i = 0; i < due; i++) {
+        if (i + PREFETCH_DISTANCE < due)
+            for (size_t line = 0; line < PREFETCH_SIZE; line += CACHE_LINE)
+                __builtin_prefetch(queue[i + PREFETCH_DISTANCE].start + line);
+        tp_cursor c = tp_cursor_of((tp_bytes){queue[i].start, PERF_RECORD_HEADER_SIZE}, order->big_endian);
+        tp_perf_record record = {.event = queue[i].event, .time = queue[i].time};
+        size_t size = tp_perf_take_record(&c, &record);
+        record.body = tp_cursor_at((tp_bytes){queue[i].start, size}, PERF_RECORD_HEADER_SIZE, c.big_endian);
+        TP_TRY(tp_perf_error_at(order->handler(order->target, &record), queue[i].offset));
+        if (i % POLL_STEP == 0)
+            TP_TRY(tp_check_cancelled(order->context));
+    }
+    order->queue.count -= due;
+    if (due)
+        memmove(queue, queue + due, order->queue.count * sizeof *queue);
+    return NULL;
+}
+
+tp_error *tp_perf_order_add(tp_perf_order *order, const tp_perf_record *record, tp_perf_raw_record raw)
+{
+    if (record->time == 0 || record->time == UINT64_MAX)
+        return tp_perf_error_at(order->handler(order->target, record), raw.offset);
+    queued_record queued = {
+        .time = record->time, .start = raw.bytes.data, .offset = raw.offset, .event = record->event};
+    if (!raw.stays) {
+        order->this_round.copied_size += raw.bytes.size;
+        TP_TRY(TP_CHECK_LIMIT(order->context, decompressed_size,
+                              order->this_round.copied_size + order->last_round.copied_size));
+        TP_TRY_ALLOC(queued.start = tp_arena_copy(&order->this_round.copies, raw.bytes.data, raw.bytes.size, 1));
+    }
+    order->big_endian = record->body.big_endian;
+    order->is_unsorted |= record->time < order->newest_time;
+    order->newest_time = TP_MAX(order->newest_time, record->time);
+    TP_TRY_ALLOC(tp_vec_push(&order->queue, queued));
+    return NULL;
+}
+
+tp_error *tp_perf_order_end_round(tp_perf_order *order)
+{
+    TP_TRY(deliver_up_to(order, order->newest_time_of_last_round));
+    order->newest_time_of_last_round = order->newest_time;
+    tp_arena_release(&order->last_round.copies);
+    order->last_round = order->this_round;
+    order->this_round = (tp_perf_round){0};
+    return NULL;
+}
+
+tp_error *tp_perf_order_finish(tp_perf_order *order)
+{
+    return deliver_up_to(order, UINT64_MAX);
+}
+
+void tp_perf_order_free(tp_perf_order *order)
+{
+    tp_vec_free(&order->queue);
+    tp_arena_release(&order->this_round.copies);
+    tp_arena_release(&order->last_round.copies);
+}
