@@ -10,6 +10,7 @@ void tp_builder_free(tp_builder *builder)
     tp_index_free(&builder->functions);
     tp_index_free(&builder->label_sets);
     tp_index_free(&builder->samples);
+    tp_index_free(&builder->threads);
     tp_vec_free(&builder->sorted_labels);
 }
 

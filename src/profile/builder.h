@@ -10,8 +10,9 @@
 typedef struct {
     tp_profile *profile;
     const tp_context *context;
+    bool keeps_events; // otherwise tp_builder_add_event only notes that the input has times
     // The indexes cover the first `count` records of their kind, and catch up when they are next used.
-    tp_index functions, label_sets, samples;
+    tp_index functions, label_sets, samples, threads;
     uint64_t last_function_id;
     TP_VEC(tp_label) sorted_labels;
 } tp_builder;
@@ -73,6 +74,25 @@ void tp_builder_prefetch_samples(const tp_builder *builder, const uint64_t *hash
 TP_MUST_USE tp_error *tp_builder_sum_hashed_sample(tp_builder *builder, tp_new_sample sample, uint64_t hash,
                                                    uint32_t *index);
 TP_MUST_USE tp_error *tp_builder_add_share(tp_builder *builder, tp_share share, const int64_t *values);
+
+// Starts an input, to which the threads, events and subtotals that follow belong. tp_profile_read starts the first.
+// A file that holds a series of states starts one more for each further state, and gives each its subtotals.
+TP_MUST_USE tp_error *tp_builder_add_input(tp_builder *builder);
+
+// The input that was started last, for its reader to fill in.
+static inline tp_input *tp_builder_input(const tp_builder *builder)
+{
+    return &builder->profile->inputs.items[builder->profile->inputs.count - 1];
+}
+
+// Finds the input's thread with the same pid and tid, or adds one. A name that is not 0 replaces the earlier one.
+TP_MUST_USE tp_error *tp_builder_thread(tp_builder *builder, tp_thread thread, uint32_t *index);
+// Finds an equal kind, or adds one. Mind that a column that is not used is TP_NONE, not 0.
+TP_MUST_USE tp_error *tp_builder_event_kind(tp_builder *builder, tp_event_kind kind, uint32_t *index);
+// Notes when a part of a sample's values came about. The values themselves must be added to the sample as well.
+TP_MUST_USE tp_error *tp_builder_add_event(tp_builder *builder, tp_event event);
+// Notes the input's part of a sample. The values themselves must be added to the sample as well.
+TP_MUST_USE tp_error *tp_builder_add_subtotal(tp_builder *builder, uint32_t sample, const int64_t *values);
 
 // For formats whose mappings are as recorded: adds a region for each mapping, all in one space, and
 // makes each location's address its origin, keeping the origin's kind.

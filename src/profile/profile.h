@@ -85,6 +85,79 @@ typedef struct {
     uint32_t labels;             // in `label_sets`, or TP_NONE
 } tp_sample;
 
+typedef enum {
+    TP_ROLE_PROFILE,   // named as a plain argument
+    TP_ROLE_DIFF_BASE, // named by -diff_base
+    TP_ROLE_BASE,      // named by -base
+} tp_input_role;
+
+// The name of the clock that gives the time of day, in nanoseconds since 1970.
+#define TP_WALL_CLOCK "wall"
+
+// One profile that was read. A reader states the facts that its format tells; all others stay zero.
+typedef struct {
+    tp_string_id name; // the file or URL
+    tp_input_role role;
+    int64_t time_nanos; // its start on the wall clock
+    int64_t duration_nanos, period;
+
+    // A heap dump is a state of a process, not a stretch of its work, so dumps of one process do not add up.
+    tp_string_id process; // any text that only the states of one process share; 0 if the input is not a state
+    int64_t state_number; // a later state has a greater one; among equals the order of loading decides
+    bool is_peak;         // this state, not the last, stands for its process
+
+    // What is known to be wrong with it.
+    bool is_cut_short;
+    uint64_t lost_samples;
+    uint64_t stack_count, broken_stack_count; // a reader sets them only if enough are broken to mislead
+    tp_string_id broken_stack_remedy;         // how to record whole stacks, as a phrase in the imperative
+
+    // The clock of its events: TP_WALL_CLOCK, or a name that inputs share if they may be from one boot of one
+    // machine, such as "perf HOST". With 0 the times only count from the input's own start.
+    tp_string_id clock;
+    bool has_times;                              // true even if loading did not keep the events
+    int64_t first_event_nanos, last_event_nanos; // the start of the earliest event, and the end of the latest
+    size_t first_event, event_count;             // in `events`
+
+    bool has_subtotals;
+    size_t first_subtotal, subtotal_count; // in `subtotal_samples` and the rows of `subtotal_values`
+} tp_input;
+
+// A thread of one input. What the format does not tell is zero.
+typedef struct {
+    int64_t pid, tid;
+    tp_string_id process_name, name;
+    uint32_t input;
+} tp_thread;
+
+typedef enum {
+    TP_ACTIVITY_RUNNING,
+    TP_ACTIVITY_BLOCKED,
+    TP_ACTIVITY_RUNNABLE, // ready, but waiting for a processor
+    TP_ACTIVITY_OTHER,    // says nothing of how the thread spent its time, as with an allocation
+} tp_activity;
+
+// What an event adds to the values of its sample. A column that is not used is TP_NONE.
+typedef struct {
+    uint32_t value_column; // gains the event's value
+    uint32_t sum_column;   // gains it too, as `wall` does for both `cpu` and `off_cpu`
+    uint32_t count_column; // gains 1
+    tp_activity activity;
+    // The value is also the event's duration in nanoseconds, as for a wait or a span. A range of time takes its part
+    // of such an event, and takes any other event whole or not at all.
+    bool lasts;
+} tp_event_kind;
+
+// Something that happened at a known time. The events of an input lie together, in the order in which its reader
+// met them, which need not be the order of time. The struct is packed because a recording may have many millions.
+typedef struct __attribute__((packed, aligned(4))) {
+    int64_t time_nanos; // of its start, on its input's clock
+    int64_t value;
+    uint32_t sample;
+    uint32_t thread; // or TP_NONE
+    uint32_t kind;
+} tp_event;
+
 // One of the inputs that were merged.
 typedef struct {
     tp_string_id name;
@@ -121,6 +194,14 @@ typedef struct {
     TP_VEC(tp_function) functions;
     TP_VEC(tp_mapping) mappings; // the first is the main binary
     TP_VEC(tp_region) regions;
+
+    TP_VEC(tp_input) inputs; // in the order of loading
+    TP_VEC(tp_thread) threads;
+    TP_VEC(tp_event_kind) event_kinds;
+    TP_VEC(tp_event) events;
+    // A subtotal is one input's part of a sample, as it was recorded.
+    tp_u32_vec subtotal_samples;
+    tp_i64_vec subtotal_values; // a row for each subtotal
 
     TP_VEC(tp_source) sources; // empty unless loading was asked to keep shares
     TP_VEC(tp_share) shares;   // likewise
@@ -170,6 +251,15 @@ static inline const uint32_t *tp_sample_stack(const tp_profile *profile, const t
 static inline tp_label_set tp_sample_labels(const tp_profile *profile, const tp_sample *sample)
 {
     return sample->labels == TP_NONE ? (tp_label_set){0} : profile->label_sets.items[sample->labels];
+}
+
+// The event's start, or if it lasts, the time at which it is over.
+static inline int64_t tp_event_end(const tp_profile *profile, const tp_event *event)
+{
+    int64_t end;
+    if (!profile->event_kinds.items[event->kind].lasts || event->value <= 0)
+        return event->time_nanos;
+    return __builtin_add_overflow(event->time_nanos, event->value, &end) ? INT64_MAX : end;
 }
 
 // The column that -sample_index selects: a number, a type's name, or if empty the default.

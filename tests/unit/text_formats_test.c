@@ -56,6 +56,7 @@ static tp_error *read_profile(const tp_format *format, tp_str text, tp_profile *
 {
     tp_read_context source = {.context = &test_context, .name = "input", .wants_shares = true};
     TP_AUTO_BUILDER builder = {.profile = out, .context = &test_context};
+    TP_TRY(tp_builder_add_input(&builder));
     return format->read(&source, tp_str_as_bytes(text), &builder);
 }
 
