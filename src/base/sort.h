@@ -4,11 +4,8 @@
 
 #include <stdint.h>
 
+#include "base/compare.h"
 #include "base/error.h"
-
-#define TP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-#define TP_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define TP_MAX(a, b) ((a) > (b) ? (a) : (b))
 
 // qsort_r that accepts an empty NULL array. Not stable: make the order total.
 void tp_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *, void *), void *shared);

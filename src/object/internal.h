@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
+#include "object/function_bounds.h"
 #include "object/go_table.h"
 #include "object/symbols.h"
 
@@ -45,6 +46,8 @@ struct tp_object_state {
     pthread_mutex_t symbols_lock;
     tp_symbols *symbols[2]; // by rule
     const tp_object *image; // of a debug file: its binary, or NULL
+    pthread_mutex_t bounds_lock;
+    tp_function_bounds *bounds;
     pthread_mutex_t go_lock;
     bool go_searched;
     tp_go_table *go_table;
@@ -68,6 +71,7 @@ TP_MUST_USE tp_error *tp_object_hex(tp_object *object, tp_bytes bytes, const cha
 // Go's linker writes the id at the start of the code, except in ELF, which has a note.
 TP_MUST_USE tp_error *tp_object_read_go_build_id(tp_object *object);
 
+void tp_function_bounds_free(tp_function_bounds *bounds);
 void tp_go_table_free(tp_go_table *table);
 
 // `size` bytes at `offset`, or none if they are not all there.

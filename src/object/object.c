@@ -84,6 +84,7 @@ tp_error *tp_object_open_blob(const tp_context *context, const char *name, tp_bl
     state->file = file;
     state->object = (tp_object){.build_id = "", .go_build_id = "", .state = state};
     pthread_mutex_init(&state->symbols_lock, NULL);
+    pthread_mutex_init(&state->bounds_lock, NULL);
     pthread_mutex_init(&state->go_lock, NULL);
 
     tp_error *error = load(context, &state->object, name, slice);
@@ -117,8 +118,10 @@ void tp_object_close(tp_object *object)
     }
     for (size_t i = 0; i < TP_COUNT_OF(state->symbols); i++)
         tp_symbols_free(state->symbols[i]);
+    tp_function_bounds_free(state->bounds);
     tp_go_table_free(state->go_table);
     pthread_mutex_destroy(&state->symbols_lock);
+    pthread_mutex_destroy(&state->bounds_lock);
     pthread_mutex_destroy(&state->go_lock);
     tp_arena_release(&state->arena);
     tp_blob_free(&state->file);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // cfi_rows.c - runs an entry's instructions up to an address, which gives the rules in force there.
-#include "base/sort.h"
-#include "unwind/cfi.h"
+#include "unwind/cfi_rows.h"
+
+#include "base/compare.h"
 
 // DW_CFA_*. The last three keep an operand in their low six bits.
 enum {
@@ -184,7 +185,7 @@ static bool run_up_to(program *p, tp_cursor instructions, uint64_t address)
 bool tp_cfi_find_row(const tp_cfi *cfi, uint64_t address, tp_cfi_row *out)
 {
     tp_cfi_entry entry;
-    if (!tp_cfi_find_entry(cfi, address, &entry))
+    if (!tp_cfi_find_entry(cfi, address, &entry) || entry.return_column >= TP_CFI_COLUMNS)
         return false;
     *out = (tp_cfi_row){.frame_address.kind = TP_RULE_UNDEFINED,
                         .return_column = entry.return_column,

@@ -2,7 +2,7 @@
 // frame.h - what is known of a stopped thread: its CPU, its registers in one frame, and a copy of its stack.
 #pragma once
 
-#include "unwind/cfi.h"
+#include "unwind/cfi_rows.h"
 
 #define TP_NO_COLUMN UINT8_MAX
 

@@ -1,39 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-// cfi.h - DWARF call frame information: where a function keeps its caller's registers.
+// cfi.h - the entries of DWARF call frame information, one for each function. unwind/cfi_rows.h runs their rules.
 #pragma once
 
 #include "base/cursor.h"
 #include "base/vec.h"
 #include "object/object.h"
-
-// Only the integer registers matter for a call chain. Rules for higher columns are ignored.
-#define TP_CFI_COLUMNS 32
-
-typedef enum {
-    TP_RULE_SAME,
-    TP_RULE_UNDEFINED,
-    TP_RULE_AT_OFFSET,     // saved at the frame address plus `offset`
-    TP_RULE_OFFSET,        // is the frame address plus `offset`
-    TP_RULE_REGISTER,      // is the register `source` plus `offset`
-    TP_RULE_AT_EXPRESSION, // saved where `expression` says
-    TP_RULE_EXPRESSION,    // is what `expression` says
-} tp_rule_kind;
-
-typedef struct {
-    uint8_t kind; // a tp_rule_kind
-    uint8_t source;
-    uint8_t column;  // the register that it restores
-    uint64_t offset; // two's complement
-    tp_bytes expression;
-} tp_cfi_rule;
-
-// The rules in force at one instruction.
-typedef struct {
-    tp_cfi_rule frame_address; // the caller's stack pointer at the call
-    tp_cfi_rule registers[TP_CFI_COLUMNS];
-    uint8_t return_column;
-    bool is_signal_frame; // its "caller" was interrupted, and made no call
-} tp_cfi_row;
 
 typedef enum { TP_EH_FRAME, TP_DEBUG_FRAME } tp_cfi_kind;
 
@@ -70,9 +41,10 @@ typedef struct {
     tp_cursor initial_instructions, instructions;
 } tp_cfi_entry;
 
-// Both are false if no sound entry covers the file address.
+// False if no sound entry covers the file address.
 bool tp_cfi_find_entry(const tp_cfi *cfi, uint64_t address, tp_cfi_entry *out);
-bool tp_cfi_find_row(const tp_cfi *cfi, uint64_t address, tp_cfi_row *out);
+// The start of the first entry that starts above the address, or UINT64_MAX.
+uint64_t tp_cfi_next_start(const tp_cfi *cfi, uint64_t address);
 
 // Reads a code address of the entry from a cursor within the table.
 uint64_t tp_cfi_read_address(const tp_cfi *cfi, const tp_cfi_entry *entry, tp_cursor *cursor);

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // cfi.c - finds the entry of .eh_frame or .debug_frame that covers an address.
-#include "unwind/cfi.h"
+#include "object/cfi.h"
 
 #include "base/sort.h"
 
@@ -136,8 +136,8 @@ static bool read_common_entry(const tp_cfi *cfi, uint64_t offset, tp_cfi_entry *
     entry->code_alignment = tp_cursor_varint(c);
     entry->data_alignment = (uint64_t)tp_cursor_sleb(c);
     uint64_t return_column = version == 1 ? tp_cursor_u8(c) : tp_cursor_varint(c);
-    entry->return_column = (uint8_t)return_column;
-    if (head.failed || segment_size || return_column >= TP_CFI_COLUMNS || !read_augmentation(letters, c, entry))
+    entry->return_column = (uint8_t)TP_MIN(return_column, UINT8_MAX);
+    if (head.failed || segment_size || !read_augmentation(letters, c, entry))
         return false;
     entry->initial_instructions = *c;
     return !c->failed;
@@ -219,13 +219,10 @@ static uint64_t search_word(const tp_cfi *cfi, size_t row, size_t word)
     return cfi->search_base + read_form(&c, FORM_S32, 0);
 }
 
-// The offset of the last entry that starts at or before the address, or UINT64_MAX.
-static uint64_t find_offset(const tp_cfi *cfi, uint64_t address)
+static size_t count_entries_up_to(const tp_cfi *cfi, uint64_t address)
 {
-    if (!cfi->search_table.size) {
-        size_t count = tp_count_keys_up_to(cfi->index.items, cfi->index.count, sizeof *cfi->index.items, address);
-        return count ? cfi->index.items[count - 1].offset : UINT64_MAX;
-    }
+    if (!cfi->search_table.size)
+        return tp_count_keys_up_to(cfi->index.items, cfi->index.count, sizeof *cfi->index.items, address);
     size_t low = 0, high = cfi->search_table.size / SEARCH_ROW_SIZE;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
@@ -234,11 +231,24 @@ static uint64_t find_offset(const tp_cfi *cfi, uint64_t address)
         else
             high = middle;
     }
-    return low ? search_word(cfi, low - 1, 1) - cfi->address : UINT64_MAX;
+    return low;
 }
 
 bool tp_cfi_find_entry(const tp_cfi *cfi, uint64_t address, tp_cfi_entry *out)
 {
-    tp_cursor c = tp_cursor_at(cfi->bytes, find_offset(cfi, address), cfi->big_endian);
+    size_t count = count_entries_up_to(cfi, address);
+    if (!count)
+        return false;
+    uint64_t offset =
+        cfi->search_table.size ? search_word(cfi, count - 1, 1) - cfi->address : cfi->index.items[count - 1].offset;
+    tp_cursor c = tp_cursor_at(cfi->bytes, offset, cfi->big_endian);
     return !c.failed && read_entry(cfi, take_record(cfi, &c), out) && address - out->start < out->size;
+}
+
+uint64_t tp_cfi_next_start(const tp_cfi *cfi, uint64_t address)
+{
+    size_t next = count_entries_up_to(cfi, address);
+    if (cfi->search_table.size)
+        return next < cfi->search_table.size / SEARCH_ROW_SIZE ? search_word(cfi, next, 0) : UINT64_MAX;
+    return next < cfi->index.count ? cfi->index.items[next].start : UINT64_MAX;
 }
