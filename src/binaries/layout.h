@@ -7,6 +7,10 @@
 #include "object/object.h"
 #include "profile/profile.h"
 
+// As a region's offset: the region is the file's whole image, and starts at its base. The Firefox Profiler records
+// addresses so.
+#define TP_OFFSET_OF_IMAGE_BASE UINT64_MAX
+
 typedef enum {
     TP_BIAS_BY_OFFSET,     // the region's file offset lies in a segment
     TP_BIAS_BY_SPAN,       // the region stretches over several segments
@@ -14,7 +18,7 @@ typedef enum {
     TP_BIAS_BY_NEIGHBOUR,  // another region of the process settles it
     TP_BIAS_STATED,        // the profile records it
     TP_BIAS_ZERO,          // the addresses are the file's own
-    TP_BIAS_BY_IMAGE_BASE, // Mach-O and PE
+    TP_BIAS_BY_IMAGE_BASE, // Mach-O and PE, and addresses that are recorded from the image base
     TP_BIAS_BY_SYMBOL,     // a kernel
     TP_BIAS_BY_START,      // a kernel module
 } tp_bias_rule;

@@ -222,6 +222,8 @@ static void propose_for_region(proposer *p, size_t index, bool offsets_lost)
     const tp_region *region = &p->regions[index];
     if (region->has_bias) {
         propose(p, region->bias, NULL, TP_BIAS_STATED);
+    } else if (region->offset == TP_OFFSET_OF_IMAGE_BASE) {
+        propose(p, region->start - p->object->image_base, NULL, TP_BIAS_BY_IMAGE_BASE);
     } else if (tp_region_is_whole_space(region)) {
         propose(p, 0, NULL, TP_BIAS_ZERO);
     } else if (p->object->format != TP_OBJECT_ELF) {

@@ -56,6 +56,8 @@ static const tp_format *surest_format(tp_bytes bytes)
     const tp_format *surest = NULL;
     tp_match best = TP_MATCH_NONE;
     for (size_t i = 0; i < TP_COUNT_OF(formats) && best < TP_MATCH_SURE; i++) {
+        if (surest && !surest->is_text && formats[i]->is_text)
+            continue; // a binary format has seen bytes that no text has, and text formats search far for their headers
         tp_bytes input = input_for(formats[i], bytes);
         tp_match match = input.size ? formats[i]->sniff(input) : TP_MATCH_NONE;
         if (match > best) {
