@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-// go_text.c - reads Go's text profiles of counts, such as goroutine and threadcreate with debug=1.
+// go_text.c - reads the profiles that Go writes with debug=1.
+// Those of the heap and of contention have the rows of Google's older formats. The rest, such as goroutine, are counts.
 #include "formats/drop_frames.h"
+#include "formats/go_text/names.h"
 #include "formats/legacy/counters.h"
 
 // "NAME profile: total N"
@@ -44,9 +46,26 @@ static tp_error *read_counts(const tp_read_context *source, tp_bytes input, tp_b
     return tp_legacy_finish(&reader);
 }
 
-static tp_match sniff_counts(tp_bytes input)
+static tp_error *read_go_text(const tp_read_context *source, tp_bytes input, tp_builder *into)
 {
-    return tp_header_of_input(input) == TP_HEADER_GO_COUNT ? TP_MATCH_SURE : TP_MATCH_NONE;
+    tp_lines lines = tp_lines_of(input);
+    tp_header header = tp_header_find(&lines);
+    if (header == TP_HEADER_HEAP)
+        TP_TRY(tp_format_legacy_heap.read(source, input, into));
+    else if (header == TP_HEADER_CONTENTION)
+        TP_TRY(tp_format_contention.read(source, input, into));
+    else
+        TP_TRY(read_counts(source, input, into));
+    return tp_go_read_names(lines, into);
 }
 
-const tp_format tp_format_go_text = {.name = "go_text", .is_text = true, .sniff = sniff_counts, .read = read_counts};
+static tp_match sniff_go_text(tp_bytes input)
+{
+    tp_lines lines = tp_header_window(input);
+    tp_header header = tp_header_find(&lines);
+    bool is_go = header == TP_HEADER_GO_COUNT || (header == TP_HEADER_HEAP && tp_str_contains(lines.line, "@ heap/")) ||
+                 (header == TP_HEADER_CONTENTION && !tp_str_starts_with(lines.line, "--- contentionz"));
+    return is_go ? TP_MATCH_SURE : TP_MATCH_NONE;
+}
+
+const tp_format tp_format_go_text = {.name = "go_text", .is_text = true, .sniff = sniff_go_text, .read = read_go_text};

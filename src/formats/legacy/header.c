@@ -96,9 +96,14 @@ tp_header tp_header_find(tp_lines *lines)
     return TP_HEADER_NONE;
 }
 
+tp_lines tp_header_window(tp_bytes input)
+{
+    return tp_lines_of(tp_str_as_bytes(tp_str_head(tp_bytes_as_str(input), 2 * (size_t)PREAMBLE_SIZE)));
+}
+
 tp_header tp_header_of_input(tp_bytes input)
 {
-    tp_lines lines = tp_lines_of(tp_str_as_bytes(tp_str_head(tp_bytes_as_str(input), 2 * (size_t)PREAMBLE_SIZE)));
+    tp_lines lines = tp_header_window(input);
     return tp_header_find(&lines);
 }
 

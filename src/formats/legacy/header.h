@@ -20,6 +20,9 @@ typedef enum {
 tp_header tp_header_find(tp_lines *lines);
 tp_header tp_header_of_input(tp_bytes input);
 
+// The lines at the start of the input, among which a header may be.
+tp_lines tp_header_window(tp_bytes input);
+
 // Whether the line is "--- Thread ID (name: NAME/TID) stack: ---".
 bool tp_header_is_thread(tp_str line);
 
