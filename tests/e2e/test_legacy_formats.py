@@ -189,14 +189,12 @@ def test_a_wrapped_counter_is_named_and_spares_the_other_columns(row, column, va
     assert f"line 2: a counter of {column} has wrapped" in result.err and "cut short" not in result.err
 
 
-def test_a_wrapped_counter_is_a_doubt_only_for_reports_that_show_it():
+def test_all_wrapped_counters_share_one_warning():
     row = "2: 4000 [-1294967296: -1294967296]"
     path = save(heap(f"{row} @ heapprofile", f"{row} @ 0x401008"))
-    spared = trueprof("-symbolize=none", "-strict", "-top", "-unit=B", path)
-    assert "of 4000B total" in spared.out and spared.err.count("\n") == 1 and "another sample type" in spared.err
-    assert "of alloc_space has wrapped" in trueprof("-symbolize=none", "-top", "-alloc_space", path).err
-    for flags in (["-top", "-alloc_space"], ["-top", "-sample_index=0"], ["-top", "-mean"], ["-proto"], []):
-        assert "may be too low" in trueprof("-symbolize=none", "-strict", *flags, path, status=2).err
+    result = trueprof("-symbolize=none", "-top", "-unit=B", path)
+    assert "of 4000B total" in result.out and result.err.count("\n") == 1
+    assert "of alloc_objects and alloc_space has wrapped" in result.err
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
+#include "base/buffer.h"
+#include "base/sort.h"
 #include "formats/legacy/memory_map.h"
-
-#define WRAPPED "%s: line %zu: a counter of %s has wrapped to a negative value"
 
 void tp_legacy_free(tp_legacy *reader)
 {
@@ -129,22 +129,21 @@ tp_error *tp_legacy_check_wraps(const tp_legacy *reader)
 {
     if (!reader->has_wrapped)
         return NULL;
-    const tp_read_context *source = reader->source;
     const tp_profile *profile = reader->into->profile;
-    uint32_t shown = TP_NONE, first = 0;
-    if (source->sample_index) // the report will complain of an unknown type
-        TP_TRY(tp_error_keep_fatal(tp_profile_find_column(profile, source->sample_index, &shown)));
-    while (!reader->wrapped_line[first])
-        first++;
-    bool is_spared = shown < TP_LEGACY_COLUMNS && !reader->wrapped_line[shown];
-    uint32_t column = shown < TP_LEGACY_COLUMNS && !is_spared ? shown : first;
-    const char *type = tp_profile_string(profile, profile->sample_types.items[column].type).data;
-    if (!is_spared)
-        return tp_warn_or_fail(source->context, WRAPPED ", so that sample type may be too low", source->name,
-                               reader->wrapped_line[column], type);
-    tp_warn(source->context, WRAPPED "; this report is of another sample type", source->name,
-            reader->wrapped_line[column], type);
-    return NULL;
+    TP_AUTO_BUFFER types = {0};
+    size_t first_line = SIZE_MAX;
+    for (size_t i = 0; i < TP_LEGACY_COLUMNS; i++) {
+        if (!reader->wrapped_line[i])
+            continue;
+        tp_puts(&types, types.size ? " and " : "");
+        tp_put(&types, tp_profile_string(profile, profile->sample_types.items[i].type));
+        first_line = TP_MIN(first_line, reader->wrapped_line[i]);
+    }
+    TP_TRY(tp_buffer_finish(&types));
+    return tp_warn_or_fail(reader->source->context,
+                           "%s: line %zu: a counter of %.*s has wrapped to a negative value, so that sample type may "
+                           "be too low",
+                           reader->source->name, first_line, TP_STR_ARGS(tp_buffer_str(&types)));
 }
 
 tp_error *tp_legacy_finish(tp_legacy *reader)

@@ -42,7 +42,7 @@ TP_MUST_USE tp_error *tp_legacy_bad_row(tp_legacy *reader, const char *expected)
 // Warns, once, if the rows add up to less than the header's total.
 TP_MUST_USE tp_error *tp_legacy_check_total(tp_legacy *reader, const char *what, int64_t sum, int64_t total);
 
-// Tells of all wrapped counters in one line. They are a doubt about the result only if the report may show their type.
+// Tells of all wrapped counters in one line.
 TP_MUST_USE tp_error *tp_legacy_check_wraps(const tp_legacy *reader);
 
 // After the rows of a format that always has a memory map: warns, once, if the file ends there.

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 // perf_script.c - the reader of the text that perf script prints.
 // An address there may be an offset in a file or one in a process, so frames keep the names that perf gave them.
+#include <inttypes.h>
+
 #include "base/buffer.h"
 #include "base/path.h"
 #include "binaries/finding.h"
-#include "formats/perf/tally.h"
+#include "formats/perf/naming.h"
 #include "formats/perf_script/samples.h"
 
 #define UNNAMED_EVENT "perf"
@@ -12,7 +14,9 @@
 typedef struct {
     const tp_read_context *reader;
     tp_builder *builder;
-    tp_perf_tally tally;
+    tp_u32_vec stack;          // of the current sample
+    tp_i64_vec values;         // all zero between samples
+    tp_u32_vec event_kinds;    // for each event
     tp_strings events;         // an event's place is its id less one
     tp_strings location_texts; // likewise for locations
     tp_map mapping_by_file;
@@ -23,7 +27,9 @@ typedef struct {
 
 static void script_free(script *s)
 {
-    tp_perf_tally_free(&s->tally);
+    tp_vec_free(&s->stack);
+    tp_vec_free(&s->values);
+    tp_vec_free(&s->event_kinds);
     tp_strings_free(&s->events);
     tp_strings_free(&s->location_texts);
     tp_map_free(&s->mapping_by_file);
@@ -104,7 +110,7 @@ static tp_error *push_location(script *s, const tp_script_frame_text *texts, siz
     if (id > profile->locations.count)
         TP_TRY(add_location(s, texts, count));
     s->frames_in_mapping.items[profile->locations.items[id - 1].mapping]++;
-    TP_TRY_ALLOC(tp_vec_push(&s->tally.stack, id - 1));
+    TP_TRY_ALLOC(tp_vec_push(&s->stack, id - 1));
     return NULL;
 }
 
@@ -113,8 +119,21 @@ static tp_str event_of(const tp_script_heading *heading)
     return heading->event.size ? heading->event : TP_STR(UNNAMED_EVENT);
 }
 
+static tp_error *add_event(script *s, const tp_script_heading *h, tp_event event)
+{
+    tp_thread thread = {.pid = h->pid, .tid = h->tid};
+    TP_TRY(tp_builder_string(s->builder, h->comm, &thread.name));
+    thread.process_name = h->has_pid && h->pid == h->tid ? thread.name : 0;
+    uint32_t index = TP_NONE;
+    if (h->has_tid)
+        TP_TRY(tp_builder_thread(s->builder, thread, &index));
+    event.thread = index;
+    return tp_builder_add_event(s->builder, event);
+}
+
 static tp_error *add_sample(script *s, const tp_script_samples *text)
 {
+    s->stack.count = 0;
     for (size_t i = 0, count; i < text->frames.count; i += count) {
         count = count_frames_of_location(text->frames.items + i, text->frames.count - i);
         TP_TRY(push_location(s, text->frames.items + i, count));
@@ -123,8 +142,47 @@ static tp_error *add_sample(script *s, const tp_script_samples *text)
     uint32_t labels;
     TP_TRY(
         tp_perf_thread_labels(s->builder, h->comm, h->has_pid ? &h->pid : NULL, h->has_tid ? &h->tid : NULL, &labels));
-    TP_TRY(tp_perf_tally_count(&s->tally, tp_strings_find(&s->events, event_of(h)) - 1, h->has_period ? h->period : 1));
-    return tp_perf_tally_add(&s->tally, labels, h->time);
+    if (h->has_period && h->period > INT64_MAX)
+        return tp_error_new(TP_ERR_MALFORMED, "a sample's period of %" PRIu64 " is too large", h->period);
+    size_t event = tp_strings_find(&s->events, event_of(h)) - 1;
+    int64_t period = h->has_period ? (int64_t)h->period : 1, *values = s->values.items + event * TP_PERF_COLUMNS;
+    values[TP_PERF_COUNT_COLUMN] = 1;
+    values[TP_PERF_PERIOD_COLUMN] = period;
+    tp_new_sample sample = {
+        .stack = s->stack.items, .depth = s->stack.count, .labels = labels, .values = s->values.items};
+    uint32_t index;
+    TP_TRY(tp_builder_sum_sample(s->builder, sample, &index));
+    values[TP_PERF_COUNT_COLUMN] = values[TP_PERF_PERIOD_COLUMN] = 0;
+
+    // perf record --off-cpu gives its sums the last times there are, so that they are sorted last.
+    const tp_input *input = tp_builder_input(s->builder);
+    bool has_time = h->has_time && h->time <= INT64_MAX;
+    if (!has_time && !input->has_times)
+        return NULL;
+    return add_event(s, h,
+                     (tp_event){.time_nanos = has_time ? (int64_t)h->time : input->last_event_nanos,
+                                .value = period,
+                                .sample = index,
+                                .kind = s->event_kinds.items[event]});
+}
+
+static tp_error *add_columns(script *s)
+{
+    const tp_str *events = s->events.texts.items;
+    TP_TRY(tp_perf_name_columns(s->builder, events, s->events.texts.count));
+    TP_TRY_ALLOC(tp_vec_append(&s->values, NULL, s->events.texts.count * TP_PERF_COLUMNS));
+    for (uint32_t i = 0; i < s->events.texts.count; i++) {
+        bool is_running =
+            tp_perf_is_clock(events[i]) ? !tp_str_contains(events[i], "offcpu") : tp_str_contains(events[i], "cycles");
+        tp_event_kind kind = {.value_column = i * TP_PERF_COLUMNS + TP_PERF_PERIOD_COLUMN,
+                              .sum_column = TP_NONE,
+                              .count_column = i * TP_PERF_COLUMNS + TP_PERF_COUNT_COLUMN,
+                              .activity = is_running ? TP_ACTIVITY_RUNNING : TP_ACTIVITY_OTHER};
+        uint32_t index;
+        TP_TRY(tp_builder_event_kind(s->builder, kind, &index));
+        TP_TRY_ALLOC(tp_vec_push(&s->event_kinds, index));
+    }
+    return NULL;
 }
 
 // The columns must be known before the first sample is added.
@@ -145,7 +203,7 @@ static tp_error *find_events(script *s, tp_bytes input)
     }
     if (s->events.texts.count == 0)
         return tp_error_new(TP_ERR_MALFORMED, "this output of perf script has no samples");
-    TP_TRY(tp_perf_tally_set_events(&s->tally, s->events.texts.items, s->events.texts.count));
+    TP_TRY(add_columns(s));
 
     // Each sample then counts as one event, which is no nanosecond.
     tp_profile *profile = s->builder->profile;
@@ -209,10 +267,11 @@ static void choose_main_program(script *s)
 
 static tp_error *read_script(const tp_read_context *reader, tp_bytes input, tp_builder *into)
 {
-    TP_CLEANUP(script_free) script s = {reader, into, .tally = {into, reader->wants_shares}};
+    TP_CLEANUP(script_free) script s = {.reader = reader, .builder = into};
     TP_TRY(find_events(&s, input));
     TP_TRY(add_samples(&s, input));
-    TP_TRY(tp_perf_tally_finish(&s.tally));
+    tp_input *facts = tp_builder_input(into);
+    into->profile->duration_nanos = facts->duration_nanos = facts->last_event_nanos - facts->first_event_nanos;
     choose_main_program(&s);
     return NULL;
 }
