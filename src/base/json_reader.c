@@ -2,6 +2,9 @@
 // json_reader.c - scans JSON's strings, numbers and brackets without recursion.
 #include "base/json_reader.h"
 
+#include <endian.h>
+#include <math.h>
+
 #include "base/vec.h"
 
 static const char escape_letters[] = "\"\\/bfnrt", escaped_bytes[] = "\"\\/\b\f\n\r\t";
@@ -13,18 +16,24 @@ static bool fail(tp_json_reader *reader)
     return false;
 }
 
-// The next byte that is not white space; NUL at the end and after a failure.
-static char peek(tp_json_reader *reader)
+static inline char peek(tp_json_reader *reader)
 {
-    for (; reader->state == TP_JSON_SOUND && reader->at < reader->text.size; reader->at++) {
+    if (reader->state != TP_JSON_SOUND)
+        return '\0';
+    for (; reader->at < reader->text.size; reader->at++) {
         char c = reader->text.data[reader->at];
-        if (c != ' ' && c != '\n' && c != '\r' && c != '\t')
+        if (c > ' ' || (c != ' ' && c != '\n' && c != '\r' && c != '\t'))
             return c;
     }
     return '\0';
 }
 
-static bool eat(tp_json_reader *reader, char c)
+char tp_json_peek(tp_json_reader *reader)
+{
+    return peek(reader);
+}
+
+static inline bool eat(tp_json_reader *reader, char c)
 {
     bool found = peek(reader) == c;
     reader->at += found;
@@ -49,21 +58,40 @@ static size_t escape_size(tp_str text)
     return memchr(escape_letters, text.data[1], sizeof escape_letters - 1) ? 2 : eat_code_unit(&text, &unit) ? 6 : 0;
 }
 
+// The offset of the next quote, backslash or control character, or the size of the text. It tests eight bytes at once.
+static inline size_t end_of_plain_bytes(tp_str text, size_t at)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (uint64_t word; text.size - at >= sizeof word; at += sizeof word) {
+        memcpy(&word, text.data + at, sizeof word);
+        word = le64toh(word);
+        uint64_t below = ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) | (word - ones * ' ');
+        uint64_t found = below & ~word & ones * 0x80;
+        if (found)
+            return at + (size_t)__builtin_ctzll(found) / 8;
+    }
+    while (at < text.size && text.data[at] != '"' && text.data[at] != '\\' && (uint8_t)text.data[at] >= ' ')
+        at++;
+    return at;
+}
+
 static tp_str take_string(tp_json_reader *reader)
 {
     if (!eat(reader, '"') && !fail(reader))
         return TP_STR("");
-    tp_str rest = tp_str_skip(reader->text, reader->at);
-    size_t size = 0;
-    for (size_t step = 1; step && size < rest.size && rest.data[size] != '"'; size += step)
-        step = rest.data[size] == '\\' ? escape_size(tp_str_skip(rest, size)) : (uint8_t)rest.data[size] >= ' ';
-    reader->at += size;
-    if (size == rest.size || rest.data[size] != '"') {
-        fail(reader);
-        return TP_STR("");
+    tp_str text = reader->text;
+    size_t start = reader->at, at = start;
+    for (size_t step = 1; step; at += step) {
+        at = end_of_plain_bytes(text, at);
+        if (at < text.size && text.data[at] == '"') {
+            reader->at = at + 1;
+            return (tp_str){text.data + start, at - start};
+        }
+        step = at < text.size && text.data[at] == '\\' ? escape_size(tp_str_skip(text, at)) : 0;
     }
-    reader->at++;
-    return tp_str_head(rest, size);
+    reader->at = at;
+    fail(reader);
+    return TP_STR("");
 }
 
 static bool starts_number(char c)
@@ -71,29 +99,108 @@ static bool starts_number(char c)
     return c == '-' || tp_is_digit(c);
 }
 
-static bool continues_number(char c)
+// A number's first 19 digits, and the power of ten that they are multiplied by.
+typedef struct {
+    uint64_t digits;
+    int64_t exponent;
+    bool is_negative;
+    bool is_plain; // written without a fraction or an exponent
+} decimal;
+
+enum { LARGEST_POWER = 19, LARGEST_EXPONENT = 9999 };
+
+static const uint64_t powers_of_ten[LARGEST_POWER + 1] = {
+    1U,
+    10U,
+    100U,
+    1000U,
+    10000U,
+    100000U,
+    1000000U,
+    10000000U,
+    100000000U,
+    1000000000U,
+    10000000000U,
+    100000000000U,
+    1000000000000U,
+    10000000000000U,
+    100000000000000U,
+    1000000000000000U,
+    10000000000000000U,
+    100000000000000000U,
+    1000000000000000000U,
+    10000000000000000000U,
+};
+
+// False if there is no digit.
+static inline bool scan_digits(tp_str text, size_t *position, bool is_fraction, decimal *number)
 {
-    return starts_number(c) || c == '.' || c == '+' || c == 'e' || c == 'E';
+    size_t first = *position, at = first;
+    uint64_t digits = number->digits;
+    for (; at < text.size && tp_is_digit(text.data[at]) && digits < powers_of_ten[LARGEST_POWER - 1]; at++)
+        digits = digits * 10 + (uint64_t)(text.data[at] - '0');
+    number->digits = digits;
+    number->exponent -= is_fraction ? (int64_t)(at - first) : 0;
+    for (; at < text.size && tp_is_digit(text.data[at]); at++)
+        number->exponent += !is_fraction;
+    *position = at;
+    return at > first;
 }
 
-static tp_json_number take_number(tp_json_reader *reader)
+static bool scan_exponent(tp_str text, size_t *at, decimal *number)
 {
-    tp_str rest = tp_str_skip(reader->text, reader->at), after = rest;
-    int64_t integer;
-    if (tp_str_eat_int(&after, &integer) && !(after.size && continues_number(after.data[0]))) {
-        reader->at += rest.size - after.size;
-        return (tp_json_number){(double)integer, integer, true};
+    bool is_negative = *at < text.size && text.data[*at] == '-';
+    *at += is_negative || (*at < text.size && text.data[*at] == '+');
+    decimal written = {0};
+    bool found = scan_digits(text, at, false, &written);
+    int64_t size = written.digits < LARGEST_EXPONENT ? (int64_t)written.digits : LARGEST_EXPONENT;
+    number->exponent += is_negative ? -size : size;
+    return found;
+}
+
+// Moves *at past the number, or to the byte at which it is malformed.
+static inline bool scan_decimal(tp_str text, size_t *at, decimal *number)
+{
+    *number = (decimal){.is_negative = *at < text.size && text.data[*at] == '-', .is_plain = true};
+    *at += number->is_negative;
+    if (!scan_digits(text, at, false, number))
+        return false;
+    if (*at < text.size && text.data[*at] == '.') {
+        number->is_plain = false;
+        ++*at;
+        if (!scan_digits(text, at, true, number))
+            return false;
     }
-    char digits[128], *end;
-    size_t size = 0;
-    for (; size < rest.size && size + 1 < sizeof digits && continues_number(rest.data[size]); size++)
-        digits[size] = rest.data[size];
-    digits[size] = '\0';
-    tp_json_number number = {.value = strtod(digits, &end)};
-    reader->at += size;
-    if (*end)
-        fail(reader);
-    return number;
+    if (*at == text.size || (text.data[*at] | 0x20) != 'e')
+        return true;
+    number->is_plain = false;
+    ++*at;
+    return scan_exponent(text, at, number);
+}
+
+static inline bool take_decimal(tp_json_reader *reader, decimal *number)
+{
+    size_t at = reader->at;
+    bool is_sound = scan_decimal(reader->text, &at, number);
+    reader->at = at;
+    return is_sound || fail(reader);
+}
+
+// Rounds half away from zero. False if the result does not fit.
+static inline bool scale(decimal number, int64_t decimals, int64_t *out)
+{
+    int64_t exponent = number.digits ? number.exponent + decimals : 0;
+    uint64_t size = number.digits;
+    if (exponent < -LARGEST_POWER)
+        size = 0;
+    else if (exponent < 0)
+        size = (size + powers_of_ten[-exponent] / 2) / powers_of_ten[-exponent];
+    else if (exponent > LARGEST_POWER || __builtin_mul_overflow(size, powers_of_ten[exponent], &size))
+        return false;
+    if (size > INT64_MAX)
+        return false;
+    *out = number.is_negative ? -(int64_t)size : (int64_t)size;
+    return true;
 }
 
 static void take_word(tp_json_reader *reader, const char *word)
@@ -107,15 +214,16 @@ static void take_word(tp_json_reader *reader, const char *word)
 static void skip_scalar(tp_json_reader *reader)
 {
     char first = peek(reader);
+    decimal number;
     if (starts_number(first))
-        take_number(reader);
+        take_decimal(reader, &number);
     else if (first == 't' || first == 'f' || first == 'n')
         take_word(reader, first == 't' ? "true" : first == 'f' ? "false" : "null");
     else
         take_string(reader);
 }
 
-static bool next_value(tp_json_reader *reader, char closing)
+static inline bool next_value(tp_json_reader *reader, char closing)
 {
     bool is_first = reader->just_entered;
     reader->just_entered = false;
@@ -137,24 +245,89 @@ bool tp_json_next_member(tp_json_reader *reader, tp_str *key)
     return eat(reader, ':') || fail(reader);
 }
 
-void tp_json_skip(tp_json_reader *reader)
+// Which of the open brackets are braces, the innermost in the lowest bit. Only past 64 of them is memory needed.
+typedef struct {
+    uint64_t braces;
+    size_t depth;
+    tp_u64_vec outer;
+} bracket_stack;
+
+static bool push_bracket(bracket_stack *open, bool is_brace)
 {
-    TP_AUTO_FREE TP_VEC(char) open = {0};
+    if (open->depth && open->depth % 64 == 0 && !tp_vec_push(&open->outer, open->braces))
+        return false;
+    open->braces = open->braces << 1 | is_brace;
+    open->depth++;
+    return true;
+}
+
+static void pop_bracket(bracket_stack *open)
+{
+    open->depth--;
+    open->braces =
+        open->outer.count && open->depth % 64 == 0 ? open->outer.items[--open->outer.count] : open->braces >> 1;
+}
+
+static void skip_nested(tp_json_reader *reader)
+{
+    bracket_stack open = {0};
     do {
         char first = peek(reader);
         if (first != '{' && first != '[')
             skip_scalar(reader);
-        else if ((int64_t)open.count >= reader->context->limits.nesting)
+        else if ((int64_t)open.depth >= reader->context->limits.nesting)
             reader->state = TP_JSON_TOO_DEEP;
-        else if (!tp_vec_push(&open, first))
+        else if (!push_bracket(&open, first == '{'))
             reader->state = TP_JSON_NO_MEMORY;
         else
             reader->just_entered = eat(reader, first);
         tp_str key;
-        while (open.count &&
-               !(open.items[open.count - 1] == '{' ? tp_json_next_member(reader, &key) : tp_json_next_item(reader)))
-            open.count--;
-    } while (open.count);
+        while (open.depth && !(open.braces & 1 ? tp_json_next_member(reader, &key) : next_value(reader, ']')))
+            pop_bracket(&open);
+    } while (open.depth);
+    tp_vec_free(&open.outer);
+}
+
+void tp_json_skip(tp_json_reader *reader)
+{
+    char first = peek(reader);
+    if (first == '{' || first == '[')
+        skip_nested(reader);
+    else
+        skip_scalar(reader);
+}
+
+static void match_brackets(tp_json_reader *reader)
+{
+    static const bool is_structure[256] = {['"'] = true, ['['] = true, [']'] = true, ['{'] = true, ['}'] = true};
+    tp_str text = reader->text;
+    int64_t depth = 0;
+    do {
+        size_t at = reader->at;
+        while (at < text.size && !is_structure[(uint8_t)text.data[at]])
+            at++;
+        reader->at = at;
+        if (at == text.size) {
+            fail(reader);
+        } else if (text.data[at] == '"') {
+            take_string(reader);
+        } else if ((depth += text.data[at] == '[' || text.data[at] == '{' ? 1 : -1) > reader->context->limits.nesting) {
+            reader->state = TP_JSON_TOO_DEEP;
+        } else {
+            reader->at++;
+        }
+    } while (depth && reader->state == TP_JSON_SOUND);
+}
+
+tp_json_reader tp_json_defer(tp_json_reader *reader)
+{
+    char first = peek(reader);
+    tp_json_reader value = *reader;
+    if (first == '{' || first == '[')
+        match_brackets(reader);
+    else
+        skip_scalar(reader);
+    return value;
 }
 
 bool tp_json_enter(tp_json_reader *reader, char bracket)
@@ -173,12 +346,36 @@ tp_str tp_json_read_string(tp_json_reader *reader)
     return TP_STR("");
 }
 
+static double value_of(decimal number)
+{
+    double size = (double)number.digits, power = pow(10, fabs((double)number.exponent));
+    size = !number.digits ? 0 : number.exponent < 0 ? size / power : size * power;
+    return number.is_negative ? -size : size;
+}
+
 tp_json_number tp_json_read_number(tp_json_reader *reader)
 {
-    if (starts_number(peek(reader)))
-        return take_number(reader);
-    tp_json_skip(reader);
+    decimal number;
+    int64_t integer;
+    if (!starts_number(peek(reader)))
+        tp_json_skip(reader);
+    else if (!take_decimal(reader, &number))
+        return (tp_json_number){0};
+    else if (number.is_plain && scale(number, 0, &integer))
+        return (tp_json_number){.value = (double)integer, .integer = integer, .is_integer = true};
+    else
+        return (tp_json_number){.value = value_of(number)};
     return (tp_json_number){0};
+}
+
+bool tp_json_read_scaled(tp_json_reader *reader, unsigned decimals, int64_t *out)
+{
+    decimal number;
+    if (starts_number(peek(reader)))
+        return take_decimal(reader, &number) && scale(number, decimals, out);
+    size_t at = 0;
+    tp_str text = tp_json_read_string(reader);
+    return scan_decimal(text, &at, &number) && at == text.size && scale(number, decimals, out);
 }
 
 bool tp_json_at_end(tp_json_reader *reader)
@@ -200,6 +397,14 @@ tp_error *tp_json_reader_check(const tp_json_reader *reader)
         return tp_error_new(TP_ERR_MALFORMED, "offset %zu: the file is cut short (truncated)", reader->at);
     return tp_error_new(TP_ERR_MALFORMED, "offset %zu: malformed JSON at \"%.*s\"", reader->at,
                         TP_STR_ARGS(tp_str_head(rest, tp_str_find_byte(tp_str_head(rest, 20), '\n'))));
+}
+
+tp_error *tp_json_locate(const tp_json_reader *reader, tp_error *error)
+{
+    if (reader->state == TP_JSON_SOUND || tp_error_is_fatal(error))
+        return tp_error_wrap(error, "offset %zu", reader->at);
+    tp_error_free(error);
+    return tp_json_reader_check(reader);
 }
 
 static void put_utf8(tp_buffer *out, uint64_t code)

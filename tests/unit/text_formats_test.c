@@ -54,8 +54,8 @@ static const struct {
 
 static tp_error *read_profile(const tp_format *format, tp_str text, tp_profile *out)
 {
-    tp_read_context source = {.context = &test_context, .name = "input", .wants_shares = true};
-    TP_AUTO_BUILDER builder = {.profile = out, .context = &test_context};
+    tp_read_context source = {.context = &test_context, .name = "input"};
+    TP_AUTO_BUILDER builder = {.profile = out, .context = &test_context, .keeps_events = true};
     TP_TRY(tp_builder_add_input(&builder));
     return format->read(&source, tp_str_as_bytes(text), &builder);
 }
@@ -127,15 +127,16 @@ TEST(mutated_input_gives_an_error_or_a_consistent_profile)
     }
 }
 
-TEST(each_v8_sample_is_a_share_at_its_time)
+TEST(each_v8_sample_is_an_event_that_lasts_until_the_next)
 {
     TP_AUTO_PROFILE profile = {0};
     assert_ok(read_profile(&tp_format_v8, TP_STR(V8), &profile));
-    assert_true(profile.has_event_times);
-    const tp_share expected[] = {{1010000, 0}, {1040000, 1}, {1035000, 0}};
-    assert_int_equal(profile.shares.count, TP_COUNT_OF(expected));
-    assert_memory_equal(profile.shares.items, expected, sizeof expected);
-    assert_memory_equal(profile.values.items, ((int64_t[]){2, 1}), 2 * sizeof(int64_t));
+    const tp_event expected[] = {{.time_nanos = 1010000, .value = 25000, .sample = 0},
+                                 {.time_nanos = 1035000, .value = 5000, .sample = 0},
+                                 {.time_nanos = 1040000, .value = 60000, .sample = 1}};
+    assert_int_equal(profile.events.count, TP_COUNT_OF(expected));
+    assert_memory_equal(profile.events.items, expected, sizeof expected);
+    assert_memory_equal(profile.values.items, ((int64_t[]){2, 30000, 1, 60000}), 4 * sizeof(int64_t));
 }
 
 TEST(the_index_finds_a_range_whenever_one_holds_the_address)
@@ -162,7 +163,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(mutated_input_gives_an_error_or_a_consistent_profile),
-        cmocka_unit_test(each_v8_sample_is_a_share_at_its_time),
+        cmocka_unit_test(each_v8_sample_is_an_event_that_lasts_until_the_next),
         cmocka_unit_test(the_index_finds_a_range_whenever_one_holds_the_address),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: Apache-2.0
+// frames.c - unescapes and interns names, and tells anonymous functions apart by where they start.
+#include "formats/json/frames.h"
+
+#include <inttypes.h>
+
+#include "base/json_reader.h"
+#include "base/path.h"
+#include "object/demangle.h"
+
+void tp_json_frames_free(tp_json_frames *frames)
+{
+    tp_index_free(&frames->locations);
+    tp_vec_free(&frames->anonymous);
+    tp_buffer_free(&frames->text);
+    tp_buffer_free(&frames->path);
+}
+
+// *text lasts until the next call.
+static tp_error *unescape(tp_json_frames *frames, tp_str *text)
+{
+    if (!tp_str_has_byte(*text, '\\'))
+        return NULL;
+    frames->text.size = 0;
+    tp_json_unescape(&frames->text, *text);
+    *text = tp_buffer_str(&frames->text);
+    return tp_buffer_finish(&frames->text);
+}
+
+tp_error *tp_json_frames_string(tp_json_frames *frames, tp_str escaped, tp_string_id *id)
+{
+    TP_TRY(unescape(frames, &escaped));
+    return tp_builder_string(frames->builder, escaped, id);
+}
+
+// A file: URL becomes a path, so that listings find the source.
+static tp_error *intern_script(tp_json_frames *frames, tp_str url, tp_string_id *id)
+{
+    TP_TRY(unescape(frames, &url));
+    if (!tp_str_eat(&url, "file://"))
+        return tp_builder_string(frames->builder, url, id);
+    frames->path.size = 0;
+    for (tp_str before, after; tp_str_cut(url, "%", &before, &after);) {
+        uint64_t byte = 0;
+        bool is_escape = after.size >= 2 && tp_parse_uint(tp_str_head(after, 2), 16, &byte);
+        tp_put(&frames->path, before);
+        tp_put_char(&frames->path, (char)(is_escape ? byte : '%'));
+        url = tp_str_skip(after, is_escape ? 2 : 0);
+    }
+    tp_put(&frames->path, url);
+    TP_TRY(tp_buffer_finish(&frames->path));
+    return tp_builder_string(frames->builder, tp_buffer_str(&frames->path), id);
+}
+
+// A line or a column of 0 is left out.
+static tp_error *intern_anonymous(tp_json_frames *frames, tp_str file, int64_t line, uint32_t column, tp_string_id *id)
+{
+    tp_buffer *name = &frames->text;
+    name->size = 0;
+    tp_puts(name, "(anonymous ");
+    tp_put(name, file);
+    if (line)
+        tp_printf(name, ":%" PRId64, line);
+    if (line && column)
+        tp_printf(name, ":%" PRIu32, column);
+    tp_put_char(name, ')');
+    TP_TRY(tp_buffer_finish(name));
+    return tp_builder_string(frames->builder, tp_buffer_str(name), id);
+}
+
+// The system name, with the whole path and the column, is what keeps the function apart from others.
+static tp_error *find_anonymous(tp_json_frames *frames, tp_function function, uint32_t column, uint32_t *index)
+{
+    const tp_profile *profile = frames->builder->profile;
+    size_t known = profile->functions.count;
+    tp_str file = tp_profile_string(profile, function.file);
+    TP_TRY(intern_anonymous(frames, file, function.start_line, column, &function.system_name));
+    function.name = function.system_name;
+    TP_TRY(tp_builder_function(frames->builder, function, index));
+    if (*index == known)
+        TP_TRY_ALLOC(tp_vec_push(&frames->anonymous, (tp_anonymous_function){*index, column}));
+    return NULL;
+}
+
+tp_error *tp_json_frames_function(tp_json_frames *frames, tp_json_function given, uint32_t *index)
+{
+    if (!tp_str_equal(given.url, frames->last_url)) {
+        TP_TRY(intern_script(frames, given.url, &frames->last_file));
+        frames->last_url = given.url;
+    }
+    tp_function function = {.file = frames->last_file, .start_line = given.line};
+    if (!given.name.size && function.file)
+        return find_anonymous(frames, function, given.column, index);
+    TP_TRY(tp_json_frames_string(frames, given.name.size ? given.name : TP_STR("(anonymous)"), &function.name));
+    // Only a name with a system name is demangled, and most names here are not of C++.
+    if (tp_looks_mangled(given.name))
+        function.system_name = function.name;
+    return tp_builder_function(frames->builder, function, index);
+}
+
+static bool has_lines(const tp_profile *profile, const tp_location *location, const tp_line *lines, size_t count)
+{
+    const tp_line *known = profile->lines.items + location->first_line;
+    for (size_t i = 0; i < count && location->line_count == count; i++)
+        if (known[i].function != lines[i].function || known[i].line != lines[i].line ||
+            known[i].column != lines[i].column)
+            return false;
+    return location->line_count == count;
+}
+
+tp_error *tp_json_frames_location(tp_json_frames *frames, const tp_line *lines, size_t count, uint32_t mapping,
+                                  uint32_t *index)
+{
+    const tp_profile *profile = frames->builder->profile;
+    uint64_t hash = mapping;
+    for (size_t i = 0; i < count; i++)
+        hash = tp_hash_mix(tp_hash_mix(hash, (uint64_t)lines[i].line << 32 | lines[i].function),
+                           (uint64_t)lines[i].column);
+    tp_probe probe = tp_index_probe(&frames->locations, hash);
+    while ((*index = tp_probe_next(&probe)) != TP_NONE) {
+        const tp_location *known = &profile->locations.items[*index];
+        if (known->mapping == mapping && has_lines(profile, known, lines, count))
+            return NULL;
+    }
+    tp_location location = {.mapping = mapping, .origin.region = TP_NONE};
+    TP_TRY(tp_builder_add_location(frames->builder, location, lines, count, index));
+    TP_TRY_ALLOC(tp_index_add(&frames->locations, hash, *index));
+    return NULL;
+}
+
+tp_error *tp_json_frames_start(tp_json_frames *frames, tp_json_function function, uint32_t *index)
+{
+    tp_line line = {.line = function.line, .column = function.column};
+    TP_TRY(tp_json_frames_function(frames, function, &line.function));
+    return tp_json_frames_location(frames, &line, 1, TP_NONE, index);
+}
+
+static tp_error *name_anonymous(tp_json_frames *frames, tp_anonymous_function anonymous, bool with_folder,
+                                bool with_column)
+{
+    tp_profile *profile = frames->builder->profile;
+    tp_function *function = &profile->functions.items[anonymous.function];
+    tp_str file = tp_profile_string(profile, function->file);
+    return intern_anonymous(frames, with_folder ? file : tp_last_component(file), function->start_line,
+                            with_column ? anonymous.column : 0, &function->name);
+}
+
+// Notes that a value was seen under a key. The key then holds `several` if it has seen different values.
+static bool note(tp_map *seen, uint64_t key, uint32_t value, uint32_t several)
+{
+    uint32_t before = tp_map_get(seen, key);
+    return tp_map_put(seen, key, before == TP_NONE || before == value ? value : several);
+}
+
+tp_error *tp_json_frames_finish(tp_json_frames *frames)
+{
+    const uint32_t several = TP_NONE - 1;
+    TP_AUTO_FREE tp_map files_by_name = {0};
+    TP_AUTO_FREE tp_map functions_by_line = {0};
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < frames->anonymous.count; i++) {
+            tp_anonymous_function anonymous = frames->anonymous.items[i];
+            const tp_function *function = &frames->builder->profile->functions.items[anonymous.function];
+            uint64_t line = (uint64_t)function->start_line << 32 | function->file;
+            if (pass == 0) {
+                TP_TRY(name_anonymous(frames, anonymous, false, false));
+                TP_TRY_ALLOC(note(&files_by_name, function->name, function->file, several) &&
+                             note(&functions_by_line, line, anonymous.function, several));
+            } else {
+                TP_TRY(name_anonymous(frames, anonymous, tp_map_get(&files_by_name, function->name) == several,
+                                      tp_map_get(&functions_by_line, line) == several));
+            }
+        }
+    }
+    return NULL;
+}

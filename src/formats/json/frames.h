@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: Apache-2.0
+// frames.h - turns the frames that a JSON document names into functions and locations.
+// Start with (tp_json_frames){.builder = b}, and end with tp_json_frames_finish. Every text is given still escaped.
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/builder.h"
+
+typedef struct {
+    uint32_t function;
+    uint32_t column;
+} tp_anonymous_function;
+
+typedef struct {
+    tp_builder *builder;
+    tp_index locations; // those of tp_json_frames_location
+    TP_VEC(tp_anonymous_function) anonymous;
+    tp_str last_url; // and the file that it became
+    tp_string_id last_file;
+    tp_buffer text, path;
+} tp_json_frames;
+
+void tp_json_frames_free(tp_json_frames *frames); // leaves the builder
+
+TP_MUST_USE tp_error *tp_json_frames_string(tp_json_frames *frames, tp_str escaped, tp_string_id *id);
+
+typedef struct {
+    tp_str name;           // empty for an anonymous function
+    tp_str url;            // or a path; it must outlive `frames`
+    uint32_t line, column; // where the function starts, from 1; 0 if unknown
+} tp_json_function;
+
+TP_MUST_USE tp_error *tp_json_frames_function(tp_json_frames *frames, tp_json_function function, uint32_t *index);
+
+// Finds the location without an address that has these lines, innermost first, or adds one. `mapping` may be TP_NONE.
+TP_MUST_USE tp_error *tp_json_frames_location(tp_json_frames *frames, const tp_line *lines, size_t count,
+                                              uint32_t mapping, uint32_t *index);
+// The location of the place where a function starts.
+TP_MUST_USE tp_error *tp_json_frames_start(tp_json_frames *frames, tp_json_function function, uint32_t *index);
+
+// Shortens the name of each anonymous function to "(anonymous FILE:LINE)". The name keeps the file's folder or the
+// column where the profile has another function that differs only in that.
+TP_MUST_USE tp_error *tp_json_frames_finish(tp_json_frames *frames);

@@ -1,0 +1,121 @@
+"""V8's .cpuprofile and .heapprofile."""
+
+import copy
+import json
+
+import pytest
+from support import proto
+from support.legacy import V8, V8_DOCUMENT, load, refusal, save, v8_node
+from support.run import run_program, trueprof
+
+V8_STACKS = {"(anonymous main.js:1);größe": 2, "(garbage collector)": 1, "(anonymous main.js:1)": 1}
+
+
+def v8_with(**members):
+    return json.dumps(copy.deepcopy(V8_DOCUMENT) | members)
+
+
+def test_v8_counts_the_samples_list():
+    profile = load(V8)
+    assert (profile.types, profile.duration_nanos) == ([("samples", "count"), ("time", "nanoseconds")], 4_500_000)
+    assert profile.stacks(0) == V8_STACKS
+    leaf = profile.samples[0].stack[0].frames[0]
+    assert (leaf.file, leaf.line, leaf.column, leaf.start_line) == ("/srv/my app/main.js", 12, 4, 12)
+
+
+def test_v8_falls_back_on_hit_counts():
+    profile = load(v8_with(samples=[], timeDeltas=[], endTime=5_042_000))
+    assert profile.stacks(0) == {"(anonymous main.js:1);größe": 40, "(garbage collector)": 2}
+    assert profile.stacks(1) == {"(anonymous main.js:1);größe": 40_000_000, "(garbage collector)": 2_000_000}
+
+
+def test_a_sample_lasts_until_the_next_and_time_is_the_default():
+    content = v8_with(samples=[7, 5, 2, 7], timeDeltas=[500, 3000, -100, 200])  # the third was taken before the second
+    assert load(content).stacks(1) == {
+        "(anonymous main.js:1);größe": 2_900_000 + 900_000,
+        "(anonymous main.js:1)": 100_000,
+        "(garbage collector)": 100_000,
+    }
+    assert "Type: time" in trueprof("-top", save(content)).out
+
+
+def test_a_profile_without_any_time_shows_samples():
+    assert "Type: samples" in trueprof("-top", save(json.dumps({"nodes": [v8_node(1, "f")], "samples": [1]}))).out
+
+
+@pytest.mark.parametrize("samples", [[1] * 10, []])
+def test_own_cost_is_on_the_lines_of_position_ticks(samples):
+    ticks = [{"line": 14, "ticks": 6}, {"line": 19, "ticks": 3}]
+    nodes = [v8_node(1, "f", url="a.js", line=9, hitCount=10, positionTicks=ticks)]
+    profile = load(v8_with(nodes=nodes, samples=samples, timeDeltas=[0] + [450] * 9))
+    by_line = {sample.stack[0].frames[0].line: sample.values for sample in profile.samples}
+    assert by_line == {14: [6, 2_700_000], 19: [3, 1_350_000], 10: [1, 450_000]}
+
+
+def test_anonymous_functions_stay_apart():
+    places = [("/a/x.js", 4, 0), ("/a/x.js", 8, 0), ("/a/x.js", 8, 30), ("/a/index.js", 2, 0), ("/b/index.js", 2, 0)]
+    frames = [{"functionName": "", "url": url, "lineNumber": line, "columnNumber": at} for url, line, at in places]
+    nodes = [{"id": number, "callFrame": frame} for number, frame in enumerate(frames)]
+    assert list(load(v8_with(nodes=nodes, samples=[0, 1, 2, 3, 4], timeDeltas=[1] * 5)).stacks(0)) == [
+        "(anonymous x.js:5)",
+        "(anonymous x.js:9:1)",
+        "(anonymous x.js:9:31)",
+        "(anonymous /a/index.js:3)",
+        "(anonymous /b/index.js:3)",
+    ]
+
+
+def test_v8_in_other_layouts():
+    by_parent = [v8_node(7, "größe", parent=2), v8_node(2, "", url="main.js", line=0, parent=1), v8_node(1, "(root)")]
+    assert load(v8_with(nodes=[*by_parent, v8_node(5, "(garbage collector)", parent=1)])).stacks(0) == V8_STACKS
+    assert load(json.dumps({"id": 4, "result": {"profile": V8_DOCUMENT}})).stacks(0) == V8_STACKS
+    assert load(json.dumps({"timeDeltas": None, "title": "x" * 9000} | V8_DOCUMENT)).stacks(0) == V8_STACKS
+
+    def nested(number, name, line, *children):
+        return {"functionName": name, "url": "main.js", "lineNumber": line, "id": number, "children": children}
+
+    head = nested(1, "(root)", 0, nested(2, "", 1, nested(7, "größe", 7)), nested(5, "(garbage collector)", 0))
+    old = load(json.dumps({"head": head, "startTime": 5, "endTime": 5.5, "samples": [7, 5, 7, 2]}))
+    assert (old.stacks(0), old.duration_nanos, old.samples[0].stack[0].frames[0].line) == (V8_STACKS, 500_000_000, 7)
+
+
+def test_v8_names_are_unescaped():
+    name = 'a"\\/\t\0é€😀'
+    nodes = [v8_node(1, name), v8_node(2, "half \ud83d!")]
+    assert load(v8_with(nodes=nodes, samples=[1, 2], extra=[True, None, -1.5e-3, {"a": [{}]}])).stacks(0) == {
+        name: 1,
+        "half \ufffd!": 1,
+    }
+
+
+def test_v8_cut_anywhere_is_cut_short():
+    whole = v8_with(nodes=[v8_node(1, "é\n", deopt=False)], samples=[1], timeDeltas=[-1.5e30])
+    for size in range(whole.index("scriptId"), len(whole)):
+        assert "cut short" in refusal(whole[:size]), size
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (V8[:-40], "cut short"),
+        (V8.replace('"hitCount"', "hitCount"), "malformed JSON"),
+        (v8_with(samples=[9]), '"samples" names node 9, which does not exist'),
+        (v8_with(nodes=[v8_node(7, "a", [2]), v8_node(2, "b", [7])], samples=[7]), "cycle"),
+        (v8_with(timeDeltas=[1, 2]), "fewer times than samples"),
+        (v8_with(nodes=[v8_node(7, "a"), v8_node(7, "b")]), "two nodes have the id 7"),
+        (v8_with(nodes=[v8_node(1, "a", [7]), v8_node(2, "b", [7]), v8_node(7, "c")]), "node 7 has two parents"),
+    ],
+    ids=range(7),
+)
+def test_a_damaged_v8_profile_is_refused(content, message):
+    assert message in refusal(content)
+
+
+@pytest.mark.once
+def test_a_profile_that_node_records(tmp_path):
+    script = "function spin() { for (const end = Date.now() + 150; Date.now() < end; ); }\nspin();\n"
+    run_program("node", "--cpu-prof", "--cpu-prof-name=run.cpuprofile", save(script, "app.js"))
+    stacks = proto.parse(trueprof("-proto", "run.cpuprofile").stdout).stacks(0)
+    assert sum(stacks.values()) == len(json.loads((tmp_path / "run.cpuprofile").read_text())["samples"])
+    assert any(stack.endswith("(anonymous app.js:1);spin") for stack in stacks)
+    assert "function spin()" in trueprof("-list=^spin$", "run.cpuprofile").out
