@@ -31,8 +31,9 @@ tp_compression tp_compression_of(tp_bytes input)
     tp_str text = tp_bytes_as_str(input);
     if (tp_str_starts_with(text, "\x1f\x8b"))
         return TP_GZIP;
-    // pzstd starts with a skippable frame.
-    if (tp_str_starts_with(text, "\x28\xb5\x2f\xfd") || tp_str_starts_with(text, "\x50\x2a\x4d\x18"))
+    tp_cursor start = tp_cursor_at(input, 0, false);
+    uint32_t magic = tp_cursor_u32(&start);
+    if (magic == ZSTD_MAGICNUMBER || (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
         return TP_ZSTD;
     return tp_str_starts_with(text, "\3757zXZ") ? TP_XZ : TP_UNCOMPRESSED;
 }
@@ -113,11 +114,20 @@ static void free_zstd(ZSTD_DStream **stream)
     ZSTD_freeDStream(*stream);
 }
 
+// Takes any window that `zstd --long` writes. Only the part of a window that the output fills takes memory.
+static ZSTD_DStream *new_zstd(void)
+{
+    ZSTD_DStream *stream = ZSTD_createDStream();
+    if (stream)
+        ZSTD_DCtx_setParameter(stream, ZSTD_d_windowLogMax, ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
+    return stream;
+}
+
 static tp_error *stream_zstd(tp_bytes input, destination *to)
 {
-    TP_CLEANUP(free_zstd) ZSTD_DStream *stream = ZSTD_createDStream();
+    TP_CLEANUP(free_zstd) ZSTD_DStream *stream = new_zstd();
     TP_TRY_ALLOC(stream);
-    ZSTD_inBuffer in = {input.data, input.size, 0};
+    ZSTD_inBuffer in = {.src = input.data, .size = input.size};
     for (;;) {
         ZSTD_outBuffer out = {0};
         out.dst = next_room(to, &out.size);
@@ -232,7 +242,7 @@ static tp_error *decompress_at_once(const tp_context *context, tp_compression me
 {
     TP_AUTO_FREE uint8_t *data = tp_alloc_large(size, 1);
     TP_TRY_ALLOC(data);
-    whole_buffer job = {method, input, data, size};
+    whole_buffer job = {.method = method, .input = input, .data = data, .size = size};
     bool prepares = size >= PREPARED_SIZE && size / PREPARED_RATIO <= input.size && tp_worker_count(context, 2) == 2;
     TP_TRY(tp_parallel_for(context, prepares ? 2 : 1, decode_or_prepare_pages, &job));
     if (job.exact) {
@@ -285,10 +295,11 @@ tp_error *tp_decompress_exact(const tp_context *context, tp_compression method, 
 static tp_error *decode_start(whole_buffer *job)
 {
     if (job->method == TP_ZSTD) {
-        TP_CLEANUP(free_zstd) ZSTD_DStream *stream = ZSTD_createDStream();
+        TP_CLEANUP(free_zstd) ZSTD_DStream *stream = new_zstd();
         TP_TRY_ALLOC(stream);
-        ZSTD_outBuffer out = {job->data, job->size, 0};
-        size_t status = ZSTD_decompressStream(stream, &out, &(ZSTD_inBuffer){job->input.data, job->input.size, 0});
+        ZSTD_outBuffer out = {.dst = job->data, .size = job->size};
+        size_t status =
+            ZSTD_decompressStream(stream, &out, &(ZSTD_inBuffer){.src = job->input.data, .size = job->input.size});
         job->exact = !ZSTD_isError(status) && out.pos == job->size;
         return NULL;
     }
@@ -309,7 +320,7 @@ tp_error *tp_decompress_start(tp_compression method, tp_bytes input, size_t size
     *out = (tp_blob){0};
     TP_AUTO_FREE uint8_t *data = tp_alloc_large(size, 1);
     TP_TRY_ALLOC(data);
-    whole_buffer job = {method, input, data, size};
+    whole_buffer job = {.method = method, .input = input, .data = data, .size = size};
     TP_TRY(decode_start(&job));
     if (job.exact) {
         *out = (tp_blob){{data, size}, TP_BLOB_HEAP};

@@ -159,3 +159,12 @@ def test_each_limit_names_the_flag_that_raises_it(limit, fits):
     data = gzip.compress(gzip.compress(profile.encode()))
     assert f"-max_{limit}" in refusal(data, f"-max_{limit}={fits - 1}")
     assert parse(rewritten(data, f"-max_{limit}={fits}")).stacks() == profile.stacks()
+
+
+@pytest.mark.parametrize("magic", [0x184D2A50, 0x184D2A5F])
+def test_zstd_with_a_long_window_and_skippable_frames(magic):
+    skipped = magic.to_bytes(4, "little") + (3).to_bytes(4, "little") + b"abc"
+    frame = subprocess.run(["zstd", "-c"], input=b"main;work 3\n", capture_output=True, check=True).stdout
+    assert not frame[4] & 0x20  # so the next byte is the window's size
+    long = frame[:5] + bytes([(31 - 10) << 3]) + frame[6:]
+    assert trueprof("-folded", "-", stdin=skipped + long + skipped).out == "main;work 3\n"
