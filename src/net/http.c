@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "base/dynlib.h"
+#include "base/folders.h"
 #include "net/url.h"
 
 enum { MAX_REDIRECTS = 10, QUOTED_BODY = 1024 };
@@ -29,7 +30,54 @@ enum { MAX_REDIRECTS = 10, QUOTED_BODY = 1024 };
 struct tp_http_client {
     CURL_FUNCTIONS(TP_DYNLIB_MEMBER)
     tp_tls_files tls;
+    tp_buffer authorities; // the certificates that SSL_CERT_FILE and SSL_CERT_DIR name, in PEM form
+    bool replaces_folder;  // SSL_CERT_DIR is set, so the system's folder of authorities does not count
 };
+
+// A file that is missing, or holds no certificate, adds nothing.
+static tp_error *add_authorities(tp_buffer *pem, const char *path)
+{
+    TP_AUTO_BLOB file = {0};
+    TP_TRY(tp_error_keep_fatal(tp_file_map(path, &file, NULL)));
+    if (tp_str_contains(tp_bytes_as_str(file.bytes), "-----BEGIN CERTIFICATE-----")) {
+        tp_put(pem, tp_bytes_as_str(file.bytes));
+        tp_put_char(pem, '\n');
+    }
+    return NULL;
+}
+
+// Where Linux distributions keep their bundle of authorities.
+static const char *system_authorities(void)
+{
+    static const char *const bundles[] = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                                          "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    for (size_t i = 0; i < TP_COUNT_OF(bundles); i++)
+        if (tp_file_is_regular(bundles[i]))
+            return bundles[i];
+    return "";
+}
+
+// As in Go, each variable replaces only its own default, and every file in a folder counts. libcurl would take only
+// those that are named by their hash.
+static tp_error *read_authorities(tp_http_client *client)
+{
+    const char *file = getenv("SSL_CERT_FILE");
+    tp_str folders = tp_str_of(getenv("SSL_CERT_DIR"));
+    client->replaces_folder = folders.size > 0;
+    if (*client->tls.authorities || !(folders.size || (file && *file)))
+        return NULL;
+    TP_AUTO_ARENA scratch = {0};
+    TP_TRY(add_authorities(&client->authorities, file && *file ? file : system_authorities()));
+    for (tp_str item; tp_str_next_item(&folders, ':', &item);) {
+        TP_AUTO_FREE tp_path_vec paths = {0};
+        const char *folder = tp_arena_string(&scratch, item);
+        TP_TRY_ALLOC(folder);
+        TP_TRY(tp_error_keep_fatal(tp_list_folder(&scratch, folder, &paths)));
+        for (size_t i = 0; i < paths.count; i++)
+            TP_TRY(add_authorities(&client->authorities, paths.items[i]));
+    }
+    return tp_buffer_finish(&client->authorities);
+}
 
 tp_error *tp_http_client_new(const tp_tls_files *tls, tp_http_client **out)
 {
@@ -46,13 +94,20 @@ tp_error *tp_http_client_new(const tp_tls_files *tls, tp_http_client **out)
         return tp_error_nomem();
     }
     **out = client;
-    return NULL;
+    tp_error *error = read_authorities(*out);
+    if (error) {
+        tp_http_client_free(*out);
+        *out = NULL;
+    }
+    return error;
 }
 
 void tp_http_client_free(tp_http_client *client)
 {
-    if (client)
-        client->curl_global_cleanup();
+    if (!client)
+        return;
+    client->curl_global_cleanup();
+    tp_buffer_free(&client->authorities);
     free(client);
 }
 
@@ -135,6 +190,12 @@ static void set_tls(transfer *self, bool verify)
     if (*tls->authorities) {
         SET(self, CURLOPT_CAINFO, tls->authorities);
         SET(self, CURLOPT_CAPATH, (const char *)NULL);
+    } else if (self->client->authorities.size) {
+        const tp_buffer *pem = &self->client->authorities;
+        SET(self, CURLOPT_CAINFO_BLOB,
+            (&(struct curl_blob){.data = pem->data, .len = pem->size, .flags = CURL_BLOB_COPY}));
+        if (self->client->replaces_folder)
+            SET(self, CURLOPT_CAPATH, (const char *)NULL);
     }
 }
 
@@ -166,7 +227,9 @@ static tp_error *set_target(transfer *self, const char *url)
 
 static tp_error *transfer_failure(const transfer *self, CURLcode code, int64_t timeout_seconds)
 {
-    const char *cause = self->message[0] ? self->message : self->client->curl_easy_strerror(code);
+    // libcurl's message about a proxy may quote the proxy's password.
+    bool is_detailed = self->message[0] && !strchr(self->message, '@');
+    const char *cause = is_detailed ? self->message : self->client->curl_easy_strerror(code);
     switch (code) {
     case CURLE_OUT_OF_MEMORY:
         return tp_error_nomem();
@@ -190,11 +253,12 @@ static tp_error *transfer_failure(const transfer *self, CURLcode code, int64_t t
     }
 }
 
-static tp_error *status_failure(transfer *self, long status)
+static tp_error *status_failure(transfer *self, const char *url, long status)
 {
-    tp_str said = self->from_go && self->is_plain_text
-                      ? tp_str_trim(tp_str_head(tp_buffer_str(&self->body), QUOTED_BODY))
-                      : TP_STR("");
+    tp_str said = self->from_go && self->is_plain_text ? tp_buffer_str(&self->body) : TP_STR("");
+    said = tp_text_has_url_secret(said, url) ? TP_STR("") : tp_str_trim(tp_str_head(said, QUOTED_BODY));
+    if (tp_text_has_url_secret(tp_str_skip(tp_buffer_str(&self->status), strlen("404")), url))
+        self->status.size = strlen("404");
     const char *advice = status == 404 ? "; check the path: a Go server has its profiles under /debug/pprof/" : "";
     return tp_error_new(TP_ERR_IO, "server response: %s%s%.*s%s", tp_buffer_cstring(&self->status),
                         said.size ? " - " : "", TP_STR_ARGS(said), advice);
@@ -232,7 +296,7 @@ tp_error *tp_http_request(const tp_http_client *client, const tp_context *contex
     long status = 0;
     client->curl_easy_getinfo(self.handle, CURLINFO_RESPONSE_CODE, &status);
     if (status != 200)
-        return status_failure(&self, status);
+        return status_failure(&self, url, status);
     *out = (tp_blob){{(const uint8_t *)self.body.data, self.body.size}, TP_BLOB_HEAP};
     self.body = (tp_buffer){0};
     return NULL;

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 
-// Paths of PEM files; each may be empty.
+// Paths of PEM files; each may be empty. Without `authorities`, SSL_CERT_FILE and SSL_CERT_DIR are honoured.
 typedef struct {
     const char *certificate, *key, *authorities;
 } tp_tls_files;

@@ -28,12 +28,13 @@ static tp_error *make_key(const tp_profile *profile, const tp_mapping *mapping, 
 tp_error *tp_symbol_servers_add(tp_symbol_servers *servers, const char *profile_url, tp_profile *profile)
 {
     const char *url = tp_symbol_url(&servers->arena, profile_url);
-    TP_TRY_ALLOC(url && tp_vec_push(&servers->urls, url));
+    const char *shown_url = tp_url_without_secrets(&servers->arena, profile_url);
+    TP_TRY_ALLOC(url && shown_url && tp_vec_push(&servers->urls, url));
     TP_AUTO_BUFFER key = {0};
     for (size_t i = 0; i < profile->mappings.count; i++) {
         tp_mapping *mapping = &profile->mappings.items[i];
         if (!mapping->build_id && !mapping->file)
-            TP_TRY(tp_strings_intern(&profile->strings, tp_str_of(profile_url), &mapping->file));
+            TP_TRY(tp_strings_intern(&profile->strings, tp_str_of(shown_url), &mapping->file));
         tp_string_id id;
         TP_TRY(make_key(profile, mapping, &key));
         TP_TRY(tp_strings_intern(&servers->keys, tp_buffer_str(&key), &id));
@@ -119,7 +120,10 @@ static tp_error *name_mapping(asking *self, const tp_symbol_servers *servers, tp
     const char *url = servers->urls.items[served.url];
     mapping->has_functions = true;
     tp_error *error = count ? ask_server(self, url, served.start - mapping->start, unnamed, count) : NULL;
-    return tp_error_wrap(error, "cannot get names from %s (-symbolize=local does without)", url);
+    TP_AUTO_ARENA scratch = {0};
+    const char *shown_url = error ? tp_url_without_secrets(&scratch, url) : NULL;
+    return shown_url ? tp_error_wrap(error, "cannot get names from %s (-symbolize=local does without)", shown_url)
+                     : error;
 }
 
 tp_error *tp_symbolize_remotely(const tp_symbol_servers *servers, const tp_http_client *client,

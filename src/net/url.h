@@ -14,16 +14,20 @@ typedef struct {
 // The scheme is "http" if the text has none.
 tp_url_parts tp_url_split(tp_str text);
 
-// The text less any "user:password@". NULL without memory.
-const char *tp_url_without_login(tp_arena *arena, const char *url);
+// The URL as messages, labels and saved files may have it: without its login and its fragment, and with "..." for
+// each value in its query, except the numbers that pprof's own parameters take. NULL without memory.
+const char *tp_url_without_secrets(tp_arena *arena, const char *url);
+
+// Whether the text, such as a server's complaint, repeats something that tp_url_without_secrets leaves out.
+bool tp_text_has_url_secret(tp_str text, const char *url);
 
 typedef struct {
     const char *url;
     int64_t timeout_seconds;
 } tp_fetch_plan;
 
-// Applies -seconds and -timeout, which are unset unless positive, to a source.
-TP_MUST_USE tp_error *tp_plan_fetch(tp_arena *arena, const char *source, int64_t seconds, int64_t timeout,
+// Applies -seconds and -timeout, which are unset unless positive, to the URL that the user named.
+TP_MUST_USE tp_error *tp_plan_fetch(tp_arena *arena, const char *named, int64_t seconds, int64_t timeout,
                                     tp_fetch_plan *out);
 
 // How long to wait for a request that should take `seconds`.
