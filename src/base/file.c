@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files_read.h"
 #include "base/vec.h"
 
 // Below this size, reading a file costs less than mapping it.
@@ -49,7 +50,7 @@ static bool map_whole(int fd, size_t size, tp_blob *out)
     return true;
 }
 
-tp_error *tp_file_map(const char *path, tp_blob *out, tp_file_identity *identity)
+static tp_error *map_file(const char *path, bool is_recorded, tp_blob *out, tp_file_identity *identity)
 {
     // Look before opening: opening a device can have effects of its own.
     struct stat status;
@@ -63,6 +64,8 @@ tp_error *tp_file_map(const char *path, tp_blob *out, tp_file_identity *identity
     }
     if (!S_ISREG(status.st_mode))
         return tp_error_new(TP_ERR_IO, "%s: not a regular file", path);
+    if (is_recorded)
+        TP_TRY(tp_files_read_add(fd));
     if (!map_whole(fd, (size_t)status.st_size, out))
         return tp_error_errno("%s", path);
     if (identity) {
@@ -70,6 +73,16 @@ tp_error *tp_file_map(const char *path, tp_blob *out, tp_file_identity *identity
         *identity = (tp_file_identity){status.st_dev, status.st_ino, (uint64_t)status.st_size, (int64_t)nanos};
     }
     return NULL;
+}
+
+tp_error *tp_file_map(const char *path, tp_blob *out, tp_file_identity *identity)
+{
+    return map_file(path, true, out, identity);
+}
+
+tp_error *tp_file_map_unrecorded(const char *path, tp_blob *out)
+{
+    return map_file(path, false, out, NULL);
 }
 
 static tp_error *read_to_end(const tp_context *context, int fd, size_t expected, tp_blob *out)
@@ -94,12 +107,15 @@ static tp_error *read_to_end(const tp_context *context, int fd, size_t expected,
 
 tp_error *tp_file_read(const tp_context *context, const char *path, tp_blob *out)
 {
-    if (strcmp(path, "-") == 0)
+    if (strcmp(path, "-") == 0) {
+        TP_TRY(tp_files_read_add(STDIN_FILENO));
         return read_to_end(context, STDIN_FILENO, 0, out);
+    }
     TP_CLEANUP(close_if_open) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat status;
     if (fd < 0 || fstat(fd, &status))
         return tp_error_errno("cannot open it");
+    TP_TRY(tp_files_read_add(fd));
     size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
     if (size < SMALL_FILE)
         return read_to_end(context, fd, size, out);

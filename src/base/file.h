@@ -26,6 +26,8 @@ typedef struct {
 // Maps a regular file and refuses all else without waiting, so it suits paths named by a profile.
 // `identity` may be NULL. Errors start with the path.
 TP_MUST_USE tp_error *tp_file_map(const char *path, tp_blob *out, tp_file_identity *identity);
+// Likewise, but the file does not count as read (see files_read.h), so an output may still replace it.
+TP_MUST_USE tp_error *tp_file_map_unrecorded(const char *path, tp_blob *out);
 
 // Reads a path that the user named: a file, a pipe or a device, or standard input for "-".
 // Errors do not name the path.

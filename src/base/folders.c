@@ -41,7 +41,7 @@ const char *tp_folder_from_environment(tp_arena *arena, const char *variable, co
 static int compare_paths(const void *a, const void *b, void *unused)
 {
     (void)unused;
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static void close_folder(DIR **folder)

@@ -19,7 +19,8 @@ const char *tp_folder_from_environment(tp_arena *arena, const char *variable, co
 // NULL without memory.
 const char *tp_path_in(tp_arena *arena, const char *folder, const char *name);
 
-// Fills the empty `paths` with the folder's entries that are not hidden, in order of name.
+// Fills the empty `paths` with the folder's entries that are not hidden, in order of name. Numbers in names go by
+// their value, so 2 comes before 10.
 TP_MUST_USE tp_error *tp_list_folder(tp_arena *arena, const char *folder, tp_path_vec *paths);
 
 // Appends the paths that `base` and then `pattern` spell, in order of name. The pattern is empty or starts with a

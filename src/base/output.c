@@ -37,8 +37,7 @@ static tp_error *write_to_output(void *target, tp_bytes bytes)
     return tp_error_wrap(tp_write_all(output->fd, bytes), "%s", name_of(output));
 }
 
-// These name an open descriptor, so replacing the file behind one would bypass the redirection.
-static bool names_a_descriptor(const char *path)
+bool tp_output_names_descriptor(const char *path)
 {
     tp_str text = tp_str_of(path);
     return tp_str_starts_with(text, "/dev/std") || tp_str_starts_with(text, "/dev/fd/") ||
@@ -80,7 +79,7 @@ tp_error *tp_output_open(tp_output *output, const char *path, mode_t mode)
         return NULL;
     struct stat status;
     bool exists = stat(path, &status) == 0;
-    bool straight = exists && (!S_ISREG(status.st_mode) || names_a_descriptor(path));
+    bool straight = exists && (!S_ISREG(status.st_mode) || tp_output_names_descriptor(path));
     if (exists && access(path, W_OK))
         return tp_error_errno("cannot write %s", path);
     // A link stays a link: it is its target that is replaced.

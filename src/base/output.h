@@ -32,5 +32,8 @@ TP_MUST_USE tp_error *tp_output_commit(tp_output *output);
 // Discards what was not committed. Safe on a zeroed output.
 void tp_output_close(tp_output *output);
 
+// Whether the path, such as /dev/stdout, stands for an open file. An output appends to that and never replaces it.
+bool tp_output_names_descriptor(const char *path);
+
 // Errors give the cause alone.
 TP_MUST_USE tp_error *tp_write_all(int fd, tp_bytes bytes);

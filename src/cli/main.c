@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/files_read.h"
 #include "base/leftovers.h"
 #include "base/output.h"
 #include "base/path.h"
@@ -13,6 +14,7 @@
 #include "driver/help.h"
 #include "driver/inputs.h"
 #include "driver/load.h"
+#include "driver/overwrite.h"
 #include "shell/shell.h"
 #include "web/server.h"
 
@@ -70,10 +72,13 @@ static tp_error *print_information(const tp_command_line *line)
 static tp_error *print_sources(const tp_context *context, tp_command_line *line)
 {
     TP_AUTO_FREE tp_input_list inputs = {0};
-    tp_input_search search = {context, &line->arena, &inputs, line->settings.query.output};
+    tp_input_search search = {
+        .context = context, .arena = &line->arena, .list = &inputs, .output = line->settings.query.output};
     const char *binary = tp_binary_argument(line->operands.items, line->operands.count);
     for (size_t i = binary != NULL; i < line->operands.count; i++)
         TP_TRY(tp_inputs_add(&search, line->operands.items[i]));
+    // trueprof-fleet names its output here, to learn before the merge whether the result may replace it.
+    TP_TRY(tp_check_merge_target(context, line->settings.query.output));
     TP_AUTO_BUFFER text = {0};
     TP_TRY(tp_inputs_put(&text, &inputs));
     return tp_write_all(STDOUT_FILENO, tp_str_as_bytes(tp_buffer_str(&text)));
@@ -126,7 +131,9 @@ int main(int argc, char **argv)
     void *heap_filler = tp_heap_start_on_huge_pages();
     tp_console console = TP_CONSOLE_INITIALIZER;
     bool gate_failed = false;
+    tp_files_read_start();
     tp_error *error = run(argv + 1, (size_t)argc - 1, &console, &gate_failed);
+    tp_files_read_stop();
     int status = error ? STATUS_ERROR : gate_failed ? STATUS_GATE_FAILED : 0;
     tp_console_error(&console, "trueprof: ", error);
     free(heap_filler);

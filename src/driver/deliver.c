@@ -6,15 +6,23 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/files_read.h"
 #include "base/folders.h"
 #include "base/output.h"
 #include "base/process.h"
+#include "driver/overwrite.h"
 
 static tp_error *write_report(const tp_command *command, const tp_report_request *request, tp_output *output)
 {
     output->context = request->context;
     TP_TRY(command->report(request, &output->buffer));
-    return tp_output_commit(output);
+    const char *path = request->query->output;
+    bool replaces_input = tp_output_is_input(path);
+    if (!replaces_input)
+        TP_TRY(tp_check_output_unread(path));
+    TP_TRY(tp_output_commit(output));
+    // The new file is then the only copy of the input, and the shell's next command must not lose it.
+    return replaces_input ? tp_files_read_mark_summed(path) : NULL;
 }
 
 // A browser that is already running takes the file over and returns at once, so the file must outlast it a little.
@@ -50,10 +58,11 @@ static tp_error *show_in_viewer(tp_delivery *delivery, const tp_command *command
     return run_viewer(delivery, command->viewer, path);
 }
 
-tp_error *tp_deliver(tp_delivery *delivery, const tp_command *command, const tp_report_request *request)
+static tp_error *deliver(tp_delivery *delivery, const tp_command *command, const tp_report_request *request)
 {
     const tp_query *query = request->query;
     TP_TRY(tp_command_check_format(command, query->format));
+    TP_TRY(tp_check_output(command, request));
     const char *extension = query->format == TP_FORMAT_SVG    ? "svg"
                             : query->format == TP_FORMAT_TEXT ? command->extension
                                                               : NULL;
@@ -69,6 +78,18 @@ tp_error *tp_deliver(tp_delivery *delivery, const tp_command *command, const tp_
     if (output.path)
         tp_warn(request->context, "Generating report in %s", *query->output ? query->output : output.path);
     return NULL;
+}
+
+tp_error *tp_deliver(tp_delivery *delivery, const tp_command *command, const tp_report_request *request)
+{
+    tp_query query = *request->query;
+    const char *extension = strrchr(query.output, '.');
+    if (query.format == TP_FORMAT_TEXT && command->formats >> TP_FORMAT_SVG & 1 && extension &&
+        tp_str_is_ignoring_case(tp_str_of(extension), ".svg"))
+        query.format = TP_FORMAT_SVG;
+    tp_report_request with_format = *request;
+    with_format.query = &query;
+    return deliver(delivery, command, &with_format);
 }
 
 void tp_delivery_free(tp_delivery *delivery)

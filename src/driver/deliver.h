@@ -12,6 +12,7 @@ typedef struct {
     TP_VEC(tp_leftover *) shown; // the temporary files that viewers were given
 } tp_delivery;
 
+// An -output that ends in .svg selects that format, if the command has it. overwrite.h says which outputs are refused.
 TP_MUST_USE tp_error *tp_deliver(tp_delivery *delivery, const tp_command *command, const tp_report_request *request);
 
 // Removes the temporary files.

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "base/files_read.h"
 #include "base/parallel.h"
 #include "base/path.h"
 #include "base/sort.h"
@@ -46,7 +47,9 @@ static tp_error *fetch(const tp_gather_plan *plan, const char *name, one_source 
     tp_fetch_plan fetching;
     TP_TRY(tp_plan_fetch(&source->arena, name, plan->options->seconds, plan->options->timeout, &fetching));
     source->url = fetching.url;
-    tp_warn(plan->context, "Fetching profile over HTTP from %s", fetching.url);
+    const char *shown = tp_url_without_secrets(&source->arena, fetching.url);
+    TP_TRY_ALLOC(shown);
+    tp_warn(plan->context, "Fetching profile over HTTP from %s", shown);
     if (plan->options->seconds > 0)
         tp_warn(plan->context, "Please wait... (%" PRId64 "s)", plan->options->seconds);
     return tp_http_request(plan->http, plan->context, fetching.url, NULL, fetching.timeout_seconds, out);
@@ -58,7 +61,7 @@ static tp_error *describe_source(tp_input_name name, tp_profile *profile)
                         .time_nanos = profile->time_nanos,
                         .duration_nanos = profile->duration_nanos,
                         .period = profile->period};
-    TP_TRY(tp_strings_intern(&profile->strings, tp_str_of(name.name), &source.name));
+    TP_TRY(tp_strings_intern(&profile->strings, tp_str_of(name.shown), &source.name));
     return tp_vec_push(&profile->sources, source) ? NULL : tp_error_nomem();
 }
 
@@ -70,7 +73,7 @@ static tp_error *read_source(const gathering *self, tp_input_name name, one_sour
     tp_read_context reader = {
         .context = context,
         .binaries = plan->binaries,
-        .name = name.name,
+        .name = name.shown,
         .binary = name.is_base && *plan->options->base_binary ? plan->options->base_binary : plan->binary,
         .wants_shares = plan->keep_shares,
         .sample_index = plan->sample_index,
@@ -85,11 +88,8 @@ static tp_error *read_source(const gathering *self, tp_input_name name, one_sour
 
     tp_locate_options locating = {reader.binary, plan->options->buildid, reader.folder, plan->translate};
     TP_TRY(tp_locate_binaries(plan->binaries, context, &locating, &source->profile));
-    // From here on the name goes into profiles and pages that others may get.
-    if (name.is_url)
-        TP_TRY_ALLOC(name.name = tp_url_without_login(&source->arena, name.name));
     if (plan->options->tag_source)
-        TP_TRY(tp_profile_set_label(context, &source->profile, TP_STR("source"), tp_str_of(name.name)));
+        TP_TRY(tp_profile_set_label(context, &source->profile, TP_STR("source"), tp_str_of(name.shown)));
     return plan->keep_shares ? describe_source(name, &source->profile) : NULL;
 }
 
@@ -97,7 +97,7 @@ static tp_error *read_source(const gathering *self, tp_input_name name, one_sour
 static tp_error *merge_source(gathering *self, tp_input_name name, one_source *source, tp_error *failure)
 {
     const tp_gather_plan *plan = self->plan;
-    failure = tp_error_wrap(failure, "%s", strcmp(name.name, "-") == 0 ? "standard input" : name.name);
+    failure = tp_error_wrap(failure, "%s", strcmp(name.name, "-") == 0 ? "standard input" : name.shown);
     if (tp_error_is_fatal(failure) || (failure && (plan->context->strict || self->totals[name.is_base] == 1)))
         return failure;
     if (failure) {
@@ -107,7 +107,9 @@ static tp_error *merge_source(gathering *self, tp_input_name name, one_source *s
     }
     if (source->url)
         TP_TRY(tp_symbol_servers_add(plan->servers, source->url, &source->profile));
-    return tp_merger_add(&self->sides[name.is_base], &source->profile, name.name);
+    if (!name.is_url && strcmp(name.name, "-") != 0 && !self->totals[1])
+        TP_TRY(tp_files_read_mark_summed(name.name));
+    return tp_merger_add(&self->sides[name.is_base], &source->profile, name.shown);
 }
 
 static void show_progress(const gathering *self, size_t next)
@@ -116,7 +118,7 @@ static void show_progress(const gathering *self, size_t next)
     tp_input_name name = self->sources->items[next];
     const char *verb = name.is_url ? "Fetching" : "Loading";
     if (self->sources->count == 1)
-        snprintf(text, sizeof text, "%s %s", verb, name.name);
+        snprintf(text, sizeof text, "%s %s", verb, name.shown);
     else
         snprintf(text, sizeof text, "%s profile %zu of %zu", verb, next + 1, self->sources->count);
     tp_progress_show(self->plan->progress, text);

@@ -2,11 +2,14 @@
 // inputs.c - expands what the user named into single profiles.
 #include "driver/inputs.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/files_read.h"
 #include "base/folders.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "binaries/finding.h"
 #include "formats/lines.h"
@@ -24,10 +27,20 @@ static bool exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+// A URL that lacks both a scheme and a port is taken for a path, and is then reported as a missing file.
+static bool is_mistyped_url(const char *name)
+{
+    tp_url_parts parts = tp_url_split(tp_str_of(name));
+    bool has_password = tp_str_contains(tp_str_head(tp_str_of(name), strcspn(name, "/")), ":") && strchr(name, '@');
+    return (has_password || tp_str_contains(parts.query, "=")) && !exists(name);
+}
+
 static tp_error *add_name(const tp_input_search *search, tp_input_name name)
 {
     name.is_base = search->is_base;
-    return tp_vec_push(search->list, name) ? NULL : tp_error_nomem();
+    bool has_secrets = name.is_url || is_mistyped_url(name.name);
+    name.shown = has_secrets ? tp_url_without_secrets(search->arena, name.name) : name.name;
+    return name.shown && tp_vec_push(search->list, name) ? NULL : tp_error_nomem();
 }
 
 // Names are looked for in these files beside a profile, so they are no bad profiles.
@@ -37,30 +50,55 @@ static bool serves_for_names(const char *path)
     return tp_str_is(name, "kallsyms") || tp_is_jit_map(name) || tp_file_is_object(path);
 }
 
-static bool is_output(const tp_input_search *search, const struct stat *file)
+// The search of one folder that the user named, with all folders under it.
+typedef struct {
+    const tp_input_search *search;
+    uint64_t output, standard_output; // file keys
+    tp_map place_of_file;             // from a file's key to its place in the list
+} folder_walk;
+
+static void free_folder_walk(folder_walk *walk)
 {
-    struct stat output;
-    return *search->output && stat(search->output, &output) == 0 && output.st_dev == file->st_dev &&
-           output.st_ino == file->st_ino;
+    tp_map_free(&walk->place_of_file);
 }
 
-static tp_error *add_folder(const tp_input_search *search, const char *folder);
+static bool is_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+// A file's own name and place win over those of a link such as "latest", whose entry is left without a name.
+static tp_error *add_file(folder_walk *walk, const char *path, uint64_t key)
+{
+    tp_input_list *list = walk->search->list;
+    uint32_t earlier = tp_map_get(&walk->place_of_file, key);
+    if (earlier != TP_NONE && (is_link(path) || !is_link(list->items[earlier].name)))
+        return NULL;
+    if (earlier != TP_NONE)
+        list->items[earlier].name = NULL;
+    TP_TRY_ALLOC(list->count < TP_NONE && tp_map_put(&walk->place_of_file, key, (uint32_t)list->count));
+    return add_name(walk->search, (tp_input_name){path});
+}
+
+static tp_error *add_folder(folder_walk *walk, const char *folder);
 
 // What cannot be read is listed, to fail later. Links to folders are not followed, so PATH_MAX bounds the recursion.
-static tp_error *add_entry(const tp_input_search *search, const char *path)
+static tp_error *add_entry(folder_walk *walk, const char *path)
 {
-    struct stat entry, target;
-    if (lstat(path, &entry) || stat(path, &target))
-        return add_name(search, (tp_input_name){path});
-    if (S_ISDIR(entry.st_mode))
-        return add_folder(search, path);
-    if (S_ISDIR(target.st_mode))
-        tp_warn(search->context, "%s: a link to a folder is passed over; name it as a source to read it", path);
-    if (!S_ISREG(target.st_mode) || serves_for_names(path))
+    uint64_t key = tp_file_key(AT_FDCWD, path);
+    if (key)
+        return key == walk->output || key == walk->standard_output || serves_for_names(path)
+                   ? NULL
+                   : add_file(walk, path, key);
+    if (!exists(path))
+        return add_name(walk->search, (tp_input_name){path});
+    if (!tp_file_is_folder(path))
         return NULL;
-    if (is_output(search, &target))
-        tp_warn(search->context, "%s: the output is also a source, so an earlier result in it counts again", path);
-    return add_name(search, (tp_input_name){path});
+    if (!is_link(path))
+        return add_folder(walk, path);
+    tp_warn(walk->search->context, "%s: a link to a folder is passed over; name it as a source to read it", path);
+    return NULL;
 }
 
 // With --threads or --kcore, perf writes one recording as a folder. The reader of its file "data" finds the rest.
@@ -77,8 +115,9 @@ static tp_error *find_perf_header(tp_arena *arena, const char *folder, const cha
     return NULL;
 }
 
-static tp_error *add_folder(const tp_input_search *search, const char *folder)
+static tp_error *add_folder(folder_walk *walk, const char *folder)
 {
+    const tp_input_search *search = walk->search;
     const char *header;
     TP_TRY(find_perf_header(search->arena, folder, &header));
     if (header)
@@ -90,7 +129,7 @@ static tp_error *add_folder(const tp_input_search *search, const char *folder)
         return add_name(search, (tp_input_name){folder});
     }
     for (size_t i = 0; i < paths.count; i++)
-        TP_TRY(add_entry(search, paths.items[i]));
+        TP_TRY(add_entry(walk, paths.items[i]));
     return NULL;
 }
 
@@ -99,7 +138,16 @@ static tp_error *add_path_or_url(const tp_input_search *search, const char *name
     if (strcmp(name, "-") == 0 || !tp_file_is_folder(name))
         return add_name(search, (tp_input_name){name, .is_url = tp_looks_like_url(tp_str_of(name)) && !exists(name)});
     size_t before = search->list->count;
-    TP_TRY(add_folder(search, name));
+    TP_CLEANUP(free_folder_walk)
+    folder_walk walk = {.search = search,
+                        .output = tp_file_key(AT_FDCWD, search->output),
+                        .standard_output = tp_file_key(STDOUT_FILENO, "")};
+    TP_TRY(add_folder(&walk, name));
+    size_t kept = before;
+    for (size_t i = before; i < search->list->count; i++)
+        if (search->list->items[i].name)
+            search->list->items[kept++] = search->list->items[i];
+    search->list->count = kept;
     return search->list->count > before ? NULL : add_name(search, (tp_input_name){name, .is_empty_folder = true});
 }
 
@@ -146,7 +194,7 @@ tp_error *tp_inputs_put(tp_buffer *out, const tp_input_list *list)
         if (!line.size || !tp_str_is(line, name) || strchr(name, '\n'))
             return tp_error_new(TP_ERR_USAGE,
                                 "\"%s\": a list cannot hold a name that is empty, or has a line break or outer blanks",
-                                name);
+                                list->items[i].shown);
         tp_printf(out, "%s%s\n", name[0] == '#' ? "./" : "", name);
     }
     return tp_buffer_finish(out);

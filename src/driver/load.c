@@ -127,7 +127,9 @@ static tp_error *gather(loading *self)
 static tp_error *subtract_base(loading *self)
 {
     tp_profile *sum = &self->sides[0], *base = &self->sides[1];
-    const char *name = self->sources.items[0].name, *base_name = base_argument(self->options);
+    const char *name = self->sources.items[0].shown, *base_name = base_argument(self->options);
+    if (*base_name && !tp_file_is_folder(base_name) && *base_name != '@')
+        base_name = self->sources.items[self->sources.count - 1].shown;
     TP_CLEANUP(tp_merger_free) tp_merger merger = {.context = self->context};
     if (*self->options->diff_base)
         TP_TRY(tp_profile_set_label(self->context, base, TP_STR(TP_BASE_LABEL), TP_STR("true")));

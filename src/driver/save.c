@@ -33,9 +33,9 @@ static tp_error *save_in(const tp_context *context, const tp_profile *profile, c
         put_name_part(&name, tp_profile_string(profile, profile->sample_types.items[i].type));
     TP_TRY(tp_buffer_finish(&name));
 
-    TP_TRY(tp_make_folders(folder, 0755));
+    TP_TRY(tp_make_folders(folder, 0700));
     TP_AUTO_OUTPUT output = {0};
-    TP_TRY(tp_output_open_numbered(&output, folder, tp_buffer_cstring(&name), "pb.gz", 0666));
+    TP_TRY(tp_output_open_numbered(&output, folder, tp_buffer_cstring(&name), "pb.gz", 0600));
     TP_TRY(tp_proto_write(context, profile, &output.buffer));
     TP_TRY(tp_output_commit(&output));
     tp_warn(context, "Saved profile in %s", output.path);

@@ -43,5 +43,8 @@ struct tp_format {
 // Finds the format of this name. The error lists the names.
 TP_MUST_USE tp_error *tp_format_find(const char *name, const tp_format **out);
 
+// The format that is surest of these decompressed bytes, or NULL if none takes them. `how_sure` may be NULL.
+const tp_format *tp_format_of(tp_bytes bytes, tp_match *how_sure);
+
 // Decompresses the blob in place, tells its format by content, and reads it into the empty *out.
 TP_MUST_USE tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profile *out);

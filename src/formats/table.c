@@ -50,8 +50,7 @@ static tp_bytes input_for(const tp_format *format, tp_bytes bytes)
     return format->is_text ? tp_str_as_bytes(text) : bytes;
 }
 
-// NULL if no format takes the bytes for its own.
-static const tp_format *surest_format(tp_bytes bytes)
+const tp_format *tp_format_of(tp_bytes bytes, tp_match *how_sure)
 {
     const tp_format *surest = NULL;
     tp_match best = TP_MATCH_NONE;
@@ -65,6 +64,8 @@ static const tp_format *surest_format(tp_bytes bytes)
             surest = formats[i];
         }
     }
+    if (how_sure)
+        *how_sure = best;
     return surest;
 }
 
@@ -72,7 +73,7 @@ tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profi
 {
     out->input_size = blob->bytes.size;
     TP_TRY(tp_decompress_fully(reader->context, blob));
-    const tp_format *format = reader->format ? reader->format : surest_format(blob->bytes);
+    const tp_format *format = reader->format ? reader->format : tp_format_of(blob->bytes, NULL);
     if (!format || !input_for(format, blob->bytes).size) {
         TP_TRY(tp_explain_not_a_profile(blob->bytes));
         return tp_error_new(TP_ERR_MALFORMED, "unrecognized profile format: it is not profile.proto, perf.data, "

@@ -114,6 +114,8 @@ static tp_error *take_term(parser *self, tp_str term)
     } else if (!is_spaced_name && tp_str_eat(&term, ">")) {
         if (!term.size && !tp_str_next_word(&self->rest, &term))
             return tp_error_new(TP_ERR_USAGE, "unexpected end of line after >");
+        if (tp_str_starts_with(term, ">"))
+            return tp_error_new(TP_ERR_USAGE, "a report cannot be appended with >>; write it to its own file with >");
         TP_TRY_ALLOC(query->output = tp_arena_string(&self->out->arena, term));
     } else {
         term_list *terms = !is_spaced_name && tp_str_eat(&term, "-") ? &self->ignore : &self->focus;

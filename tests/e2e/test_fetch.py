@@ -1,5 +1,6 @@
 """Fetching profiles and names from servers on loopback."""
 
+import gzip
 import socket
 import ssl
 import subprocess
@@ -96,10 +97,28 @@ def test_seconds_replaces_the_parameter_and_the_query_is_sorted():
     assert requests == [("/p?a=b%20c&seconds=7&z=1", "")]
 
 
-def test_the_label_of_a_source_leaves_out_its_login():
-    with serving(lambda *_: NAMED) as (address, _):
-        tags = trueprof("-tags", "-tag_source", address.replace("//", "//me:secret@") + "/heap").out
-    assert f"{address}/heap" in tags and "secret" not in tags
+def test_a_urls_login_and_query_are_sent_and_shown_nowhere():
+    unnamed = Profile([Sample([Location(address=0x10, mapping=Mapping("", 0, 4096))], [1])]).encode()
+
+    def answer(path, _):
+        refusal = (403, {"X-Go-Pprof": "1", "Content-Type": "text/plain"}, f"bad request {path}".encode())
+        return NAMED if path.startswith("/named") else unnamed if path.startswith("/unnamed") else refusal
+
+    with serving(answer) as (address, requests):
+        urls = [f"http://sesame1:sesame2@{address}/{page}?token=sesame3&debug=1&sesame4" for page in ("named", "bad")]
+        runs = [
+            trueprof("-raw", "-tag_source", *urls, urls[0].removeprefix("http://")),
+            trueprof("-compare", "-format=json", f"-diff_base={urls[0]}", urls[0], status=None),
+            trueprof("-raw", urls[0].replace("/named", "/unnamed"), status=None),
+            trueprof("-raw", "me:sesame2@nohost/heap?token=sesame3", status=2),
+            trueprof("-raw", f"-base={urls[0]}", Profile([Sample(["f"], [1])], [("other", "bytes")]).write(), status=2),
+        ]
+    assert ("/named?debug=1&sesame4&token=sesame3", "") in requests
+    assert f"{address}/named?token=...&debug=1&..." in runs[0].out and "403" in runs[0].err
+    assert [run.out + run.err for run in runs if "sesame" in run.out + run.err] == []
+    saved = list(Path("home/pprof").iterdir())
+    assert {path.stat().st_mode & 0o777 for path in saved} == {0o600}
+    assert not any(b"sesame" in gzip.decompress(path.read_bytes()) for path in saved)
 
 
 def test_saved_copies_are_numbered_and_stay_in_their_folder():
@@ -214,3 +233,8 @@ def test_https_checks_the_server_and_shows_a_client_certificate():
         assert requests == []
         assert "work" in trueprof(*client, "-tls_ca=server.pem", f"https://{address}").out
         assert "work" in trueprof(*client, f"https+insecure://{address}").out
+        assert "work" in trueprof(*client, f"https://{address}", env={"SSL_CERT_FILE": "server.pem"}).out
+        trueprof(*client, "-tls_ca=client.pem", f"https://{address}", env={"SSL_CERT_FILE": "server.pem"}, status=2)
+        Path("authorities").mkdir()
+        Path("authorities/ours.crt").write_bytes(Path("server.pem").read_bytes())
+        assert "work" in trueprof(*client, f"https://{address}", env={"SSL_CERT_DIR": "missing:authorities"}).out

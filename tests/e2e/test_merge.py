@@ -165,13 +165,13 @@ def test_a_folder_is_one_perf_recording_only_if_it_has_parts():
     ]
 
 
-def test_what_would_change_a_folders_sum_unseen_draws_a_warning():
+def test_a_link_to_a_folder_is_passed_over_with_a_warning():
     for name in ("fleet/a", "fleet/sum", "elsewhere/b"):
         write(name, {"f": 1})
     Path("fleet/link").symlink_to("../elsewhere")
     said = trueprof("-proto", "-output=./fleet/sum", "fleet").err
-    assert "fleet/link: a link to a folder is passed over" in said and "fleet/sum: the output is also a source" in said
-    assert merged("fleet/sum").stacks() == {"f": 2}
+    assert "fleet/link: a link to a folder is passed over" in said
+    assert merged("fleet/sum").stacks() == {"f": 1}
 
 
 def test_an_empty_folder_among_others_is_a_bad_source():
