@@ -1,12 +1,11 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: Apache-2.0
-"""Merges very many profiles on a Dask cluster: a tree of trueprof runs, of which only the last symbolizes."""
+"""Merges very many profiles with Dask: a tree of trueprof runs, of which only the last symbolizes."""
 
 # Dask has annotations only in part.
 # mypy: allow-untyped-calls
 
 import argparse
-import contextlib
 import logging
 import os
 import re
@@ -16,21 +15,20 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 try:
-    import dask
     import distributed
+    from dask.callbacks import Callback
     from dask.delayed import delayed
 except ImportError as missing:
     print(f"trueprof-fleet: {missing}: install Dask distributed (python3-distributed)", file=sys.stderr)
     sys.exit(2)
 
-LOOPBACK = "127.0.0.1"
-MOST_LOCAL_WORKERS = 4  # they only wait for trueprof, so threads supply the rest
 MERGING = ("-proto", "-symbolize=none")
 # Flags that say how to read. One that changed values, such as -divide_by, would apply again at each level of the tree.
 READING_FLAG = re.compile(r"--?(max_\w+|tls_\w+|seconds|timeout)=.*")
@@ -119,7 +117,9 @@ def merge_inputs(steps: Steps, names: Sequence[str]) -> Merged:
     else:
         raise step_failure(status, messages)
     notes += [m.removeprefix("trueprof: ") for m in messages if m != ALL_FAILED and not SOME_FAILED.fullmatch(m)]
-    return Merged(profile, names[0], count, failed, tuple(notes))
+    # Only trueprof knows which parts of a URL are secret, so one that may have any is not shown.
+    is_public = os.path.exists(os.path.join(steps.folder, names[0])) or not re.search("[@?#]", names[0])
+    return Merged(profile, names[0] if is_public else "a URL", count, failed, tuple(notes))
 
 
 def merge_profiles(steps: Steps, parts: Sequence[Merged]) -> bytes:
@@ -170,58 +170,63 @@ def batches(items: Sequence[Item], size: int) -> list[Sequence[Item]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
-@contextlib.contextmanager
-def connect(options: argparse.Namespace) -> Iterator[Any]:
-    if options.scheduler:
-        with distributed.Client(options.scheduler) as client:
-            yield client
-        return
-    processors = len(os.sched_getaffinity(0))
-    workers = options.workers or min(processors, MOST_LOCAL_WORKERS)
-    # Without an address of their own, the HTTP ports would listen on every interface, even with no dashboard.
-    with (
-        tempfile.TemporaryDirectory(prefix="trueprof-fleet-") as scratch,
-        dask.config.set({"temporary-directory": scratch}),
-        distributed.LocalCluster(
-            n_workers=workers,
-            threads_per_worker=-(-processors // workers),
-            host=LOOPBACK,
-            dashboard_address=f"{LOOPBACK}:0",
-            worker_dashboard_address=f"{LOOPBACK}:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
+class Progress:
+    """Shows how many inputs are read, on one line of a terminal or else at most once a second."""
+
+    def __init__(self, total: int) -> None:
+        self.total, self.done, self.shown_at = total, 0, 0.0
+
+    def add(self, count: int) -> None:
+        in_place = sys.stderr.isatty()
+        self.done += count
+        if self.done == self.total or time.monotonic() - self.shown_at >= (0.1 if in_place else 1):
+            self.shown_at = time.monotonic()
+            end = "\r" if in_place and self.done < self.total else "\n"
+            print(f"Read {self.done} of {self.total} inputs", end=end, file=sys.stderr, flush=True)
 
 
-def show_progress(futures: Any, total: int) -> None:
-    """Follows the batches' counts, on one line of a terminal or else at most once a second."""
-    in_place = sys.stderr.isatty()
-    done, shown_at = 0, 0.0
-    for future in futures:
-        done += future.result()
-        future.release()  # or the loss of a worker would repeat its batch for the count's sake
-        if done == total or time.monotonic() - shown_at >= (0.1 if in_place else 1):
-            shown_at = time.monotonic()
-            end = "\r" if in_place and done < total else "\n"
-            print(f"Read {done} of {total} inputs", end=end, file=sys.stderr, flush=True)
+def plan_merge(steps: Steps, names: list[str], options: argparse.Namespace) -> tuple[Any, list[tuple[Any, int]]]:
+    """Gives the tree's last step, and each of its first steps with the number of names that it reads.
 
-
-def merge_on_cluster(client: Any, steps: Steps, names: list[str], options: argparse.Namespace) -> Merged:
-    """Neighbours merge with each other, so the samples keep the order of a flat merge."""
+    Neighbours merge with each other, so the samples keep the order of a flat merge.
+    """
     shared = delayed(steps, traverse=False)
-    first = batches(names, options.batch)
-    level = [delayed(merge_inputs)(shared, delayed(batch, traverse=False)) for batch in first]
-    counts = [delayed(once_merged)(part, len(batch)) for part, batch in zip(level, first, strict=True)]
+    leaves = [
+        (delayed(merge_inputs)(shared, delayed(batch, traverse=False)), len(batch))
+        for batch in batches(names, options.batch)
+    ]
+    level = [leaf for leaf, _ in leaves]
     while len(level) > 1:
         level = [delayed(merge_parts)(shared, *parts) for parts in batches(level, options.fan_in)]
-    root, *progress = client.compute(level + counts)
-    if not client.scheduler_info()["workers"]:
-        print("The cluster has no workers yet; waiting for one", file=sys.stderr)
-    show_progress(distributed.as_completed(progress), len(names))
-    merged: Merged = root.result()
+    return level[0], leaves
+
+
+def merge_on_cluster(steps: Steps, names: list[str], options: argparse.Namespace) -> Merged:
+    root, leaves = plan_merge(steps, names, options)
+    progress = Progress(len(names))
+    with distributed.Client(options.scheduler) as client:
+        result, *counts = client.compute([root, *(delayed(once_merged)(leaf, count) for leaf, count in leaves)])
+        if not client.scheduler_info()["workers"]:
+            print("The cluster has no workers yet; waiting for one", file=sys.stderr)
+        for count in distributed.as_completed(counts):
+            progress.add(count.result())
+            count.release()  # or the loss of a worker would repeat its batch for the count's sake
+        merged: Merged = result.result()
+    return merged
+
+
+def merge_locally(steps: Steps, names: list[str], options: argparse.Namespace) -> Merged:
+    """Runs the steps on threads. A cluster's ports would let any user of the machine run code, even on loopback."""
+    root, leaves = plan_merge(steps, names, options)
+    progress = Progress(len(names))
+    counts = {leaf.key: count for leaf, count in leaves}
+
+    def after_step(key: str, *_: object) -> None:
+        if key in counts:
+            progress.add(counts[key])
+
+    with ThreadPoolExecutor(options.workers or len(os.sched_getaffinity(0))) as pool, Callback(posttask=after_step):
+        merged: Merged = root.compute(scheduler="threads", pool=pool, optimize_graph=False)
     return merged
 
 
@@ -261,8 +266,8 @@ def parse_arguments() -> argparse.Namespace:
     add("sources", nargs="+", metavar="SOURCE", help="a path, a URL, a folder, or @FILE with one of those a line")
     add("-o", "--output", "-output", default="merged.pb.gz", metavar="FILE", help="the result (%(default)s)")
     cluster = parser.add_mutually_exclusive_group()
-    cluster.add_argument("--scheduler", metavar="ADDRESS", help="use this cluster instead of starting one on loopback")
-    cluster.add_argument("--workers", type=at_least(1), metavar="N", help="processes of the local cluster")
+    cluster.add_argument("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead of this machine")
+    cluster.add_argument("--workers", type=at_least(1), metavar="N", help="steps to run at once on this machine")
     add("--batch", type=at_least(1), default=250, metavar="N", help="inputs that one step reads (%(default)s)")
     add("--fan-in", type=at_least(2), default=16, metavar="N", help="results that one step merges (%(default)s)")
     add("--trueprof", metavar="PATH", help="the program; by default the one beside this script, or else on PATH")
@@ -290,6 +295,10 @@ def main_binary(program: str, options: argparse.Namespace) -> str | None:
     return named and os.path.abspath(named)
 
 
+def is_among(path: str, names: list[str]) -> bool:
+    return os.path.exists(path) and any(os.path.exists(name) and os.path.samefile(path, name) for name in names)
+
+
 def run(options: argparse.Namespace) -> int:
     if not os.path.isdir(os.path.dirname(options.output) or "."):
         raise FleetError(f"--output: the folder of {options.output} is missing")
@@ -302,19 +311,20 @@ def run(options: argparse.Namespace) -> int:
     names = expand(program, options.sources, options.output)
     if "-" in names:
         raise FleetError("workers cannot read a profile from standard input")
-    with connect(options) as client:
-        merged = merge_on_cluster(client, steps, names, options)
+    merged = (merge_on_cluster if options.scheduler else merge_locally)(steps, names, options)
     for warning in merged.warnings:
         print(warning, file=sys.stderr)
     print(f"Merged {merged.inputs - merged.failed} of {merged.inputs} inputs; {merged.failed} failed", file=sys.stderr)
     if not merged.profile:
         raise FleetError("no input could be read")
+    if merged.failed and is_among(options.output, names):
+        raise FleetError(f"will not replace {options.output}: it is an input, and not every input could be read")
     return 0 if symbolize(program, merged.profile, names, options) == 0 else 2
 
 
 def main() -> int:
     options = parse_arguments()
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))  # so that the local cluster is removed
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))  # so that temporary files are removed
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # Dask's client can leave a timer behind as it closes
     try:
         return run(options)

@@ -1,4 +1,4 @@
-"""trueprof-fleet on real Dask clusters, all on loopback."""
+"""trueprof-fleet on this machine alone, and on real Dask clusters on loopback."""
 
 import contextlib
 import functools
@@ -113,18 +113,42 @@ def test_losing_a_worker_changes_no_sample(tmp_path):
     assert trueprof("-raw", "merged.pb.gz").out == flat_merge("in")
 
 
-def test_the_local_cluster_listens_on_loopback_only():
+def test_a_local_merge_opens_no_socket_that_another_user_could_reach():
     write_profiles("in", 6)
-    listening = set()
-    with started(FLEET, "--workers=1", "--batch=2", "in", env=os.environ | {"PATH": str(TRUEPROF.parent)}) as run:
-        while run.poll() is None:
-            with contextlib.suppress(psutil.Error):
-                for process in [psutil.Process(run.pid), *psutil.Process(run.pid).children(recursive=True)]:
-                    listening |= {each.laddr for each in process.connections() if each.status == psutil.CONN_LISTEN}
-            time.sleep(0.05)
-    assert run.returncode == 0
-    assert len(listening) >= 4 and {address.ip for address in listening} == {"127.0.0.1"}
+    # Each step waits until the test has looked, so the sockets are seen while the merge is under way.
+    program = Path("trueprof").resolve()
+    wait = "touch began; while [ ! -e seen ]; do sleep 0.05; done"
+    program.write_text(f'#!/bin/sh\n[ -z "$PPROF_TMPDIR" ] || {{ {wait}; }}\nexec "{TRUEPROF}" "$@"\n')
+    program.chmod(0o755)
+    Path("tmp").mkdir()
+    env = os.environ | {"TMPDIR": os.path.abspath("tmp")}
+    with started(FLEET, "--trueprof", program, "--workers=2", "--batch=2", "in", env=env) as run:
+        try:
+            wait_for(lambda: Path("began").exists() or run.poll() is not None)
+            sockets = psutil.Process(run.pid).connections("all")
+            for child in psutil.Process(run.pid).children(recursive=True):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    sockets += child.connections("all")
+            scratch_modes = {path.stat().st_mode & 0o777 for path in Path("tmp").iterdir()}
+        finally:
+            Path("seen").touch()
+        assert run.wait(timeout=200) == 0
+    assert [each for each in sockets if each.laddr] == [] and scratch_modes == {0o700}
     assert trueprof("-raw", "merged.pb.gz").out == flat_merge("in")
+
+
+def test_the_output_is_no_input_and_replaces_only_an_earlier_result():
+    write_profiles("in", 2)
+    expected = flat_merge("in")
+    Path("in/latest").symlink_to("001.pb.gz")
+    Path("in/merged.pb.gz").write_bytes(trueprof("-proto", "in").stdout)
+    assert "Merged 2 of 2 inputs" in fleet("-o", "in/merged.pb.gz", "in").err
+    assert trueprof("-raw", "in/merged.pb.gz").out == expected
+    Path("list").write_text("in\n")
+    assert "will not replace list" in fleet("-o", "list", "@list", status=2).err
+    Path("junk").write_text("not a profile\n")
+    assert "will not replace junk" in fleet("-o", "junk", "in", "junk", status=2).err
+    assert (Path("list").read_text(), Path("junk").read_text()) == ("in\n", "not a profile\n")
 
 
 def test_lists_urls_and_bad_inputs(scheduler):
