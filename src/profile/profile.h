@@ -28,6 +28,15 @@ typedef struct {
     bool has_functions, has_filenames, has_line_numbers, has_inline_frames;
 } tp_mapping;
 
+// Which file lay behind a path when a process mapped it. What the format does not record is zero.
+typedef struct {
+    uint64_t inode;
+    uint32_t device;     // as TP_DEVICE gives it
+    uint32_t generation; // tells apart the files that had one inode number in turn
+} tp_recorded_inode;
+
+#define TP_DEVICE(major, minor) ((uint32_t)(major) << 20 | (uint32_t)(minor))
+
 // One entry of a process's memory map, as it was recorded.
 typedef struct {
     uint64_t start, limit, offset;
@@ -36,7 +45,12 @@ typedef struct {
     // The file that loading settled on for the path, such as the binary on the command line; else 0.
     tp_string_id chosen_file;
     uint32_t space; // the regions of one process's map share a number and lie together
+    tp_recorded_inode file;
+    uint32_t pid;    // of a process that had this map, as the recorder saw it; or 0
+    uint32_t module; // the search for its file, as numbered by the binary cache; 0 if no search was needed yet
     bool executable, has_bias;
+    bool is_deleted; // the path had ceased to name the mapped file
+    bool is_main;    // it maps the main binary; set by loading
 } tp_region;
 
 typedef enum {
