@@ -173,6 +173,7 @@ static const char *find_conflict(const tp_command_line *line)
         {settings->print_sources && (line->command || *settings->http || has_base),
          "-print_sources is not compatible with an output format, -http or a base"},
         {settings->no_browser && !*settings->http, "-no_browser only makes sense with -http"},
+        {settings->http_any_user && !*settings->http, "-http_any_user only makes sense with -http"},
         {*load->base && *load->diff_base, "-base and -diff_base flags cannot both be specified"},
         {query->normalize && !has_base, "must have base profile to normalize by: give -base or -diff_base"},
         {*load->base_binary && !has_base, "-base_binary needs -base or -diff_base"},

@@ -130,6 +130,7 @@ const tp_option tp_options[] = {
     {FRONT_END(http, STRING), "Web UI", "HOST:PORT",
      "Serve the web UI. An empty host is localhost, an empty port a free one."},
     {FRONT_END(no_browser, BOOL), "Web UI", NULL, "Do not open a browser on the web UI."},
+    {FRONT_END(http_any_user, BOOL), "Web UI", NULL, "On loopback, also answer other users, such as a proxy's."},
 
     {LIMIT(decompressed_size), "BYTES", "The size of one input or debug section, once inflated or read from a stream."},
     {LIMIT(stack_depth), "COUNT", "The locations in one stack."},

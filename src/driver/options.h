@@ -21,7 +21,7 @@ typedef struct {
     tp_query query;
     tp_load_options load;
     const char *http;
-    bool no_browser, print_sources;
+    bool no_browser, http_any_user, print_sources;
 } tp_settings;
 
 tp_settings tp_default_settings(void);

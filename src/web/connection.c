@@ -7,7 +7,9 @@
 #include <event2/event.h>
 #include <event2/keyvalq_struct.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "web/peer.h"
 #include "web/routes.h"
 
 // Framing stays allowed: editors show the UI in a frame of their own.
@@ -157,13 +159,22 @@ static tp_error *read_request(struct evhttp_request *request, tp_exchange *excha
 }
 
 // Why the request may not be answered, or NULL.
-static const char *objection(const tp_listener *listener, struct evhttp_request *request)
+static const char *objection(const tp_server *server, struct evhttp_request *request)
 {
+    const tp_listener *listener = &server->listener;
     if (!listener->is_loopback)
         return NULL;
-    const struct sockaddr *peer = evhttp_connection_get_addr(evhttp_request_get_connection(request));
+    struct evhttp_connection *connection = evhttp_request_get_connection(request);
+    const struct sockaddr *peer = evhttp_connection_get_addr(connection);
     if (!peer || !tp_is_loopback(peer))
         return "permission denied";
+    if (!server->site.session->settings.http_any_user) {
+        uid_t user;
+        if (!tp_peer_user(bufferevent_getfd(evhttp_connection_get_bufferevent(connection)), &user))
+            return "permission denied: the system does not tell which user is asking; -http_any_user admits all";
+        if (user != 0 && user != geteuid())
+            return "permission denied: another user started this server, without -http_any_user";
+    }
     const char *host = header_of(request, "Host");
     return !host || tp_host_is_local(listener, host) ? NULL
                                                      : "permission denied: the Host header must name this machine";
@@ -181,7 +192,7 @@ void tp_server_accept(struct evhttp_request *request, void *argument)
     call->exchange.site = &server->site;
     LIST_INSERT_HEAD(&server->calls, call, link);
 
-    const char *reason = objection(&server->listener, request);
+    const char *reason = objection(server, request);
     tp_error *error = reason ? NULL : read_request(request, &call->exchange);
     if (reason) {
         tp_exchange_refuse(&call->exchange, TP_STATUS_FORBIDDEN, reason);

@@ -18,6 +18,7 @@ import psutil
 import pytest
 from support.proto import Profile, Sample
 from support.run import ROOT, TRUEPROF, run_program, trueprof
+from support.users import STRANGER, as_user
 from test_perf_unwind import link, record
 
 pytestmark = pytest.mark.once
@@ -121,6 +122,7 @@ def test_a_local_merge_opens_no_socket_that_another_user_could_reach():
     program.write_text(f'#!/bin/sh\n[ -z "$PPROF_TMPDIR" ] || {{ {wait}; }}\nexec "{TRUEPROF}" "$@"\n')
     program.chmod(0o755)
     Path("tmp").mkdir()
+    Path("tmp").chmod(0o755)
     env = os.environ | {"TMPDIR": os.path.abspath("tmp")}
     with started(FLEET, "--trueprof", program, "--workers=2", "--batch=2", "in", env=env) as run:
         try:
@@ -129,11 +131,13 @@ def test_a_local_merge_opens_no_socket_that_another_user_could_reach():
             for child in psutil.Process(run.pid).children(recursive=True):
                 with contextlib.suppress(psutil.NoSuchProcess):
                     sockets += child.connections("all")
-            scratch_modes = {path.stat().st_mode & 0o777 for path in Path("tmp").iterdir()}
+            scratch = os.listdir("tmp")
+            # The stranger starts inside the temporary folder, so only the merge's own modes keep them out.
+            look = run_program(*as_user(STRANGER), "find", ".", "-readable", "-o", "-writable", cwd="tmp", status=None)
         finally:
             Path("seen").touch()
         assert run.wait(timeout=200) == 0
-    assert [each for each in sockets if each.laddr] == [] and scratch_modes == {0o700}
+    assert [each for each in sockets if each.laddr] == [] and scratch and look.out.split() == ["."]
     assert trueprof("-raw", "merged.pb.gz").out == flat_merge("in")
 
 

@@ -34,9 +34,9 @@ def page_data(html):
 class Server:
     """A context manager. Leaving it sends SIGTERM and expects a clean exit, so the sanitizers' verdict counts."""
 
-    def __init__(self, *args, address="localhost:", program=TRUEPROF, **options):
+    def __init__(self, *args, address="localhost:", program=TRUEPROF, prefix=(), **options):
         self.errors = tempfile.TemporaryFile("a+")
-        command = [program, "-no_browser", f"-http={address}", *args]
+        command = [*prefix, program, "-no_browser", f"-http={address}", *args]
         self.process = subprocess.Popen(list(map(str, command)), stderr=self.errors, **options)
         while not (found := re.search(r"Serving web UI on (http://\[?(.*?)\]?:(\d+))\n", self.stderr)):
             assert self.process.poll() is None, self.stderr
