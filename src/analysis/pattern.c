@@ -5,6 +5,7 @@
 #include "analysis/nearest_names.h"
 #include "base/escape.h"
 #include "base/regexp.h"
+#include "profile/placeholder.h"
 
 static tp_str name_of(tp_candidates candidates, size_t index)
 {
@@ -137,6 +138,8 @@ tp_error *tp_pattern_select(const tp_context *context, tp_pattern pattern, tp_ca
                             bool *any)
 {
     *any = false;
+    // As a regexp, "[xz+0x1a2b0]" would be a class of characters that nearly every name has.
+    pattern.literal |= tp_parse_placeholder(tp_str_of(pattern.text), NULL);
     tp_error *invalid = pattern.literal ? NULL : select_by_regexp(context, pattern.text, candidates, selected, any);
     if (invalid && invalid->kind != TP_ERR_USAGE)
         return invalid;

@@ -2,6 +2,8 @@
 // summary.c - sums a view's samples by side, and by whether their frames have names.
 #include "analysis/summary.h"
 
+#include "profile/placeholder.h"
+
 tp_balance tp_sample_balance(const tp_view *view, const int64_t *base_values, tp_view_sample sample)
 {
     int64_t value = tp_view_values(view, sample)[view->column];
@@ -29,7 +31,7 @@ static tp_comparison_kind comparison_of(const tp_view *view, const int64_t *base
 
 static bool is_unnamed(const tp_profile *profile, const tp_location *location)
 {
-    if (location->line_count == 0)
+    if (location->line_count == 0 || tp_location_has_placeholder(profile, location, NULL))
         return true;
     const tp_function *function = &profile->functions.items[profile->lines.items[location->first_line].function];
     return function->name == 0 && function->file == 0;

@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "binaries/cache.h"
 #include "binaries/translator.h"
+#include "profile/placeholder.h"
 
 typedef struct {
     tp_binaries *cache;
@@ -59,8 +60,8 @@ static tp_error *recall_renamings(tp_profile *profile)
     TP_TRY_ALLOC(seen);
     for (size_t i = 0; i < profile->locations.count; i++) {
         const tp_location *location = &profile->locations.items[i];
-        if (location->line_count || location->mapping == TP_NONE || location->origin.region == TP_NONE ||
-            seen[location->mapping])
+        bool is_named = location->line_count && !tp_location_has_placeholder(profile, location, NULL);
+        if (is_named || location->mapping == TP_NONE || location->origin.region == TP_NONE || seen[location->mapping])
             continue;
         seen[location->mapping] = true;
         tp_region model = profile->regions.items[location->origin.region];
@@ -192,6 +193,8 @@ static bool needs_names(const tp_profile *profile, const tp_location *location, 
 {
     if (!location->origin.address && location->line_count)
         return false;
+    if (tp_location_has_placeholder(profile, location, NULL))
+        return true;
     if (location->mapping == TP_NONE)
         return !location->line_count;
     const tp_mapping *mapping = &profile->mappings.items[location->mapping];

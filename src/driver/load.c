@@ -177,6 +177,7 @@ static tp_error *symbolize(loading *self)
     tp_forget_source_urls(&session->profile);
     if (self->mode.local || self->mode.remote)
         TP_TRY(tp_demangle_profile(self->context, self->mode.demangle, self->mode.force, &session->profile));
+    TP_TRY(tp_hide_placeholders_of_mixed_builds(&session->profile));
     TP_TRY(tp_check_expansion_as_text(self->context, &session->profile));
     return NULL;
 }

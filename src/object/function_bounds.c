@@ -146,3 +146,10 @@ uint64_t tp_function_bounds_next_start(const tp_function_bounds *bounds, uint64_
     return next < bounds->listed.count ? bounds->listed.items[next].start
                                        : tp_cfi_next_start(&bounds->eh_frame, address);
 }
+
+uint64_t tp_function_bounds_latest_end(const tp_function_bounds *bounds, uint64_t address)
+{
+    tp_function_range range;
+    return tp_function_bounds_find(bounds, address, &range) ? range.end
+                                                            : tp_function_bounds_next_start(bounds, address);
+}

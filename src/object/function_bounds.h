@@ -14,6 +14,12 @@ typedef struct {
     bool is_signal_frame;
 } tp_function_range;
 
+// The C library starts the entry of x86's signal trampoline one byte before the aligned code.
+static inline uint64_t tp_function_range_first_instruction(tp_function_range range)
+{
+    return range.start + (range.is_signal_frame && range.start % 8 == 7);
+}
+
 // The object's bounds, read on first use and owned by the object. Never NULL. A file without such tables has no
 // entries, and damage costs the entries that it touches.
 TP_MUST_USE tp_error *tp_object_function_bounds(const tp_context *context, const tp_object *object,
@@ -21,5 +27,8 @@ TP_MUST_USE tp_error *tp_object_function_bounds(const tp_context *context, const
 
 // False if no entry holds the address.
 bool tp_function_bounds_find(const tp_function_bounds *bounds, uint64_t address, tp_function_range *out);
+// Where code that starts at the address ends at the latest: with its entry, or if it has none, where the next entry
+// starts. UINT64_MAX if the tables do not tell.
+uint64_t tp_function_bounds_latest_end(const tp_function_bounds *bounds, uint64_t address);
 // The start of the first entry that starts above the address, or UINT64_MAX.
 uint64_t tp_function_bounds_next_start(const tp_function_bounds *bounds, uint64_t address);

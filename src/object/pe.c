@@ -65,7 +65,8 @@ static const char *section_name(tp_object *object, tp_cursor field)
     uint64_t offset;
     if (tp_str_eat(&digits, "/") && tp_str_eat_uint(&digits, 10, &offset))
         return tp_string_at(object->state->raw_symbols.strings, offset);
-    return tp_arena_string(&object->state->arena, name);
+    // Without the strings, as in a stripped file, a long name is cut.
+    return tp_str_is(name, ".eh_fram") ? ".eh_frame" : tp_arena_string(&object->state->arena, name);
 }
 
 static tp_error *read_section(tp_object *object, tp_cursor c, uint32_t alignment, tp_section *out, tp_segment *segment)

@@ -26,10 +26,11 @@ typedef TP_VEC(tp_symbol) tp_symbol_vec;
 typedef enum {
     // .symtab, or else .dynsym (also without section headers) and MiniDebugInfo; PLT stubs as f@plt; Mach-O's
     // symbols; PE's COFF symbols, or else its exports. A symbol counts within its size, and the innermost wins.
-    // Code without a size runs to the next symbol or the end of its section; data without a size names nothing.
+    // Code without a size ends with its entry in the unwind tables, at the next entry or symbol, or with its section,
+    // whichever comes first. Data without a size names nothing.
     TP_SYMBOLS_EXACT,
     // llvm-symbolizer's: no PLT stubs or MiniDebugInfo; only the nearest symbol below the address is considered,
-    // and one without a size never ends.
+    // and data without a size names its first byte. Code without a size ends as above, not as in LLVM.
     TP_SYMBOLS_LIKE_LLVM,
 } tp_symbol_rule;
 
@@ -38,8 +39,8 @@ typedef enum {
 TP_MUST_USE tp_error *tp_object_symbols(const tp_context *context, const tp_object *object, tp_symbol_rule rule,
                                         const tp_symbols **out);
 
-// Tells a debug file which binary it belongs to, before its table is made: ppc64's symbols need that one's bytes.
-// The binary must stay open while the table is used.
+// Tells a debug file which binary it belongs to, before its table is made: ppc64's symbols need that one's bytes,
+// and symbols without a size its unwind tables. The binary must stay open while the table is used.
 void tp_object_set_image(const tp_object *debug_file, const tp_object *binary);
 
 // Parses the text of /proc/kallsyms or System.map, which it copies. A symbol runs to the next one, within reason.

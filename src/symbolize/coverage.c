@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "profile/placeholder.h"
 #include "symbolize/symbolize.h"
 
 void tp_coverage_free(tp_coverage *coverage)
@@ -17,7 +18,7 @@ bool tp_location_has_name(const tp_profile *profile, const tp_location *location
     for (uint32_t i = 0; i < location->line_count; i++) {
         const tp_function *function =
             &profile->functions.items[profile->lines.items[location->first_line + i].function];
-        if (function->name || function->system_name)
+        if ((function->name || function->system_name) && !tp_function_has_placeholder(profile, function, NULL))
             return true;
     }
     return false;

@@ -47,18 +47,12 @@ tp_error *tp_naming_find_symbol(tp_naming *naming, uint64_t address, tp_found_sy
     return NULL;
 }
 
-static bool is_in_plt(const tp_object *object, uint64_t address)
-{
-    const tp_section *section = object ? tp_object_section_at(object, address) : NULL;
-    return section && (tp_str_starts_with(tp_str_of(section->name), ".plt") || strcmp(section->name, ".iplt") == 0);
-}
-
 // For an address that debug information does not name.
 static tp_error *try_other_tables(const tp_naming *naming, uint64_t address, tp_found_symbol *symbol)
 {
     const tp_resolver_files *files = naming->files;
-    // llvm-symbolizer knows no MiniDebugInfo, and takes every PLT stub for a part of _init.
-    if (naming->options.like_llvm && files->object && (!symbol->name || is_in_plt(files->object, address)))
+    // llvm-symbolizer knows neither MiniDebugInfo nor PLT stubs.
+    if (naming->options.like_llvm && files->object && !symbol->name)
         TP_TRY(look_up_exactly(naming, files->object, address, symbol));
     if (!symbol->size && files->debug) {
         tp_found_symbol fuller;
@@ -194,7 +188,8 @@ static bool has_linkage_name(const tp_dwarf_query *query, const tp_found_symbol 
     return outermost->name != outermost->short_name || strncmp(symbol->name, "_Z", 2) != 0;
 }
 
-// A symbol without a size runs on to the next one, and so over any function whose own symbol was stripped.
+// Without unwind tables, a symbol that has no size runs on to the next one, and so over any function whose own symbol
+// was stripped.
 static bool overruns(const tp_found_symbol *symbol, const tp_dwarf_query *query)
 {
     uint64_t start = query->frames[query->frame_count - 1].start_address;

@@ -20,5 +20,10 @@ TP_MUST_USE tp_error *tp_warn_of_unnamed(tp_binaries *binaries, const tp_context
 TP_MUST_USE tp_error *tp_demangle_profile(const tp_context *context, tp_demangle_mode mode, bool force,
                                           tp_profile *profile);
 
+// A placeholder means one function only within one build. Where the profile has unnamed code from several builds of a
+// file, this empties the names of that file's placeholders, so that reports show them as one row: "[xz]".
+// It is needed even if nothing was symbolized, since saved profiles hold placeholders.
+TP_MUST_USE tp_error *tp_hide_placeholders_of_mixed_builds(tp_profile *profile);
+
 // The part of a column, from 0 to 1, that is in samples whose leaf has a name. 1 if the column is all zero.
 double tp_named_share(const tp_profile *profile, uint32_t column);

@@ -83,7 +83,7 @@ def link_pe(cpu, name, *flags):
 @pytest.mark.parametrize("cpu", ["x86_64", "i686", "aarch64"])
 def test_pe_dwarf_and_symbols(cpu):
     with_dwarf = link_pe(cpu, "dwarf.dll", "/debug:dwarf")
-    assert "work;inner" in names_at(*image_mapping(with_dwarf), function_range(with_dwarf, "work"))
+    assert "work;inner" in names_at(*image_mapping(with_dwarf), function_range(with_dwarf, "work")[:12])
 
     with_symbols = link_pe(cpu, "symbols.dll", "/debug:symtab")
     addresses = [function_range(with_symbols, name)[0] for name in ("work", "hidden")]

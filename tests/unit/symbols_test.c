@@ -75,9 +75,10 @@ TEST(a_symbol_counts_within_its_size)
         assert_named(&elf, 0x1030, "?", "?");
         assert_named(&elf, 0x107f, "label", "label");
         assert_named(&elf, 0x10ff, "last", "last");
-        assert_named(&elf, 0x1100, "?", "last");
-        assert_named(&elf, 0x2007, "counter", "_edata");
-        assert_named(&elf, 0x2008, "?", "_edata");
+        assert_named(&elf, 0x1100, "?", "?");
+        assert_named(&elf, 0x2004, "counter", "_edata");
+        assert_named(&elf, 0x2007, "counter", "?");
+        assert_named(&elf, 0x2008, "?", "?");
     }
 }
 

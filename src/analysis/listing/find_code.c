@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // find_code.c - finds the machine code of locations, and makes sure that it is of the build that was profiled.
 #include "analysis/listing/steps.h"
+#include "profile/placeholder.h"
 #include "sources/identifier.h"
 
 static tp_error *make_translator(tp_listing *listing)
@@ -79,7 +80,7 @@ static tp_error *place_site(tp_listing *listing, tp_map *known_binaries, uint32_
     listed->address = placement.address;
     TP_TRY(tp_listing_function_at(listing, binary, placement.address, &listed->function));
     if (listed->function == TP_NONE)
-        return set_problem(listing, location, "no symbol says where the function starts");
+        return set_problem(listing, location, "neither a symbol nor the unwind tables say where the function starts");
     return NULL;
 }
 
@@ -93,7 +94,8 @@ static const tp_function *unproven_function(const tp_listing *listing, uint32_t 
 {
     const tp_profile *profile = listing->request.profile;
     const tp_location *location = &profile->locations.items[index];
-    if (location->placement.binary || !location->line_count || location->mapping == TP_NONE)
+    if (location->placement.binary || !location->line_count || location->mapping == TP_NONE ||
+        tp_location_has_placeholder(profile, location, NULL))
         return NULL;
     const tp_object *object = binary_of(listing, &listing->locations[index])->code.object;
     tp_str recorded = tp_profile_string(profile, profile->mappings.items[location->mapping].build_id);

@@ -2,6 +2,8 @@
 // parts.c - groups a binary's symbols into functions, each with the parts that the compiler moved elsewhere.
 #include "analysis/listing/steps.h"
 #include "base/sort.h"
+#include "object/function_bounds.h"
+#include "profile/placeholder.h"
 
 tp_str tp_name_of_whole(tp_str name)
 {
@@ -81,12 +83,30 @@ tp_error *tp_listing_find_parts(tp_listing *listing, tp_listed_binary *binary)
     return NULL;
 }
 
+// Makes up a symbol for a function that only the unwind tables know. Those do not tell ARM code from Thumb.
+static tp_error *find_unnamed_function(tp_listing *listing, const tp_object *object, uint64_t address, tp_symbol *out)
+{
+    const tp_function_bounds *bounds;
+    TP_TRY(tp_object_function_bounds(listing->context, object, &bounds));
+    tp_function_range range;
+    if (object->machine == EM_ARM || !tp_function_bounds_find(bounds, address, &range))
+        return NULL;
+    uint64_t start = tp_function_range_first_instruction(range);
+    *out = (tp_symbol){.address = start, .size = range.end - start, .end = range.end, .module = "", .code = true};
+    TP_AUTO_BUFFER name = {0};
+    tp_put_placeholder(&name, tp_str_of(object->path), start);
+    TP_TRY(tp_buffer_finish(&name));
+    return tp_listing_intern(listing, tp_buffer_str(&name), &out->name);
+}
+
 tp_error *tp_listing_function_at(tp_listing *listing, uint32_t binary_index, uint64_t address, uint32_t *function)
 {
     tp_listed_binary *binary = &listing->binaries.items[binary_index];
     *function = TP_NONE;
     tp_symbol symbol;
     TP_TRY(tp_code_find_symbol(listing->context, &binary->code, address, &symbol));
+    if (!symbol.name)
+        TP_TRY(find_unnamed_function(listing, binary->code.object, address, &symbol));
     uint32_t part = symbol.name ? tp_map_get(&binary->owner_of_part, symbol.address) : TP_NONE;
     if (part != TP_NONE)
         TP_TRY(tp_code_find_symbol(listing->context, &binary->code, binary->parts.items[part].owner, &symbol));

@@ -3,6 +3,7 @@
 #include "base/compress.h"
 #include "formats/proto.h"
 #include "formats/proto/wire.h"
+#include "profile/placeholder.h"
 
 enum { MAX_VARINT = 10, MAX_FIELD = 2 * MAX_VARINT, UNPACKED_LIST = 2 };
 
@@ -207,8 +208,9 @@ static bool needs_origin(const tp_profile *profile, const tp_location *location)
 {
     if (location->origin.region == TP_NONE)
         return false;
+    bool needs_name = !location->line_count || tp_location_has_placeholder(profile, location, NULL);
     if (location->mapping == TP_NONE)
-        return !location->line_count;
+        return needs_name;
     const tp_region *region = &profile->regions.items[location->origin.region];
     const tp_mapping *mapping = &profile->mappings.items[location->mapping];
     if (!location->address && location->line_count)
@@ -218,7 +220,7 @@ static bool needs_origin(const tp_profile *profile, const tp_location *location)
         return true;
     bool same_extent =
         region->offset == mapping->offset && region->limit - region->start == mapping->limit - mapping->start;
-    return !location->line_count && (location->origin.kind != TP_ADDRESS_UNKNOWN || !same_extent);
+    return needs_name && (location->origin.kind != TP_ADDRESS_UNKNOWN || !same_extent);
 }
 
 // Numbers the regions of each space that a saved origin lies in: its other regions are evidence for translation.

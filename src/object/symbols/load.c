@@ -2,8 +2,18 @@
 // load.c - makes the symbol table of an object, once for each rule.
 #include "object/symbols/table.h"
 
+// A debug file lacks the unwind tables. Its binary's serve, unless that was moved after the two were split.
+static const tp_object *object_with_unwind_tables(const tp_object *object)
+{
+    const tp_object *image = object->state->image;
+    const tp_section *ours = tp_object_section(object, ".text");
+    const tp_section *theirs = image ? tp_object_section(image, ".text") : NULL;
+    return ours && theirs && ours->address == theirs->address ? image : object;
+}
+
 static tp_error *fill_from_object(const tp_context *context, const tp_object *object, tp_symbols *symbols)
 {
+    TP_TRY(tp_object_function_bounds(context, object_with_unwind_tables(object), &symbols->bounds));
     switch (object->format) {
     case TP_OBJECT_MACHO:
         return tp_macho_load_symbols(object, symbols);

@@ -20,19 +20,17 @@ static tp_error *add_symbol(tp_symbols *symbols, const tp_section *section, tp_s
     return NULL;
 }
 
-// Gives each symbol the size that takes it to the next symbol or boundary.
-static tp_error *settle_sizes(tp_symbols *symbols, tp_u64_vec *boundaries)
+// Gives each symbol the size that takes it to the next symbol, or to the end of its function if that comes first.
+static tp_error *settle_sizes(tp_symbols *symbols)
 {
-    if (symbols->rule == TP_SYMBOLS_LIKE_LLVM)
-        boundaries->count = 0;
+    TP_AUTO_FREE tp_u64_vec starts = {0};
     for (size_t i = 0; i < symbols->listed.count; i++)
-        TP_TRY_ALLOC(tp_vec_push(boundaries, symbols->listed.items[i].address));
-    TP_TRY_ALLOC(tp_sort_by_key(boundaries->items, boundaries->count, sizeof(uint64_t)));
+        TP_TRY_ALLOC(tp_vec_push(&starts, symbols->listed.items[i].address));
+    TP_TRY_ALLOC(tp_sort_by_key(starts.items, starts.count, sizeof *starts.items));
     for (size_t i = 0; i < symbols->listed.count; i++) {
         tp_symbol *symbol = &symbols->listed.items[i];
-        size_t next = tp_count_keys_up_to(boundaries->items, boundaries->count, sizeof(uint64_t), symbol->address);
-        if (next < boundaries->count)
-            symbol->end = TP_MIN(symbol->end, boundaries->items[next]);
+        size_t next = tp_count_keys_up_to(starts.items, starts.count, sizeof *starts.items, symbol->address);
+        symbol->end = tp_end_of_sizeless_symbol(symbols, symbol, next < starts.count ? starts.items[next] : UINT64_MAX);
         symbol->size = symbol->end - symbol->address;
     }
     return NULL;
@@ -55,14 +53,7 @@ tp_error *tp_macho_load_symbols(const tp_object *object, tp_symbols *symbols)
             TP_TRY(add_symbol(symbols, tp_section_by_index(object, section - 1U), symbol));
     }
     symbols->source = symbols->listed.count ? "symbol table" : "";
-
-    TP_AUTO_FREE tp_u64_vec starts = {0};
-    tp_cursor c = tp_object_cursor(object, object->state->function_starts);
-    for (uint64_t address = object->image_base, step; (step = tp_cursor_varint(&c)) != 0;) {
-        address += step;
-        TP_TRY_ALLOC(tp_vec_push(&starts, object->machine == EM_ARM ? address & ~(uint64_t)1 : address));
-    }
-    return settle_sizes(symbols, &starts);
+    return settle_sizes(symbols);
 }
 
 // A name is in the entry's first 8 bytes, or if they start with zeros, among the strings.
@@ -133,51 +124,15 @@ static tp_error *add_exports(const tp_object *object, tp_symbols *symbols)
     return NULL;
 }
 
-// On Arm, an entry of the exception table holds the function's length, or else points at a word that does.
-static uint64_t arm_function_size(const tp_object *object, uint32_t entry)
-{
-    tp_cursor unwind = tp_object_cursor(object, bytes_at_offset(object, entry));
-    uint64_t units = entry & 3 ? entry >> 2 & 0x7ff : tp_cursor_u32(&unwind) & 0x3ffff;
-    return units * (object->machine == EM_ARM ? 2 : 4);
-}
-
-// The exception table has every function that calls another, on all CPUs but 32-bit x86. What follows the end of
-// one is another function, even if that calls nothing and so has no entry.
-static tp_error *add_unwound_functions(const tp_object *object, bool with_ends, tp_u64_vec *boundaries)
-{
-    enum { CONTINUES_ANOTHER = 0x20 }; // x86-64's UNW_FLAG_CHAININFO
-    for (tp_cursor c = tp_object_cursor(object, object->state->function_starts); tp_cursor_left(&c) > 0;) {
-        uint64_t start = object->image_base + (tp_cursor_u32(&c) & (object->machine == EM_ARM ? ~1U : ~0U)), end;
-        bool continues = false;
-        if (object->machine == EM_X86_64) {
-            end = object->image_base + tp_cursor_u32(&c);
-            tp_cursor unwind = tp_object_cursor(object, bytes_at_offset(object, tp_cursor_u32(&c)));
-            continues = tp_cursor_u8(&unwind) & CONTINUES_ANOTHER;
-        } else {
-            end = start + arm_function_size(object, tp_cursor_u32(&c));
-        }
-        if (!continues)
-            TP_TRY_ALLOC(tp_vec_push(boundaries, start));
-        else if (boundaries->count && boundaries->items[boundaries->count - 1] == start)
-            boundaries->count--;
-        if (with_ends)
-            TP_TRY_ALLOC(tp_vec_push(boundaries, end));
-    }
-    return NULL;
-}
-
 tp_error *tp_pe_load_symbols(const tp_object *object, tp_symbols *symbols)
 {
     TP_TRY(add_coff_symbols(object, symbols));
-    TP_AUTO_FREE tp_u64_vec boundaries = {0};
-    bool has_table = symbols->listed.count > 0;
-    if (has_table) {
+    if (symbols->listed.count > 0) {
         symbols->source = "symbol table";
         symbols->complete = true;
     } else {
         TP_TRY(add_exports(object, symbols));
         symbols->source = symbols->listed.count ? "exports" : "";
     }
-    TP_TRY(add_unwound_functions(object, !has_table, &boundaries));
-    return settle_sizes(symbols, &boundaries);
+    return settle_sizes(symbols);
 }

@@ -65,11 +65,18 @@ static bool decode_candidate(const tp_symbols *symbols, uint32_t index, tp_symbo
         return false;
     if (out->size > 0)
         out->end = tp_range_end(out->address, out->size);
-    else if (symbols->rule == TP_SYMBOLS_LIKE_LLVM)
-        out->end = UINT64_MAX;
-    else
-        return out->code && out->end > out->address;
-    return true;
+    else if (!out->code)
+        out->end = TP_MIN(out->end, tp_range_end(out->address, symbols->rule == TP_SYMBOLS_LIKE_LLVM));
+    return out->size > 0 || out->end > out->address;
+}
+
+uint64_t tp_end_of_sizeless_symbol(const tp_symbols *symbols, const tp_symbol *symbol, uint64_t next_symbol)
+{
+    uint64_t end = TP_MIN(symbol->end, next_symbol);
+    if (!symbols->bounds || !symbol->code)
+        return end;
+    uint64_t unwound = tp_function_bounds_latest_end(symbols->bounds, symbol->address);
+    return TP_MIN(end, unwound);
 }
 
 static bool is_at_least(const tp_symbol *a, const tp_symbol *b)
@@ -96,7 +103,7 @@ static bool find_by_scan(const tp_symbols *symbols, uint64_t address, tp_symbol 
             enclosing = symbol;
     }
     if (nearest.size == 0)
-        nearest.end = TP_MIN(nearest.end, next_start);
+        nearest.end = tp_end_of_sizeless_symbol(symbols, &nearest, next_start);
     *out = address < nearest.end || symbols->rule == TP_SYMBOLS_LIKE_LLVM ? nearest : enclosing;
     return address < out->end;
 }
@@ -182,8 +189,8 @@ static tp_symbol symbol_of_entry(const tp_symbols *symbols, size_t place)
     decode_candidate(symbols, symbols->index.items[place].symbol, &symbol);
     if (symbol.size == 0) {
         size_t next = count_entries_up_to(symbols, symbol.address);
-        if (next < symbols->index.count)
-            symbol.end = TP_MIN(symbol.end, symbols->index.items[next].address);
+        symbol.end = tp_end_of_sizeless_symbol(
+            symbols, &symbol, next < symbols->index.count ? symbols->index.items[next].address : UINT64_MAX);
     }
     return symbol;
 }

@@ -24,6 +24,7 @@ struct tp_symbols {
     tp_symbol_vec listed;
     tp_arena names;
     tp_object *mini_debug_info;
+    const tp_function_bounds *bounds; // of the code that the symbols name; NULL for kallsyms
 
     pthread_mutex_t lock;
     atomic_uint scan_count;
@@ -36,6 +37,9 @@ struct tp_symbols {
 tp_symbols *tp_symbols_new(tp_symbol_rule rule, const char *source);
 // Hands over the table, or frees it if filling it gave an error, which is returned.
 TP_MUST_USE tp_error *tp_symbols_finish(tp_symbols *symbols, tp_error *error, tp_symbols **out);
+
+// Functions whose own symbols were stripped may follow such a symbol, so the next symbol is only its latest end.
+uint64_t tp_end_of_sizeless_symbol(const tp_symbols *symbols, const tp_symbol *symbol, uint64_t next_symbol);
 
 // False for an entry that is neither code nor data: undefined, a file name, a mapping symbol.
 bool tp_elf_decode_symbol(const tp_elf_symbols *symbols, uint32_t index, tp_symbol *out);

@@ -7,6 +7,7 @@ from support.proto import Location, Mapping, Profile, Sample, parse
 from support.run import run_program, trueprof
 
 LOAD_ADDRESS = 0x7F1234560000
+PLACEHOLDER = re.compile(r"\[.+\+0x[0-9a-f]+\]")
 
 
 def function_range(binary, name):
@@ -41,7 +42,8 @@ def frames_at(mapping, bias, addresses, *flags, quiet=True):
     result = trueprof("-proto", "-output=named.pb.gz", *flags, write_profile(mapping, bias, addresses))
     assert not quiet or result.err.startswith("Generating report"), result.err
     with open("named.pb.gz", "rb") as named:
-        return [[frame for frame in s.stack[0].frames if frame.name] for s in parse(named.read()).samples]
+        stacks = [sample.stack[0].frames for sample in parse(named.read()).samples]
+    return [[frame for frame in frames if frame.name and not PLACEHOLDER.fullmatch(frame.name)] for frames in stacks]
 
 
 def names_at(*args, **options):

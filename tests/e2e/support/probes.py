@@ -78,7 +78,7 @@ class Run:
         result = trueprof("-proto", *args, **options)
         found = {}
         for at in (at for sample in proto.parse(result.stdout).samples for at in sample.stack):
-            if at.address in self.truth and at.frames and at.frames[0].name:
+            if at.address in self.truth and at.frames and at.frames[0].name[:1] not in ("", "["):
                 found[at.address] = (at.frames[0].name, at.frames[0].line)
         return found, result.err
 
