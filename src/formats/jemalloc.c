@@ -6,6 +6,7 @@
 #include "binaries/translator.h"
 #include "formats/drop_frames.h"
 #include "formats/legacy/counters.h"
+#include "formats/process_state.h"
 
 typedef struct {
     tp_heap_counters total; // of the header
@@ -157,6 +158,7 @@ static tp_error *read_jemalloc(const tp_read_context *source, tp_bytes input, tp
         TP_TRY(read_line(&reader, &file));
     TP_TRY(check_whole(&reader, &file));
     TP_TRY(tp_legacy_finish(&reader));
+    TP_TRY(tp_note_heap_dump_state(source, file.total.allocated.bytes, into));
     drop_library_frames(into->profile);
     return drop_prefixed_entries(source, into);
 }

@@ -2,6 +2,9 @@
 // lines.c - walks the lines of a text profile.
 #include "formats/lines.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 enum { QUOTED_SIZE = 60, LINE_END_WINDOW = 1 << 20 };
 
 tp_lines tp_lines_of(tp_bytes input)
@@ -38,4 +41,20 @@ tp_error *tp_lines_unexpected(const tp_lines *lines, const char *expected)
 tp_error *tp_lines_locate(const tp_lines *lines, tp_error *error)
 {
     return error ? tp_error_wrap(error, "line %zu", lines->number) : NULL;
+}
+
+tp_error *tp_note_cut_short(const tp_read_context *reader, tp_builder *into, const char *format, ...)
+{
+    char message[256];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    tp_builder_input(into)->is_cut_short = true;
+    return tp_warn_or_fail(reader->context, "%s: %s", reader->name, message);
+}
+
+tp_error *tp_lines_cut_short(const tp_lines *lines, const tp_read_context *reader, tp_builder *into)
+{
+    return tp_note_cut_short(reader, into, "the profile is cut short (truncated) within line %zu", lines->number);
 }

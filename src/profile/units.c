@@ -70,15 +70,35 @@ static const known_unit *largest_unit_within(unit_family family, double magnitud
     return NULL;
 }
 
+// Folded stacks keep fractional counts in these units. They are no family of pprof's, in which a count has no unit.
+static double parts_per_count(const char *unit)
+{
+    static const char *const names[] = {"count", "millicount", "microcount", "nanocount"};
+    for (size_t i = 0; i < TP_COUNT_OF(names); i++)
+        if (strcmp(unit, names[i]) == 0)
+            return pow(1000, (double)i);
+    return 0;
+}
+
+static double scale_count(int64_t value, const char *from, const char *to, const char **unit)
+{
+    bool bare = is_automatic(to) || strcmp(to, "count") == 0 || strcmp(to, "sample") == 0 || strcmp(to, "unit") == 0;
+    double parts = parts_per_count(from);
+    *unit = bare ? "" : to;
+    if (parts == 0)
+        return (double)value;
+    if (is_automatic(to) && value && fabs((double)value) < parts / 100) { // it would be printed as 0
+        *unit = from;
+        return (double)value;
+    }
+    return (double)value * fmax(parts_per_count(to), 1) / parts;
+}
+
 double tp_unit_scale(int64_t value, const char *from, const char *to, const char **unit)
 {
     const known_unit *source = find_unit(from);
-    if (!source) {
-        bool bare =
-            is_automatic(to) || strcmp(to, "count") == 0 || strcmp(to, "sample") == 0 || strcmp(to, "unit") == 0;
-        *unit = bare ? "" : to;
-        return (double)value;
-    }
+    if (!source)
+        return scale_count(value, from, to, unit);
     double base = (double)value * source->factor;
     const known_unit *target = is_automatic(to) ? largest_unit_within(source->family, fabs(base)) : find_unit(to);
     if (!target || target->family != source->family)
@@ -90,7 +110,7 @@ double tp_unit_scale(int64_t value, const char *from, const char *to, const char
 bool tp_units_compatible(const char *a, const char *b)
 {
     const known_unit *first = find_unit(a), *second = find_unit(b);
-    return first && second && first->family == second->family;
+    return first && second ? first->family == second->family : parts_per_count(a) > 0 && parts_per_count(b) > 0;
 }
 
 // Rounds to hundredths exactly as printf does, to even on a true tie, but many times faster.

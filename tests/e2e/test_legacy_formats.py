@@ -189,6 +189,12 @@ def test_a_wrapped_counter_is_named_and_spares_the_other_columns(row, column, va
     assert f"line 2: a counter of {column} has wrapped" in result.err and "cut short" not in result.err
 
 
+def test_a_frequency_above_the_kernels_tick_is_told():
+    fast = save(legacy.cpu_profile([(1, [0x401008])], period=1000))
+    assert "times are 4 times too low" in trueprof("-symbolize=none", "-strict", "-top", fast).err
+    assert load(legacy.cpu_profile([(1, [0x401008])], period=4000)).samples
+
+
 def test_all_wrapped_counters_share_one_warning():
     row = "2: 4000 [-1294967296: -1294967296]"
     path = save(heap(f"{row} @ heapprofile", f"{row} @ 0x401008"))

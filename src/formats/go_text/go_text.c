@@ -4,6 +4,7 @@
 #include "formats/drop_frames.h"
 #include "formats/go_text/names.h"
 #include "formats/legacy/counters.h"
+#include "formats/process_state.h"
 
 // "NAME profile: total N"
 static tp_error *read_header(tp_legacy *reader, int64_t *total)
@@ -56,6 +57,7 @@ static tp_error *read_go_text(const tp_read_context *source, tp_bytes input, tp_
         TP_TRY(tp_format_contention.read(source, input, into));
     else
         TP_TRY(read_counts(source, input, into));
+    TP_TRY(tp_note_go_text_state(lines, into));
     return tp_go_read_names(lines, into);
 }
 

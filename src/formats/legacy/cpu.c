@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 // cpu.c - reads the binary CPU profile of gperftools, early Go and the Java agent.
+#include <inttypes.h>
+
 #include "formats/drop_frames.h"
 #include "formats/legacy/java.h"
 #include "formats/legacy/memory_map.h"
 
-enum { MAX_HANDLER_FRAMES = 2, RECORDS_PER_EXCEPTION = 32 };
+enum { MAX_HANDLER_FRAMES = 2, RECORDS_PER_EXCEPTION = 32, USUAL_TICK_RATE = 250, MICROS_PER_SECOND = 1000000 };
 
 typedef struct {
     uint64_t count, depth;
@@ -122,6 +124,17 @@ static tp_error *describe(const cpu_file *file, tp_builder *into)
     return tp_set_drop_frames(into, TP_DROP_PROFILER);
 }
 
+// A timer of CPU time fires at most once in a tick of the kernel, yet each sample counts for the period that was asked
+// for. The file tells neither the kernel's rate nor how long the program ran.
+static void doubt_frequency(const tp_read_context *source, uint64_t period_micros)
+{
+    uint64_t frequency = MICROS_PER_SECOND / period_micros;
+    if (frequency > USUAL_TICK_RATE)
+        tp_warn(source->context,
+                "%s: the frequency of %" PRIu64 " Hz is above what many kernels deliver (CONFIG_HZ). With the usual %d, times are %.3g times too low, though shares hold; record with CPUPROFILE_FREQUENCY=%d",
+                source->name, frequency, USUAL_TICK_RATE, (double)frequency / USUAL_TICK_RATE, USUAL_TICK_RATE);
+}
+
 // Every writer ends its last line. What follows that may be padding, or a second profile.
 static tp_error *check_trailer(const cpu_file *file)
 {
@@ -159,6 +172,7 @@ static tp_error *read_cpu(const tp_read_context *source, tp_bytes input, tp_buil
         tp_lines_next(&reader.lines);
         return tp_java_read_names(&reader);
     }
+    doubt_frequency(source, file.header.period_micros);
     return tp_memory_map_read(source, &reader.lines, into);
 }
 

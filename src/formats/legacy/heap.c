@@ -2,6 +2,7 @@
 // heap.c - reads the text heap, growth and fragmentation profiles of gperftools and Go.
 #include "formats/drop_frames.h"
 #include "formats/legacy/counters.h"
+#include "formats/process_state.h"
 
 typedef struct {
     const char *name;
@@ -11,8 +12,14 @@ typedef struct {
 } heap_kind;
 
 static const heap_kind kinds[] = {
-    {"heap_v2", 1, true}, {"heapz_v2", 1, true}, {"heap", 2, true, true},     {"heapprofile", 0, true},
-    {"growth", 0, false}, {"growthz", 0, false}, {"fragmentation", 0, false}, {"fragmentationz", 0, false},
+    {.name = "heap_v2", .rate_divisor = 1, .counts_allocations = true},
+    {.name = "heapz_v2", .rate_divisor = 1, .counts_allocations = true},
+    {.name = "heap", .rate_divisor = 2, .counts_allocations = true, .may_lack_map = true},
+    {.name = "heapprofile", .counts_allocations = true},
+    {.name = "growth"},
+    {.name = "growthz"},
+    {.name = "fragmentation"},
+    {.name = "fragmentationz"},
 };
 
 typedef struct {
@@ -159,7 +166,8 @@ static tp_error *read_heap(const tp_read_context *source, tp_bytes input, tp_bui
     // The totals cannot show a cut within the last row's stack.
     if (reader.lines.unended && !file.may_lack_map)
         TP_TRY(tp_legacy_expect_map(&reader));
-    return tp_legacy_finish(&reader);
+    TP_TRY(tp_legacy_finish(&reader));
+    return tp_note_heap_dump_state(source, file.total.allocated.bytes, into);
 }
 
 static tp_match sniff_heap(tp_bytes input)

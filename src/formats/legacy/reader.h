@@ -18,7 +18,6 @@ typedef struct {
     tp_map locations;                       // by address
     size_t wrapped_line[TP_LEGACY_COLUMNS]; // the first with a wrapped counter, or 0
     bool has_wrapped;
-    bool is_cut_short; // and has drawn a warning
 } tp_legacy;
 
 #define TP_AUTO_LEGACY TP_CLEANUP(tp_legacy_free) tp_legacy
