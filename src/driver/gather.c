@@ -14,6 +14,7 @@
 #include "net/url.h"
 #include "profile/columns.h"
 #include "profile/merge.h"
+#include "symbolize/recorded_names.h"
 
 enum { MAX_FETCHES = 128 };
 
@@ -88,6 +89,8 @@ static tp_error *read_source(const gathering *self, tp_input_name name, one_sour
 
     tp_locate_options locating = {reader.binary, plan->options->buildid, reader.folder, plan->translate};
     TP_TRY(tp_locate_binaries(plan->binaries, context, &locating, &source->profile));
+    if (plan->translate != TP_TRANSLATE_NOTHING)
+        TP_TRY(tp_weigh_recorded_names(plan->binaries, context, reader.name, &source->profile));
     if (plan->options->tag_source)
         TP_TRY(tp_profile_set_label(context, &source->profile, TP_STR("source"), tp_str_of(name.shown)));
     return plan->keep_shares ? describe_source(name, &source->profile) : NULL;

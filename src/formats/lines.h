@@ -24,7 +24,8 @@ TP_MUST_USE tp_error *tp_lines_unexpected(const tp_lines *lines, const char *exp
 TP_MUST_USE tp_error *tp_lines_locate(const tp_lines *lines, tp_error *error);
 
 // States that the input is cut short, and warns "NAME: MESSAGE", which under -strict is an error.
-TP_MUST_USE tp_error *tp_note_cut_short(const tp_read_context *reader, tp_builder *into, const char *format, ...) TP_PRINTF(3, 4);
+TP_MUST_USE tp_error *tp_note_cut_short(const tp_read_context *reader, tp_builder *into, const char *format, ...)
+    TP_PRINTF(3, 4);
 
 // The same, for an input that ends within the current line.
 TP_MUST_USE tp_error *tp_lines_cut_short(const tp_lines *lines, const tp_read_context *reader, tp_builder *into);

@@ -64,7 +64,8 @@ tp_scale tp_graph_scale(const tp_graph *graph, bool whole_numbers)
     if (!whole_numbers && strcmp(unit, unit_that_suits(scale, most)) != 0 &&
         !__builtin_mul_overflow(least, 100, &hundredfold) && hundredfold < most)
         unit = unit_that_suits(scale, hundredfold);
-    scale.to = *unit ? unit : scale.from;
+    bool is_count = !whole_numbers && tp_units_compatible(scale.from, "count");
+    scale.to = *unit ? unit : is_count ? "count" : scale.from;
     return scale;
 }
 

@@ -61,7 +61,8 @@ def test_folded_comments_empty_stacks_and_negative_counts():
     ],
 )
 def test_a_frame_with_a_place_is_a_function_a_file_and_a_line(text, frame):
-    assert [sample.stack[0].frames for sample in load(f"{text} 1\nmain;{text} 2\n").samples] == [(frame,)] * 2
+    leaves = [sample.stack[0].frames[0] for sample in load(f"{text} 1\nmain;{text} 2\n").samples]
+    assert [proto.Frame(leaf.name, leaf.file, leaf.line) for leaf in leaves] == [frame] * 2
 
 
 def test_fractions_keep_their_proportions():

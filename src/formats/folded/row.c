@@ -67,7 +67,7 @@ static bool has_marks_of_code(tp_str name)
 
 tp_folded_wording tp_folded_judge(tp_str stack)
 {
-    static const char *const labels[] = {"Total", "TOTAL", "Totals",  "Samples",  "Process", "PID",  "Pid",  "Count",
+    static const char *const labels[] = {"Total", "TOTAL", "Totals",  "Samples",  "Process", "PID",  "Pid",   "Count",
                                          "Lost",  "Port",  "Elapsed", "Duration", "Dropped", "Exit", "Wrote", NULL};
     static const char *const doubtful_names[] = {"total", "samples", "pid", NULL};
     if (has_several_frames(stack) || tp_folded_parse_frame(stack).name.size < stack.size)

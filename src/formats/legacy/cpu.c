@@ -131,7 +131,9 @@ static void doubt_frequency(const tp_read_context *source, uint64_t period_micro
     uint64_t frequency = MICROS_PER_SECOND / period_micros;
     if (frequency > USUAL_TICK_RATE)
         tp_warn(source->context,
-                "%s: the frequency of %" PRIu64 " Hz is above what many kernels deliver (CONFIG_HZ). With the usual %d, times are %.3g times too low, though shares hold; record with CPUPROFILE_FREQUENCY=%d",
+                "%s: the frequency of %" PRIu64
+                " Hz is above what many kernels deliver (CONFIG_HZ). With the usual %d, times are %.3g times too low, "
+                "though shares hold; record with CPUPROFILE_FREQUENCY=%d",
                 source->name, frequency, USUAL_TICK_RATE, (double)frequency / USUAL_TICK_RATE, USUAL_TICK_RATE);
 }
 

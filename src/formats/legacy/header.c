@@ -136,7 +136,8 @@ bool tp_cpu_header_parse(tp_bytes input, tp_cpu_header *header)
         for (size_t i = 0; i < TP_COUNT_OF(words); i++)
             words[i] = tp_cursor_uint(&cursor, word_size);
         if (!cursor.failed && words[0] == 0 && words[1] == 3 && words[2] <= 1 && words[4] == 0) {
-            *header = (tp_cpu_header){.records = cursor, .word_size = word_size, .period_micros = words[3], .is_java = words[2] == 1};
+            *header = (tp_cpu_header){
+                .records = cursor, .word_size = word_size, .period_micros = words[3], .is_java = words[2] == 1};
             return true;
         }
     }

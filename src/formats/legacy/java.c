@@ -88,7 +88,9 @@ tp_error *tp_java_read_names(tp_legacy *reader)
     }
     if (unlisted == 0 || tp_builder_input(into)->is_cut_short)
         return NULL;
-    return tp_note_cut_short(reader->source, into, "the profile seems cut short (truncated): its table of names lacks %zu of %zu frames", unlisted, profile->locations.count);
+    return tp_note_cut_short(reader->source, into,
+                             "the profile seems cut short (truncated): its table of names lacks %zu of %zu frames",
+                             unlisted, profile->locations.count);
 }
 
 static tp_error *describe(const tp_attributes *attributes, bool is_heap, tp_builder *into)

@@ -207,6 +207,8 @@ tp_error *tp_memory_map_read(const tp_read_context *source, tp_lines *lines, tp_
     TP_TRY(place_origins(into->profile, &above_all));
     // The kernel lists a map by address, with the stack above all code.
     if (reader.is_from_proc && !reader.has_stack && above_all)
-        return tp_note_cut_short(source, into, "the memory map seems cut short (truncated): %zu addresses lie beyond its last entry", above_all);
+        return tp_note_cut_short(source, into,
+                                 "the memory map seems cut short (truncated): %zu addresses lie beyond its last entry",
+                                 above_all);
     return NULL;
 }

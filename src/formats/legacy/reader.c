@@ -73,20 +73,24 @@ tp_error *tp_legacy_check_total(tp_legacy *reader, const char *what, int64_t sum
         return NULL;
     TP_TRY(tp_refuse_second_profile(&reader->lines));
     return tp_note_cut_short(reader->source, reader->into,
-                           "the profile is cut short (truncated) or incomplete: its rows add up to %" PRId64
-                           " %s, but its header's total is %" PRId64, sum, what, total);
+                             "the profile is cut short (truncated) or incomplete: its rows add up to %" PRId64
+                             " %s, but its header's total is %" PRId64,
+                             sum, what, total);
 }
 
 tp_error *tp_legacy_expect_map(tp_legacy *reader)
 {
     if (reader->lines.rest.size || tp_builder_input(reader->into)->is_cut_short)
         return NULL;
-    return tp_note_cut_short(reader->source, reader->into, "the profile seems cut short (truncated): it ends without a memory map");
+    return tp_note_cut_short(reader->source, reader->into,
+                             "the profile seems cut short (truncated): it ends without a memory map");
 }
 
 static tp_error *add_location(tp_legacy *reader, uint64_t address, tp_address_kind kind, uint32_t *index)
 {
-    tp_location location = {.address = address, .mapping = TP_NONE, .origin = {.address = address, .region = TP_NONE, .kind = (uint8_t)kind}};
+    tp_location location = {.address = address,
+                            .mapping = TP_NONE,
+                            .origin = {.address = address, .region = TP_NONE, .kind = (uint8_t)kind}};
     TP_TRY(tp_builder_add_location(reader->into, location, NULL, 0, index));
     TP_TRY_ALLOC(tp_map_put(&reader->locations, address, *index));
     return NULL;
@@ -115,7 +119,8 @@ tp_error *tp_legacy_add_sample(tp_legacy *reader, tp_stack_kind kind, const int6
         stack++;
         depth--;
     }
-    return tp_builder_add_sample(reader->into, (tp_new_sample){.stack = stack, .depth = depth, .labels = labels, .values = values}, NULL);
+    return tp_builder_add_sample(
+        reader->into, (tp_new_sample){.stack = stack, .depth = depth, .labels = labels, .values = values}, NULL);
 }
 
 tp_error *tp_legacy_check_wraps(const tp_legacy *reader)

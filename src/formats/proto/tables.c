@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/sort.h"
+#include "formats/process_state.h"
 #include "formats/proto.h"
 #include "formats/proto/reader.h"
 
@@ -363,7 +364,8 @@ static tp_error *read_proto(const tp_read_context *context, tp_bytes input, tp_b
     (void)context;
     TP_CLEANUP(free_reader) tp_proto_reader reader = {.builder = into, .input = input};
     TP_TRY(read_tables(&reader));
-    return tp_proto_read_samples(&reader);
+    TP_TRY(tp_proto_read_samples(&reader));
+    return tp_note_proto_state(into);
 }
 
 const tp_format tp_format_proto = {.name = "proto", .sniff = sniff, .read = read_proto};
