@@ -140,4 +140,4 @@ def test_the_addresses_that_go_makes_up_for_inlined_calls():
     folder = built_once("inlining-go", build, GO_SOURCE)
     Path("heap.txt").write_bytes(run_program(folder / "right").stdout)
     assert "main.inner" in trueprof("-strict", "-top", folder / "right", "heap.txt").out
-    assert "return addresses" in trueprof("-top", folder / "wrong", "heap.txt").err
+    assert "does not match heap.txt" in trueprof("-top", folder / "wrong", "heap.txt").err
