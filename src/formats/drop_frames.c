@@ -47,6 +47,11 @@
     "(_+interceptor_(trampoline_)?|__libc_)?(malloc|calloc|realloc|reallocarray|posix_memalign|aligned_alloc|" \
     "memalign|valloc|pvalloc|_*strn?dup|wcsdup)|operator new(\\[\\])?"
 
+// What a program calls to allocate, for tools that record from there on: in C, C++ and Rust.
+#define ENTRY_POINTS                                                                                         \
+    "malloc|calloc|realloc|reallocarray|posix_memalign|aligned_alloc|memalign|valloc|operator new(\\[\\])?|" \
+    "(__rustc::)?_*(rust|rdl|rg)_(alloc|alloc_zeroed|realloc)|<dhat::.*GlobalAlloc>::.*"
+
 tp_error *tp_set_drop_frames(tp_builder *into, tp_drop_rule rule)
 {
     static const struct {
@@ -58,6 +63,7 @@ tp_error *tp_set_drop_frames(tp_builder *into, tp_drop_rule rule)
         [TP_DROP_JEMALLOC] = {JEMALLOC, ""},
         [TP_DROP_MEMPROF] = {MEMPROF, ""},
         [TP_DROP_LOCKS] = {LOCKS, ""},
+        [TP_DROP_ENTRY_POINTS] = {ENTRY_POINTS, ""},
     };
     TP_TRY(tp_builder_string(into, tp_str_of(rules[rule].drop), &into->profile->drop_frames));
     return tp_builder_string(into, tp_str_of(rules[rule].keep), &into->profile->keep_frames);

@@ -4,7 +4,14 @@
 
 #include "profile/builder.h"
 
-typedef enum { TP_DROP_PROFILER, TP_DROP_ALLOCATOR, TP_DROP_JEMALLOC, TP_DROP_MEMPROF, TP_DROP_LOCKS } tp_drop_rule;
+typedef enum {
+    TP_DROP_PROFILER,
+    TP_DROP_ALLOCATOR,
+    TP_DROP_JEMALLOC,
+    TP_DROP_MEMPROF,
+    TP_DROP_LOCKS,
+    TP_DROP_ENTRY_POINTS,
+} tp_drop_rule;
 
 // Sets the profile's drop_frames and keep_frames.
 TP_MUST_USE tp_error *tp_set_drop_frames(tp_builder *into, tp_drop_rule rule);

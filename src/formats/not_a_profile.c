@@ -9,7 +9,6 @@ enum { WINDOW = 64 << 10, EXCERPT_SIZE = 160, SHORT_REPLY_SIZE = 512 };
 
 #define FETCH_AGAIN "check the URL and the credentials, and fetch the profile again"
 #define NAME_A_PROFILE "name a profile after it, as in `trueprof -top BINARY PROFILE`"
-#define USE_JFR_CONVERTER "convert it to pprof or collapsed stacks, as async-profiler's `jfrconv` does"
 #define NAME_ITS_PROFILE "name the profile that it was made from"
 #define UNPACK "unpack it and name the profiles inside"
 #define SAVE_AS_UTF8                                                                                       \
@@ -39,7 +38,6 @@ static const signature signatures[] = {
     {0, MAGIC("MZx\0"), "a Windows (PE) binary", NAME_A_PROFILE},
     {0, MAGIC("\0asm"), "a WebAssembly binary", NAME_A_PROFILE},
     {0, MAGIC("!<arch>\n"), "a static library or a package (ar archive)", "name a profile instead"},
-    {0, MAGIC("FLR\0"), "a Java Flight Recorder (JFR) file", USE_JFR_CONVERTER},
     {0, MAGIC("JAVA PROFILE 1."), "a Java heap dump (HPROF)", "open it in a heap analyzer such as Eclipse MAT"},
     {0, MAGIC("go1.7 heap dump\n"), "a Go heap dump", "write a heap profile with pprof.WriteHeapProfile instead"},
     {0, MAGIC("PK\3\4"), "a zip archive", UNPACK},
@@ -138,14 +136,6 @@ static verdict as_json(tp_str text)
     return (verdict){"a JSON document, such as a server's error reply", FETCH_AGAIN, text};
 }
 
-// "goroutine 1 [running]:", perhaps with more before the bracket.
-static bool starts_goroutine(tp_str line)
-{
-    uint64_t id;
-    return tp_str_eat(&line, "goroutine ") && tp_str_eat_uint(&line, 10, &id) && tp_str_contains(line, " [") &&
-           tp_str_ends_with(line, ":");
-}
-
 static verdict by_telling_line(tp_str text)
 {
     static const struct {
@@ -161,9 +151,6 @@ static verdict by_telling_line(tp_str text)
          "run the program again without print_text=true"},
     };
     for (tp_lines lines = tp_lines_of(tp_str_as_bytes(text)); tp_lines_next(&lines);) {
-        if (starts_goroutine(lines.line))
-            return (verdict){"a goroutine dump (the stack traces of debug=2 or of a panic)",
-                             "fetch /debug/pprof/goroutine without debug=2, or with debug=1"};
         for (size_t i = 0; i < TP_COUNT_OF(known); i++)
             if (tp_str_starts_with(lines.line, known[i].start))
                 return (verdict){known[i].what, known[i].advice};

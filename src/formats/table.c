@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/compress.h"
 #include "formats/format.h"
+#include "formats/goroutines/goroutines.h"
 #include "formats/not_a_profile.h"
 #include "profile/expansion.h"
 
@@ -10,8 +11,12 @@
 #define FORMATS(ROW)    \
     ROW(perf)           \
     ROW(memprof)        \
+    ROW(jfr)            \
     ROW(legacy_cpu)     \
     ROW(proto)          \
+    ROW(heaptrack)      \
+    ROW(massif)         \
+    ROW(dhat)           \
     ROW(symbol_section) \
     ROW(jemalloc)       \
     ROW(go_text)        \
@@ -21,6 +26,7 @@
     ROW(contention)     \
     ROW(v8)             \
     ROW(perf_script)    \
+    ROW(goroutines)     \
     ROW(folded)
 
 #define DECLARE(name) extern const tp_format tp_format_##name;
@@ -74,6 +80,8 @@ tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profi
     out->input_size = blob->bytes.size;
     TP_TRY(tp_decompress_fully(reader->context, blob));
     const tp_format *format = reader->format ? reader->format : tp_format_of(blob->bytes, NULL);
+    if (!format && tp_has_goroutines(blob->bytes))
+        format = &tp_format_goroutines;
     if (!format || !input_for(format, blob->bytes).size) {
         TP_TRY(tp_explain_not_a_profile(blob->bytes));
         return tp_error_new(TP_ERR_MALFORMED, "unrecognized profile format: it is not profile.proto, perf.data, "

@@ -86,8 +86,6 @@ def tar_archive():
     return data.getvalue()
 
 
-GOROUTINES = "goroutine 1 [running]:\nmain.main()\n\t/src/main.go:9 +0x1d\n"
-
 NOT_PROFILES = {
     "empty": (b"", "is empty"),
     "blank": ("\ufeff \r\n", "is empty"),
@@ -110,9 +108,6 @@ NOT_PROFILES = {
     "perf-annotate": (" Percent |\tSource code\n         : 5    0000000000001a00 <spin(int)>:\n", "perf annotate"),
     "v8-log": ("v8-version,11,3,244,8,-node.38,0\n", "--cpu-prof"),
     "go-trace": (b"go 1.22 trace\0\0\0\x01\x01", "a Go execution trace", "go tool trace"),
-    "goroutines": (GOROUTINES, "a goroutine dump", "debug=1"),
-    "panic": (f"panic: index; out of range 3\n\n{GOROUTINES}", "a goroutine dump"),
-    "jfr": (b"FLR\0\0\2\0\1" + bytes(60), "Java Flight Recorder", "convert"),
     "tar": (tar_archive(), "a tar archive", "unpack"),
     "utf-16": (legacy.HEAP.encode("utf-16"), "UTF-16", "iconv"),
     "chrome-trace": ('{"traceEvents": [{"ph": "X"}]}', "a JSON trace"),
