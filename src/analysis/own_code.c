@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// own_code.c - what the standard libraries and runtimes of C, C++, Go, Rust, Java and Node look like.
+// own_code.c - what the standard libraries and runtimes of C, C++, Go, Rust, Java, Python and Node look like.
 // A rule that could fit a user's function applies only where no source file says otherwise.
 #include "analysis/own_code.h"
 
@@ -22,17 +22,30 @@ static bool any_word(relation test, tp_str text, const char *words)
     return false;
 }
 
+// The interpreter, such as python3.11, and the standard library's extension modules.
+static bool is_python_binary(tp_str path)
+{
+    tp_str version = tp_path_base(path);
+    if (!tp_str_eat(&version, "python"))
+        return tp_str_ends_with(tp_path_folder(path), "/lib-dynload");
+    size_t size = 0;
+    while (size < version.size && tp_is_one_of(version.data[size], "0123456789."))
+        size++;
+    return size == version.size || (size > 0 && any_word(IS, tp_str_skip(version, size), "d m t td"));
+}
+
 bool tp_is_library_binary(tp_str path, bool has_v8)
 {
     static const char prefixes[] =
         "libc.so libc-2. libm.so libm-2. libmvec. libdl. libdl-2. librt. librt-2. libpthread. libpthread-2. "
         "libresolv. libnss_ ld-linux ld-2. ld64.so ld.so ld-musl libc.musl libstdc++ libc++ libgcc_s. libunwind. "
         "libatomic. libgomp. libomp. libasan. libtsan. libubsan. liblsan. libclang_rt. libtcmalloc libprofiler. "
-        "libjemalloc. libmimalloc libstd- libjvm. libjava. libjli. libnio. libnode. libv8 linux-vdso linux-gate "
+        "libjemalloc. libmimalloc libstd- libjvm. libjava. libjli. libnio. libjimage. libjsvml. libpython2. libpython3 "
+        "libnode. libv8 linux-vdso linux-gate "
         "vmlinux [vdso] [vsyscall] [kernel. libsystem_ libSystem. libdyld. ntdll. kernel32. ucrtbase. msvcrt.";
     tp_str name = tp_path_base(path);
     return any_word(STARTS_WITH, name, prefixes) || any_word(ENDS_WITH, name, ".ko .ko.xz .ko.zst") ||
-           (has_v8 && any_word(IS, name, "node nodejs"));
+           is_python_binary(path) || (has_v8 && any_word(IS, name, "node nodejs"));
 }
 
 static bool is_library_source(tp_str file)
@@ -157,12 +170,87 @@ static bool is_c_library(tp_str name, tp_str file)
            (file.size == 0 && (any_word(IS, name, common) || any_word(STARTS_WITH, name, prefixes)));
 }
 
+// A JVM's perf map writes "RETURN_TYPE CLASS.METHOD(PARAMETERS)", and only the class tells whose code it is.
+static tp_str java_method(tp_str name)
+{
+    name = tp_str_head(name, tp_str_find_byte(name, '('));
+    size_t blank = tp_str_find_last_byte(name, ' ');
+    return blank < name.size ? tp_str_skip(name, blank + 1) : name;
+}
+
 static bool is_java_library(tp_str name)
 {
     static const char packages[] = "java. javax. jdk. sun. com.sun. kotlin. scala. java/ javax/ jdk/ sun/ com/sun/ "
-                                   "Ljava/ Ljavax/ Ljdk/ Lsun/ Lcom/sun/ JVM_ Java_java_ Java_sun_ Java_jdk_";
-    return any_word(STARTS_WITH, name, packages) ||
-           any_word(IS, name, "Interpreter call_stub STUB JavaMain ThreadJavaMain");
+                                   "kotlin/ scala/ Ljava/ Ljavax/ Ljdk/ Lsun/ Lcom/sun/ Lkotlin/ Lscala/";
+    return any_word(STARTS_WITH, java_method(name), packages);
+}
+
+// The JVM's own functions, and the stubs that it generates.
+static bool is_jvm_code(tp_str name)
+{
+    static const char whole[] = "Interpreter call_stub STUB JavaMain ThreadJavaMain adapters DeoptimizationBlob "
+                                "ExceptionBlob SafepointBlob UncommonTrapBlob InlineCacheBuffer ic_miss_stub "
+                                "resolve_opt_virtual_call resolve_static_call resolve_virtual_call";
+    static const char prefixes[] =
+        "JVM_ Java_java_ Java_sun_ Java_jdk_ StubRoutines I2C/C2I jni_fast_Get g1_pre_barrier "
+        "g1_post_barrier wrong_method_";
+    size_t blank = tp_str_find_last_byte(name, ' ');
+    return any_word(IS, name, whole) || any_word(STARTS_WITH, name, prefixes) ||
+           (tp_str_starts_with(name, "_") && tp_str_ends_with(name, "_Java")) ||
+           (blank < name.size && any_word(IS, tp_str_skip(name, blank + 1), "stub chunks adapters throw_exception"));
+}
+
+static bool starts_in_upper_case(tp_str text)
+{
+    return text.size > 0 && text.data[0] >= 'A' && text.data[0] <= 'Z';
+}
+
+// Java's packages under io and net start as Go's do. But no package of Go's has a capital, and a name of Go's has no
+// more than a package, a type and a method before the suffix of a closure.
+static bool is_java_name(tp_str name)
+{
+    if (!any_word(STARTS_WITH, name, "io. io/ net. net/"))
+        return false;
+    tp_str rest = java_method(name), part;
+    if (tp_str_contains(go_package(rest), "/"))
+        return starts_in_upper_case(tp_path_base(go_package(rest)));
+    for (size_t index = 0; tp_str_cut(rest, ".", &part, &rest); index++)
+        if (index >= 2 && starts_in_upper_case(part))
+            return !any_word(STARTS_WITH, rest, "func gowrap deferwrap");
+    return false;
+}
+
+static bool is_python_library_source(tp_str file)
+{
+    // py-spy gives a path from the entry of sys.path that holds it. Names that scripts often take are not listed.
+    static const char modules[] =
+        "abc.py argparse.py ast.py base64.py bisect.py bz2.py codecs.py configparser.py contextlib.py copy.py csv.py "
+        "dataclasses.py datetime.py decimal.py difflib.py enum.py fnmatch.py fractions.py functools.py genericpath.py "
+        "glob.py gzip.py hashlib.py heapq.py hmac.py inspect.py io.py ipaddress.py linecache.py lzma.py ntpath.py "
+        "os.py "
+        "pathlib.py pickle.py pkgutil.py posixpath.py pprint.py queue.py random.py re.py runpy.py selectors.py "
+        "shutil.py socket.py socketserver.py sre_compile.py sre_parse.py ssl.py statistics.py string.py subprocess.py "
+        "tarfile.py tempfile.py textwrap.py threading.py tokenize.py traceback.py typing.py uuid.py warnings.py "
+        "weakref.py zipfile.py _collections_abc.py _pydatetime.py _strptime.py _weakrefset.py";
+    static const char packages[] = "asyncio/ collections/ concurrent/futures/ ctypes/ email/ encodings/ html/ http/ "
+                                   "importlib/ json/ logging/ multiprocessing/ pathlib/ re/ sqlite3/ tomllib/ "
+                                   "unittest/ urllib/ wsgiref/ xml/ zipfile/";
+    if (any_word(CONTAINS, file, "site-packages dist-packages"))
+        return false;
+    return any_word(CONTAINS, file, "/lib/python2. /lib/python3. /lib64/python2. /lib64/python3. /lib/pypy") ||
+           (tp_str_contains(file, "\\Python3") && tp_str_contains(file, "\\Lib\\")) || any_word(IS, file, modules) ||
+           any_word(STARTS_WITH, file, packages);
+}
+
+// CPython's own C functions, where no mapping tells. An extension module's may also start with Py.
+static bool is_python_interpreter(tp_str name, tp_str file)
+{
+    static const char prefixes[] =
+        "_Py Py_ PyEval_ PyObject_ PyRun_ PyImport_ PyVectorcall_ PyNumber_ PySequence_ PyIter_ PyDict_ PyList_ "
+        "PyTuple_ PySet_ PyUnicode_ PyBytes_ PyLong_ PyFloat_ PyType_ PyMem_ PyErr_ pymain_ pyrun_ py_trampoline "
+        "cfunction_ method_vectorcall slot_tp_ run_eval_code_obj <built-in <method";
+    return any_word(STARTS_WITH, name, prefixes) &&
+           (file.size == 0 || any_word(CONTAINS, file, "Python/ Objects/ Modules/ Include/ /include/python"));
 }
 
 // V8 gives its built-in functions no file, and its map files put the script after the name.
@@ -186,15 +274,49 @@ bool tp_is_library_function(tp_str name, tp_str file)
 {
     // The symbol table of a statically linked library gives an object file in place of the source.
     file = tp_str_ends_with(file, ".o") ? TP_STR("") : file;
+    // Python's perf map writes "py::FUNCTION:FILE".
+    if (file.size == 0 && tp_str_eat(&name, "py::") && !tp_str_cut(name, ":", &name, &file))
+        return false;
     if (is_library_source(file) || is_marked_as_library(name))
         return true;
     if (tp_str_ends_with(file, ".go") || tp_str_ends_with(file, ".s"))
         return is_go_library(name, file);
-    if (any_word(ENDS_WITH, file, ".js .mjs .cjs .ts .py .rb"))
+    if (tp_str_ends_with(file, ".py") || tp_str_starts_with(file, "<frozen "))
+        return tp_str_starts_with(file, "<frozen ") || is_python_library_source(file);
+    if (any_word(ENDS_WITH, file, ".js .mjs .cjs .ts .rb"))
         return false;
-    bool may_be_go = file.size == 0 || tp_str_is(file, "<autogenerated>");
+    bool may_be_go = (file.size == 0 && !is_java_name(name)) || tp_str_is(file, "<autogenerated>");
     // A crate or namespace of the user's may be called core or alloc, and then its file is not the toolchain's.
     bool may_be_rust = file.size == 0 || !any_word(ENDS_WITH, file, ".rs .cc .cpp .cxx .h .hh .hpp");
     return (may_be_go && is_go_library(name, file)) || (may_be_rust && is_rust_library(without_return_type(name))) ||
-           is_cpp_library(name) || is_c_library(name, file) || is_java_library(name) || is_node_library(name, file);
+           is_cpp_library(name) || is_c_library(name, file) || is_java_library(name) ||
+           (file.size == 0 && is_jvm_code(name)) || is_python_interpreter(name, file) || is_node_library(name, file);
+}
+
+tp_v8_use tp_find_v8_use(const tp_profile *profile)
+{
+    bool has_node = false, has_start_lines = false, has_binaries = false;
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const tp_function *function = &profile->functions.items[i];
+        if (i + 16 < profile->functions.count)
+            tp_strings_prefetch(&profile->strings, function[8].name, function[16].name);
+        tp_str name = tp_profile_string(profile, function->name);
+        if (tp_str_starts_with(name, "v8::"))
+            return TP_V8_NATIVE;
+        has_start_lines |= function->start_line > 0;
+        has_node |=
+            tp_str_is(name, "(program)") || tp_str_starts_with(tp_profile_string(profile, function->file), "node:");
+    }
+    for (size_t i = 0; i < profile->mappings.count; i++)
+        has_binaries |= profile->mappings.items[i].file != 0;
+    return has_node && has_start_lines && !has_binaries ? TP_V8_SCRIPTS : TP_V8_NONE;
+}
+
+bool tp_is_library_function_of(const tp_profile *profile, tp_v8_use v8, const tp_function *function)
+{
+    // V8's profiler gives a built-in function no script and no line. Code from eval has a line.
+    if (v8 == TP_V8_SCRIPTS && function->name && !function->file && !function->start_line)
+        return true;
+    return tp_is_library_function(tp_profile_string(profile, function->name),
+                                  tp_profile_string(profile, function->file));
 }

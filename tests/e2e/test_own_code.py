@@ -49,3 +49,10 @@ def test_filters_still_see_the_library():
 def test_proto_holds_the_charged_stacks():
     stacks = proto.parse(run("-proto").stdout).stacks()
     assert stacks == {stack.replace("[libc.so.6]", "?"): value for stack, value in CHARGED.items()}
+
+
+def test_v8s_built_in_functions_go_and_code_from_eval_stays():
+    work, loader = Frame("work", "/srv/a.js", 2, start_line=2), Frame("load", "node:internal/modules", 9, start_line=9)
+    leaves = [Frame("readFileUtf8"), Frame("evaluated", line=1, start_line=1)]
+    profile = Profile([Sample([leaf, work, loader], [1]) for leaf in leaves]).write()
+    assert trueprof("-folded", "-own_code", profile).out == "work 1\nwork;evaluated 1\n"

@@ -117,6 +117,23 @@ TEST(library_functions)
         {"Module._load", "node:internal/modules/cjs/loader"},
         {"JS:~compile node:internal/bootstrap/realm:380:3", ""},
         {"v8::internal::Heap::Scavenge", ""},
+        {"byte[] java.util.Arrays.copyOf(byte[], int)", ""},
+        {"shop.Cart java.util.Optional.get()", ""},
+        {"java/lang/String.hashCode_[j]", ""},
+        {"StubRoutines (1)", ""},
+        {"I2C/C2I adapters", ""},
+        {"fast_new_instance Runtime1 stub", ""},
+        {"_new_array_Java", ""},
+        {"net.netFD.Read.func1", ""},
+        {"net/http.Header.clone", ""},
+        {"io.discard.Write", ""},
+        {"raw_decode", "/usr/lib/python3.11/json/decoder.py"},
+        {"raw_decode", "json/decoder.py"},
+        {"_bootstrap", "threading.py"},
+        {"_find_and_load", "<frozen importlib._bootstrap>"},
+        {"py::JSONDecoder.decode:/opt/conda/lib/python3.12/json/decoder.py", ""},
+        {"_PyEval_EvalFrameDefault", "../Python/ceval.c"},
+        {"PyObject_Vectorcall", ""},
     };
     check_ownership(cases, TP_COUNT_OF(cases), true);
 }
@@ -141,6 +158,13 @@ TEST(own_functions)
         {"<alloc::vec::Vec<T> as app::Price>::price", ""},
         {"com.shop.Order.price", "Order.java"},
         {"free", "/opt/app/pool.js"},
+        {"java.lang.String shop.Receipt.render(int, java.util.List)", ""},
+        {"io.shop.Receipt.render", ""},
+        {"net/shop/Receipt.render_[j]", ""},
+        {"dot", "/usr/lib/python3.11/site-packages/numpy/core/numeric.py"},
+        {"load", "shop/json/reader.py"},
+        {"py::main:/srv/shop/queue.py", ""},
+        {"PyInit_shop", ""},
     };
     check_ownership(cases, TP_COUNT_OF(cases), false);
 }
@@ -151,6 +175,9 @@ TEST(library_binaries)
     assert_true(tp_is_library_binary(TP_STR("[kernel.kallsyms]_text"), false));
     assert_true(tp_is_library_binary(TP_STR("/usr/bin/node"), true));
     assert_false(tp_is_library_binary(TP_STR("/usr/bin/node"), false));
+    assert_true(tp_is_library_binary(TP_STR("/usr/bin/python3.11"), false));
+    assert_true(tp_is_library_binary(TP_STR("/usr/lib/python3.11/lib-dynload/_json.so"), false));
+    assert_false(tp_is_library_binary(TP_STR("/usr/bin/python-lint"), false));
     assert_false(tp_is_library_binary(TP_STR("/usr/lib/libcurl.so.4"), false));
 }
 

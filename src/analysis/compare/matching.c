@@ -8,7 +8,7 @@
 
 typedef struct {
     tp_comparer *comparer;
-    bool has_v8;
+    tp_v8_use v8;
     tp_strings keys; // numbered like the entries, after the empty string
     tp_buffer text;
     tp_u32_vec references;
@@ -27,18 +27,6 @@ static const tp_function *function_of(const tp_view *view, const tp_frame *frame
     return frame->function == TP_NONE ? &none : &view->profile.functions.items[frame->function];
 }
 
-static bool has_v8_functions(const tp_profile *profile)
-{
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        const tp_function *function = &profile->functions.items[i];
-        if (i + 16 < profile->functions.count)
-            tp_strings_prefetch(&profile->strings, function[8].name, function[16].name);
-        if (tp_str_starts_with(tp_profile_string(profile, function->name), "v8::"))
-            return true;
-    }
-    return false;
-}
-
 static tp_string_id binary_of(const tp_profile *profile, const tp_frame *frame)
 {
     uint32_t mapping = profile->locations.items[frame->location].mapping;
@@ -50,9 +38,8 @@ static bool is_library_frame(const matcher *self, const tp_frame *frame)
     const tp_profile *profile = &self->comparer->view->profile;
     const tp_function *function = function_of(self->comparer->view, frame);
     tp_str binary = tp_profile_string(profile, binary_of(profile, frame));
-    return (binary.size && tp_is_library_binary(binary, self->has_v8)) ||
-           tp_is_library_function(tp_profile_string(profile, function->name),
-                                  tp_profile_string(profile, function->file));
+    return (binary.size && tp_is_library_binary(binary, self->v8 == TP_V8_NATIVE)) ||
+           tp_is_library_function_of(profile, self->v8, function);
 }
 
 // The frame at the comparison's granularity, still with the name that its build gave it.
@@ -133,7 +120,7 @@ tp_error *tp_compare_match_frames(tp_comparer *comparer)
 {
     const tp_view *view = comparer->view;
     tp_comparison *result = comparer->result;
-    TP_CLEANUP(free_matcher) matcher self = {comparer, has_v8_functions(&view->profile)};
+    TP_CLEANUP(free_matcher) matcher self = {comparer, tp_find_v8_use(&view->profile)};
     result->entry_of_frame = TP_NEW(&result->arena, uint32_t, view->frames.count);
     comparer->stacks = TP_NEW(&comparer->arena, tp_compared_stack, view->sample_count);
     uint32_t *last_stack = TP_NEW(&comparer->arena, uint32_t, view->frames.count);

@@ -138,7 +138,8 @@ static unsigned string_bits(const name_matches *matches, tp_string_id id)
 static tp_error *match_functions_and_mappings(name_matches *matches)
 {
     const tp_profile *profile = &matches->view->profile;
-    bool own_code = matches->view->query.own_code, has_v8 = false;
+    bool own_code = matches->view->query.own_code;
+    tp_v8_use v8 = own_code ? tp_find_v8_use(profile) : TP_V8_NONE;
     matches->of_function = TP_NEW(&matches->arena, uint8_t, profile->functions.count);
     matches->of_mapping = TP_NEW(&matches->arena, uint8_t, profile->mappings.count);
     matches->is_library_mapping = TP_NEW(&matches->arena, bool, profile->mappings.count);
@@ -148,16 +149,15 @@ static tp_error *match_functions_and_mappings(name_matches *matches)
         unsigned bits = (string_bits(matches, function->name) | string_bits(matches, function->file)) & ~PRUNE_FROM;
         if (function->name)
             bits |= string_bits(matches, function->name) & PRUNE_FROM;
-        if (own_code && tp_is_library_function(tp_profile_string(profile, function->name),
-                                               tp_profile_string(profile, function->file)))
+        if (own_code && tp_is_library_function_of(profile, v8, function))
             bits |= LIBRARY;
-        has_v8 |= bits & LIBRARY && tp_str_starts_with(tp_profile_string(profile, function->name), "v8::");
         matches->of_function[i] = bits;
     }
     for (size_t i = 0; i < profile->mappings.count; i++) {
         tp_string_id file = profile->mappings.items[i].file;
         matches->of_mapping[i] = string_bits(matches, file) & ~PRUNE_FROM;
-        matches->is_library_mapping[i] = own_code && tp_is_library_binary(tp_profile_string(profile, file), has_v8);
+        matches->is_library_mapping[i] =
+            own_code && tp_is_library_binary(tp_profile_string(profile, file), v8 == TP_V8_NATIVE);
     }
     return NULL;
 }
