@@ -64,8 +64,9 @@ typedef struct {
     uint32_t *in, *out;    // edges
     TP_VEC(tp_node_tag) tags;
 
-    size_t dropped_nodes, dropped_edges; // by -nodefraction and -edgefraction
-    size_t count_before_limit;           // of -nodecount
+    size_t dropped_nodes, dropped_edges;            // by -nodefraction and -edgefraction
+    uint64_t most_dropped_cum, most_dropped_weight; // the magnitudes of their greatest values
+    size_t count_before_limit;                      // of -nodecount
     tp_arena arena;
 } tp_graph;
 

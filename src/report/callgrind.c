@@ -2,7 +2,7 @@
 // callgrind.c - -callgrind: the untrimmed graph of addresses, for KCachegrind and callgrind_annotate.
 #include "base/escape.h"
 #include "base/sort.h"
-#include "report/common.h"
+#include "report/whole_units.h"
 
 // A frame's texts. The file is one of the writer's `files`; the others are strings of the profile.
 typedef struct {
@@ -58,7 +58,7 @@ static tp_error *name_nodes(callgrind_writer *writer)
         TP_TRY(tp_strings_intern(&writer->files, frame->file, &ids[i].file));
     }
     for (size_t i = 0; i < graph->nodes.count; i++)
-        writer->names[i] = (node_name){ids[graph->nodes.items[i].frame], 1, 1};
+        writer->names[i] = (node_name){.ids = ids[graph->nodes.items[i].frame], .homonym = 1, .homonyms = 1};
     return NULL;
 }
 
@@ -82,7 +82,7 @@ static tp_error *number_group(callgrind_writer *writer, const tp_keyed *nodes, s
 
 static tp_error *number_homonyms(callgrind_writer *writer)
 {
-    size_t count = writer->graph->count;
+    size_t count = writer->graph->nodes.count;
     TP_AUTO_FREE tp_keyed *nodes = tp_alloc_large(count, sizeof *nodes);
     TP_TRY_ALLOC(nodes);
     for (uint32_t i = 0; i < count; i++)
@@ -144,20 +144,21 @@ static void put_position(tp_buffer *out, const tp_frame *previous, const tp_fram
     tp_put_int(out, frame->line);
 }
 
-static tp_error *put_cost(tp_buffer *out, const callgrind_writer *writer, int64_t value)
+static tp_error *put_cost(tp_buffer *out, const callgrind_writer *writer, tp_weight weight)
 {
-    TP_TRY(tp_scale_convert(writer->scale, value, &value));
+    int64_t value;
+    TP_TRY(tp_whole_value(writer->scale, weight, &value));
     tp_put_char(out, ' ');
     tp_put_int(out, value);
     tp_put_char(out, '\n');
     return NULL;
 }
 
-// pprof: only callees show their homonym's number, and a callee that is not listed has no name.
-static tp_error *put_callee_name(tp_buffer *out, callgrind_writer *writer, uint32_t node, tp_str text)
+// Readers join a call to its callee by name, so both spell it alike.
+static tp_error *put_function(tp_buffer *out, const char *field, callgrind_writer *writer, size_t node, tp_str text)
 {
     const node_name *name = &writer->names[node];
-    tp_string_id id = node < writer->graph->count ? name->ids.name : 0;
+    tp_string_id id = name->ids.name;
     if (name->homonyms > 1) {
         writer->label.size = 0;
         tp_put(&writer->label, text);
@@ -170,7 +171,7 @@ static tp_error *put_callee_name(tp_buffer *out, callgrind_writer *writer, uint3
             id += (uint32_t)tp_strings_count(strings);
         }
     }
-    return put_name(out, "cfn=", &writer->function_numbers, id, text);
+    return put_name(out, field, &writer->function_numbers, id, text);
 }
 
 // Asks for what the next nodes and their callees will look up, as the graph's walk does for its own records.
@@ -195,23 +196,27 @@ static tp_error *put_node(tp_buffer *out, callgrind_writer *writer, size_t index
     const tp_node *node = tp_graph_walk_node(graph, index);
     const tp_frame *frame = tp_node_frame(graph, node), *previous = index ? tp_node_frame(graph, node - 1) : NULL;
     frame_ids ids = writer->names[index].ids;
-    if (!previous || memcmp(&ids, &writer->names[index - 1].ids, sizeof ids) != 0) {
+    if (!previous || memcmp(&writer->names[index], &writer->names[index - 1], sizeof(node_name)) != 0) {
         TP_TRY(put_name(out, "\nob=", &writer->object_numbers, ids.object, frame->object));
         TP_TRY(put_name(out, "fl=", &writer->file_numbers, ids.file, frame->file));
-        TP_TRY(put_name(out, "fn=", &writer->function_numbers, ids.name, frame->name));
+        TP_TRY(put_function(out, "fn=", writer, index, frame->name));
     }
     put_position(out, previous, frame);
-    TP_TRY(put_cost(out, writer, tp_weight_value(node->flat)));
+    TP_TRY(put_cost(out, writer, node->flat));
     for (uint32_t i = 0; i < node->out.count; i++) {
         const tp_edge *edge = tp_graph_walk_edge(graph, node, TP_CALLEES, i);
         prefetch_numbers(writer, index, (size_t)node->out.first + i);
         const tp_frame *callee = tp_node_frame(graph, &graph->nodes.items[edge->to]);
-        TP_TRY(put_name(out, "cfl=", &writer->file_numbers, writer->names[edge->to].ids.file, callee->file));
-        TP_TRY(put_callee_name(out, writer, edge->to, callee->name));
-        tp_puts(out, "calls=0 ");
+        frame_ids callee_ids = writer->names[edge->to].ids;
+        if (callee_ids.object != ids.object)
+            TP_TRY(put_name(out, "cob=", &writer->object_numbers, callee_ids.object, callee->object));
+        TP_TRY(put_name(out, "cfl=", &writer->file_numbers, callee_ids.file, callee->file));
+        TP_TRY(put_function(out, "cfn=", writer, edge->to, callee->name));
+        // Samples do not count calls. After a count of 0, callgrind_annotate takes the cost for the caller's own.
+        tp_puts(out, "calls=1 ");
         put_position(out, previous, callee); // pprof: relative to the node before the caller
         tp_puts(out, "\n* *");
-        TP_TRY(put_cost(out, writer, edge->weight.sum));
+        TP_TRY(put_cost(out, writer, edge->weight));
     }
     return tp_check_cancelled(graph->view->context);
 }
@@ -225,7 +230,7 @@ tp_error *tp_report_callgrind(const tp_report_request *request, tp_buffer *out)
     TP_AUTO_GRAPH graph = {0};
     TP_TRY(tp_report_open_view(request, &query, (tp_view_options){.keep_objects = true}, &view));
     TP_TRY(tp_graph_build(&graph, &view, (tp_graph_options){.edges = TP_EDGES_ALL, .call_tree = query.call_tree}));
-    TP_CLEANUP(callgrind_writer_free) callgrind_writer writer = {&graph, tp_graph_scale(&graph, true)};
+    TP_CLEANUP(callgrind_writer_free) callgrind_writer writer = {&graph, tp_whole_scale(&graph, 0)};
     TP_TRY(name_nodes(&writer));
     TP_TRY(number_homonyms(&writer));
 

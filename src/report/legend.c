@@ -112,10 +112,14 @@ tp_error *tp_legend_add_filters(tp_legend *legend, const tp_view *view)
     return NULL;
 }
 
-// pprof: the limit shown is a fraction of the report's total, though the cut was made on the filtered sum.
-static void put_dropped_line(tp_buffer *line, const tp_view *view, tp_scale scale, size_t count, bool of_edges)
+// pprof: the limit shown is a fraction of the report's total, though the cut was made on the filtered sum. It is raised
+// where that would be false, as it can be with a base or under -mean.
+static void put_dropped_line(tp_buffer *line, const tp_graph *graph, tp_scale scale, bool of_edges)
 {
+    const tp_view *view = graph->view;
+    size_t count = of_edges ? graph->dropped_edges : graph->dropped_nodes;
     double limit = fabs((double)view->total * (of_edges ? view->query.edgefraction : view->query.nodefraction));
+    limit = fmax(limit, (double)(of_edges ? graph->most_dropped_weight : graph->most_dropped_cum));
     tp_printf(line, "Dropped %zu %s%s (%s <= ", count, of_edges ? "edge" : "node", count > 1 ? "s" : "",
               of_edges ? "freq" : "cum");
     tp_put_scaled(line, scale, limit < 0x1p63 ? (int64_t)limit : INT64_MAX, 0);
@@ -140,11 +144,11 @@ tp_error *tp_legend_add_graph(tp_legend *legend, const tp_graph *graph, tp_scale
     if (view->total == 0)
         return NULL;
     if (graph->dropped_nodes > 0) {
-        put_dropped_line(&line, view, scale, graph->dropped_nodes, false);
+        put_dropped_line(&line, graph, scale, false);
         TP_TRY(add_line(legend, &line));
     }
     if (with_edges && graph->dropped_edges > 0) {
-        put_dropped_line(&line, view, scale, graph->dropped_edges, true);
+        put_dropped_line(&line, graph, scale, true);
         TP_TRY(add_line(legend, &line));
     }
     if (graph->count > 0 && graph->count < graph->count_before_limit) {

@@ -6,7 +6,7 @@
 
 #include "analysis/export.h"
 #include "profile/builder.h"
-#include "report/common.h"
+#include "report/whole_units.h"
 
 static tp_error *divide_values(tp_profile *profile, tp_scale scale, tp_arena *arena)
 {
@@ -58,8 +58,8 @@ static tp_error *add_node(tp_builder *builder, const tp_graph *graph, const tp_n
     TP_TRY(tp_builder_string(builder, frame->file, &function.file));
     TP_TRY(tp_builder_function(builder, function, &line.function));
     TP_TRY(tp_builder_add_location(builder, location, &line, 1, &stack));
-    TP_TRY(tp_scale_convert(scale, tp_weight_value(node->cum), &values[0]));
-    TP_TRY(tp_scale_convert(scale, tp_weight_value(node->flat), &values[1]));
+    TP_TRY(tp_whole_value(scale, node->cum, &values[0]));
+    TP_TRY(tp_whole_value(scale, node->flat, &values[1]));
     return tp_builder_add_sample(builder, (tp_new_sample){&stack, 1, TP_NONE, values}, NULL);
 }
 
@@ -68,7 +68,7 @@ tp_error *tp_report_topproto(const tp_report_request *request, tp_buffer *out)
     TP_AUTO_VIEW view = {0};
     TP_AUTO_GRAPH graph = {0};
     TP_TRY(tp_report_open_graph(request, request->query, (tp_graph_options){.edges = TP_EDGES_NONE}, &view, &graph));
-    tp_scale scale = tp_graph_scale(&graph, false);
+    tp_scale scale = tp_whole_scale(&graph, 0.01);
 
     TP_AUTO_PROFILE profile = {0};
     TP_AUTO_BUILDER builder = {.profile = &profile, .context = view.context};

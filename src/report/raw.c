@@ -28,13 +28,14 @@ static void put_padding(tp_buffer *out, uint64_t number, bool is_negative, size_
     tp_put_repeated(out, ' ', width - size);
 }
 
-// pprof: only the first four characters, so that "1m30.5s" reads "1m30".
+// pprof: only the first four characters, so that "1m30.5s" reads "1m30". Less than a second stays whole, since
+// "100m" or "250." would pass for minutes or seconds.
 static void put_clipped_duration(tp_buffer *out, int64_t nanos)
 {
     TP_AUTO_BUFFER whole = {0};
     tp_put_duration(&whole, nanos);
     tp_buffer_fail(out, tp_buffer_finish(&whole));
-    size_t size = 0;
+    size_t size = tp_magnitude(nanos) < 1000000000 ? whole.size : 0;
     for (int i = 0; i < 4; i++)
         size += tp_utf8_size(tp_str_skip(tp_buffer_str(&whole), size));
     tp_put(out, tp_str_head(tp_buffer_str(&whole), size));

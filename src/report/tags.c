@@ -119,7 +119,7 @@ static void put_cost(tp_buffer *out, const tp_view *view, int64_t value, bool wi
     }
 }
 
-// The costs are right-aligned, and start where the key ends. pprof: under -mean they are still sums.
+// The costs are right-aligned, and start where the key ends.
 static tp_error *put_text(tp_buffer *out, const tp_view *view, tag shown)
 {
     TP_AUTO_BUFFER cell = {0};
@@ -127,17 +127,17 @@ static tp_error *put_text(tp_buffer *out, const tp_view *view, tag shown)
     size_t indent = tp_utf8_count(tp_buffer_str(&cell)) + strlen(" :"), widest = 0;
     for (size_t i = 0; i < shown.count; i++) {
         cell.size = 0;
-        put_cost(&cell, view, shown.values[i].weight.sum, false);
+        put_cost(&cell, view, tp_weight_value(shown.values[i].weight), false);
         widest = TP_MAX(widest, tp_utf8_count(tp_buffer_str(&cell)));
     }
     tp_put_char(out, ' ');
     tp_put_printable(out, shown.values->key);
     tp_puts(out, ": Total ");
-    put_cost(out, view, shown.weight.sum, true);
+    put_cost(out, view, tp_weight_value(shown.weight), true);
     tp_put_char(out, '\n');
     for (size_t i = 0; i < shown.count; i++) {
         cell.size = 0;
-        put_cost(&cell, view, shown.values[i].weight.sum, false);
+        put_cost(&cell, view, tp_weight_value(shown.values[i].weight), false);
         tp_put_padded(out, tp_buffer_str(&cell), indent + 1 + widest);
         tp_puts(out, ": ");
         tp_put_printable(out, shown.values[i].text);

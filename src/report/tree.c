@@ -27,15 +27,15 @@ static const tp_node *far_end(const tp_graph *graph, const tp_edge *edge, tp_edg
     return &graph->nodes.items[tp_edge_far_end(edge, side)];
 }
 
-// pprof: under -mean an edge still shows its sum.
+// Under -mean an edge shows its mean, and its share of the node's summed cost.
 static void put_text_edges(tp_buffer *out, const tp_graph *graph, tp_scale scale, const tp_node *node,
                            tp_edge_side side)
 {
     for (uint32_t i = 0; i < tp_node_edge_count(node, side); i++) {
         const tp_edge *edge = tp_graph_walk_edge(graph, node, side, i);
-        tp_put_scaled(out, scale, edge->weight.sum, 50);
+        tp_put_scaled(out, scale, tp_weight_value(edge->weight), 50);
         tp_put_char(out, ' ');
-        tp_put_percentage(out, edge->weight.sum, tp_weight_value(node->cum));
+        tp_put_percentage(out, edge->weight.sum, node->cum.sum);
         tp_puts(out, " |   ");
         tp_put_printable(out, far_end(graph, edge, side)->name);
         tp_puts(out, edge->inlined ? " (inline)\n" : "\n");

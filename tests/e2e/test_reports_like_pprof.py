@@ -23,16 +23,44 @@ def comparable(report, result):
     if report.endswith("proto"):
         profile = proto.parse(result.stdout)
         return profile.types, profile.samples
+    if report == "-callgrind":
+        return calls_of(result.out)
     # Debian's pprof is from before columns.
     return re.sub(r":0( s=\d+)", r"\1", result.out) if report == "-raw" and ":0 s=" in result.out else result.out
 
 
+def calls_of(callgrind):
+    """The lines with every name written out, less what pprof has wrong: see test_callgrind.py."""
+    names, lines = {}, []
+    for line in callgrind.splitlines():
+        if found := re.fullmatch(r"(c?)(ob|fl|fn)=(?:(\(\d+\))(?: (.*))?)?", line):
+            name = re.sub(r" ?\[\d+/\d+\]$", "", names.setdefault(found.group(2, 3), found[4] or ""))
+            names[found[1] + found[2]] = name
+        elif line:
+            callee = (names["cfl"], names["cfn"]) if line.startswith("calls=") else ()
+            lines.append((*map(names.get, ("ob", "fl", "fn")), *callee, line.replace("calls=0", "calls=1")))
+    return lines
+
+
+def without_wrong_options(report, args):
+    """Leaves out what pprof gets wrong in this report. test_right_values.py has those values."""
+    wrong = {"-noinlines"} if report in ("-raw", "-proto", "-callgrind") else set()  # only Debian's pprof ignores it
+    if report in ("-callgrind", "-tree") or report.startswith("-peek"):
+        wrong.add("-mean")
+    if report not in ("-callgrind", "-topproto"):
+        return [arg for arg in args if arg not in wrong]
+    return ["-unit=us", *(arg for arg in args if arg not in wrong | {"-unit=auto", "-divide_by=3"})]
+
+
 def assert_same(pprof, report, *args):
-    if report in ("-raw", "-proto", "-callgrind"):  # Debian's pprof ignores -noinlines in these
-        args = [arg for arg in args if arg != "-noinlines"]
+    args = without_wrong_options(report, args)
     ours = trueprof("-symbolize=none", report, *args, status=None)
     theirs = pprof("-symbolize=none", report, *args, status=ours.status)
     assert ours.status == 0 or "no matches found" in ours.err
+    theirs.stdout = re.sub(rb"(?m)^N\d+ -> N0 .*\n", b"", theirs.stdout) if report == "-dot" else theirs.stdout
+    if "-mean" in args:
+        for result in (ours, theirs) if report in ("-top", "-dot") else ():
+            result.stdout = re.sub(rb"(cum|freq) <= [^)]*", b"", result.stdout)
     assert comparable(report, ours) == comparable(report, theirs), args
 
 

@@ -86,10 +86,12 @@ static tp_error *choose_nodes(tp_graph_builder *builder)
     for (uint32_t tally_id = 0; tally_id < builder->tallies.count; tally_id++) {
         const tp_tally *tally = &builder->tallies.items[tally_id];
         builder->node_of[tally_id] = TP_NONE;
-        if (is_listed(builder, tally) && tp_magnitude(tally->cum.sum) >= builder->node_cutoff)
+        if (is_listed(builder, tally) && tp_magnitude(tally->cum.sum) >= builder->node_cutoff) {
             TP_TRY(add_node(builder, tally_id));
-        else if (is_listed(builder, tally))
+        } else if (is_listed(builder, tally)) {
             graph->dropped_nodes++;
+            graph->most_dropped_cum = TP_MAX(graph->most_dropped_cum, tp_magnitude(tp_weight_value(tally->cum)));
+        }
     }
     graph->count = graph->count_before_limit = graph->nodes.count;
     if (keeps_unlisted(builder, graph->dropped_nodes > 0))
@@ -124,6 +126,8 @@ static size_t drop_light_edges(tp_graph_builder *builder)
         tp_edge edge = graph->edges.items[i];
         if (tp_magnitude(edge.weight.sum) >= builder->edge_cutoff || builder->node_of[edge.to] >= graph->count)
             graph->edges.items[kept++] = edge;
+        else
+            graph->most_dropped_weight = TP_MAX(graph->most_dropped_weight, tp_magnitude(tp_weight_value(edge.weight)));
     }
     graph->edges.count = kept;
     return before - kept;

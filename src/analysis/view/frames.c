@@ -121,9 +121,10 @@ static tp_error *frame_of_line(frame_maker *maker, uint32_t location, const tp_l
     key.column = maker->with_columns ? line->column : 0;
     if (maker->with_files)
         TP_TRY(find_path(maker, function->file, &key.path));
-    bool keeps_object = view->options.keep_objects || key.name == 0;
+    // A file is one entry under -files, whatever functions and binaries hold its code.
+    bool keeps_object = view->options.keep_objects || (maker->with_names ? key.name : key.path) == 0;
     key.object = keeps_object ? object : 0;
-    key.start_line = keeps_object ? function->start_line : 0;
+    key.start_line = keeps_object && maker->with_names ? function->start_line : 0;
     TP_TRY(find_frame(maker, &key, location, line->function, frame));
     if (!keeps_object && !maker->with_lines)
         maker->frame_of_function[line->function] = *frame + 1;

@@ -70,21 +70,18 @@ static tp_error *parse_range(tp_arena *arena, tp_str text, number_range *range)
     return NULL;
 }
 
-static void match_range(const label_filter *filter, number_range range)
+static bool has_number_in(const label_filter *filter, tp_label_set set, number_range range)
 {
-    const tp_profile *profile = &filter->view->profile;
-    for (size_t row = 0; row < profile->label_sets.count; row++) {
-        tp_label_set set = profile->label_sets.items[row];
-        for (uint32_t i = 0; i < set.count && !filter->matches[row]; i++) {
-            const tp_label *label = &profile->labels.items[set.first + i];
-            if (label->text || !has_wanted_key(filter, label))
-                continue;
-            const char *unit;
-            double value =
-                tp_unit_scale(label->number, tp_view_label_unit(filter->view, label->key), range.unit, &unit);
-            filter->matches[row] = strcmp(unit, range.unit) == 0 && value >= range.low && value <= range.high;
-        }
+    for (uint32_t i = 0; range.unit && i < set.count; i++) {
+        const tp_label *label = &filter->view->profile.labels.items[set.first + i];
+        if (label->text || !has_wanted_key(filter, label))
+            continue;
+        const char *unit;
+        double value = tp_unit_scale(label->number, tp_view_label_unit(filter->view, label->key), range.unit, &unit);
+        if (strcmp(unit, range.unit) == 0 && value >= range.low && value <= range.high)
+            return true;
     }
+    return false;
 }
 
 // The distinct text labels: their values if the filter has a key, else "key:value". TP_NONE marks other labels.
@@ -128,6 +125,7 @@ static bool is_text_of_label(const label_filter *filter, tp_str text)
 }
 
 // With a key, any of the patterns must match one of its values. Without, each must match some label.
+// An item that is a number or a range also matches the numeric labels in it.
 static tp_error *match_patterns(const label_filter *filter, tp_str patterns, bool is_list)
 {
     const tp_view *view = filter->view;
@@ -144,9 +142,12 @@ static tp_error *match_patterns(const label_filter *filter, tp_str patterns, boo
         tp_pattern pattern = {filter->option, tp_arena_string(filter->scratch, text), view->query.literal};
         TP_TRY_ALLOC(pattern.text);
         TP_TRY(tp_pattern_select(view->context, pattern, candidates, selected, &any));
+        number_range range = {0};
+        if (is_list)
+            TP_TRY(parse_range(filter->scratch, text, &range));
         for (size_t row = 0; row < profile->label_sets.count; row++) {
             tp_label_set set = profile->label_sets.items[row];
-            bool found = false;
+            bool found = has_number_in(filter, set, range);
             for (uint32_t i = set.first; i < set.first + set.count; i++)
                 found |= candidate_of_label[i] != TP_NONE && selected[candidate_of_label[i]];
             filter->matches[row] = filter->has_key ? filter->matches[row] || found : filter->matches[row] && found;
@@ -179,7 +180,8 @@ static tp_error *apply_filter(tp_view *view, const char *option, const char *tex
     if (range.unit && !exact) {
         tp_warn(view->context, "%s:Interpreted '%s' as range, not regexp%s", option, value.data,
                 is_text ? "; -literal takes it as the text that a label has" : "");
-        match_range(&filter, range);
+        for (size_t row = 0; row < view->profile.label_sets.count; row++)
+            filter.matches[row] = has_number_in(&filter, view->profile.label_sets.items[row], range);
     } else {
         TP_TRY(match_patterns(&filter, value, !exact));
     }

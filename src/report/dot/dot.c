@@ -85,8 +85,7 @@ static void put_edge_tooltip(tp_buffer *out, const char *attribute, const tp_gra
 static void put_edge(tp_buffer *out, const tp_graph *graph, tp_scale scale, const tp_edge *edge, bool passes_tags)
 {
     int64_t value = tp_weight_value(edge->weight), total = graph->view->total;
-    // pprof: edges to nodes that are not listed all end at a blank node, N0.
-    tp_printf(out, "N%u -> N%u [label=\" ", edge->from + 1, edge->to < graph->count ? edge->to + 1 : 0);
+    tp_printf(out, "N%u -> N%u [label=\" ", edge->from + 1, edge->to + 1);
     tp_put_dot_value(out, scale, value);
     tp_puts(out, edge->inlined ? "\\n (inline)\"" : "\"");
     if (total != 0) {
@@ -139,7 +138,7 @@ tp_error *tp_put_dot(tp_buffer *out, const tp_graph *graph, const tp_legend *leg
     for (size_t i = 0; i < graph->edges.count; i++) {
         const tp_edge *edge = &graph->edges.items[i];
         TP_TRY(tp_check_cancelled(graph->view->context));
-        if (edge->from < graph->count)
+        if (edge->from < graph->count && edge->to < graph->count)
             put_edge(out, graph, scale, edge, has_tags[edge->from]);
     }
     tp_puts(out, "}\n");

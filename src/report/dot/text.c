@@ -5,6 +5,7 @@
 #include "analysis/names.h"
 #include "base/escape.h"
 #include "base/path.h"
+#include "base/utf8.h"
 
 // Graphviz refuses a longer run without a backslash, but joins lines that end in one.
 enum { LONGEST_RUN = 16000 };
@@ -33,6 +34,20 @@ static void put_quoted(tp_buffer *out, tp_str text)
     }
 }
 
+// One byte that is not UTF-8 would make Graphviz read the whole graph as Latin-1, so such bytes become \xNN too.
+static void put_printable_utf8(tp_buffer *out, tp_str text)
+{
+    while (text.size > 0) {
+        size_t valid = 0;
+        for (size_t size; valid < text.size && (size = tp_utf8_size(tp_str_skip(text, valid)));)
+            valid += size;
+        tp_put_printable(out, tp_str_head(text, valid));
+        if (valid < text.size)
+            tp_printf(out, "\\x%02x", (unsigned)(uint8_t)text.data[valid]);
+        text = tp_str_skip(text, valid + (valid < text.size));
+    }
+}
+
 void tp_put_dot_text(tp_buffer *out, tp_str text, const char *line_break)
 {
     TP_AUTO_BUFFER printable = {0};
@@ -40,7 +55,7 @@ void tp_put_dot_text(tp_buffer *out, tp_str text, const char *line_break)
         tp_str line;
         more = tp_str_cut(text, "\n", &line, &text);
         printable.size = 0;
-        tp_put_printable(&printable, line);
+        put_printable_utf8(&printable, line);
         put_quoted(out, tp_buffer_str(&printable));
         tp_puts(out, more ? line_break : "");
     }
