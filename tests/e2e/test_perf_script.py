@@ -19,10 +19,10 @@ Web Content 2  4100/4102  [003]  1039.975499:     250000 cpu-clock:u:
 \t               0 [unknown] ([unknown])
 
 dd  4200/4200  [000]  1039.975500: PERF_RECORD_COMM exec: dd:4200/4200
+dd  4200/4200  [000]  1040.975499:          7 cpu-clock:u: 
+
 dd  4200/4200  [000]  1040.975499: sched:sched_switch: prev_comm=dd prev_pid=4200 ==> next_comm=swapper/0
 \tffffffff81000010 __schedule+0x10 ([kernel.kallsyms])
-
-dd  4200/4200  [000]  1040.975499:          7 cpu-clock:u: 
 
 """  # noqa: W291
 
@@ -51,11 +51,11 @@ def load(text):
 def test_call_chains(change):
     profile = load(change(CHAINS))
     assert [name for name, _ in profile.types[1::2]] == ["cpu-clock_event", "sched:sched_switch_event"]
-    assert [sample.values for sample in profile.samples] == [[1, 250000, 0, 0], [0, 0, 1, 1], [1, 7, 0, 0]]
+    assert [sample.values for sample in profile.samples] == [[1, 250000, 0, 0], [1, 7, 0, 0], [0, 0, 1, 1]]
     assert [[[frame.name for frame in at.frames] for at in sample.stack] for sample in profile.samples] == [
         [["inner", "std::vector::push_back"], ["JS:*<anonymous> (x) a.js:1"], [], []],
-        [["__schedule"]],
         [],
+        [["__schedule"]],
     ]
     assert profile.samples[0].labels == [("comm", "Web Content 2"), ("pid", 4100), ("tid", 4102)]
     assert profile.samples[0].stack[2].mapping.file == "/usr/lib/libc.so.6"
@@ -130,6 +130,9 @@ def test_what_is_left_out_is_reported(text, message):
         "+0x32 (/opt/app)        1c3f2000",
         " ABI:2    AX:0x0    BX:0x3",
         " insn: f3 aa",
+        " ABI:2    AX:0x0                0 4K",
+        "        1c3f2000 N/A 2M",
+        "+0x32 (/opt/app) 0x401030(/opt/app)/0x401000(/opt/app)/P/-/-/1  0x401030(/opt/app)/0x401000(/opt/app)/M/-/-/9",
     ],
 )
 def test_fields_after_the_frame_are_no_part_of_its_name(rest):
@@ -138,6 +141,43 @@ def test_fields_after_the_frame_are_no_part_of_its_name(rest):
 
 def test_addresses_and_symbols_alone():
     assert load("           401022 spin\n ffffffff81000010 schedule\n").stacks() == {"spin": 1, "schedule": 1}
+
+
+def test_times_that_lost_their_leading_zeros():
+    def duration(*times):
+        return load(
+            "".join(f"app\t7 [003] {t}:\t\t9 task-clock:\n\t{16:>16x}\tf (/app)\n\n" for t in times)
+        ).duration_nanos
+
+    assert duration("1.996000", "2.7400") == 11_400_000
+    assert duration("1.996", "2.740") == 744_000_000
+
+
+@pytest.mark.parametrize("frame", ["4010a0 {} (/bin/app)", "4010a0 {}"])
+def test_no_indentation_and_no_times(frame):
+    sample = f"dd 4100 cycles:\n{frame.format('add')}\n{frame.format('main')}\n\n"
+    assert load(sample * 2).stacks() == {"main;add": 2}
+
+
+@pytest.mark.parametrize("heading", [" 3538 ", "dd ", "[001] ", f"{0x1E05080021:>16x} |OP N/A|LVL N/A"])
+def test_fields_after_a_call_chain_take_the_place_of_the_blank_line(heading):
+    sample = f"{heading}\n\t{16:>16x} add\n\t{32:>16x} main\n ilen: 5               0 N/A\n"
+    assert load(sample * 2).stacks() == {"main;add": 2}
+
+
+def test_an_address_of_data_is_no_frame():
+    heading = f"app 7 1.000001: 1 page-faults: {0x4000:>16x} table+0x0 (/app)\n"
+    after = f" {0x1C3F2000:>16x} 4K\n"
+    assert load(f"{heading}\t{16:>16x} fill (/app)\n{after}\n{heading}\n").stacks() == {"fill": 1, "": 1}
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("file", [" (/app)", ""])
+def test_a_cut_anywhere_in_a_sample_is_told_and_invents_nothing(file):
+    sample = f"app 7 1.000001: 5 cycles:\n\t{16:>16x} write{file}\n\t{32:>16x} main{file}\n\n"
+    for size in range(1, len(sample.rstrip()), 2):
+        result = run(sample + sample[:size])
+        assert proto.parse(result.stdout).stacks() == {"main;write": 5} and "cut short" in result.err, sample[:size]
 
 
 def test_disassembly_says_what_the_text_lacks():

@@ -6,6 +6,7 @@
 
 // With the blank that precedes them.
 enum { ADDRESS_WIDTH = 17, PERIOD_WIDTH = 11 };
+enum { MAX_DECIMALS = 9 };
 
 typedef struct {
     tp_str text;
@@ -48,14 +49,15 @@ static bool is_cpu(tp_str text)
     return tp_str_eat(&text, "[") && tp_str_eat_suffix(&text, "]") && tp_consists_of(text, "-0123456789");
 }
 
-// Seconds, with six or nine decimals.
-static bool parse_time(tp_str text, uint64_t *nanos)
+static bool parse_time(tp_str text, tp_script_heading *out)
 {
     uint64_t seconds, fraction;
     if (!tp_str_eat_uint(&text, 10, &seconds) || !tp_str_eat(&text, ".") || !tp_str_eat_suffix(&text, ":") ||
-        (text.size != 6 && text.size != 9) || !tp_parse_uint(text, 10, &fraction))
+        text.size > MAX_DECIMALS || !tp_parse_uint(text, 10, &fraction))
         return false;
-    *nanos = seconds * 1000000000 + fraction * (text.size == 6 ? 1000 : 1);
+    out->seconds = seconds;
+    out->fraction = fraction;
+    out->decimals = (unsigned)text.size;
     return true;
 }
 
@@ -115,7 +117,7 @@ static void parse_thread_and_period(tp_str text, tp_script_heading *out)
 // Splits off the frame at the end of a line. An address of data, which has the same width, comes before it.
 static tp_str take_frame(tp_str *line)
 {
-    for (tp_str rest = *line; rest.size;) {
+    for (tp_str rest = tp_str_head(*line, tp_str_find(*line, TP_STR(" ABI:"))); rest.size;) {
         word last = take_last(&rest);
         if (last.width >= ADDRESS_WIDTH && is_number(last.text, 16)) {
             tp_str frame = tp_str_trim(tp_str_skip(*line, rest.size));
@@ -130,6 +132,8 @@ static void parse_event(tp_str rest, tp_script_heading *out)
 {
     tp_str event = take_first(&rest).text;
     out->is_other_record = tp_str_starts_with(event, "PERF_RECORD_");
+    if (tp_str_starts_with(event, "PERF_RECORD_LOST"))
+        tp_parse_uint(take_last(&rest).text, 10, &out->lost_count);
     if (!tp_str_eat_suffix(&event, ":"))
         return;
     out->event = event;
@@ -142,7 +146,7 @@ static bool parse_around_time(tp_str line, tp_script_heading *out)
 {
     for (tp_str rest = line; rest.size;) {
         size_t start = line.size - rest.size;
-        if (!parse_time(take_first(&rest).text, &out->time))
+        if (!parse_time(take_first(&rest).text, out))
             continue;
         out->has_time = true;
         parse_thread(tp_str_head(line, start), out);
@@ -210,10 +214,22 @@ static tp_str unless_unknown(tp_str text)
     return tp_str_is(text, "[unknown]") ? TP_STR("") : text;
 }
 
+// A page's size, a physical address, or an entry of the branch stack.
+static bool is_later_field(word last)
+{
+    tp_str size = last.text;
+    bool is_size = tp_str_eat_suffix(&size, "K") || tp_str_eat_suffix(&size, "M") || tp_str_eat_suffix(&size, "G");
+    return tp_str_is(last.text, "N/A") || (is_size && is_number(size, 10)) ||
+           (last.width >= ADDRESS_WIDTH - 1 && last.width > last.text.size + 1 && is_number(last.text, 16)) ||
+           tp_str_contains(last.text, "/-/");
+}
+
 // Without a call chain, fields such as the registers and the instruction follow the frame on its line.
 static tp_str without_later_fields(tp_str line)
 {
-    static const char *const starts[] = {" ABI:", " ilen: ", " insn: "};
+    static const char *const starts[] = {" ABI:", " ilen: ", " insn: ", " IPC: "};
+    for (tp_str rest = line; !tp_str_ends_with(line, ")") && is_later_field(take_last(&rest)) && rest.size;)
+        line = rest;
     if (tp_str_ends_with(line, ")"))
         return line;
     size_t end = tp_str_find_last_byte(line, ')') + 1;
@@ -242,6 +258,7 @@ tp_script_frame tp_script_parse_frame(tp_str line)
 
 void tp_script_parse_source(tp_str line, tp_script_frame *frame)
 {
+    line = without_later_fields(line);
     tp_str_eat_suffix(&line, " (inlined)");
     size_t colon = tp_str_find_last_byte(line, ':');
     uint64_t number;

@@ -8,9 +8,11 @@
 // COMM PID/TID [CPU] TIME: PERIOD EVENT: DETAILS FRAME, of which any may be missing.
 typedef struct {
     tp_str comm, event;
-    tp_str frame;     // of a sample without a call chain
+    tp_str frame;     // of a sample without a call chain; before a call chain it is an address of data
     int64_t pid, tid; // perf prints a lone id for the thread
-    uint64_t time, period;
+    uint64_t seconds, fraction, period;
+    unsigned decimals;   // of `fraction`, as it was printed
+    uint64_t lost_count; // of PERF_RECORD_LOST
     bool has_pid, has_tid, has_time, has_period;
     bool is_other_record; // PERF_RECORD_MMAP and the like
 } tp_script_heading;

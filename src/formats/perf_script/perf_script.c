@@ -5,11 +5,14 @@
 
 #include "base/buffer.h"
 #include "base/path.h"
+#include "base/sort.h"
 #include "binaries/finding.h"
 #include "formats/perf/naming.h"
 #include "formats/perf_script/samples.h"
 
 #define UNNAMED_EVENT "perf"
+
+enum { MICRO_DECIMALS = 6, NANO_DECIMALS = 9 };
 
 typedef struct {
     const tp_read_context *reader;
@@ -18,6 +21,8 @@ typedef struct {
     tp_i64_vec values;         // all zero between samples
     tp_u32_vec event_kinds;    // for each event
     tp_strings events;         // an event's place is its id less one
+    TP_VEC(bool) has_chains;   // for each event
+    unsigned decimals;         // that times have when none are left out
     tp_strings location_texts; // likewise for locations
     tp_map mapping_by_file;
     tp_u64_vec frames_in_mapping;
@@ -31,6 +36,7 @@ static void script_free(script *s)
     tp_vec_free(&s->values);
     tp_vec_free(&s->event_kinds);
     tp_strings_free(&s->events);
+    tp_vec_free(&s->has_chains);
     tp_strings_free(&s->location_texts);
     tp_map_free(&s->mapping_by_file);
     tp_vec_free(&s->frames_in_mapping);
@@ -68,7 +74,7 @@ static tp_error *add_location(script *s, const tp_script_frame_text *texts, size
         tp_line line = {.line = frame.source_line};
         if (frame.symbol.size == 0)
             continue;
-        if (tp_is_jit_map(frame.file))
+        if (tp_is_jit_map(frame.file) || tp_str_starts_with(tp_path_base(frame.file), "jitted-"))
             TP_TRY(tp_perf_jit_function(s->builder, frame.symbol, &line.function));
         else
             TP_TRY(tp_builder_named_function(s->builder, frame.symbol, frame.source_file, 0, &line.function));
@@ -119,6 +125,23 @@ static tp_str event_of(const tp_script_heading *heading)
     return heading->event.size ? heading->event : TP_STR(UNNAMED_EVENT);
 }
 
+static uint64_t time_of(const script *s, const tp_script_heading *heading)
+{
+    uint64_t nanos = heading->fraction;
+    for (unsigned i = s->decimals; i < NANO_DECIMALS; i++)
+        nanos *= 10;
+    return heading->seconds * 1000000000 + nanos;
+}
+
+// Times of different lengths have lost their leading zeros, as Android's report_sample.py once printed them.
+static void note_decimals(script *s, unsigned decimals)
+{
+    if (s->decimals == 0 || s->decimals == decimals)
+        s->decimals = decimals;
+    else
+        s->decimals = TP_MAX(s->decimals, decimals) > MICRO_DECIMALS ? NANO_DECIMALS : MICRO_DECIMALS;
+}
+
 static tp_error *add_event(script *s, const tp_script_heading *h, tp_event event)
 {
     tp_thread thread = {.pid = h->pid, .tid = h->tid};
@@ -134,17 +157,19 @@ static tp_error *add_event(script *s, const tp_script_heading *h, tp_event event
 static tp_error *add_sample(script *s, const tp_script_samples *text)
 {
     s->stack.count = 0;
-    for (size_t i = 0, count; i < text->frames.count; i += count) {
+    const tp_script_heading *h = &text->heading;
+    size_t event = tp_strings_find(&s->events, event_of(h)) - 1;
+    // If the event has call chains and this one is empty, the address in the heading is still one of data.
+    size_t depth = text->has_chain || !s->has_chains.items[event] ? text->frames.count : 0;
+    for (size_t i = 0, count; i < depth; i += count) {
         count = count_frames_of_location(text->frames.items + i, text->frames.count - i);
         TP_TRY(push_location(s, text->frames.items + i, count));
     }
-    const tp_script_heading *h = &text->heading;
     uint32_t labels;
     TP_TRY(
         tp_perf_thread_labels(s->builder, h->comm, h->has_pid ? &h->pid : NULL, h->has_tid ? &h->tid : NULL, &labels));
     if (h->has_period && h->period > INT64_MAX)
         return tp_error_new(TP_ERR_MALFORMED, "a sample's period of %" PRIu64 " is too large", h->period);
-    size_t event = tp_strings_find(&s->events, event_of(h)) - 1;
     int64_t period = h->has_period ? (int64_t)h->period : 1, *values = s->values.items + event * TP_PERF_COLUMNS;
     values[TP_PERF_COUNT_COLUMN] = 1;
     values[TP_PERF_PERIOD_COLUMN] = period;
@@ -156,11 +181,11 @@ static tp_error *add_sample(script *s, const tp_script_samples *text)
 
     // perf record --off-cpu gives its sums the last times there are, so that they are sorted last.
     const tp_input *input = tp_builder_input(s->builder);
-    bool has_time = h->has_time && h->time <= INT64_MAX;
+    bool has_time = h->has_time && time_of(s, h) <= INT64_MAX;
     if (!has_time && !input->has_times)
         return NULL;
     return add_event(s, h,
-                     (tp_event){.time_nanos = has_time ? (int64_t)h->time : input->last_event_nanos,
+                     (tp_event){.time_nanos = has_time ? (int64_t)time_of(s, h) : input->last_event_nanos,
                                 .value = period,
                                 .sample = index,
                                 .kind = s->event_kinds.items[event]});
@@ -197,7 +222,12 @@ static tp_error *find_events(script *s, tp_bytes input)
         if (id > TP_PERF_MAX_EVENTS)
             return tp_error_new(TP_ERR_UNSUPPORTED, "line %zu: more than %d events", text.first_line,
                                 TP_PERF_MAX_EVENTS);
+        if (id > s->has_chains.count)
+            TP_TRY_ALLOC(tp_vec_push(&s->has_chains, false));
+        s->has_chains.items[id - 1] |= text.has_chain;
         has_periods |= text.heading.has_period;
+        if (text.heading.has_time)
+            note_decimals(s, text.heading.decimals);
         TP_TRY(tp_check_cancelled(s->reader->context));
         TP_TRY(tp_script_next_sample(&text, &found));
     }
@@ -212,17 +242,6 @@ static tp_error *find_events(script *s, tp_bytes input)
     return NULL;
 }
 
-// A last frame that lacks the file which the one before it has may also lack the end of its name.
-static bool is_cut_short(const tp_script_samples *text, tp_bytes input)
-{
-    const tp_script_frame_text *end = text->frames.items;
-    if (text->frames.count < 2)
-        return false;
-    end += text->frames.count;
-    return end[-1].frame.data + end[-1].frame.size == (const char *)input.data + input.size &&
-           !parse_frame(&end[-1]).has_brackets && parse_frame(&end[-2]).has_brackets;
-}
-
 static tp_error *add_samples(script *s, tp_bytes input)
 {
     const tp_context *context = s->reader->context;
@@ -230,15 +249,13 @@ static tp_error *add_samples(script *s, tp_bytes input)
     bool found;
     TP_TRY(tp_script_next_sample(&text, &found));
     while (found) {
-        if (is_cut_short(&text, input))
-            return tp_warn_or_fail(context, "%s: the text is cut short; left out the sample at line %zu",
-                                   s->reader->name, text.first_line);
         tp_error *error = add_sample(s, &text);
         if (error)
             return tp_error_wrap(error, "line %zu", text.first_line);
         TP_TRY(tp_check_cancelled(context));
         TP_TRY(tp_script_next_sample(&text, &found));
     }
+    tp_builder_input(s->builder)->lost_samples = text.lost_count;
     if (text.skipped_count == 0)
         return NULL;
     return tp_warn_or_fail(context, "%s: skipped %zu lines that are part of no sample, from line %zu on",
@@ -268,6 +285,11 @@ static void choose_main_program(script *s)
 static tp_error *read_script(const tp_read_context *reader, tp_bytes input, tp_builder *into)
 {
     TP_CLEANUP(script_free) script s = {.reader = reader, .builder = into};
+    size_t size = input.size;
+    TP_TRY(tp_script_whole_size(reader->context, input, &input.size));
+    if (input.size < size)
+        TP_TRY(tp_note_cut_short(reader, into, "the text is cut short; left out its last sample, from byte %zu on",
+                                 input.size));
     TP_TRY(find_events(&s, input));
     TP_TRY(add_samples(&s, input));
     tp_input *facts = tp_builder_input(into);
