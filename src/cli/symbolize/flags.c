@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "cli/symbolize.h"
+#include "cli/symbolize/request.h"
 #include "cli/symbolize/service.h"
 
 // Flags without a letter. Those with one are that letter.

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // request.c - parses a request: [CODE|DATA|FRAME] [MODULE] ADDRESS, where SYMBOL[+OFFSET] may stand for the address.
-
-#include "cli/symbolize/service.h"
+#include "cli/symbolize/request.h"
 
 bool tp_symbolize_parse_number(tp_str text, bool hex, uint64_t *out)
 {
@@ -25,7 +24,7 @@ static bool next_argument(tp_str *rest, tp_str *out)
     return tp_str_cut(tp_str_skip(*rest, 1), quote, out, rest);
 }
 
-static tp_error *find_symbol(tp_symbolize_service *service, tp_str text, tp_arena *arena, tp_symbolize_request *request)
+static tp_error *find_symbol(tp_symbolize_modules *modules, tp_str text, tp_arena *arena, tp_symbolize_request *request)
 {
     uint64_t offset = 0;
     size_t plus = tp_str_find_last_byte(text, '+');
@@ -34,20 +33,20 @@ static tp_error *find_symbol(tp_symbolize_service *service, tp_str text, tp_aren
     else
         offset = 0;
     TP_TRY_ALLOC(request->symbol = tp_arena_string(arena, text));
-    const tp_symbolize_module *module = &service->modules.items[request->module];
+    const tp_symbolize_module *module = &modules->list.items[request->module];
     if (!module->object)
         return NULL;
     const tp_symbols *table;
     tp_symbol symbol;
-    TP_TRY(tp_object_symbols(&service->context, module->object, TP_SYMBOLS_EXACT, &table));
+    TP_TRY(tp_object_symbols(&modules->context, module->object, TP_SYMBOLS_EXACT, &table));
     request->has_address = tp_symbols_find_name(table, request->symbol, &symbol);
     request->address = request->has_address ? symbol.address + offset - module->base : 0;
     return NULL;
 }
 
-tp_error *tp_symbolize_parse(tp_symbolize_service *service, tp_str line, tp_arena *arena, tp_symbolize_request *out)
+tp_error *tp_symbolize_parse(tp_symbolize_modules *modules, tp_str line, tp_arena *arena, tp_symbolize_request *out)
 {
-    const tp_symbolize_settings *settings = service->settings;
+    const tp_symbolize_settings *settings = modules->settings;
     bool as_addr2line = settings->style == TP_STYLE_ADDR2LINE;
     static const tp_resolution no_answer = {0};
     *out = (tp_symbolize_request){.answer = &no_answer, .module = settings->object != NULL};
@@ -69,7 +68,7 @@ tp_error *tp_symbolize_parse(tp_symbolize_service *service, tp_str line, tp_aren
     tp_str after = rest, module;
     bool is_build_id = !tp_str_eat(&after, "FILE:") && tp_str_eat(&after, "BUILDID:");
     if (!as_addr2line && next_argument(&after, &module) && (!settings->object || tp_str_trim(after).size)) {
-        TP_TRY(tp_symbolize_find_module(service, tp_str_trim(after).size ? module : TP_STR(""), is_build_id,
+        TP_TRY(tp_symbolize_find_module(modules, tp_str_trim(after).size ? module : TP_STR(""), is_build_id,
                                         &out->module));
         rest = after;
     }
@@ -77,7 +76,7 @@ tp_error *tp_symbolize_parse(tp_symbolize_service *service, tp_str line, tp_aren
     if (out->module && tp_str_next_word(&rest, &word)) {
         out->has_address = tp_symbolize_parse_number(word, as_addr2line, &out->address);
         if (!out->has_address && !tp_is_digit(word.data[0]))
-            return find_symbol(service, word, arena, out);
+            return find_symbol(modules, word, arena, out);
     }
     if (!out->has_address) {
         out->address = 0;

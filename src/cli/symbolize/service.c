@@ -7,36 +7,14 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/escape.h"
-#include "base/output.h"
 #include "base/sort.h"
-#include "net/debuginfod.h"
+#include "cli/symbolize/printer.h"
 
 enum {
     READ_SIZE = 1 << 20,
     LARGEST_BATCH = 16 << 20, // bytes of requests
     BATCH_REQUESTS = 1 << 20,
 };
-
-void tp_symbolize_complain(const tp_symbolize_settings *settings, const char *format, ...)
-{
-    TP_AUTO_BUFFER message = {0};
-    TP_AUTO_BUFFER line = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    tp_printf(&message, "%s: ", settings->program);
-    tp_vprintf(&message, format, arguments);
-    va_end(arguments);
-    tp_put_printable(&line, tp_buffer_str(&message));
-    tp_put_char(&line, '\n');
-    tp_str text = line.error || message.error ? TP_STR("trueprof: out of memory\n") : tp_buffer_str(&line);
-    tp_error_free(tp_write_all(STDERR_FILENO, tp_str_as_bytes(text)));
-}
-
-static void warn(void *settings, const char *message)
-{
-    tp_symbolize_complain(settings, "warning: %s", message);
-}
 
 typedef struct {
     TP_VEC(tp_symbolize_request) requests;
@@ -49,10 +27,10 @@ static void clear_batch(batch *work)
     tp_arena_release(&work->arena);
 }
 
-static tp_error *add_request(tp_symbolize_service *service, batch *work, tp_str line)
+static tp_error *add_request(tp_symbolize_modules *modules, batch *work, tp_str line)
 {
     TP_TRY_ALLOC(tp_vec_reserve(&work->requests, 1));
-    return tp_symbolize_parse(service, line, &work->arena, &work->requests.items[work->requests.count++]);
+    return tp_symbolize_parse(modules, line, &work->arena, &work->requests.items[work->requests.count++]);
 }
 
 static tp_resolve_options options_for(const tp_symbolize_settings *settings, tp_request_kind kind)
@@ -75,37 +53,37 @@ typedef struct {
     tp_symbolize_request *request;
 } grouped_request;
 
-static tp_error *resolve_group(tp_symbolize_service *service, const grouped_request *group, size_t count,
+static tp_error *resolve_group(tp_symbolize_modules *modules, const grouped_request *group, size_t count,
                                tp_arena *arena)
 {
-    const tp_symbolize_module *module = &service->modules.items[group->request->module];
+    const tp_symbolize_module *module = &modules->list.items[group->request->module];
     TP_AUTO_FREE uint64_t *addresses = tp_alloc_large(count, sizeof *addresses);
     tp_resolution *answers = tp_arena_alloc_raw(arena, count, sizeof *answers);
     TP_TRY_ALLOC(addresses && answers);
     for (size_t i = 0; i < count; i++)
         addresses[i] = group[i].request->address + module->base;
-    tp_resolve_options options = options_for(service->settings, group->request->kind);
-    TP_TRY(tp_resolve(&service->context, module->resolver, &options, addresses, count, arena, answers));
+    tp_resolve_options options = options_for(modules->settings, group->request->kind);
+    TP_TRY(tp_resolve(&modules->context, module->resolver, &options, addresses, count, arena, answers));
     for (size_t i = 0; i < count; i++)
         group[i].request->answer = &answers[i];
     return NULL;
 }
 
-static tp_error *answer(tp_symbolize_service *service, batch *work, bool as_array)
+static tp_error *answer(tp_symbolize_modules *modules, batch *work, bool as_array)
 {
     TP_AUTO_FREE TP_VEC(grouped_request) sorted = {0};
     for (size_t i = 0; i < work->requests.count; i++) {
         tp_symbolize_request *request = &work->requests.items[i];
-        if (request->has_address && request->kind != TP_REQUEST_FRAME && service->modules.items[request->module].object)
+        if (request->has_address && request->kind != TP_REQUEST_FRAME && modules->list.items[request->module].object)
             TP_TRY_ALLOC(
                 tp_vec_push(&sorted, (grouped_request){(uint64_t)request->module << 2 | request->kind, request}));
     }
     TP_TRY_ALLOC(tp_sort_by_key(sorted.items, sorted.count, sizeof *sorted.items));
     for (size_t first = 0, end; first < sorted.count; first = end) {
         end = tp_count_keys_up_to(sorted.items, sorted.count, sizeof *sorted.items, sorted.items[first].group);
-        TP_TRY(resolve_group(service, &sorted.items[first], end - first, &work->arena));
+        TP_TRY(resolve_group(modules, &sorted.items[first], end - first, &work->arena));
     }
-    TP_TRY(tp_symbolize_print(service, work->requests.items, work->requests.count, as_array));
+    TP_TRY(tp_symbolize_print(modules, work->requests.items, work->requests.count, as_array));
     clear_batch(work);
     return NULL;
 }
@@ -129,7 +107,7 @@ static tp_error *read_available(tp_buffer *input, bool *ended)
     return NULL;
 }
 
-static tp_error *serve_input(tp_symbolize_service *service)
+static tp_error *serve_input(tp_symbolize_modules *modules)
 {
     TP_AUTO_BUFFER input = {0};
     TP_CLEANUP(clear_batch) batch work = {0};
@@ -147,70 +125,42 @@ static tp_error *serve_input(tp_symbolize_service *service)
             tp_str_eat_bom(&lines);
         first = false;
         while (tp_str_next_line(&lines, &line)) {
-            TP_TRY(add_request(service, &work, line));
+            TP_TRY(add_request(modules, &work, line));
             if (work.requests.count == BATCH_REQUESTS)
-                TP_TRY(answer(service, &work, false));
+                TP_TRY(answer(modules, &work, false));
         }
-        TP_TRY(answer(service, &work, false));
+        TP_TRY(answer(modules, &work, false));
         input.size -= whole;
         memmove(input.data, input.data + whole, input.size);
     }
     return NULL;
 }
 
-static tp_error *serve_arguments(tp_symbolize_service *service, char *const *arguments, size_t count)
+static tp_error *serve_arguments(tp_symbolize_modules *modules, char *const *arguments, size_t count)
 {
     TP_CLEANUP(clear_batch) batch work = {0};
     for (size_t i = 0; i < count; i++)
-        TP_TRY(add_request(service, &work, tp_str_of(arguments[i])));
-    return answer(service, &work, true);
-}
-
-static tp_error *start(tp_symbolize_service *service)
-{
-    const tp_symbolize_settings *settings = service->settings;
-    tp_binaries_options options = {
-        .debug_path = tp_arena_string(&service->arena, tp_buffer_str(&settings->debug_path)),
-        .fetch = settings->debuginfod ? tp_debuginfod_fetcher() : NULL,
-    };
-    TP_TRY_ALLOC(options.debug_path && !settings->debug_path.error);
-    TP_TRY(tp_binaries_new(&service->context, &options, &service->binaries));
-    uint32_t module;
-    TP_TRY(tp_symbolize_find_module(service, TP_STR(""), false, &module));
-    return tp_symbolize_find_module(service, tp_str_of(settings->object), settings->by_build_id, &module);
+        TP_TRY(add_request(modules, &work, tp_str_of(arguments[i])));
+    return answer(modules, &work, true);
 }
 
 // In JSON, a caller reads the failure of --obj from standard output.
-static int refuse_object(const tp_symbolize_service *service)
+static int refuse_object(const tp_symbolize_modules *modules)
 {
     tp_symbolize_request request = {.answer = &(tp_resolution){0}, .module = 1, .has_address = true};
-    if (service->settings->style == TP_STYLE_JSON)
-        tp_error_free(tp_symbolize_print(service, &request, 1, false));
+    if (modules->settings->style == TP_STYLE_JSON)
+        tp_error_free(tp_symbolize_print(modules, &request, 1, false));
     return EXIT_FAILURE;
-}
-
-static void stop(tp_symbolize_service *service)
-{
-    for (size_t i = 0; i < service->modules.count; i++)
-        tp_resolver_free(service->modules.items[i].resolver);
-    tp_vec_free(&service->modules);
-    tp_strings_free(&service->module_names);
-    tp_binaries_free(service->binaries);
-    tp_arena_release(&service->arena);
 }
 
 int tp_symbolize_serve(const tp_symbolize_settings *settings, char *const *arguments, size_t count)
 {
-    TP_CLEANUP(stop)
-    tp_symbolize_service service = {
-        .context = {.limits = settings->limits, .warn = warn, .listener = (void *)settings},
-        .settings = settings,
-    };
-    tp_error *error = start(&service);
-    if (!error && settings->object && !service.modules.items[1].object)
-        return refuse_object(&service);
+    TP_CLEANUP(tp_symbolize_modules_free) tp_symbolize_modules modules = {0};
+    tp_error *error = tp_symbolize_modules_init(&modules, settings);
+    if (!error && settings->object && !modules.list.items[1].object)
+        return refuse_object(&modules);
     if (!error)
-        error = count ? serve_arguments(&service, arguments, count) : serve_input(&service);
+        error = count ? serve_arguments(&modules, arguments, count) : serve_input(&modules);
     if (!error)
         return EXIT_SUCCESS;
     tp_symbolize_complain(settings, "%s", error->message);
