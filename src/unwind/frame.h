@@ -14,7 +14,7 @@ typedef struct {
     uint8_t frame_pointer;   // points at the saved frame pointer, which the return address follows; or TP_NO_COLUMN
     uint8_t link_register;   // or TP_NO_COLUMN, where a call pushes the return address
     uint8_t program_counter; // or TP_NO_COLUMN
-    uint64_t code_mask;      // the bits of a return address that are an address
+    uint64_t code_mask;      // the bits of a return address that can be an address: see tp_strip_signature
 } tp_cpu;
 
 // NULL for a CPU whose stacks cannot be unwound.

@@ -3,11 +3,42 @@
 #include "unwind/step.h"
 
 static const tp_cpu cpus[] = {
-    // machine, word size, stack pointer, frame pointer, link register, program counter, code mask
-    {EM_X86_64, 8, 7, 6, TP_NO_COLUMN, 16, UINT64_MAX},          {EM_386, 4, 4, 5, TP_NO_COLUMN, 8, UINT32_MAX},
-    {EM_AARCH64, 8, 31, 29, 30, TP_NO_COLUMN, UINT64_MAX >> 16}, // the top bits may hold a signature
-    {EM_ARM, 4, 13, TP_NO_COLUMN, 14, 15, UINT32_MAX - 1},       // the lowest bit marks Thumb code
-    {EM_RISCV, 8, 2, TP_NO_COLUMN, 1, TP_NO_COLUMN, UINT64_MAX},
+    {.machine = EM_X86_64,
+     .word_size = 8,
+     .stack_pointer = 7,
+     .frame_pointer = 6,
+     .link_register = TP_NO_COLUMN,
+     .program_counter = 16,
+     .code_mask = UINT64_MAX},
+    {.machine = EM_386,
+     .word_size = 4,
+     .stack_pointer = 4,
+     .frame_pointer = 5,
+     .link_register = TP_NO_COLUMN,
+     .program_counter = 8,
+     .code_mask = UINT32_MAX},
+    {.machine = EM_AARCH64,
+     .word_size = 8,
+     .stack_pointer = 31,
+     .frame_pointer = 29,
+     .link_register = 30,
+     .program_counter = TP_NO_COLUMN,
+     .code_mask = UINT64_MAX >> 12},
+    // The lowest bit of an address marks Thumb code.
+    {.machine = EM_ARM,
+     .word_size = 4,
+     .stack_pointer = 13,
+     .frame_pointer = TP_NO_COLUMN,
+     .link_register = 14,
+     .program_counter = 15,
+     .code_mask = UINT32_MAX - 1},
+    {.machine = EM_RISCV,
+     .word_size = 8,
+     .stack_pointer = 2,
+     .frame_pointer = TP_NO_COLUMN,
+     .link_register = 1,
+     .program_counter = TP_NO_COLUMN,
+     .code_mask = UINT64_MAX},
 };
 
 const tp_cpu *tp_cpu_find(uint16_t machine)
@@ -137,4 +168,18 @@ bool tp_step_by_frame_pointer(tp_frame_state *frame)
     if (cpu->link_register != TP_NO_COLUMN)
         frame->known &= ~(1U << cpu->stack_pointer);
     return return_to(frame, address, false);
+}
+
+uint64_t tp_strip_signature(const tp_frame_state *frame, uint64_t address, tp_code_test is_code, const void *shared)
+{
+    static const uint8_t address_bits[] = {52, 48, 47, 42, 39, 36}; // all that Linux can be built for
+    address &= frame->cpu->code_mask;
+    if (frame->cpu->machine != EM_AARCH64)
+        return address;
+    for (size_t i = 0; i < TP_COUNT_OF(address_bits) && !(frame->stack_address >> address_bits[i]); i++) {
+        uint64_t stripped = address & ~(UINT64_MAX << address_bits[i]);
+        if (is_code(shared, stripped - 1))
+            return stripped;
+    }
+    return address & UINT64_MAX >> 16;
 }

@@ -25,3 +25,9 @@ void tp_row_at_function_entry(const tp_cpu *cpu, tp_cfi_row *out);
 bool tp_step_by_rules(const tp_step *step, tp_frame_state *frame);
 // A guess, for code without call frame information. The caller should check that the result is code.
 bool tp_step_by_frame_pointer(tp_frame_state *frame);
+
+typedef bool (*tp_code_test)(const void *shared, uint64_t address); // whether the process has code at the address
+
+// On AArch64, the bits of a return address above the address space may hold a signature. A recording does not give the
+// size of that space, so this takes the largest that holds the stack and puts the address after code.
+uint64_t tp_strip_signature(const tp_frame_state *frame, uint64_t address, tp_code_test is_code, const void *shared);

@@ -69,7 +69,7 @@ def start(cpu, path, event):
     return recording
 
 
-def record(cpu, path, addresses):
+def record(cpu, path, addresses, signature=0x5A << 48):
     leaf, middle, root = addresses
     shape = CPUS[cpu]
     event = Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER, registers=shape["mask"])
@@ -81,7 +81,7 @@ def record(cpu, path, addresses):
     elif cpu == "armv7":
         registers, words = [STACK, middle, leaf], [0, root]
     else:
-        registers, words = [middle, STACK, leaf], [0, root | 0x5A << 48]  # signed
+        registers, words = [middle, STACK, leaf], [0, root | signature]
     stack = recording.pack(shape["word"] * (len(words) + 4), *words, *[middle] * 4)
     recording.sample(ip=leaf, registers=registers, stack=stack, abi=1 if shape["word"] == "I" else 2)
     return recording.write()
@@ -95,6 +95,16 @@ def stacks(*args):
 @pytest.mark.parametrize("section", [".eh_frame", ".debug_frame"])
 def test_each_cpu(cpu, section):
     assert stacks(record(cpu, *link(cpu, section))) == {"_start;middle;leaf": 1}
+
+
+@pytest.mark.parametrize("bits", [36, 39, 42, 47, 48, 52])
+def test_signatures_are_stripped_for_each_size_of_address_space(bits):
+    path, (leaf, middle, root) = link("aarch64")
+    signature = 0xFF7F_FFFF_FFFF_FFFF >> bits << bits
+    assert stacks(record("aarch64", path, (leaf, middle | signature, root), signature)) == {"_start;middle;leaf": 1}
+    recording = start("aarch64", path, Event(fields=USUAL | Field.REGS_USER, registers=1 << 30))
+    recording.sample(IN_USER, leaf, root, registers=[middle | signature])
+    assert stacks(recording.write()) == {"_start;middle;leaf": 1}
 
 
 def test_tables_in_a_separate_debug_file():

@@ -88,7 +88,7 @@ static tp_error *insert_unsaved_caller(walk *w, const tp_frame_state *frame)
 {
     size_t at = w->first_user_frame + 1;
     uint64_t address;
-    TP_TRY(tp_perf_unsaved_return_address(w->stacks, frame, w->out->items[at - 1], &address));
+    TP_TRY(tp_perf_unsaved_return_address(w->stacks, &w->process->map, frame, w->out->items[at - 1], &address));
     if (!address)
         return NULL;
     TP_TRY(add_frame(w, &w->process->map, address, true));

@@ -145,6 +145,17 @@ static bool is_code(const tp_perf_user_stacks *stacks, const tp_address_map *map
     return range && stacks->locations->tasks->files.items[range->value].kind != TP_PERF_DATA;
 }
 
+typedef struct {
+    const tp_perf_user_stacks *stacks;
+    const tp_address_map *map;
+} address_space;
+
+static bool is_code_in(const void *shared, uint64_t address)
+{
+    const address_space *space = shared;
+    return is_code(space->stacks, space->map, address);
+}
+
 tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map, tp_frame_state *frame, tp_u32_vec *out)
 {
     stacks->count++;
@@ -161,13 +172,14 @@ tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map,
         TP_TRY(TP_CHECK_LIMIT(stacks->unwinder.context, stack_depth, out->count));
         if (!frame->stack.size || !step_up(stacks, location, way, frame))
             break;
+        frame->pc = tp_strip_signature(frame, frame->pc, is_code_in, &(address_space){stacks, map});
     } while (is_code(stacks, map, frame->pc - !frame->interrupted));
     stacks->too_deep += frame->is_past_copy;
     return NULL;
 }
 
-tp_error *tp_perf_unsaved_return_address(tp_perf_user_stacks *stacks, const tp_frame_state *frame, uint32_t leaf,
-                                         uint64_t *out)
+tp_error *tp_perf_unsaved_return_address(tp_perf_user_stacks *stacks, const tp_address_map *map,
+                                         const tp_frame_state *frame, uint32_t leaf, uint64_t *out)
 {
     *out = 0;
     uint64_t link;
@@ -176,7 +188,7 @@ tp_error *tp_perf_unsaved_return_address(tp_perf_user_stacks *stacks, const tp_f
     way_up way;
     TP_TRY(find_way_up(stacks, leaf, &way));
     if (way.step && way.step->returns_by_register)
-        *out = link & frame->cpu->code_mask;
+        *out = tp_strip_signature(frame, link, is_code_in, &(address_space){stacks, map});
     return NULL;
 }
 

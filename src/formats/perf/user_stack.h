@@ -30,8 +30,8 @@ TP_MUST_USE tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_addre
 
 // A chain of frame pointers skips the caller of a function that has not saved its link register. This gives that
 // return address for the function at the location `leaf`, or 0.
-TP_MUST_USE tp_error *tp_perf_unsaved_return_address(tp_perf_user_stacks *stacks, const tp_frame_state *frame,
-                                                     uint32_t leaf, uint64_t *out);
+TP_MUST_USE tp_error *tp_perf_unsaved_return_address(tp_perf_user_stacks *stacks, const tp_address_map *map,
+                                                     const tp_frame_state *frame, uint32_t leaf, uint64_t *out);
 
 // Says why stacks are incomplete, if they are.
 TP_MUST_USE tp_error *tp_perf_user_stacks_report(const tp_perf_user_stacks *stacks);
