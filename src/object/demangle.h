@@ -14,11 +14,10 @@ typedef enum {
 } tp_demangle_mode;
 
 // For formats that mix readable names, which stay as they were written, with the symbols of C++ and Rust.
-static inline bool tp_looks_mangled(tp_str name)
-{
-    return tp_str_starts_with(name, "_Z") || tp_str_starts_with(name, "_R") || tp_str_starts_with(name, "__Z");
-}
+// A symbol may follow DTrace's "module`", and a Rust symbol may have lost only its C++ layer.
+bool tp_looks_mangled(tp_str name);
 
-// Appends the name to show: demangled, or else as it is. In pprof's first two modes, a C++ name that arrives
-// already demangled is shortened alike. Lack of memory latches in the buffer, which must have no sink.
+// Appends the name to show: demangled, or else as it is. In pprof's first two modes, a name that is plainly C++ but has
+// no mangled form, as some have in DWARF, is shortened alike. Lack of memory latches in the buffer, which must have no
+// sink.
 void tp_demangle(tp_str name, tp_demangle_mode mode, tp_buffer *out);

@@ -69,7 +69,13 @@ TEST(plain_cxx_names_are_shortened)
     check_name("std::map<int, std::pair<a, b> >::find(int const&) const", TP_DEMANGLE_SHORT, "std::map::find const");
     check_name("A<int>::f(int)", TP_DEMANGLE_TEMPLATES, "A<int>::f");
     check_name("A<int>::f(int)", TP_DEMANGLE_FULL, "A<int>::f(int)");
-    check_name("A<int>::operator->()<x>", TP_DEMANGLE_SHORT, "A::operator-><x>");
+    check_name("A<int>::operator->()<x>", TP_DEMANGLE_SHORT, "A::operator->");
+    check_name("operator()<int>", TP_DEMANGLE_SHORT, "operator()");
+    check_name("operator< <int>", TP_DEMANGLE_SHORT, "operator<");
+    check_name("operator*<int>", TP_DEMANGLE_SHORT, "operator*");
+    check_name("A::operator<=>(A const&)", TP_DEMANGLE_SHORT, "A::operator<=>");
+    check_name("(anonymous namespace)::crunch<long>(int)", TP_DEMANGLE_SHORT, "(anonymous namespace)::crunch");
+    check_name("main::{lambda(int)#1}::operator()(int)", TP_DEMANGLE_SHORT, "main::{lambda(int)#1}::operator()");
     check_name("A::operator<(A)", TP_DEMANGLE_SHORT, "A::operator<");
 }
 
@@ -84,6 +90,13 @@ TEST(names_of_other_languages_stay_whole)
         "sync.OnceValue[go.shape.func(int) error]",
         "-[NSString(Extras) trim]",
         "<module>",
+        "py::<module>:/srv/job.py",
+        "shop::Cart::<clinit>",
+        "Lshop/Cart;::<init>",
+        "int shop.Cart.total(int[])",
+        "System.Collections.Generic.List<int>.Add(int)",
+        "JS:*total /srv/(old)/cart.js:3",
+        "run()::<lambda(int)>",
         "block in <main>",
         "JS:*<anonymous> /srv/app.js:3",
         "RegExp: (a|b)[0-9]",
@@ -91,6 +104,27 @@ TEST(names_of_other_languages_stay_whole)
     };
     for (size_t i = 0; i < TP_COUNT_OF(names); i++)
         check_name(names[i], TP_DEMANGLE_SHORT, names[i]);
+}
+
+TEST(spellings_of_other_tools_are_demangled)
+{
+    static const char *const cases[][2] = {
+        {"_$LT$shop..Cart$u20$as$u20$core..clone..Clone$GT$::clone::h0123456789abcdef",
+         "<shop::Cart as core::clone::Clone>::clone"},
+        {"shop::run::_$u7b$$u7b$closure$u7d$$u7d$", "shop::run::{{closure}}"},
+        {"shop::total::h372655d96dbeb248.llvm.77", "shop::total"},
+        {"shop`shop::total::h372655d96dbeb248", "shop`shop::total"},
+        {"shop`_RNvNtCs4fqI2P2rA04_4shop4cart5total", "shop`shop::cart::total"},
+        {"libc++.1.dylib`_ZN3foo3barEv", "libc++.1.dylib`foo::bar"},
+    };
+    for (size_t i = 0; i < TP_COUNT_OF(cases); i++) {
+        assert_true(tp_looks_mangled(tp_str_of(cases[i][0])));
+        check_name(cases[i][0], TP_DEMANGLE_SHORT, cases[i][1]);
+        check_name(cases[i][0], TP_DEMANGLE_NONE, cases[i][0]);
+    }
+    assert_false(tp_looks_mangled(TP_STR("shop`main")));
+    check_name("shop`_Zebra", TP_DEMANGLE_SHORT, "shop`_Zebra");
+    check_name("shop::hash::habc", TP_DEMANGLE_SHORT, "shop::hash::habc");
 }
 
 static void check_stays_mangled(tp_buffer *name)
@@ -132,6 +166,7 @@ int main(void)
         cmocka_unit_test(short_forms),
         cmocka_unit_test(plain_cxx_names_are_shortened),
         cmocka_unit_test(names_of_other_languages_stay_whole),
+        cmocka_unit_test(spellings_of_other_tools_are_demangled),
         cmocka_unit_test(a_crate_without_a_name_stays_mangled),
         cmocka_unit_test(hostile_names_stay_mangled),
     };

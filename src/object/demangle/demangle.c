@@ -50,21 +50,51 @@ static bool demangle_symbol(tp_str name, tp_demangle_mode mode, tp_buffer *out)
     return demangle_exactly(name, mode, out) || demangle_block(name, mode, out);
 }
 
+static bool demangle_symbol_or_stub(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+{
+    bool is_stub = tp_str_eat_suffix(&name, "@plt");
+    // macOS puts one more underscore before every name.
+    if (!tp_str_starts_with(name, "_") ||
+        (!demangle_symbol(name, mode, out) && !demangle_symbol(tp_str_skip(name, 1), mode, out)))
+        return false;
+    tp_puts(out, is_stub ? "@plt" : "");
+    return true;
+}
+
+// The length of DTrace's "module`", or 0.
+static size_t module_prefix_length(tp_str name)
+{
+    size_t at = tp_str_find_byte(name, '`');
+    return at < name.size ? at + 1 : 0;
+}
+
+bool tp_looks_mangled(tp_str name)
+{
+    name = tp_str_skip(name, module_prefix_length(name));
+    return tp_str_starts_with(name, "_Z") || tp_str_starts_with(name, "_R") || tp_str_starts_with(name, "__Z") ||
+           tp_str_starts_with(name, "__R") || tp_is_half_demangled_rust(name);
+}
+
+// Other tools write these spellings into profiles; no symbol table has them.
+static bool demangle_spelling_of_profile(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+{
+    size_t start = out->size, prefix = module_prefix_length(name);
+    tp_str function = tp_str_skip(name, prefix);
+    tp_put(out, tp_str_head(name, prefix));
+    if ((prefix && demangle_symbol_or_stub(function, mode, out)) ||
+        (tp_is_half_demangled_rust(function) && tp_finish_demangling_rust(function, mode, out)))
+        return true;
+    out->size = start;
+    return false;
+}
+
 void tp_demangle(tp_str name, tp_demangle_mode mode, tp_buffer *out)
 {
-    if (out->error)
+    if (out->error || (mode != TP_DEMANGLE_NONE && demangle_symbol_or_stub(name, mode, out)))
         return;
-    if (mode != TP_DEMANGLE_NONE && tp_str_starts_with(name, "_")) {
-        tp_str function = name;
-        bool is_stub = tp_str_eat_suffix(&function, "@plt");
-        // macOS puts one more underscore before every name.
-        if (demangle_symbol(function, mode, out) || demangle_symbol(tp_str_skip(function, 1), mode, out)) {
-            tp_puts(out, is_stub ? "@plt" : "");
-            return;
-        }
-    }
-    size_t start = out->size;
-    tp_put(out, name);
-    if ((mode == TP_DEMANGLE_SHORT || mode == TP_DEMANGLE_TEMPLATES) && !out->error && name.size > 0)
-        tp_shorten_plain_name(out, start, mode);
+    bool is_brief = mode == TP_DEMANGLE_SHORT || mode == TP_DEMANGLE_TEMPLATES;
+    if ((is_brief || mode == TP_DEMANGLE_FULL) && demangle_spelling_of_profile(name, mode, out))
+        return;
+    if (!is_brief || !tp_shorten_plain_cxx(name, mode, out))
+        tp_put(out, name);
 }

@@ -22,9 +22,16 @@ void tp_demangle_emit(const char *text, size_t size, void *target);
 bool tp_demangle_cxx(tp_str name, tp_demangle_mode mode, tp_buffer *out);
 bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out);
 
+// Older perf and DTrace take a legacy Rust symbol for C++, and leave its escapes and its hash.
+bool tp_is_half_demangled_rust(tp_str name);
+// As above, for such a name. It need not end in NUL.
+bool tp_finish_demangling_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out);
+
+// Appends a readable C++ name without what the mode leaves out. For any other name it gives false, and appends nothing.
+bool tp_shorten_plain_cxx(tp_str name, tp_demangle_mode mode, tp_buffer *out);
+
 // These edit the text from `start` to the end of the buffer.
 void tp_drop_template_arguments(tp_buffer *buffer, size_t start);
 void tp_empty_generic_arguments(tp_buffer *buffer, size_t start);
-void tp_shorten_plain_name(tp_buffer *buffer, size_t start, tp_demangle_mode mode);
 void tp_separate_closing_brackets(tp_buffer *buffer, size_t start);
 void tp_respell_as_llvm(tp_buffer *buffer, size_t start);

@@ -86,3 +86,49 @@ bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out)
         tp_printf(out, " (%s)", suffix.data);
     return true;
 }
+
+// Removes "::h0123456789abcdef", and what LLVM may have put after it.
+static bool eat_hash(tp_str *name)
+{
+    enum { DIGITS = 16 };
+    tp_str rest = tp_str_head(*name, tp_str_find(*name, TP_STR(".llvm.")));
+    if (rest.size <= DIGITS)
+        return false;
+    for (size_t i = rest.size - DIGITS; i < rest.size; i++)
+        if (!tp_is_one_of(rest.data[i], "0123456789abcdef"))
+            return false;
+    rest.size -= DIGITS;
+    if (!tp_str_eat_suffix(&rest, "::h") || !rest.size)
+        return false;
+    *name = rest;
+    return true;
+}
+
+bool tp_is_half_demangled_rust(tp_str name)
+{
+    for (size_t i = 0; i < name.size; i++)
+        if (!tp_is_alphanumeric(name.data[i]) && !tp_is_one_of(name.data[i], "_$.:"))
+            return false;
+    return name.size <= TP_MAX_MANGLED_SIZE && tp_str_contains(name, "::") &&
+           (eat_hash(&name) || tp_str_contains(name, "$LT$") || tp_str_contains(name, "$u7b$"));
+}
+
+// It is mangled again, with a hash that libiberty accepts.
+bool tp_finish_demangling_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+{
+    eat_hash(&name);
+    TP_AUTO_BUFFER mangled = {0};
+    tp_puts(&mangled, "_ZN");
+    while (name.size) {
+        tp_str identifier = tp_str_head(name, tp_str_find(name, TP_STR("::")));
+        if (!identifier.size || tp_is_digit(identifier.data[0]))
+            return false;
+        tp_put_uint(&mangled, identifier.size);
+        tp_put(&mangled, identifier);
+        name = tp_str_skip(name, identifier.size + strlen("::"));
+    }
+    tp_puts(&mangled, "17h0123456789abcdefE");
+    bool printed = demangle_legacy(tp_str_of(tp_buffer_cstring(&mangled)), mode, out);
+    tp_buffer_fail(out, tp_buffer_finish(&mangled));
+    return printed;
+}

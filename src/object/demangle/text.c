@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // text.c - edits to the text of a demangled name.
+#include "base/compare.h"
 #include "object/demangle/parts.h"
 
 static tp_str text_from(const tp_buffer *buffer, size_t start)
@@ -82,61 +83,87 @@ void tp_empty_generic_arguments(tp_buffer *buffer, size_t start)
     buffer->size = (size_t)(kept - buffer->data);
 }
 
-// pprof: removes each outermost pair with what it holds, and gives up at a closer that has no opener.
-static void drop_balanced(tp_buffer *buffer, size_t start, char opener, char closer)
+// The length of the brackets at the start of the text with what they hold, or 0 if they are not closed.
+static size_t group_length(tp_str text, char closer)
 {
-    size_t kept = start, group = 0, depth = 0, at = start;
-    for (; at < buffer->size && (depth > 0 || buffer->data[at] != closer); at++) {
-        char c = buffer->data[at];
-        if (c == opener && depth++ == 0)
-            group = kept;
-        buffer->data[kept++] = c;
-        if (c == closer && --depth == 0)
-            kept = group;
+    for (size_t at = 0, depth = 0; at < text.size; at++) {
+        depth += text.data[at] == text.data[0];
+        if (text.data[at] == closer && --depth == 0)
+            return at + 1;
     }
-    memmove(buffer->data + kept, buffer->data + at, buffer->size - at);
-    buffer->size -= at - kept;
+    return 0;
 }
 
-// Brackets that are part of what tells one function from another: dropping them would add up unrelated functions.
-static bool is_of_another_language(tp_str name)
+// The length of an operator's name at `at`, such as "operator()" or "operator<=>", or 0.
+static size_t any_operator_length(tp_str text, size_t at)
 {
-    static const char *const starts[] = {
-        "<",        // Rust's <Type as Trait>::method, Python's <module>, JavaScript's <anonymous>
-        "-[", "+[", // Objective-C's -[Class(Category) method]
-        "RegExp:",  // V8's compiled patterns
-    };
-    static const char *const parts[] = {
-        ".<",                    // Java's Class.<init>
-        "::<impl ",              // Rust
-        "]).",      "go.shape.", // Go's generic functions
-        ".(*",                   // Go's methods
-    };
-    for (size_t i = 0; i < TP_COUNT_OF(starts); i++)
-        if (tp_str_starts_with(name, starts[i]))
-            return true;
-    for (size_t i = 0; i < TP_COUNT_OF(parts); i++)
-        if (tp_str_contains(name, parts[i]))
-            return true;
-    // Ruby's "block in <main>", and V8's "JS:*<anonymous> file.js" as perf has it.
-    size_t open = tp_str_find_byte(name, '<');
-    return open < name.size && strchr(" *~^", name.data[open - 1]) && !tp_str_contains(name, "operator");
+    size_t length = operator_length(text, at);
+    tp_str rest = tp_str_skip(text, at);
+    if (length || !tp_str_eat(&rest, "operator"))
+        return length;
+    if (!tp_str_eat(&rest, "()") && !tp_str_eat(&rest, "[]") && !tp_str_eat(&rest, " new[]") &&
+        !tp_str_eat(&rest, " delete[]"))
+        while (rest.size && tp_is_one_of(rest.data[0], "+-*/%^&|~!=,\""))
+            rest = tp_str_skip(rest, 1);
+    return text.size - at - rest.size;
 }
 
-void tp_shorten_plain_name(tp_buffer *buffer, size_t start, tp_demangle_mode mode)
+// The length of a part of a C++ name at `at` that is kept in every mode, or 0.
+static size_t kept_part_length(tp_str text, size_t at)
 {
-    tp_str name = text_from(buffer, start);
-    bool has_angle = memchr(name.data, '<', name.size), has_parenthesis = memchr(name.data, '(', name.size);
-    if (!has_angle && !has_parenthesis)
-        return;
-    bool looks_like_cxx = has_angle || memchr(name.data, '>', name.size) || memchr(name.data, '[', name.size) ||
-                          memchr(name.data, ']', name.size) ||
-                          (memchr(name.data, ':', name.size) && tp_str_contains(name, "::"));
-    if (!looks_like_cxx || is_of_another_language(name))
-        return;
-    drop_balanced(buffer, start, '(', ')');
-    if (mode == TP_DEMANGLE_SHORT)
-        drop_balanced(buffer, start, '<', '>');
+    tp_str rest = tp_str_skip(text, at);
+    size_t length = 0;
+    while (length < rest.size && is_word_byte(rest.data[length]))
+        length++;
+    if (length)
+        return length == strlen("operator") ? TP_MAX(any_operator_length(text, at), length) : length;
+    if (tp_str_starts_with(rest, "::"))
+        return strlen("::");
+    if (tp_str_starts_with(rest, "(anonymous namespace)"))
+        return strlen("(anonymous namespace)");
+    if (tp_str_starts_with(rest, "[abi:") || tp_str_starts_with(rest, "[clone "))
+        return group_length(rest, ']');
+    if (rest.data[0] == '{')
+        return group_length(rest, '}');
+    return tp_is_one_of(rest.data[0], " ~*&");
+}
+
+// Parameters and template arguments follow a name directly. Brackets elsewhere, like dots and single colons, show
+// another language, where they tell functions apart: Python's py::<module>, Java's Cart::<init>, Rust's <A as B>::f.
+static bool put_shortened(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+{
+    for (size_t at = 0, length; at < name.size; at += length) {
+        tp_str rest = tp_str_skip(name, at);
+        bool is_kept = (length = kept_part_length(name, at)) > 0;
+        bool follows_name = at > 0 && !tp_is_one_of(name.data[at - 1], ": ~*&");
+        bool follows_operator = tp_str_ends_with(tp_str_head(name, at), "< ") ||
+                                tp_str_ends_with(tp_str_head(name, at), "operator*") ||
+                                tp_str_ends_with(tp_str_head(name, at), "operator&");
+        if (!is_kept && (follows_name || follows_operator)) {
+            size_t closer = rest.data[0] == '<' ? closing_bracket(name, at) : name.size;
+            length = rest.data[0] == '(' ? group_length(rest, ')') : closer < name.size ? closer + 1 - at : 0;
+            is_kept = rest.data[0] == '<' && mode == TP_DEMANGLE_TEMPLATES;
+        }
+        if (!length)
+            return false;
+        if (is_kept)
+            tp_put(out, tp_str_head(rest, length));
+        else if (name.data[at - 1] == ' ' && !out->error)
+            out->size--; // of "operator< <int>"
+    }
+    return true;
+}
+
+bool tp_shorten_plain_cxx(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+{
+    bool has_angle = tp_str_contains(name, "<");
+    if (!has_angle && !(tp_str_contains(name, "(") && tp_str_contains(name, "::")))
+        return false;
+    size_t start = out->size;
+    if (put_shortened(name, mode, out))
+        return true;
+    out->size = start;
+    return false;
 }
 
 static void replace_text(tp_buffer *buffer, size_t start, tp_buffer *replacement)
