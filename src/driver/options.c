@@ -132,7 +132,9 @@ const tp_option tp_options[] = {
     {FRONT_END(no_browser, BOOL), "Web UI", NULL, "Do not open a browser on the web UI."},
     {FRONT_END(http_any_user, BOOL), "Web UI", NULL, "On loopback, also answer other users, such as a proxy's."},
 
-    {LIMIT(decompressed_size), "BYTES", "The size of one input or debug section, once inflated or read from a stream."},
+    {LIMIT(decompressed_size), "BYTES",
+     "The size of one input, once inflated or read from a stream. A debug section may have 4GB unless this is "
+     "lowered."},
     {LIMIT(stack_depth), "COUNT", "The locations in one stack."},
     {LIMIT(inline_depth), "COUNT", "The inlined frames at one address."},
     {LIMIT(name_length), "BYTES", "The length of one name or label."},

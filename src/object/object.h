@@ -128,5 +128,8 @@ tp_bytes tp_object_bytes_at(const tp_object *object, uint64_t address);
 TP_MUST_USE tp_error *tp_object_read(const tp_context *context, const tp_object *object, const tp_section *section,
                                      tp_bytes *out);
 
+// The most bytes that a section may inflate to: 4 GiB, unless the limit on decompressed size was lowered or is higher.
+int64_t tp_section_size_limit(const tp_context *context);
+
 // Lets the system take back the pages of bytes that were read. They stay valid. Ignores inflated bytes.
 void tp_object_drop_pages(const tp_object *object, tp_bytes part);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // section.c - a section's bytes: where they lie, and inflating and relocating them on first use.
+#include "base/compare.h"
 #include "object/elf/elf.h"
 
 void tp_section_locate(tp_object *object, tp_section *section, uint64_t file_size)
@@ -35,13 +36,22 @@ static bool needs_relocation(const tp_object *object, const tp_section *section)
            tp_str_is(name, ".opd");
 }
 
+int64_t tp_section_size_limit(const tp_context *context)
+{
+    const tp_limits usual = TP_DEFAULT_LIMITS;
+    const int64_t reach_of_dwarf32 = (int64_t)4 << 30, limit = context->limits.decompressed_size;
+    return limit < usual.decompressed_size ? limit : TP_MAX(limit, reach_of_dwarf32);
+}
+
 static tp_error *make_contents(const tp_context *context, const tp_object *object, const tp_section *section,
                                tp_blob *out)
 {
     TP_AUTO_BLOB contents = {.bytes = section->stored, .kind = TP_BLOB_BORROWED};
     if (section->compression) {
         contents = (tp_blob){0};
-        TP_TRY(tp_decompress_exact(context, section->compression, section->stored, section->size, &contents));
+        tp_context widened = *context;
+        widened.limits.decompressed_size = tp_section_size_limit(context);
+        TP_TRY(tp_decompress_exact(&widened, section->compression, section->stored, section->size, &contents));
         tp_object_drop_pages(object, section->stored);
     }
     if (needs_relocation(object, section))

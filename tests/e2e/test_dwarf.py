@@ -3,12 +3,13 @@
 import json
 import re
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
 import pytest
 from support.listings import Loaded, symbols, tool
-from support.run import TRUEPROF, trueprof
+from support.run import TRUEPROF, run_program, trueprof
 from support.symbolizer import as_requests, code_addresses, compile_steps, llvm, steps_program, symbolize
 
 FIELDS = "FunctionName", "FileName", "Line", "Column", "Discriminator", "StartLine"
@@ -68,6 +69,66 @@ def test_split_units_are_found_in_a_package_and_beside_a_moved_binary(build, pac
     assert answers(symbolize, "steps", addresses, "--dwp=all.dwp") == expected
     Path("all.dwp").rename("steps.dwp")
     assert answers(symbolize, "steps", addresses) == expected
+
+
+def move_section(path, name, contents, hole=0):
+    """Gives a section of a 64-bit ELF file other contents at the file's end, after a hole that takes no disk space."""
+    data = Path(path).read_bytes()
+    index = int(re.search(rf"\[ *(\d+)\] {re.escape(name)} ", tool("readelf", "-SW", path))[1])
+    header = struct.unpack_from("<Q", data, 0x28)[0] + 64 * index
+    offset, size = struct.unpack_from("<QQ", data, header + 24)
+    moved = contents(data[offset : offset + size])
+    with open(path, "r+b") as file:
+        file.seek(header + 24)
+        file.write(struct.pack("<QQ", len(data), hole + len(moved)))
+        file.seek(len(data) + hole)
+        file.write(moved)
+
+
+@pytest.mark.parametrize("build, packer", [("g++ -gdwarf-4", "dwp"), ("clang++ -gdwarf-5", "llvm-dwp")])
+def test_units_above_4_gb_in_a_package(build, packer):
+    binary = compile_steps(".", *build.split(), "-gsplit-dwarf")
+    addresses, expected = expected_answers(binary)
+    tool(packer, "main.dwo", "other.dwo", "-o", "steps.dwp")
+    for name in "main.dwo", "other.dwo":
+        Path(name).unlink()
+    move_section("steps.dwp", ".debug_info.dwo", bytes, hole=1 << 32)
+    assert answers(symbolize, binary, addresses) == expected
+
+
+def test_a_split_unit_with_64_bit_string_offsets():
+    def widened(table):
+        offsets = [offset for (offset,) in struct.iter_unpack("<I", table[8:])]
+        return struct.pack(f"<IQHH{len(offsets)}Q", 0xFFFFFFFF, 4 + 8 * len(offsets), 5, 0, *offsets)
+
+    binary = compile_steps(".", "clang++", "-gdwarf-5", "-gsplit-dwarf")
+    addresses, expected = expected_answers(binary)
+    move_section("main.dwo", ".debug_str_offsets.dwo", widened)
+    assert answers(symbolize, binary, addresses) == expected
+
+
+@pytest.mark.parametrize("way, evidence", [("Form", "DW_FORM_LLVM_addrx_offset"), ("Expressions", "DW_OP_const4u")])
+def test_addresses_as_offsets_from_a_base(way, evidence):
+    flags = "clang++", "-gdwarf-5", "-fdebug-compilation-dir=/src"
+    addresses, expected = expected_answers(compile_steps("plain", *flags))
+    binary = compile_steps(way, *flags, "-mllvm", f"-minimize-addr-in-v5={way}")
+    assert evidence in tool("llvm-dwarfdump", "-v", "--debug-info", binary)
+    assert answers(symbolize, binary, addresses) == expected
+
+
+@pytest.mark.once
+def test_a_compressed_section_of_over_2_gib_needs_no_flag():
+    piece, count = 16 << 20, 130
+    frame = run_program("zstd", "-c", stdin=bytes(piece)).stdout
+
+    def lengthened(section):
+        kind, size, alignment = struct.unpack_from("<QQQ", section)
+        return struct.pack("<QQQ", kind, size + piece * count, alignment) + section[24:] + frame * count
+
+    addresses, expected = expected_answers(steps_program())
+    tool("objcopy", "--compress-debug-sections=zstd", steps_program(), "packed")
+    move_section("packed", ".debug_str", lengthened)
+    assert answers(symbolize, "packed", addresses) == expected
 
 
 def test_a_dwo_file_of_another_build_is_not_used():

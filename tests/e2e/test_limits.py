@@ -150,7 +150,9 @@ def test_the_limits_of_a_binary():
     assert_refused("name_length", "-max_name_length=4096", specimens.profile_of_program("long"))
 
     packed = compile_steps("packed", "g++", "-gz=zlib")
-    assert_refused("decompressed_size", "-max_decompressed_size=1000", specimens.profile_of_program(packed, step=200))
+    result = assert_works("-max_decompressed_size=1000", specimens.profile_of_program(packed, step=200))
+    assert "work_shared" in result.out and "inline" not in result.out
+    assert "-max_decompressed_size raises it" in result.err
 
 
 def test_nesting():

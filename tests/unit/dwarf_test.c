@@ -307,6 +307,30 @@ TEST(damage_costs_only_its_unit)
     }
 }
 
+TEST(zeros_after_the_entries_of_a_unit_are_no_damage)
+{
+    FIXTURE(.version = 5);
+    test_dwarf_begin_unit(&f.d, CODE(0x1000, 0x1100));
+    test_dwarf_leaf(&f.d, DW_TAG_subprogram, NAME("padded"), CODE(0x1000, 0x1100));
+    tp_put_repeated(&f.d.info, '\0', 500);
+    test_dwarf_end_unit(&f.d);
+    assert_frames(0x1000, "padded :0");
+    assert_int_equal(f.warnings.size, 0);
+}
+
+TEST(a_line_program_may_define_its_files)
+{
+    static const char definition[] = "\0\x0d\3/cart.js\0\0\0\0";
+    FIXTURE(.version = 2);
+    tp_put(&f.program, (tp_str){definition, sizeof definition - 1});
+    test_line_sequence(&f.d, &f.program, 0x1000, 0x1100, 4, 7);
+    test_dwarf_begin_unit(&f.d, LINES(test_dwarf_lines(&f.d, &f.program)));
+    test_dwarf_end_unit(&f.d);
+    test_elf_symbol(&f.d.elf, (test_symbol){"total", 1, 0x1000, 0x100});
+    assert_frames(0x1080, "total /cart.js:7");
+    assert_int_equal(f.warnings.size, 0);
+}
+
 TEST(a_damaged_line_table_leaves_the_names)
 {
     FIXTURE(.version = 5);
@@ -476,6 +500,8 @@ int main(void)
         cmocka_unit_test(a_unit_keeps_a_shared_function_that_continues_its_run),
         cmocka_unit_test(a_folded_function_takes_name_and_line_from_one_place),
         cmocka_unit_test(damage_costs_only_its_unit),
+        cmocka_unit_test(zeros_after_the_entries_of_a_unit_are_no_damage),
+        cmocka_unit_test(a_line_program_may_define_its_files),
         cmocka_unit_test(a_damaged_line_table_leaves_the_names),
         cmocka_unit_test(a_circle_of_origins_is_damage),
         cmocka_unit_test(the_inline_depth_is_limited),

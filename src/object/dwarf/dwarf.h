@@ -1,7 +1,18 @@
 // SPDX-License-Identifier: Apache-2.0
 // dwarf.h - functions, inlined calls and lines from DWARF 2 to 5, with .dwo, .dwp and dwz files.
-// Every function but tp_dwarf_free is thread-safe, and strings live as long as the tp_dwarf.
-// Damage is no error: it costs the units that it touches, and the first draws a warning.
+//
+// Nothing is read until an address needs it, and then once. A batch of sorted addresses takes these steps:
+//
+//   1. load.c inflates the sections in parallel; head.c inflates only the start of .debug_info if that will do.
+//   2. unit_spans.c finds each address's unit: by .debug_aranges, and for the rest by the first entry of every unit.
+//      batch.c then shares the units among threads.
+//   3. unit.c opens a unit, and split.c finds a skeleton's entries in a .dwp or .dwo file.
+//   4. function_spans.c finds the function, and frames.c walks it once for the inlined calls of all its addresses.
+//   5. lines.c runs the unit's line program once, keeps checkpoints, and finds each row from the nearest one.
+//
+// Below these, abbreviations.c compiles the shapes of entries, and entry.c, form.c and ranges.c decode attributes.
+// file.h has the state that they share. Every function but tp_dwarf_free is thread-safe, and strings live as long as
+// the tp_dwarf. Damage is no error: it costs the units that it touches, and problems.c warns of the first.
 #pragma once
 
 #include "base/arena.h"
@@ -14,8 +25,8 @@ typedef struct tp_dwarf tp_dwarf;
 typedef struct {
     const char *name;       // the linkage name, still mangled; the plain name if there is none
     const char *short_name; // DW_AT_name: without scope or parameters
-    const char *file;       // joined with its folder and the compilation directory
-    const char *start_file; // where the function is declared; only on request
+    const char *file;       // the path, joined with its folder and the compilation directory
+    const char *start_file; // the file that declares the function; set only on request
     uint64_t start_address;
     uint32_t line, column, discriminator; // in every frame but the first, those of the inlined call
     uint32_t start_line;
@@ -45,12 +56,12 @@ typedef struct {
     uint64_t address;
     tp_source_frame *frames; // innermost first; one without a name if only the line is known
     uint32_t frame_count;
-    bool damaged; // its unit could not be read in full
-    bool folded;  // its unit has the lines of several functions there
+    bool damaged; // the address's unit could not be read in full
+    bool folded;  // the address's unit has the lines of several functions there
 } tp_dwarf_query;
 
 typedef struct {
-    bool start_files;
+    bool start_files;  // also fill tp_source_frame.start_file
     bool match_folded; // among the lines of folded functions, take those of the function that is named
 } tp_dwarf_options;
 
@@ -73,7 +84,7 @@ typedef TP_VEC(tp_address_range) tp_address_range_vec;
 
 typedef struct {
     const char *compilation_folder; // or ""
-    const uint8_t *md5;             // 16 bytes, or NULL
+    const uint8_t *md5;             // the file's checksum of 16 bytes, or NULL
     const char *text;               // the embedded source, or NULL
 } tp_source_info;
 
@@ -84,9 +95,9 @@ TP_MUST_USE tp_error *tp_dwarf_source_info(const tp_context *context, tp_dwarf *
 // What went wrong so far, for explanations.
 typedef struct {
     size_t damaged_units;
-    const char *first_damage;  // or NULL
+    const char *first_damage;  // a description of it, or NULL
     size_t missing_files;      // .dwo and dwz files
-    const char *first_missing; // its recorded name, or NULL
+    const char *first_missing; // that file's recorded name, or NULL
 } tp_dwarf_problems;
 
 tp_dwarf_problems tp_dwarf_problems_of(tp_dwarf *dwarf);

@@ -78,6 +78,14 @@ const char *tp_dwarf_unindexed_string(const tp_dwarf_file *file, const tp_dwarf_
     }
 }
 
+// In a package with over 4 GB of strings, a 32-bit offset that lands inside a string has lost its upper half.
+static bool has_wrapped(const tp_dwarf_unit *unit, uint64_t offset)
+{
+    tp_bytes strings = unit->file->sections[TP_DEBUG_STR];
+    return strings.size > UINT32_MAX && unit->str_offset_size == 4 && unit->home != unit && offset &&
+           strings.data[offset - 1];
+}
+
 const char *tp_dwarf_string(const tp_dwarf_unit *unit, const tp_dwarf_entry *entry, tp_dwarf_attribute attribute)
 {
     const tp_dwarf_value *value = tp_dwarf_value_of(entry, attribute);
@@ -87,8 +95,8 @@ const char *tp_dwarf_string(const tp_dwarf_unit *unit, const tp_dwarf_entry *ent
         return tp_dwarf_unindexed_string(unit->file, value);
     uint64_t offset;
     bool found = read_indexed(unit->file, TP_DEBUG_STR_OFFSETS, unit->str_offsets_base, value->number,
-                              unit->header.encoding.offset_size, &offset);
-    return found ? tp_dwarf_string_at(unit->file, TP_DEBUG_STR, offset) : NULL;
+                              unit->str_offset_size, &offset);
+    return found && !has_wrapped(unit, offset) ? tp_dwarf_string_at(unit->file, TP_DEBUG_STR, offset) : NULL;
 }
 
 bool tp_dwarf_indexed_address(const tp_dwarf_unit *unit, uint64_t index, uint64_t *out)
@@ -97,15 +105,49 @@ bool tp_dwarf_indexed_address(const tp_dwarf_unit *unit, uint64_t index, uint64_
     return read_indexed(home->file, TP_DEBUG_ADDR, home->addr_base, index, home->header.encoding.address_size, out);
 }
 
+// An expression that is an address, perhaps plus a constant, and nothing else.
+static bool evaluate_fixed_address(const tp_dwarf_unit *unit, tp_bytes expression, uint64_t *out)
+{
+    tp_cursor c = tp_cursor_of(expression, unit->file->big_endian);
+    uint8_t operation = tp_cursor_u8(&c);
+    uint64_t address;
+    if (operation == DW_OP_addr)
+        address = tp_cursor_uint(&c, unit->header.encoding.address_size);
+    else if ((operation != DW_OP_addrx && operation != DW_OP_GNU_addr_index) ||
+             !tp_dwarf_indexed_address(unit, tp_cursor_varint(&c), &address))
+        return false;
+    if (tp_cursor_left(&c)) {
+        operation = tp_cursor_u8(&c);
+        address += operation == DW_OP_const4u ? tp_cursor_u32(&c) : tp_cursor_varint(&c);
+        if (operation != DW_OP_plus_uconst && (operation != DW_OP_const4u || tp_cursor_u8(&c) != DW_OP_plus))
+            return false;
+    }
+    if (c.failed || tp_cursor_left(&c))
+        return false;
+    *out = address;
+    return true;
+}
+
 bool tp_dwarf_address(const tp_dwarf_unit *unit, const tp_dwarf_entry *entry, tp_dwarf_attribute attribute,
                       uint64_t *out)
 {
     const tp_dwarf_value *value = tp_dwarf_value_of(entry, attribute);
-    if (value && value->meaning == TP_VALUE_ADDRESS) {
+    switch (value ? value->meaning : TP_VALUE_OTHER) {
+    case TP_VALUE_ADDRESS:
         *out = value->number;
         return true;
+    case TP_VALUE_ADDRESS_INDEX:
+        return tp_dwarf_indexed_address(unit, value->number, out);
+    case TP_VALUE_ADDRESS_INDEX_AND_OFFSET:
+        if (!tp_dwarf_indexed_address(unit, value->number, out))
+            return false;
+        *out += value->offset;
+        return true;
+    case TP_VALUE_BLOCK:
+        return evaluate_fixed_address(unit, (tp_bytes){value->data, value->size}, out);
+    default:
+        return false;
     }
-    return value && value->meaning == TP_VALUE_ADDRESS_INDEX && tp_dwarf_indexed_address(unit, value->number, out);
 }
 
 // Moves *unit and *entry to what a reference points at. *unit becomes NULL if that is in a file that we lack.

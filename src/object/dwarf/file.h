@@ -55,7 +55,7 @@ typedef struct {
     _Atomic uint64_t bytes_read;
 } tp_dwarf_cache;
 
-// The DWARF of a binary, of a dwz or .dwo file, or one unit's share of a .dwp.
+// The DWARF of a binary, of a dwz or .dwo file, or one unit's part of a .dwp.
 typedef struct {
     tp_dwarf *dwarf;
     const tp_object *object; // NULL if there is no such file

@@ -52,7 +52,10 @@ const tp_dwarf_form tp_dwarf_standard_forms[DW_FORM_addrx4 + 1] = {
 
 tp_dwarf_form tp_dwarf_vendor_form(uint64_t code)
 {
+    enum { LLVM_ADDRX_OFFSET = 0x2001 }; // a form that <dwarf.h> lacks
     switch (code) {
+    case LLVM_ADDRX_OFFSET:
+        return (tp_dwarf_form){TP_LAYOUT_ULEB_AND_4, TP_VALUE_ADDRESS_INDEX_AND_OFFSET};
     case DW_FORM_GNU_addr_index:
         return tp_dwarf_standard_forms[DW_FORM_addrx];
     case DW_FORM_GNU_str_index:

@@ -20,8 +20,9 @@ enum {
     TP_LAYOUT_BLOCK2,
     TP_LAYOUT_BLOCK4,
     TP_LAYOUT_BLOCK,
-    TP_LAYOUT_IMPLICIT, // the value is in the abbreviation
-    TP_LAYOUT_INDIRECT, // the form is in the entry
+    TP_LAYOUT_ULEB_AND_4, // an index into .debug_addr, and an offset from that address
+    TP_LAYOUT_IMPLICIT,   // the value is in the abbreviation
+    TP_LAYOUT_INDIRECT,   // the form is in the entry
     TP_LAYOUT_UNKNOWN,
     TP_LAYOUT_ADDRESS, // tp_dwarf_form_of turns these two into sizes
     TP_LAYOUT_OFFSET,
@@ -32,6 +33,7 @@ typedef enum {
     TP_VALUE_NUMBER, // also an offset in a section
     TP_VALUE_ADDRESS,
     TP_VALUE_ADDRESS_INDEX,
+    TP_VALUE_ADDRESS_INDEX_AND_OFFSET,
     TP_VALUE_RANGES_INDEX,
     TP_VALUE_BLOCK,
     TP_VALUE_STRING,
@@ -53,7 +55,10 @@ typedef struct {
         uint64_t number;
         const uint8_t *data; // of a block or a string
     };
-    uint32_t size; // of a block
+    union {
+        uint32_t size;   // of a block
+        uint32_t offset; // from an indexed address
+    };
     uint8_t meaning;
 } tp_dwarf_value;
 
@@ -128,6 +133,10 @@ __attribute__((always_inline)) static inline void tp_dwarf_read_value(tp_cursor 
         break;
     case TP_LAYOUT_BLOCK:
         tp_dwarf_read_block(c, tp_cursor_varint(c), out);
+        break;
+    case TP_LAYOUT_ULEB_AND_4:
+        out->number = tp_cursor_varint(c);
+        out->offset = tp_cursor_u32(c);
         break;
     case TP_LAYOUT_IMPLICIT:
         out->number = implicit;

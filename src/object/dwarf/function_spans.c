@@ -9,16 +9,25 @@ static bool is_namespace(const tp_abbreviation *shape)
     return shape->tag == DW_TAG_namespace || shape->tag == DW_TAG_module;
 }
 
+// Assemblers align a unit's end, and Zig leaves room there to grow. But zeros in place of all entries are damage.
+static bool may_end_unit(tp_bytes rest, size_t entry_count)
+{
+    enum { LONGEST_ALIGNMENT = 16 };
+    return rest.size <= LONGEST_ALIGNMENT || (entry_count > 1 && tp_dwarf_is_padding(rest));
+}
+
 // Unless `thorough`, it jumps over the children of types and functions wherever the compiler lets it.
 static tp_error *collect(const tp_dwarf_unit *unit, bool thorough, tp_dwarf_span_vec *out)
 {
     TP_AUTO_FREE tp_address_range_vec ranges = {0};
     size_t most_ranges = tp_dwarf_most_ranges(unit);
     tp_cursor c = tp_dwarf_unit_cursor(unit, unit->header.root);
+    size_t entry_count = 0;
     for (size_t depth = 0; tp_cursor_left(&c);) {
         uint64_t offset = tp_dwarf_unit_position(unit, &c);
         __builtin_prefetch((const void *)((uintptr_t)c.pos + 1024));
         const tp_abbreviation *shape = tp_dwarf_next_shape(unit, &c);
+        entry_count += shape != NULL;
         if (!shape) {
             depth--;
         } else if (shape->tag != DW_TAG_subprogram || !tp_abbreviation_has_code(shape)) {
@@ -39,8 +48,7 @@ static tp_error *collect(const tp_dwarf_unit *unit, bool thorough, tp_dwarf_span
         if (!depth)
             break;
     }
-    // Zeros in place of entries close every list long before the unit ends, whereas padding is short.
-    if (c.failed || tp_cursor_left(&c) > TP_DWARF_PADDING)
+    if (c.failed || !may_end_unit(tp_cursor_rest(&c), entry_count))
         return tp_dwarf_malformed("an entry cannot be read");
     return NULL;
 }

@@ -34,7 +34,7 @@ tp_error *tp_dwarf_load_head(const tp_context *context, tp_dwarf_file *file, con
     TP_TRY(tp_dwarf_unit_spans(context, file->dwarf, TP_UNITS_DECLARED, &units));
     uint64_t end = end_of_units_hit(units, queries, count);
     tp_blob_free(&file->info_head);
-    if (end > info->size / WORTHWHILE_PART || info->size > (uint64_t)context->limits.decompressed_size)
+    if (end > info->size / WORTHWHILE_PART || info->size > (uint64_t)tp_section_size_limit(context))
         return NULL;
     return tp_decompress_start(info->compression, info->stored, end, &file->info_head);
 }

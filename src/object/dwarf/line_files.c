@@ -23,6 +23,18 @@ static tp_error *read_old_lists(tp_cursor *c, tp_line_table *table)
     return NULL;
 }
 
+tp_error *tp_line_table_define_file(tp_line_table *table, tp_cursor operands)
+{
+    if (table->encoding.version >= 5)
+        return NULL; // the opcode is reserved
+    tp_line_file file = {.name = tp_cursor_string(&operands).data};
+    file.folder = tp_cursor_varint(&operands);
+    if (operands.failed)
+        return tp_dwarf_malformed("a file's name cannot be read");
+    TP_TRY_ALLOC(tp_vec_push(&table->files, file));
+    return NULL;
+}
+
 static void take_field(const tp_dwarf_file *file, uint64_t content, const tp_dwarf_value *value, tp_line_file *item)
 {
     if (content == DW_LNCT_path) {

@@ -10,12 +10,12 @@ enum {
     MOST_FOLDED = 256,        // copies of a function among which one is chosen
 };
 
-typedef enum { ROW, END_OF_SEQUENCE, END_OF_PROGRAM } line_event;
+typedef enum { NO_EVENT, ROW, FILE_DEFINED, END_OF_SEQUENCE, END_OF_PROGRAM } line_event;
 
 static const tp_line_row initial_row = {.file = 1, .line = 1};
 
-// True at the end of a sequence.
-__attribute__((always_inline)) static inline bool run_extended(tp_cursor *c, tp_line_row *row)
+__attribute__((always_inline)) static inline line_event run_extended(tp_cursor *c, tp_line_row *row,
+                                                                     tp_cursor *definition)
 {
     tp_cursor operands = tp_cursor_take(c, tp_cursor_varint(c));
     uint8_t opcode = tp_cursor_u8(&operands);
@@ -25,12 +25,17 @@ __attribute__((always_inline)) static inline bool run_extended(tp_cursor *c, tp_
         row->address = tp_cursor_uint(&operands, (unsigned)tp_cursor_left(&operands));
     if (operands.failed && opcode)
         tp_cursor_fail(c);
-    return opcode == DW_LNE_end_sequence;
+    if (opcode == DW_LNE_define_file && definition) {
+        *definition = operands;
+        return FILE_DEFINED;
+    }
+    return opcode == DW_LNE_end_sequence ? END_OF_SEQUENCE : NO_EVENT;
 }
 
 // Runs until the program yields a row, and leaves that in *row. The caller clears the discriminator after each.
+// Unless `definition` is NULL, it also stops where the program defines a file, and leaves the operands there.
 __attribute__((always_inline)) static inline line_event run_to_row(const tp_line_table *table, tp_cursor *c,
-                                                                   tp_line_row *row)
+                                                                   tp_line_row *row, tp_cursor *definition)
 {
     while (tp_cursor_left(c)) {
         uint8_t opcode = tp_cursor_u8(c);
@@ -41,10 +46,12 @@ __attribute__((always_inline)) static inline line_event run_to_row(const tp_line
             return ROW;
         }
         switch (opcode) {
-        case 0:
-            if (run_extended(c, row))
-                return END_OF_SEQUENCE;
+        case 0: {
+            line_event event = run_extended(c, row, definition);
+            if (event != NO_EVENT)
+                return event;
             break;
+        }
         case DW_LNS_copy:
             return ROW;
         case DW_LNS_advance_pc:
@@ -153,7 +160,11 @@ static tp_error *index_sequence(tp_line_table *table, const opcode_effect *effec
     tp_line_sequence sequence = {.first_checkpoint = table->checkpoints.count};
     size_t size = tp_cursor_left(&table->program), next_checkpoint = 0;
     line_event event;
-    while ((event = run_to_row(table, &c, &row)) == ROW) {
+    for (tp_cursor definition; (event = run_to_row(table, &c, &row, &definition)) == ROW || event == FILE_DEFINED;) {
+        if (event == FILE_DEFINED) {
+            TP_TRY(tp_line_table_define_file(table, definition));
+            continue;
+        }
         size_t position = size - tp_cursor_left(&c);
         if (position >= next_checkpoint) {
             TP_TRY_ALLOC(tp_vec_push(&table->checkpoints, (tp_line_checkpoint){row, position}));
@@ -255,7 +266,8 @@ tp_line_row tp_line_table_row(const tp_line_table *table, const tp_line_sequence
     tp_line_row found = checkpoints[passed].row, row = found;
     tp_cursor c = table->program;
     tp_cursor_skip(&c, checkpoints[passed].position);
-    for (row.discriminator = 0; run_to_row(table, &c, &row) == ROW && row.address <= address; row.discriminator = 0)
+    for (row.discriminator = 0; run_to_row(table, &c, &row, NULL) == ROW && row.address <= address;
+         row.discriminator = 0)
         found = row;
     return found;
 }

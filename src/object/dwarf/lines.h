@@ -53,6 +53,9 @@ TP_MUST_USE tp_error *tp_line_table_next(tp_dwarf_file *file, uint64_t *offset, 
 // Fills in the table up to its program. Damage is returned as an error.
 TP_MUST_USE tp_error *tp_line_table_read_header(const tp_dwarf_file *file, uint64_t offset, tp_line_table *table);
 
+// Adds a file that the program itself defines, as those of `perf inject --jit` do. Damage is returned as an error.
+TP_MUST_USE tp_error *tp_line_table_define_file(tp_line_table *table, tp_cursor operands);
+
 // The sequences that hold the address: several if functions were folded. Returns their count.
 size_t tp_line_table_sequences(const tp_line_table *table, uint64_t address, const tp_line_sequence **first);
 tp_line_row tp_line_table_row(const tp_line_table *table, const tp_line_sequence *sequence, uint64_t address);

@@ -37,6 +37,8 @@ static tp_error *load_section(const tp_context *context, section_job job)
 {
     tp_bytes bytes = {0};
     tp_error *error = tp_object_read(context, job.file->object, job.section, &bytes);
+    if (error && error->kind == TP_ERR_LIMIT)
+        error->kind = TP_ERR_UNSUPPORTED; // like damage, it costs only what is in this section
     if (error)
         return tp_dwarf_note_damage(job.file, job.kind, TP_WHOLE_SECTION, error);
     if (job.kind == TP_DEBUG_STR || job.kind == TP_DEBUG_LINE_STR)

@@ -40,7 +40,7 @@ static tp_error *pick_unit(tp_dwarf_unit *skeleton)
     return NULL;
 }
 
-// .debug_cu_index: a hash table from ids to rows, and for each row the unit's share of each section.
+// .debug_cu_index: a hash table from ids to rows, and for each row the unit's part of each section.
 typedef struct {
     uint32_t version, columns, rows, slots;
     tp_cursor ids, row_numbers, kinds, offsets, sizes;
@@ -97,6 +97,22 @@ static tp_debug_section section_of_column(const package_index *index, uint64_t c
     }
 }
 
+// The index has only the lower 32 bits of an offset. In a larger section, the right place is the one where a table of
+// the stated size starts.
+static tp_bytes find_contribution(const tp_dwarf_file *package, tp_debug_section kind, uint64_t offset, uint64_t size)
+{
+    const uint64_t wrap = (uint64_t)1 << 32;
+    for (uint64_t place = offset + wrap; place < package->sections[kind].size; place += wrap) {
+        tp_cursor c = tp_dwarf_cursor(package, kind, place), table = tp_cursor_take(&c, size);
+        uint8_t offset_size;
+        tp_dwarf_take_table(&table, &offset_size);
+        if (!table.failed && !tp_cursor_left(&table))
+            offset = place;
+    }
+    tp_cursor c = tp_dwarf_cursor(package, kind, offset), contribution = tp_cursor_take(&c, size);
+    return tp_cursor_rest(&contribution);
+}
+
 static tp_error *find_in_package(tp_dwarf_unit *skeleton)
 {
     const tp_dwarf_file *package = &skeleton->file->dwarf->package;
@@ -115,9 +131,8 @@ static tp_error *find_in_package(tp_dwarf_unit *skeleton)
         if (kind == TP_DEBUG_COUNT)
             continue;
         uint64_t cell = (row - 1) * index.columns + column;
-        tp_cursor c = tp_dwarf_cursor(package, kind, item_at(index.offsets, cell, 4));
-        tp_cursor share = tp_cursor_take(&c, item_at(index.sizes, cell, 4));
-        sections[kind] = tp_cursor_rest(&share);
+        sections[kind] =
+            find_contribution(package, kind, item_at(index.offsets, cell, 4), item_at(index.sizes, cell, 4));
     }
     return pick_unit(skeleton);
 }

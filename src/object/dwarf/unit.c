@@ -55,13 +55,6 @@ static bool starts_sound_unit(const tp_dwarf_file *file, uint64_t offset)
     return offset == file->sections[TP_DEBUG_INFO].size || read_header(file, offset, &next);
 }
 
-static bool is_padding(tp_bytes section, uint64_t start, uint64_t end)
-{
-    while (start < end && !section.data[start])
-        start++;
-    return start == end;
-}
-
 static tp_error *list_units(tp_dwarf_file *file)
 {
     TP_TRY(tp_dwarf_complete_info(file));
@@ -79,7 +72,7 @@ static tp_error *list_units(tp_dwarf_file *file)
         // The fault may be in the length of the unit before, so the search starts inside that one.
         while (unsearched < section.size && !starts_sound_unit(file, unsearched))
             unsearched++;
-        if (unsearched < offset || !is_padding(section, offset, unsearched))
+        if (unsearched < offset || !tp_dwarf_is_padding((tp_bytes){section.data + offset, unsearched - offset}))
             TP_TRY(tp_dwarf_note_damage(file, TP_DEBUG_INFO, offset, tp_dwarf_malformed("no valid unit header")));
         offset = unsearched;
     }
@@ -97,20 +90,25 @@ static void take_bases_of_split(tp_dwarf_unit *unit)
     tp_dwarf_encoding encoding = unit->header.encoding;
     unsigned length_size = encoding.offset_size == 8 ? 12 : 4;
     unit->base_address = unit->home->base_address;
-    unit->str_offsets_base = encoding.version == 5 ? length_size + 4 : 0;
     unit->ranges_base = encoding.version == 5 ? length_size + 8 : unit->home->ranges_base;
+    if (encoding.version < 5)
+        return;
+    // Once a package's strings pass 4 GB, llvm-dwp widens their offsets but not the units.
+    tp_cursor offsets = tp_dwarf_cursor(unit->file, TP_DEBUG_STR_OFFSETS, 0);
+    tp_dwarf_take_table(&offsets, &unit->str_offset_size);
+    unit->str_offsets_base = unit->str_offset_size == 8 ? 16 : 8;
 }
 
 static tp_error *read_root(tp_dwarf_unit *unit)
 {
     tp_dwarf_unit_header *header = &unit->header;
-    if (header->bytes.size - header->root <= TP_DWARF_PADDING &&
-        is_padding(header->bytes, header->root, header->bytes.size))
+    if (tp_dwarf_is_padding((tp_bytes){header->bytes.data + header->root, header->bytes.size - header->root}))
         return NULL; // empty
     tp_dwarf_entry root;
     if (!tp_dwarf_entry_at(unit, header->root, &root))
         return tp_dwarf_malformed("the unit's first entry cannot be read");
 
+    unit->str_offset_size = header->encoding.offset_size;
     if (unit->home != unit) {
         take_bases_of_split(unit);
     } else {
@@ -141,18 +139,19 @@ static tp_error *open_unit(tp_dwarf_unit *unit)
     return read_root(unit);
 }
 
-tp_error *tp_dwarf_unit_glimpse(tp_dwarf_glimpse *glimpse, tp_dwarf_file *file, uint64_t offset, tp_dwarf_unit **out)
+tp_error *tp_dwarf_root_reader_open(tp_dwarf_root_reader *reader, tp_dwarf_file *file, uint64_t offset,
+                                    tp_dwarf_unit **out)
 {
-    tp_dwarf_unit *unit = &glimpse->unit;
-    *unit = (tp_dwarf_unit){.file = file, .offset = offset, .abbreviations = &glimpse->root_shape, .home = unit};
+    tp_dwarf_unit *unit = &reader->unit;
+    *unit = (tp_dwarf_unit){.file = file, .offset = offset, .abbreviations = &reader->root_shape, .home = unit};
     // Where units share their abbreviations, compiling those once is quicker than searching them again and again.
-    if (glimpse->bytes_searched > file->sections[TP_DEBUG_ABBREV].size || !read_header(file, offset, &unit->header))
+    if (reader->bytes_searched > file->sections[TP_DEBUG_ABBREV].size || !read_header(file, offset, &unit->header))
         return tp_dwarf_unit_at(file, offset, NULL, out);
     tp_cursor root = tp_dwarf_unit_cursor(unit, unit->header.root);
     tp_cursor c = tp_dwarf_cursor(file, TP_DEBUG_ABBREV, unit->header.abbreviations_offset);
     size_t available = tp_cursor_left(&c);
-    TP_TRY(tp_abbreviations_pick(&c, unit->header.encoding, tp_cursor_varint(&root), &glimpse->root_shape));
-    glimpse->bytes_searched += available - tp_cursor_left(&c);
+    TP_TRY(tp_abbreviations_pick(&c, unit->header.encoding, tp_cursor_varint(&root), &reader->root_shape));
+    reader->bytes_searched += available - tp_cursor_left(&c);
     TP_TRY(tp_dwarf_unit_note_damage(unit, read_root(unit)));
     *out = unit->usable ? unit : NULL;
     return NULL;

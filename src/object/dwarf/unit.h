@@ -5,7 +5,6 @@
 #include "object/dwarf/abbreviations.h"
 
 #define TP_NO_OFFSET UINT64_MAX
-#define TP_DWARF_PADDING 16 // the most that follows the entries of a sound unit
 
 typedef struct {
     tp_bytes bytes; // the whole unit, with its header
@@ -27,6 +26,7 @@ typedef struct tp_dwarf_unit {
     // The unit in the binary: this one, or the skeleton of a split unit. It has the addresses and the lines.
     struct tp_dwarf_unit *home;
     uint64_t base_address, addr_base, str_offsets_base, ranges_base;
+    uint8_t str_offset_size;       // of the items of .debug_str_offsets
     uint64_t line_offset;          // or TP_NO_OFFSET
     const char *folder, *dwo_name; // "" if absent
 
@@ -51,20 +51,20 @@ TP_MUST_USE tp_error *tp_dwarf_unit_at(tp_dwarf_file *file, uint64_t offset, tp_
 TP_MUST_USE tp_error *tp_dwarf_unit_around(tp_dwarf_file *file, uint64_t offset, tp_dwarf_unit *skeleton,
                                            tp_dwarf_unit **out);
 
-// For a quick pass over all units. A zeroed one is ready.
+// Reads only the first entries of units, for a quick pass over all of them. A zeroed one is ready.
 typedef struct {
     tp_dwarf_unit unit;
     tp_abbreviations root_shape;
     size_t bytes_searched;
-} tp_dwarf_glimpse;
+} tp_dwarf_root_reader;
 
 // Gives a unit of which only the first entry may be read, and only until the next call; NULL if it is damaged.
-TP_MUST_USE tp_error *tp_dwarf_unit_glimpse(tp_dwarf_glimpse *glimpse, tp_dwarf_file *file, uint64_t offset,
-                                            tp_dwarf_unit **out);
+TP_MUST_USE tp_error *tp_dwarf_root_reader_open(tp_dwarf_root_reader *reader, tp_dwarf_file *file, uint64_t offset,
+                                                tp_dwarf_unit **out);
 
-static inline void tp_dwarf_glimpse_free(tp_dwarf_glimpse *glimpse)
+static inline void tp_dwarf_root_reader_free(tp_dwarf_root_reader *reader)
 {
-    tp_abbreviations_release(&glimpse->root_shape);
+    tp_abbreviations_release(&reader->root_shape);
 }
 
 // The unit with the entries: for a skeleton its split unit, if that can be found; else the unit itself.
@@ -75,6 +75,11 @@ TP_MUST_USE tp_error *tp_dwarf_unit_note_damage(tp_dwarf_unit *unit, tp_error *e
 
 void tp_dwarf_unit_release(void *record); // of the cache
 void tp_dwarf_unit_close_split(tp_dwarf_unit *unit);
+
+static inline bool tp_dwarf_is_padding(tp_bytes bytes)
+{
+    return !bytes.size || (!bytes.data[0] && memcmp(bytes.data, bytes.data + 1, bytes.size - 1) == 0);
+}
 
 // A cursor at an offset in the unit.
 static inline tp_cursor tp_dwarf_unit_cursor(const tp_dwarf_unit *unit, uint64_t offset)

@@ -59,11 +59,11 @@ static tp_error *scan_units(const tp_context *context, tp_dwarf_file *file, tp_d
     for (tp_debug_section kind = TP_DEBUG_LINE; kind <= TP_DEBUG_RANGES; kind++)
         most_spans += file->sections[kind].size;
     TP_AUTO_FREE tp_address_range_vec ranges = {0};
-    TP_CLEANUP(tp_dwarf_glimpse_free) tp_dwarf_glimpse glimpse = {0};
+    TP_CLEANUP(tp_dwarf_root_reader_free) tp_dwarf_root_reader reader = {0};
     for (size_t i = 0; i < count; i++) {
         tp_dwarf_unit *unit;
         TP_TRY(tp_check_cancelled(context));
-        TP_TRY(tp_dwarf_unit_glimpse(&glimpse, file, file->unit_offsets.items[i], &unit));
+        TP_TRY(tp_dwarf_root_reader_open(&reader, file, file->unit_offsets.items[i], &unit));
         if (!unit)
             continue;
         if (out->count > most_spans)

@@ -5,26 +5,6 @@
 #include "object/dwarf/lines.h"
 #include "object/dwarf/problems.h"
 
-// Whether the location is an address, perhaps with an offset, and nothing else.
-static bool read_fixed_address(const tp_dwarf_unit *unit, const tp_dwarf_value *location, uint64_t *address)
-{
-    if (location->meaning != TP_VALUE_BLOCK)
-        return false;
-    tp_cursor c = tp_cursor_of((tp_bytes){location->data, location->size}, unit->file->big_endian);
-    uint8_t operation = tp_cursor_u8(&c);
-    if (operation == DW_OP_addr)
-        *address = tp_cursor_uint(&c, unit->header.encoding.address_size);
-    else if ((operation != DW_OP_addrx && operation != DW_OP_GNU_addr_index) ||
-             !tp_dwarf_indexed_address(unit, tp_cursor_varint(&c), address))
-        return false;
-    if (tp_cursor_left(&c)) {
-        if (tp_cursor_u8(&c) != DW_OP_plus_uconst)
-            return false;
-        *address += tp_cursor_varint(&c);
-    }
-    return !c.failed && !tp_cursor_left(&c);
-}
-
 static tp_error *collect(const tp_dwarf_unit *unit, tp_dwarf_variable_vec *out)
 {
     tp_cursor c = tp_dwarf_unit_cursor(unit, unit->header.root);
@@ -34,7 +14,7 @@ static tp_error *collect(const tp_dwarf_unit *unit, tp_dwarf_variable_vec *out)
         if (shape && tp_abbreviation_has(shape, TP_AT_LOCATION)) {
             tp_dwarf_entry entry;
             tp_dwarf_read_entry(unit, &c, shape, &entry);
-            if (!c.failed && read_fixed_address(unit, &entry.values[TP_AT_LOCATION], &variable.address))
+            if (!c.failed && tp_dwarf_address(unit, &entry, TP_AT_LOCATION, &variable.address))
                 TP_TRY_ALLOC(tp_vec_push(out, variable));
         } else if (shape) {
             tp_dwarf_skip_entry(unit, &c, shape, false);
