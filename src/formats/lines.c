@@ -19,6 +19,7 @@ bool tp_lines_next(tp_lines *lines)
     while (lines->rest.size) {
         size_t size = tp_str_find_byte(lines->rest, lines->line_end);
         lines->line = tp_str_trim(tp_str_head(lines->rest, size));
+        lines->indent = (size_t)(lines->line.data - lines->rest.data);
         lines->unended = size == lines->rest.size;
         lines->rest = tp_str_skip(lines->rest, size + 1);
         lines->number++;

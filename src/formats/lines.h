@@ -7,6 +7,7 @@
 typedef struct {
     tp_str line;   // the current line, trimmed; empty before the first and after the last
     size_t number; // of the current line, from 1
+    size_t indent; // the bytes of white space that were trimmed from its start
     bool unended;  // the input ends within the current line
     tp_str rest;   // what follows the current line
     char line_end;

@@ -4,12 +4,14 @@
 
 #include "base/sort.h"
 #include "formats/lines.h"
+#include "formats/unread_formats.h"
 
-enum { WINDOW = 64 << 10, EXCERPT_SIZE = 160, SHORT_REPLY_SIZE = 512 };
+enum { WINDOW = 64 << 10, EXCERPT_SIZE = 160, SHORT_REPLY_SIZE = 512, LONG_REPLY_SIZE = 4096 };
 
 #define FETCH_AGAIN "check the URL and the credentials, and fetch the profile again"
 #define NAME_A_PROFILE "name a profile after it, as in `trueprof -top BINARY PROFILE`"
 #define NAME_ITS_PROFILE "name the profile that it was made from"
+#define EXPORT "have the tool that wrote it export profile.proto, speedscope or folded stacks"
 #define UNPACK "unpack it and name the profiles inside"
 #define SAVE_AS_UTF8                                                                                       \
     "convert a text profile with `iconv -f UTF-16 -t UTF-8`; a binary one that went through PowerShell's " \
@@ -17,7 +19,8 @@ enum { WINDOW = 64 << 10, EXCERPT_SIZE = 160, SHORT_REPLY_SIZE = 512 };
 
 typedef struct {
     const char *what, *advice;
-    tp_str excerpt; // of the input; may be empty
+    tp_str excerpt;  // of the input; may be empty
+    bool is_profile; // in a format that is not read
 } verdict;
 
 typedef struct {
@@ -27,42 +30,45 @@ typedef struct {
     const char *what, *advice;
 } signature;
 
-#define MAGIC(literal) literal, sizeof(literal) - 1
+#define SIGNATURE(at, literal, what_it_is, what_to_do)                                                                \
+    {                                                                                                                 \
+        .offset = (at), .magic = (literal), .size = sizeof(literal) - 1, .what = (what_it_is), .advice = (what_to_do) \
+    }
 
 static const signature signatures[] = {
-    {0, MAGIC("\177ELF"), "an ELF binary", NAME_A_PROFILE},
-    {0, MAGIC("\xcf\xfa\xed\xfe"), "a Mach-O binary", NAME_A_PROFILE},
-    {0, MAGIC("\xce\xfa\xed\xfe"), "a Mach-O binary", NAME_A_PROFILE},
-    {0, MAGIC("\xca\xfe\xba\xbe"), "a universal Mach-O binary or a Java class", NAME_A_PROFILE},
-    {0, MAGIC("MZ\x90\0"), "a Windows (PE) binary", NAME_A_PROFILE},
-    {0, MAGIC("MZx\0"), "a Windows (PE) binary", NAME_A_PROFILE},
-    {0, MAGIC("\0asm"), "a WebAssembly binary", NAME_A_PROFILE},
-    {0, MAGIC("!<arch>\n"), "a static library or a package (ar archive)", "name a profile instead"},
-    {0, MAGIC("JAVA PROFILE 1."), "a Java heap dump (HPROF)", "open it in a heap analyzer such as Eclipse MAT"},
-    {0, MAGIC("go1.7 heap dump\n"), "a Go heap dump", "write a heap profile with pprof.WriteHeapProfile instead"},
-    {0, MAGIC("PK\3\4"), "a zip archive", UNPACK},
-    {257, MAGIC("ustar"), "a tar archive", UNPACK},
-    {0, MAGIC("7z\xbc\xaf\x27\x1c"), "a 7-Zip archive", UNPACK},
-    {4, MAGIC("1AY&SY"), "bzip2 data", "decompress it with `bunzip2`"},
-    {0, MAGIC("\x04\x22\x4d\x18"), "LZ4 data", "decompress it with `unlz4`"},
-    {0, MAGIC("gmon\1\0\0\0"), "gprof data (gmon.out)", "read it with `gprof`"},
-    {0, MAGIC("\x81rforpl\xff"), "LLVM coverage counters (.profraw)", "read them with `llvm-profdata`"},
-    {0, MAGIC("\xfflprofi\x81"), "an indexed LLVM profile (.profdata)", "read it with `llvm-profdata show`"},
-    {0, MAGIC("%PDF-"), "a PDF document", NAME_ITS_PROFILE},
-    {0, MAGIC("\x89PNG"), "a PNG image", NAME_ITS_PROFILE},
-    {0, MAGIC("\xff\xfe"), "UTF-16 text", SAVE_AS_UTF8},
-    {0, MAGIC("\xfe\xff"), "UTF-16 text", SAVE_AS_UTF8},
-    {0, MAGIC("\x1f\xef\xbf\xbd"), "gzip data that was damaged by being saved as text",
-     "copy the profile again in binary mode"},
-    {0, MAGIC("H4sI"), "gzip data in base64", "decode it with `base64 -d`"},
-    {0, MAGIC("version https://git-lfs"), "a Git LFS pointer", "fetch the file with `git lfs pull`"},
-    {0, MAGIC("# callgrind format"), "callgrind output", "open it with `kcachegrind`"},
-    {0, MAGIC("digraph "), "a Graphviz graph", NAME_ITS_PROFILE},
-    {0, MAGIC("v8-version,"), "the log of `node --prof`", "record with `node --cpu-prof` instead"},
-    {0, MAGIC("num_symbols: "), "the reply of a server's symbol service", "fetch a profile, such as /debug/pprof/heap"},
-    {0, MAGIC("mode: set\n"), "a Go coverage profile", "open it with `go tool cover -html`"},
-    {0, MAGIC("mode: count\n"), "a Go coverage profile", "open it with `go tool cover -html`"},
-    {0, MAGIC("mode: atomic\n"), "a Go coverage profile", "open it with `go tool cover -html`"},
+    SIGNATURE(0, "\177ELF", "an ELF binary", NAME_A_PROFILE),
+    SIGNATURE(0, "\xcf\xfa\xed\xfe", "a Mach-O binary", NAME_A_PROFILE),
+    SIGNATURE(0, "\xce\xfa\xed\xfe", "a Mach-O binary", NAME_A_PROFILE),
+    SIGNATURE(0, "\xca\xfe\xba\xbe", "a universal Mach-O binary or a Java class", NAME_A_PROFILE),
+    SIGNATURE(0, "MZ\x90\0", "a Windows (PE) binary", NAME_A_PROFILE),
+    SIGNATURE(0, "MZx\0", "a Windows (PE) binary", NAME_A_PROFILE),
+    SIGNATURE(0, "\0asm", "a WebAssembly binary", NAME_A_PROFILE),
+    SIGNATURE(0, "!<arch>\n", "a static library or a package (ar archive)", "name a profile instead"),
+    SIGNATURE(0, "JAVA PROFILE 1.", "a Java heap dump (HPROF)", "open it in a heap analyzer such as Eclipse MAT"),
+    SIGNATURE(0, "go1.7 heap dump\n", "a Go heap dump", "write a heap profile with pprof.WriteHeapProfile instead"),
+    SIGNATURE(0, "PK\3\4", "a zip archive", UNPACK),
+    SIGNATURE(257, "ustar", "a tar archive", UNPACK),
+    SIGNATURE(0, "7z\xbc\xaf\x27\x1c", "a 7-Zip archive", UNPACK),
+    SIGNATURE(4, "1AY&SY", "bzip2 data", "decompress it with `bunzip2`"),
+    SIGNATURE(0, "\x04\x22\x4d\x18", "LZ4 data", "decompress it with `unlz4`"),
+    SIGNATURE(0, "gmon\1\0\0\0", "gprof data (gmon.out)", "read it with `gprof`"),
+    SIGNATURE(0, "\x81rforpl\xff", "LLVM coverage counters (.profraw)", "read them with `llvm-profdata`"),
+    SIGNATURE(0, "\xfflprofi\x81", "an indexed LLVM profile (.profdata)", "read it with `llvm-profdata show`"),
+    SIGNATURE(0, "%PDF-", "a PDF document", NAME_ITS_PROFILE),
+    SIGNATURE(0, "\x89PNG", "a PNG image", NAME_ITS_PROFILE),
+    SIGNATURE(0, "\xff\xfe", "UTF-16 text", SAVE_AS_UTF8),
+    SIGNATURE(0, "\xfe\xff", "UTF-16 text", SAVE_AS_UTF8),
+    SIGNATURE(0, "\x1f\xef\xbf\xbd", "gzip data that was damaged by being saved as text",
+              "copy the profile again in binary mode"),
+    SIGNATURE(0, "H4sI", "gzip data in base64", "decode it with `base64 -d`"),
+    SIGNATURE(0, "version https://git-lfs", "a Git LFS pointer", "fetch the file with `git lfs pull`"),
+    SIGNATURE(0, "digraph ", "a Graphviz graph", NAME_ITS_PROFILE),
+    SIGNATURE(0, "v8-version,", "the log of `node --prof`", "record with `node --cpu-prof` instead"),
+    SIGNATURE(0, "num_symbols: ", "the reply of a server's symbol service",
+              "fetch a profile, such as /debug/pprof/heap"),
+    SIGNATURE(0, "mode: set\n", "a Go coverage profile", "open it with `go tool cover -html`"),
+    SIGNATURE(0, "mode: count\n", "a Go coverage profile", "open it with `go tool cover -html`"),
+    SIGNATURE(0, "mode: atomic\n", "a Go coverage profile", "open it with `go tool cover -html`"),
 };
 
 static verdict by_signature(tp_str text)
@@ -108,13 +114,16 @@ static verdict as_markup(tp_str text)
         is_html |= starts_with_ignoring_case(text, html_starts[i]);
     if (is_html || (is_xml && tp_str_contains(text, "<html"))) {
         tp_str title = element_text(text, "<title>");
-        return (verdict){"an HTML page", FETCH_AGAIN, title.size ? title : element_text(text, "<h1>")};
+        return (verdict){
+            .what = "an HTML page", .advice = FETCH_AGAIN, .excerpt = title.size ? title : element_text(text, "<h1>")};
     }
     if (tp_str_starts_with(text, "<svg") || (is_xml && tp_str_contains(text, "<svg")))
         return (verdict){"an SVG image", "name the profile or the folded stacks that it was made from"};
-    if (is_xml || tp_str_starts_with(text, "<Error>"))
-        return (verdict){"an XML document, such as a server's error reply", FETCH_AGAIN,
-                         element_text(text, "<Message>")};
+    if (tp_str_starts_with(text, "<Error>") || (is_xml && tp_str_contains(text, "<Error")))
+        return (verdict){
+            .what = "a server's error reply in XML", .advice = FETCH_AGAIN, .excerpt = element_text(text, "<Message>")};
+    if (is_xml)
+        return (verdict){"an XML document", EXPORT};
     return (verdict){0};
 }
 
@@ -133,26 +142,32 @@ static verdict as_json(tp_str text)
         return (verdict){"a V8 .heapprofile (JSON)", "open it in the Memory panel of Chrome's DevTools"};
     if (tp_str_contains(text, "speedscope.app/file-format"))
         return (verdict){"a speedscope file (JSON)", "have the profiler write folded stacks or profile.proto instead"};
-    return (verdict){"a JSON document, such as a server's error reply", FETCH_AGAIN, text};
+    static const char *const complaints[] = {"\"error",    "\"Error",    "\"message\"",
+                                             "\"detail\"", "\"status\"", "\"code\""};
+    for (size_t i = 0; i < TP_COUNT_OF(complaints) && text.size <= LONG_REPLY_SIZE; i++)
+        if (tp_str_contains(text, complaints[i]))
+            return (verdict){
+                .what = "a JSON document, such as a server's error reply", .advice = FETCH_AGAIN, .excerpt = text};
+    return (verdict){.what = "a JSON document of an unknown kind", .advice = EXPORT, .excerpt = text};
 }
 
 static verdict by_telling_line(tp_str text)
 {
-    static const struct {
-        const char *start, *what, *advice;
-    } known[] = {
-        {"Full thread dump ", "a Java thread dump", "fold it with stackcollapse-jstack.pl"},
-        {"Showing nodes accounting for ", "a text report of pprof", NAME_ITS_PROFILE},
-        {"# Total Lost Samples: ", "the output of `perf report`", "name the perf.data that it was made from"},
-        {"Percent |", "the output of `perf annotate`", "name the perf.data that it was made from"},
-        {"Performance counter stats for ", "the output of `perf stat`", "record with `perf record` instead"},
-        {"# TYPE ", "a page of Prometheus metrics", "fetch a profile, such as /debug/pprof/heap"},
-        {"Memory allocation stack id = ", "the text dump of LLVM's MemProf",
-         "run the program again without print_text=true"},
+    static const signature known[] = {
+        SIGNATURE(0, "Full thread dump ", "a Java thread dump", "fold it with stackcollapse-jstack.pl"),
+        SIGNATURE(0, "Showing nodes accounting for ", "a text report of pprof", NAME_ITS_PROFILE),
+        SIGNATURE(0, "# Total Lost Samples: ", "the output of `perf report`",
+                  "name the perf.data that it was made from"),
+        SIGNATURE(0, "Percent |", "the output of `perf annotate`", "name the perf.data that it was made from"),
+        SIGNATURE(0, "Performance counter stats for ", "the output of `perf stat`",
+                  "record with `perf record` instead"),
+        SIGNATURE(0, "# TYPE ", "a page of Prometheus metrics", "fetch a profile, such as /debug/pprof/heap"),
+        SIGNATURE(0, "Memory allocation stack id = ", "the text dump of LLVM's MemProf",
+                  "run the program again without print_text=true"),
     };
     for (tp_lines lines = tp_lines_of(tp_str_as_bytes(text)); tp_lines_next(&lines);) {
         for (size_t i = 0; i < TP_COUNT_OF(known); i++)
-            if (tp_str_starts_with(lines.line, known[i].start))
+            if (tp_str_starts_with(lines.line, known[i].magic))
                 return (verdict){known[i].what, known[i].advice};
     }
     return (verdict){0};
@@ -183,7 +198,7 @@ static bool is_error_message(tp_str text)
 static verdict as_server_reply(tp_str text)
 {
     if (text.size <= SHORT_REPLY_SIZE && is_error_message(text))
-        return (verdict){"a server's error message", FETCH_AGAIN, first_line(text)};
+        return (verdict){.what = "a server's error message", .advice = FETCH_AGAIN, .excerpt = first_line(text)};
     return (verdict){0};
 }
 
@@ -191,13 +206,15 @@ static verdict as_server_reply(tp_str text)
 static verdict by_wrapping(tp_str text)
 {
     if (tp_str_starts_with(text, "HTTP/1.") || tp_str_starts_with(text, "HTTP/2 "))
-        return (verdict){"an HTTP response with its headers", "fetch it again without `curl -i`", first_line(text)};
+        return (verdict){.what = "an HTTP response with its headers",
+                         .advice = "fetch it again without `curl -i`",
+                         .excerpt = first_line(text)};
     tp_str printable = tp_str_head(text, tp_str_find_byte(text, '\0'));
     size_t start = TP_MIN(tp_str_find(printable, TP_STR("\x1f\x8b\x08")), tp_str_find(printable, TP_STR("PERFILE2")));
     if (start < printable.size && printable.size < text.size)
-        return (verdict){"binary data with text before it",
-                         "a profile was joined to other output, so write it to a file of its own",
-                         first_line(tp_str_head(text, start))};
+        return (verdict){.what = "binary data with text before it",
+                         .advice = "a profile was joined to other output, so write it to a file of its own",
+                         .excerpt = first_line(tp_str_head(text, start))};
     return (verdict){0};
 }
 
@@ -212,6 +229,9 @@ static verdict recognize(tp_bytes input)
     if (is_all_zeros(tp_bytes_as_str(input)))
         return (verdict){"a run of zero bytes, as a crash or a full disk leaves it", "copy or record it again"};
     tp_str text = tp_str_head(tp_bytes_as_str(input), WINDOW);
+    const tp_unread_format *unread = tp_unread_format_of(input);
+    if (unread)
+        return (verdict){.what = unread->what, .advice = unread->advice, .is_profile = true};
     verdict found = by_signature(text);
     tp_str_eat_bom(&text);
     text = tp_str_trim(text);
@@ -245,6 +265,9 @@ tp_error *tp_explain_not_a_profile(tp_bytes input)
     verdict found = recognize(input);
     if (!found.what)
         return NULL;
+    if (found.is_profile)
+        return tp_error_new(TP_ERR_UNSUPPORTED, "this is %s, which trueprof does not read: %s", found.what,
+                            found.advice);
     if (found.excerpt.size == 0)
         return tp_error_new(TP_ERR_MALFORMED, "this is %s, not a profile: %s", found.what, found.advice);
     // The excerpt goes on one line.

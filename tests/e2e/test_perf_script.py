@@ -53,7 +53,7 @@ def test_call_chains(change):
     assert [name for name, _ in profile.types[1::2]] == ["cpu-clock_event", "sched:sched_switch_event"]
     assert [sample.values for sample in profile.samples] == [[1, 250000, 0, 0], [1, 7, 0, 0], [0, 0, 1, 1]]
     assert [[[frame.name for frame in at.frames] for at in sample.stack] for sample in profile.samples] == [
-        [["inner", "std::vector::push_back"], ["JS:*<anonymous> (x) a.js:1"], [], []],
+        [["inner", "std::vector<int, Größe>::push_back"], ["JS:*<anonymous> (x) a.js:1"], [], []],
         [],
         [["__schedule"]],
     ]
@@ -99,9 +99,9 @@ def test_samples_without_call_chains(heading):
 def test_source_lines():
     frames = f"\t{0x10:>16x} inner+0x4\n  a.h:3 (inlined)\n\t{0x10:>16x} outer+0x4 (/bin/app)\n  a.c:9\n"
     (sample,) = load(f"app 1 5.000001: cycles: \n{frames}\t{0x20:>16x} _start (/bin/app)\n  ??:0\n").samples
-    assert [at.frames for at in sample.stack] == [
-        (proto.Frame("inner", "a.h", 3), proto.Frame("outer", "a.c", 9)),
-        (proto.Frame("_start"),),
+    assert [[(frame.name, frame.file, frame.line) for frame in at.frames] for at in sample.stack] == [
+        [("inner", "a.h", 3), ("outer", "a.c", 9)],
+        [("_start", "", 0)],
     ]
 
 

@@ -3,6 +3,7 @@
 import gzip
 import io
 import lzma
+import marshal
 import tarfile
 
 import pytest
@@ -112,6 +113,14 @@ NOT_PROFILES = {
     "utf-16": (legacy.HEAP.encode("utf-16"), "UTF-16", "iconv"),
     "chrome-trace": ('{"traceEvents": [{"ph": "X"}]}', "a JSON trace"),
     "v8-heap": ('{"head": {"callFrame": {"functionName": "(root)"}, "selfSize": 0}}', ".heapprofile"),
+    "callgrind": ("version: 1\ncreator: xdebug 3\npart: 1\nevents: Time\nfn=main\n3 40\n", "callgrind", "kcachegrind"),
+    "pstats": (marshal.dumps({("job.py", 1, "main"): (1, 1, 0.1, 0.1, {})}), "cProfile", "does not read"),
+    "otlp": (b"\n\x0c\n\x04\n\x02\n\0\x12\x04\n\x02\x08\x01", "OpenTelemetry"),
+    "xctrace": ('<?xml version="1.0"?>\n<trace-query-result>', "Instruments", "inferno-collapse-xctrace"),
+    "instruments": ("Weight\tSelf Weight\t\tSymbol Name\n4.93 s  100.0%\t0 s\t \tstart\n", "Instruments"),
+    "simpleperf": (b"SIMPLEPERF\1\0", "simpleperf", "pprof_proto_generator.py"),
+    "sample": ("Analysis of sampling rg (pid 7) every 1 millisecond\nVersion: 0\n", "inferno-collapse-sample"),
+    "other-json": ('{"name": "left-pad"}', "of an unknown kind", "export"),
     "flame-graph": ('<?xml version="1.0"?>\n<svg width="1200">', "an SVG image"),
 }
 

@@ -9,6 +9,7 @@
 #include "binaries/finding.h"
 #include "formats/perf/naming.h"
 #include "formats/perf_script/samples.h"
+#include "object/demangle.h"
 
 #define UNNAMED_EVENT "perf"
 
@@ -74,10 +75,12 @@ static tp_error *add_location(script *s, const tp_script_frame_text *texts, size
         tp_line line = {.line = frame.source_line};
         if (frame.symbol.size == 0)
             continue;
-        if (tp_is_jit_map(frame.file) || tp_str_starts_with(tp_path_base(frame.file), "jitted-"))
-            TP_TRY(tp_perf_jit_function(s->builder, frame.symbol, &line.function));
-        else
-            TP_TRY(tp_builder_named_function(s->builder, frame.symbol, frame.source_file, 0, &line.function));
+        tp_function function = {0};
+        TP_TRY(tp_builder_string(s->builder, frame.symbol, &function.name));
+        TP_TRY(tp_builder_string(s->builder, frame.source_file, &function.file));
+        // A name that is its own system name is demangled later. perf has dealt with most.
+        function.system_name = tp_looks_mangled(frame.symbol) ? function.name : 0;
+        TP_TRY(tp_builder_function(s->builder, function, &line.function));
         TP_TRY_ALLOC(tp_vec_push(&s->lines, line));
     }
     tp_location location = {.address = frame.address, .origin = {frame.address, TP_NONE}};

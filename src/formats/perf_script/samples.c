@@ -8,22 +8,14 @@ enum { SNIFFED_SIZE = 1 << 20, SNIFFED_LINES = 16, ADDRESS_DIGITS = 16, SOURCE_I
 
 tp_script_samples tp_script_samples_of(tp_bytes input)
 {
-    tp_script_samples samples = {.start = (const char *)input.data, .lines = tp_lines_of(input)};
+    tp_script_samples samples = {.lines = tp_lines_of(input)};
     tp_lines_next(&samples.lines);
     return samples;
 }
 
-static size_t indent_of(const tp_script_samples *s)
-{
-    const char *at = s->lines.line.data;
-    while (at > s->start && tp_is_blank(at[-1]))
-        at--;
-    return (size_t)(s->lines.line.data - at);
-}
-
 static tp_str whole_line(const tp_script_samples *s)
 {
-    size_t indent = indent_of(s);
+    size_t indent = s->lines.indent;
     return (tp_str){s->lines.line.data - indent, s->lines.line.size + indent};
 }
 
@@ -59,7 +51,7 @@ bool tp_script_has_samples(tp_bytes input)
         if (is_comment(&s))
             continue;
         tp_str line = whole_line(&s);
-        bool has_column = tp_str_find_byte(s.lines.line, ' ') + indent_of(&s) == ADDRESS_DIGITS + 1;
+        bool has_column = tp_str_find_byte(s.lines.line, ' ') + s.lines.indent == ADDRESS_DIGITS + 1;
         if (tp_script_starts_as_frame(s.lines.line) && (follows_heading || (line.data[0] == '\t' && has_column)))
             return true;
         tp_script_heading h = tp_script_parse_heading(line);
@@ -71,7 +63,8 @@ bool tp_script_has_samples(tp_bytes input)
             (h.frame.size && (h.has_tid || h.has_period || h.event.size)))
             return true;
         follows_heading = h.has_time || (h.event.size && (h.has_tid || h.has_period));
-        if (bare_frames && !h.frame.size && (indent_of(&s) == SOURCE_INDENT || line.data[0] == '|')) // srcline, srccode
+        if (bare_frames && !h.frame.size &&
+            (s.lines.indent == SOURCE_INDENT || line.data[0] == '|')) // srcline, srccode
             continue;
         bare_frames += h.frame.size && (frame.symbol.size || !has_fields(&h));
         seen++;
@@ -89,7 +82,7 @@ typedef enum {
 
 static bool is_source(const tp_script_samples *s)
 {
-    return indent_of(s) == SOURCE_INDENT && s->frames.count && !s->frames.items[s->frames.count - 1].source.size &&
+    return s->lines.indent == SOURCE_INDENT && s->frames.count && !s->frames.items[s->frames.count - 1].source.size &&
            (tp_str_has_byte(s->lines.line, ':') || tp_str_has_byte(s->lines.line, '['));
 }
 
@@ -109,15 +102,15 @@ static line_kind classify(const tp_script_samples *s, bool follows_blank, bool f
     if (s->has_tabs && is_source(s))
         return SOURCE;
     if (s->has_tabs)
-        return indent_of(s) && !follows_blank && !follows_trailer ? TRAILER : OTHER;
+        return s->lines.indent && !follows_blank && !follows_trailer ? TRAILER : OTHER;
     if ((h.has_tid || h.has_period) && !h.comm.size) // a heading that starts with a padded number
         return OTHER;
     // Copying may have turned the tab into blanks, or lost it.
-    bool is_placed = indent_of(s) || tp_str_ends_with(line, ")") || (!follows_blank && is_certain(&s->heading));
+    bool is_placed = s->lines.indent || tp_str_ends_with(line, ")") || (!follows_blank && is_certain(&s->heading));
     if (may_go_on && (has_fields(&s->heading) || !s->heading.frame.size) && is_placed &&
         tp_script_starts_as_frame(line))
         return FRAME;
-    if (!indent_of(s) || h.frame.size)
+    if (!s->lines.indent || h.frame.size)
         return OTHER;
     return is_source(s) ? SOURCE : DETAIL;
 }

@@ -18,8 +18,7 @@ typedef struct {
     size_t skipped_count, first_skipped; // lines after the first sample that belong to none
     uint64_t lost_count;                 // of the samples that perf says it lost, so far
     bool has_chain, has_tabs; // of the current sample: its frames have lines of their own; these start with tabs
-    const char *start;
-    tp_lines lines; // at the first line after the current sample
+    tp_lines lines;           // at the first line after the current sample
 } tp_script_samples;
 
 // Whether a sample starts within the first few lines that are not comments.

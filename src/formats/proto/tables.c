@@ -6,6 +6,7 @@
 #include "formats/process_state.h"
 #include "formats/proto.h"
 #include "formats/proto/reader.h"
+#include "formats/unread_formats.h"
 
 enum { BATCH_BYTES = 256 << 10, SNIFFED_FIELDS = 8, SNIFFED_BYTES = 256 };
 
@@ -77,7 +78,7 @@ static tp_match sniff(tp_bytes input)
     }
     for (size_t i = 0; i < TP_MIN(input.size, SNIFFED_BYTES); i++)
         if (input.data[i] < '\t')
-            return TP_MATCH_LIKELY;
+            return tp_is_otlp(input) ? TP_MATCH_NONE : TP_MATCH_LIKELY;
     return TP_MATCH_NONE;
 }
 
