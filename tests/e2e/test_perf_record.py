@@ -80,7 +80,7 @@ def own_stacks(profile, column=0):
     for sample in profile.samples:
         own = [at for at in reversed(sample.stack) if at.frames and Path(at.mapping.file).name in ("app", "libburn.so")]
         names = [at.frames[-1].name for at in own if at.frames[-1].name in OWN]
-        totals[dict(sample.labels)["comm"], ";".join(names)] += sample.values[column]
+        totals[dict(label[:2] for label in sample.labels)["comm"], ";".join(names)] += sample.values[column]
     return +totals
 
 

@@ -52,6 +52,9 @@ tp_sampling tp_sampling_of_column(const tp_profile *profile, uint32_t column)
     }
     if (tp_str_eat_suffix(&stem, "_event") || tp_str_eat_suffix(&stem, "_sample"))
         sampling.counts = find_column(profile, stem, "_sample");
+    tp_str_eat_suffix(&stem, "_samples");
+    if (sampling.counts == TP_NONE) // perf's sum over the kinds of core of a hybrid CPU
+        sampling.counts = find_column(profile, stem, "_samples");
     if (sampling.counts == TP_NONE)
         sampling.counts = find_column(profile, none, "samples");
     if (sampling.counts == TP_NONE && profile->period > 1) {

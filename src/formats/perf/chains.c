@@ -4,10 +4,11 @@
 
 typedef struct {
     tp_perf_user_stacks *stacks;
-    const tp_perf_process *process;
+    tp_perf_process *process;
     tp_u32_vec *out;
     size_t first_user_frame; // in `out`, or SIZE_MAX
     uint64_t cookie;
+    bool met_stray;
 } walk;
 
 // While the kernel carries out an exec, the user's registers are still those of the old program.
@@ -51,14 +52,34 @@ static tp_cursor take_addresses(tp_cursor *chain)
     return tp_cursor_take(chain, size);
 }
 
+static tp_error *add_addresses(walk *w, unsigned mode, tp_cursor addresses)
+{
+    tp_cursor leaf = addresses;
+    const tp_address_map *map = map_for(w, mode, tp_cursor_u64(&leaf));
+    tp_perf_locations *locations = w->stacks->locations;
+    size_t first = w->out->count;
+    if (mode != PERF_MODE_USER || w->process->runs_unmapped_code)
+        return tp_perf_locate_chain(locations, map, addresses, w->out, NULL);
+    TP_TRY(tp_perf_locate_chain(locations, map, addresses, w->out, &w->met_stray));
+    if (w->out->count > first) {
+        // Some runtimes end a whole chain with a return address of 0.
+        tp_cursor_skip(&addresses, (w->out->count - first) * sizeof(uint64_t));
+        w->met_stray = w->met_stray && tp_cursor_u64(&addresses) != 0;
+        return NULL;
+    }
+    // Even the leaf is in no known code, so the recording lacks mappings, and cannot tell which words are stray.
+    w->process->runs_unmapped_code = !w->process->map_before_exec.root;
+    w->met_stray = false;
+    return tp_perf_locate_chain(locations, map, addresses, w->out, NULL);
+}
+
 // A marker starts the addresses of each mode.
 static tp_error *add_chain(walk *w, unsigned mode, tp_cursor chain)
 {
     for (;;) {
-        tp_cursor addresses = take_addresses(&chain), leaf = addresses;
+        tp_cursor addresses = take_addresses(&chain);
         if (tp_cursor_left(&addresses))
-            TP_TRY(
-                tp_perf_locate_chain(w->stacks->locations, map_for(w, mode, tp_cursor_u64(&leaf)), addresses, w->out));
+            TP_TRY(add_addresses(w, mode, addresses));
         uint64_t marker = tp_cursor_u64(&chain);
         if (marker == (uint64_t)PERF_CONTEXT_KERNEL)
             mode = PERF_MODE_KERNEL;
@@ -100,15 +121,26 @@ static tp_error *insert_unsaved_caller(walk *w, const tp_frame_state *frame)
     return NULL;
 }
 
+static tp_perf_stack_end end_of_chain(const walk *w, size_t max_stack)
+{
+    if (w->first_user_frame == SIZE_MAX || w->cookie || max_stack == 1)
+        return TP_PERF_STACK_NONE;
+    if (w->out->count == max_stack)
+        return TP_PERF_STACK_FULL;
+    if (w->out->count - w->first_user_frame == 1)
+        return TP_PERF_STACK_NO_CALLER;
+    return w->met_stray ? TP_PERF_STACK_STRAY_WORD : TP_PERF_STACK_WHOLE;
+}
+
 tp_error *tp_perf_sample_stack(tp_perf_user_stacks *stacks, tp_perf_process *process, const tp_perf_event *event,
-                               const tp_perf_sample *sample, tp_u32_vec *out, uint64_t *cookie)
+                               const tp_perf_sample *sample, tp_u32_vec *out, tp_perf_chain_end *end)
 {
     if (sample->mode == PERF_MODE_USER)
         process->map_before_exec = (tp_address_map){0};
-    walk w = {stacks, process, out, .first_user_frame = SIZE_MAX};
+    walk w = {.stacks = stacks, .process = process, .out = out, .first_user_frame = SIZE_MAX};
     size_t start = out->count;
     TP_TRY(add_chain(&w, sample->mode, sample->chain));
-    *cookie = w.cookie;
+    *end = (tp_perf_chain_end){end_of_chain(&w, event->max_stack), w.cookie};
 
     tp_frame_state frame;
     bool has_frame = tp_perf_user_frame(stacks, event, sample, &frame);
@@ -117,17 +149,26 @@ tp_error *tp_perf_sample_stack(tp_perf_user_stacks *stacks, tp_perf_process *pro
     bool is_leaf_elsewhere = sample->mode == PERF_MODE_USER && (unwinds || w.cookie);
     if (out->count == start && sample->has_ip && !is_leaf_elsewhere)
         TP_TRY(add_frame(&w, map_for(&w, sample->mode, sample->ip), sample->ip, false));
-    if (unwinds)
-        return tp_perf_unwind(stacks, user_map(process, frame.pc), &frame, out);
+    if (unwinds) {
+        TP_TRY(tp_perf_unwind(stacks, user_map(process, frame.pc), &frame, out));
+        end->kind = stacks->last_end;
+        return NULL;
+    }
     if (w.first_user_frame == SIZE_MAX)
         return NULL;
-    if ((event->branch_sample_type & PERF_BRANCH_CALL_STACK) && tp_cursor_left(&sample->branches))
-        return replace_callers_by_branches(&w, sample->branches);
+    if (event->branch_sample_type & PERF_BRANCH_CALL_STACK) {
+        end->kind = TP_PERF_STACK_NONE;
+        if (tp_cursor_left(&sample->branches))
+            return replace_callers_by_branches(&w, sample->branches);
+    }
     return has_frame && tp_cursor_left(&sample->chain) ? insert_unsaved_caller(&w, &frame) : NULL;
 }
 
 tp_error *tp_perf_deferred_stack(tp_perf_user_stacks *stacks, tp_perf_process *process, tp_cursor chain,
-                                 tp_u32_vec *out)
+                                 tp_u32_vec *out, tp_perf_stack_end *end)
 {
-    return add_chain(&(walk){stacks, process, out}, PERF_MODE_USER, chain);
+    walk w = {.stacks = stacks, .process = process, .out = out, .first_user_frame = SIZE_MAX};
+    TP_TRY(add_chain(&w, PERF_MODE_USER, chain));
+    *end = end_of_chain(&w, SIZE_MAX);
+    return NULL;
 }

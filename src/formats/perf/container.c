@@ -153,7 +153,9 @@ static tp_error *read_records(container *s, tp_bytes records)
             return impossible_size(s, size);
         if (c.failed)
             break;
-        tp_cursor_skip(&c, size_of_appendix(&record));
+        tp_cursor appendix = tp_cursor_take(&c, size_of_appendix(&record));
+        if (record.type == PERF_RECORD_HEADER_TRACING_DATA)
+            tp_perf_header_add_tracing_data(s->header, tp_cursor_rest(&appendix));
         if (record.type == PERF_RECORD_COMPRESSED || record.type == PERF_RECORD_COMPRESSED2)
             TP_TRY(inflate_record(s, &record));
         else

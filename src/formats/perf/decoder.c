@@ -29,12 +29,23 @@ static tp_error *handle(void *target, const tp_perf_record *record)
 {
     tp_perf_decoder *d = target;
     tp_cursor c = record->body;
+    tp_perf_tally *tally = &d->samples.tally;
+    if (record->type != PERF_RECORD_SAMPLE && (tally->start_time || !tp_perf_events_start_late(&d->header.events)))
+        tp_perf_tally_note_time(tally, record->time);
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         d->sample_records++;
         return tp_perf_samples_add(&d->samples, record);
     case PERF_RECORD_CALLCHAIN_DEFERRED:
         return tp_perf_samples_add_deferred_chain(&d->samples, record);
+    case PERF_RECORD_SWITCH:
+    case PERF_RECORD_SWITCH_CPU_WIDE:
+        return tp_perf_samples_add_switch(&d->samples, record);
+    case PERF_RECORD_COMM:
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        TP_TRY(tp_perf_tasks_update(&d->tasks, record));
+        return tp_perf_samples_follow_thread(&d->samples, record);
     case PERF_RECORD_LOST:
         tp_cursor_u64(&c); // the event
         d->lost_records = saturating_sum(d->lost_records, tp_cursor_u64(&c));
@@ -54,6 +65,7 @@ static tp_error *report_losses(const tp_perf_decoder *d)
     bool told_twice = d->header.events.all.items[0].read_format & PERF_FORMAT_LOST;
     uint64_t lost =
         told_twice ? TP_MAX(d->lost_records, d->lost_samples) : saturating_sum(d->lost_records, d->lost_samples);
+    tp_builder_input(d->tasks.builder)->lost_samples = lost;
     if (!lost)
         return NULL;
     TP_AUTO_BUFFER text = {0};
@@ -64,10 +76,24 @@ static tp_error *report_losses(const tp_perf_decoder *d)
     return tp_builder_add_comment(d->tasks.builder, tp_buffer_str(&text));
 }
 
+static void report_waits(const tp_perf_decoder *d)
+{
+    const tp_perf_samples *samples = &d->samples;
+    if (samples->shows_switch_counts)
+        tp_warn(d->reader->context,
+                "%s: this counts switches, not the time spent waiting; for that, record with --switch-events too",
+                d->reader->name);
+    if (samples->stackless_wait_nanos * 100 > samples->wait_nanos)
+        tp_warn(d->reader->context,
+                "%s: %.0f%% of the waiting time has no stack; sample every switch, with -e context-switches/period=1/",
+                d->reader->name, samples->stackless_wait_nanos * 100 / samples->wait_nanos);
+}
+
 static tp_error *report_gaps(const tp_perf_decoder *d)
 {
     const tp_context *context = d->reader->context;
     const char *name = d->reader->name;
+    tp_builder_input(d->tasks.builder)->is_cut_short = d->header.is_unfinished || d->header.is_cut_short;
     if (d->header.is_unfinished || d->header.is_cut_short)
         TP_TRY(
             tp_warn_or_fail(context, "%s: %s; using the %" PRIu64 " samples that it holds", name,
@@ -80,6 +106,7 @@ static tp_error *report_gaps(const tp_perf_decoder *d)
         TP_TRY(tp_warn_or_fail(
             context, "%s: the processor trace is left out; turn it into samples with perf inject --itrace", name));
     TP_TRY(tp_perf_user_stacks_report(&d->user_stacks));
+    report_waits(d);
     return report_losses(d);
 }
 
@@ -110,7 +137,7 @@ tp_error *tp_perf_decoder_new(const tp_read_context *reader, tp_builder *into, t
     d->samples = (tp_perf_samples){.events = &d->header.events,
                                    .tasks = &d->tasks,
                                    .user_stacks = &d->user_stacks,
-                                   .tally = {into, reader->wants_shares}};
+                                   .tally = {.builder = into}};
     return NULL;
 }
 
@@ -132,24 +159,6 @@ void tp_perf_decoder_free(tp_perf_decoder **decoder)
 tp_perf_header *tp_perf_decoder_header(tp_perf_decoder *d)
 {
     return &d->header;
-}
-
-void tp_perf_decoder_set_live(tp_perf_decoder *d, uint16_t elf_machine, uint64_t wall_clock)
-{
-    d->header.is_live = true;
-    d->header.big_endian = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
-    d->header.machine = elf_machine;
-    d->header.wall_clock = wall_clock;
-}
-
-tp_error *tp_perf_decoder_add_event(tp_perf_decoder *d, tp_bytes attribute)
-{
-    return tp_perf_events_add(&d->header.events, tp_cursor_of(attribute, d->header.big_endian), (tp_cursor){0});
-}
-
-tp_error *tp_perf_decoder_add_id(tp_perf_decoder *d, uint32_t event, uint64_t id)
-{
-    return tp_map_put(&d->header.events.by_id, id, event) ? NULL : tp_error_nomem();
 }
 
 tp_error *tp_perf_decoder_add(tp_perf_decoder *d, tp_perf_raw_record raw)

@@ -45,9 +45,17 @@ static bool parse_attribute(tp_cursor c, tp_perf_event *event)
     event->exclude_kernel = has_flag(flags, PERF_FLAG_EXCLUDE_KERNEL, c.big_endian);
     event->by_frequency = has_flag(flags, PERF_FLAG_FREQ, c.big_endian);
     event->sample_id_all = has_flag(flags, PERF_FLAG_SAMPLE_ID_ALL, c.big_endian);
+    event->enable_on_exec = has_flag(flags, PERF_FLAG_ENABLE_ON_EXEC, c.big_endian);
+    event->records_switches = has_flag(flags, PERF_FLAG_CONTEXT_SWITCH, c.big_endian);
     // The attributes of old kernels end before these, which then read as 0.
     event->branch_sample_type = tp_cursor_u64(&later);
     event->user_registers = tp_cursor_u64(&later);
+    tp_cursor_u32(&later); // the size of the copy of the stack
+    uint32_t clock = tp_cursor_u32(&later);
+    event->uses_monotonic_clock = has_flag(flags, PERF_FLAG_USE_CLOCKID, c.big_endian) && clock == PERF_CLOCK_MONOTONIC;
+    tp_cursor_skip(&later, 12); // the registers at an interrupt, and a watermark
+    uint16_t max_stack = tp_cursor_u16(&later);
+    event->max_stack = max_stack ? max_stack : PERF_USUAL_MAX_STACK;
     return !c.failed;
 }
 
@@ -61,7 +69,9 @@ static const char *usual_name(tp_arena *arena, const tp_perf_event *event)
                                            "cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
                                            "emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
     const char *modifier = event->exclude_kernel ? ":u" : event->exclude_user ? ":k" : "";
-    uint32_t number = (uint32_t)event->config; // the upper half chooses among the CPUs of a hybrid
+    uint32_t number = (uint32_t)event->config, kind_of_core = (uint32_t)(event->config >> 32);
+    if (event->type == PERF_TYPE_HARDWARE && number < TP_COUNT_OF(hardware) && kind_of_core)
+        return tp_arena_printf(arena, "cpu_%" PRIu32 "/%s%s/", kind_of_core, hardware[number], modifier);
     if (event->type == PERF_TYPE_HARDWARE && number < TP_COUNT_OF(hardware))
         return tp_arena_printf(arena, "%s%s", hardware[number], modifier);
     if (event->type == PERF_TYPE_SOFTWARE && event->config < TP_COUNT_OF(software))
@@ -104,6 +114,22 @@ void tp_perf_events_free(tp_perf_events *events)
     tp_vec_free(&events->all);
     tp_map_free(&events->by_id);
     tp_arena_release(&events->names);
+}
+
+bool tp_perf_events_use_monotonic_clock(const tp_perf_events *events)
+{
+    return events->all.count && events->all.items[0].uses_monotonic_clock; // perf gives all events one clock
+}
+
+bool tp_perf_events_start_late(const tp_perf_events *events)
+{
+    bool follows_from_exec = false;
+    for (size_t i = 0; i < events->all.count; i++) {
+        if (events->all.items[i].enable_on_exec && !tp_perf_is_dummy(&events->all.items[i]))
+            return false;
+        follows_from_exec |= events->all.items[i].enable_on_exec;
+    }
+    return follows_from_exec;
 }
 
 uint64_t tp_perf_nominal_period(const tp_perf_event *event)

@@ -10,13 +10,23 @@
 #include "base/vec.h"
 #include "formats/perf/abi.h"
 
+typedef enum {
+    TP_PERF_PLAIN_EVENT,
+    TP_PERF_SWITCH_COUNTER, // context-switches
+    TP_PERF_SCHED_SWITCH,   // the tracepoint, which also tells the thread's state and its successor
+    TP_PERF_OFF_CPU,        // of perf record --off-cpu
+} tp_perf_event_role;
+
 typedef struct {
     uint32_t type;
     uint64_t config;
     uint64_t period; // or the frequency
     uint64_t sample_type, read_format, branch_sample_type, user_registers;
-    bool by_frequency, inherit, exclude_user, exclude_kernel, sample_id_all;
+    uint16_t max_stack; // the most addresses in a chain
+    bool by_frequency, inherit, exclude_user, exclude_kernel, sample_id_all, enable_on_exec;
+    bool records_switches, uses_monotonic_clock;
     tp_str name;    // as perf shows it
+    tp_perf_event_role role; // by its name, once it has columns
     uint32_t place; // among the events that have columns, or TP_NONE
 } tp_perf_event;
 
@@ -66,6 +76,21 @@ tp_str tp_perf_take_text(tp_cursor *c, uint64_t size);
 // Sets the event and the time of one of the kernel's records.
 void tp_perf_identify(const tp_perf_events *events, tp_perf_record *record);
 
+// The thread and the CPU of a record that is not a sample. Each is UINT32_MAX if it was not recorded.
+void tp_perf_read_task(const tp_perf_event *event, const tp_perf_record *record, uint32_t *pid, uint32_t *tid,
+                       uint32_t *cpu);
+
+// perf adds such an event only to hear of mappings and threads.
+static inline bool tp_perf_is_dummy(const tp_perf_event *event)
+{
+    return event->type == PERF_TYPE_SOFTWARE && event->config == PERF_SOFTWARE_DUMMY;
+}
+
+// Whether the times of records are those of CLOCK_MONOTONIC, as with perf record -k mono.
+bool tp_perf_events_use_monotonic_clock(const tp_perf_events *events);
+// Whether perf followed its command for a while before it took samples, as with perf record --delay.
+bool tp_perf_events_start_late(const tp_perf_events *events);
+
 // The number of events between samples, or 0 if that varies.
 uint64_t tp_perf_nominal_period(const tp_perf_event *event);
 
@@ -74,15 +99,15 @@ typedef struct {
     unsigned mode; // a PERF_MODE_*
     bool has_ip;
     uint64_t ip, time, period;
-    uint32_t pid, tid;
+    uint32_t pid, tid, cpu; // UINT32_MAX if they are not recorded
     tp_cursor counters; // for tp_perf_next_counter
-    tp_cursor chain, branches, registers;
+    tp_cursor chain, raw, branches, registers;
     uint64_t register_abi;
     tp_bytes stack;
 } tp_perf_sample;
 
-// False if the record is too short for its fields.
-bool tp_perf_parse_sample(const tp_perf_event *event, const tp_perf_record *record, tp_perf_sample *out);
+// It is an error if the record is too short for its fields, or has one that is unknown, since that may lie anywhere.
+TP_MUST_USE tp_error *tp_perf_parse_sample(const tp_perf_event *event, const tp_perf_record *record, tp_perf_sample *out);
 
 // Steps through the running totals that a sample has of each event in its group.
 bool tp_perf_next_counter(const tp_perf_event *event, tp_cursor *counters, uint64_t *id, uint64_t *total);

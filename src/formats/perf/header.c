@@ -117,6 +117,26 @@ static void read_clock(tp_perf_header *header, tp_cursor c)
     header->wall_clock = c.failed ? 0 : time_of_day - record_time;
 }
 
+// A description has lines such as "\tfield:long prev_state;\toffset:32;\tsize:8;\tsigned:1;".
+static tp_perf_trace_field find_trace_field(tp_str description, const char *name_and_offset)
+{
+    tp_perf_trace_field field;
+    tp_str before, rest;
+    bool is_found = tp_str_cut(description, name_and_offset, &before, &rest) &&
+                    tp_str_eat_uint(&rest, 10, &field.offset) && tp_str_eat(&rest, ";\tsize:") &&
+                    tp_str_eat_uint(&rest, 10, &field.size) && (field.size == 4 || field.size == 8);
+    return is_found ? field : (tp_perf_trace_field){0};
+}
+
+void tp_perf_header_add_tracing_data(tp_perf_header *header, tp_bytes data)
+{
+    tp_str before, description;
+    if (!tp_str_cut(tp_bytes_as_str(data), "name: sched_switch\n", &before, &description))
+        return;
+    header->switch_state = find_trace_field(description, " prev_state;\toffset:");
+    header->switch_successor = find_trace_field(description, " next_pid;\toffset:");
+}
+
 static tp_error *read_feature(tp_perf_header *header, uint64_t feature, tp_cursor c)
 {
     header->has_trace |= feature == PERF_FEATURE_AUXTRACE;
@@ -126,6 +146,10 @@ static tp_error *read_feature(tp_perf_header *header, uint64_t feature, tp_curso
         return read_build_ids(header, c);
     if (feature == PERF_FEATURE_EVENT_DESC)
         return read_event_names(&header->events, c);
+    if (feature == PERF_FEATURE_HOSTNAME)
+        return tp_strings_intern(&header->texts, take_string(&c), &header->host);
+    if (feature == PERF_FEATURE_TRACING_DATA)
+        tp_perf_header_add_tracing_data(header, tp_cursor_rest(&c));
     if (feature == PERF_FEATURE_ARCH && !c.failed)
         header->machine = machine_named(take_string(&c));
     if (feature == PERF_FEATURE_CLOCK_DATA)
@@ -145,6 +169,13 @@ tp_error *tp_perf_header_add_record(tp_perf_header *header, const tp_perf_record
         return read_event_type(&header->events, &c);
     case PERF_RECORD_HEADER_BUILD_ID:
         return add_build_id(header, record->misc, c);
+    case PERF_RECORD_THREAD_MAP:
+        tp_cursor_u64(&c); // the number of threads
+        header->follows_some_threads = (int32_t)tp_cursor_u64(&c) != -1;
+        return NULL;
+    case PERF_RECORD_AUXTRACE:
+        header->has_trace = true;
+        return NULL;
     case PERF_RECORD_HEADER_FEATURE: {
         uint64_t feature = tp_cursor_u64(&c);
         return read_feature(header, feature, c);

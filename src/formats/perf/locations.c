@@ -15,7 +15,6 @@ enum {
 typedef struct tp_perf_shown {
     tp_mapped_range range;
     uint32_t region;
-    uint32_t jit_map; // or TP_NONE
     uint32_t first_block;
 } shown;
 
@@ -40,6 +39,9 @@ static tp_error *add_region(tp_perf_locations *locations, const tp_mapped_range 
                         range->offset,
                         .path = code->path,
                         .build_id = code->build_id,
+                        .file = code->inode,
+                        .pid = code->pid == UINT32_MAX ? 0 : code->pid,
+                        .is_deleted = code->is_deleted,
                         .space = (uint32_t)locations->shown.count,
                         .executable = file_of(locations, range)->kind != TP_PERF_DATA};
     if (code->kind == TP_PERF_GENERATED || code->kind == TP_PERF_KERNEL_SYMBOL)
@@ -62,18 +64,6 @@ static tp_error *add_space(tp_perf_locations *locations, const tp_address_map *m
     return NULL;
 }
 
-static tp_error *find_jit_map(tp_perf_locations *locations, const tp_mapped_range *range, uint32_t *index)
-{
-    *index = tp_map_get(&locations->jit_map_by_file, range->value);
-    if (*index != TP_NONE)
-        return NULL;
-    *index = (uint32_t)locations->jit_maps.count;
-    TP_TRY_ALLOC(tp_vec_append(&locations->jit_maps, NULL, 1));
-    TP_TRY_ALLOC(tp_map_put(&locations->jit_map_by_file, range->value, *index));
-    tp_str path = tp_profile_string(locations->tasks->builder->profile, file_of(locations, range)->path);
-    return tp_jit_map_load(locations->reader, path.data, &locations->jit_maps.items[*index]);
-}
-
 static tp_error *add_block(tp_perf_locations *locations, uint64_t block, uint32_t *number)
 {
     *number = (uint32_t)locations->blocks.count;
@@ -86,12 +76,9 @@ static tp_error *add_mapping(tp_perf_locations *locations, const tp_address_map 
 {
     const tp_perf_file *file = file_of(locations, range);
     tp_builder *builder = locations->tasks->builder;
-    shown added = {.range = *range, .jit_map = TP_NONE};
+    shown added = {.range = *range};
     tp_mapping mapping = {0, range->start, range->limit, range->offset, file->path, file->build_id};
-    if (file->kind == TP_PERF_GENERATED) {
-        TP_TRY(find_jit_map(locations, range, &added.jit_map));
-        mapping.has_functions = locations->jit_maps.items[added.jit_map].was_found;
-    } else if (file->kind == TP_PERF_KERNEL_SYMBOL) {
+    if (file->kind == TP_PERF_KERNEL_SYMBOL) {
         TP_TRY(tp_builder_string(builder, TP_STR("[kernel.generated]"), &mapping.file));
         mapping.has_functions = true;
     }
@@ -122,18 +109,6 @@ static tp_error *find_mapping(tp_perf_locations *locations, const tp_address_map
     return NULL;
 }
 
-// The name of code that no binary holds, or nothing.
-static tp_str generated_name(const tp_perf_locations *locations, const tp_location *location)
-{
-    if (location->mapping == TP_NONE)
-        return TP_STR("");
-    const shown *in = &locations->shown.items[location->mapping];
-    if (in->jit_map != TP_NONE)
-        return tp_jit_map_find(&locations->jit_maps.items[in->jit_map], location->address);
-    const tp_perf_file *file = file_of(locations, &in->range);
-    return tp_profile_string(locations->tasks->builder->profile, file->kind == TP_PERF_KERNEL_SYMBOL ? file->path : 0);
-}
-
 static tp_error *add_location(tp_perf_locations *locations, uint64_t key, uint32_t *out)
 {
     uint64_t block = locations->blocks.items[key >> 33];
@@ -146,13 +121,20 @@ static tp_error *add_location(tp_perf_locations *locations, uint64_t key, uint32
     }
     location.origin.address = location.address;
 
-    tp_str name = generated_name(locations, &location);
+    tp_builder *builder = locations->tasks->builder;
+    const tp_mapped_range *range = location.mapping == TP_NONE ? NULL : &locations->shown.items[location.mapping].range;
+    const tp_perf_file *file = range ? file_of(locations, range) : NULL;
+    bool is_named = file && file->kind == TP_PERF_KERNEL_SYMBOL && file->path;
     tp_line line = {0};
-    if (name.size)
-        TP_TRY(tp_perf_jit_function(locations->tasks->builder, name, &line.function));
-    TP_TRY(tp_builder_add_location(locations->tasks->builder, location, &line, name.size != 0, out));
+    if (is_named)
+        TP_TRY(tp_perf_jit_function(builder, tp_profile_string(builder->profile, file->path), &line.function));
+    TP_TRY(tp_builder_add_location(builder, location, &line, is_named, out));
     TP_TRY_ALLOC(tp_map_put(&locations->location_by_key, key, *out));
-    return NULL;
+    if (!file || file->kind != TP_PERF_GENERATED)
+        return NULL;
+    locations->generated.reader = locations->reader;
+    locations->generated.tasks = locations->tasks;
+    return tp_perf_generated_add(&locations->generated, range->value, *out);
 }
 
 static tp_error *key_of_offset(tp_perf_locations *locations, uint32_t mapping, uint64_t offset, uint64_t *key)
@@ -278,9 +260,11 @@ static tp_error *open_windows(tp_perf_locations *locations, const tp_address_map
 }
 
 tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_map *map, tp_cursor addresses,
-                               tp_u32_vec *out)
+                               tp_u32_vec *out, bool *met_stray)
 {
     const size_t leaf = out->count;
+    if (met_stray)
+        *met_stray = false;
     TP_TRY_ALLOC(tp_vec_reserve(out, tp_cursor_left(&addresses) / sizeof(uint64_t) + 1));
     while (tp_cursor_left(&addresses)) {
         // All keys come first, so that the waits for memory overlap.
@@ -303,10 +287,16 @@ tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_ma
         if (unseen_count)
             TP_TRY(open_windows(locations, map, unseen, unseen_count));
         for (const wanted_frame *frame = wanted; frame < wanted + count; frame++) {
+            bool is_code = locations->blocks.items[frame->key >> 33] >> 32 != TP_NONE;
+            if (!is_code && met_stray) {
+                *met_stray = true;
+                out->count = frame->index;
+                return NULL;
+            }
             uint32_t *location = &out->items[frame->index];
             TP_TRY(find_location(locations, frame->key, location));
             uint64_t address = frame->at.address + frame->at.is_return;
-            if (frame->index != leaf)
+            if (frame->index != leaf && is_code)
                 *recent_caller(locations, address) = (tp_perf_caller){address, map->version, *location};
         }
         out->count = at;
@@ -348,23 +338,9 @@ static uint32_t choose_program(const tp_perf_tasks *tasks)
     return chosen;
 }
 
-static tp_error *warn_of_ambiguous_paths(const tp_perf_locations *locations)
-{
-    for (size_t i = 0; i < locations->shown.count; i++) {
-        const tp_perf_file *file = file_of(locations, &locations->shown.items[i].range);
-        if (file->is_ambiguous)
-            return tp_warn_or_fail(locations->reader->context,
-                                   "%s: %s was more than one file during the recording, so some of its names may be "
-                                   "wrong; record with --buildid-mmap",
-                                   locations->reader->name,
-                                   tp_profile_string(locations->tasks->builder->profile, file->path).data);
-    }
-    return NULL;
-}
-
 tp_error *tp_perf_locations_finish(tp_perf_locations *locations)
 {
-    TP_TRY(warn_of_ambiguous_paths(locations));
+    TP_TRY(tp_perf_generated_finish(&locations->generated));
     uint32_t file = TP_NONE, mapping = 0;
     if (locations->reader->binary && *locations->reader->binary)
         TP_TRY(find_named_file(locations, &file));
@@ -387,8 +363,5 @@ void tp_perf_locations_free(tp_perf_locations *locations)
     tp_map_free(&locations->block_numbers);
     tp_vec_free(&locations->shown);
     tp_index_free(&locations->shown_index);
-    for (size_t i = 0; i < locations->jit_maps.count; i++)
-        tp_jit_map_free(&locations->jit_maps.items[i]);
-    tp_vec_free(&locations->jit_maps);
-    tp_map_free(&locations->jit_map_by_file);
+    tp_perf_generated_free(&locations->generated);
 }

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "formats/format.h"
-#include "formats/perf/jit_map.h"
-#include "formats/perf/tasks.h"
+#include "formats/perf/generated.h"
 
 // Addresses of one version of a map that lie in one mapping, and whose locations have consecutive keys.
 typedef struct {
@@ -36,8 +35,7 @@ typedef struct {
     tp_map block_numbers;               // of those that are not a mapping's first
     TP_VEC(struct tp_perf_shown) shown; // for each of the profile's mappings
     tp_index shown_index;
-    TP_VEC(tp_jit_map) jit_maps;
-    tp_map jit_map_by_file;
+    tp_perf_generated generated;
 } tp_perf_locations;
 
 // Finds or adds the location of an address as it was recorded. A return address is shown as one less.
@@ -45,9 +43,10 @@ TP_MUST_USE tp_error *tp_perf_locate(tp_perf_locations *locations, const tp_addr
                                      bool is_return, uint32_t *out);
 
 // Appends the locations of 64-bit addresses: that of an instruction, and then return addresses.
+// Unless `met_stray` is NULL, this stops before the first address that is no code, and says whether there is one.
 TP_MUST_USE tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_map *map, tp_cursor addresses,
-                                           tp_u32_vec *out);
+                                           tp_u32_vec *out, bool *met_stray);
 
-// Puts the main program's mapping first, and warns of code whose names are missing or in doubt. Call it last.
+// Names generated code, and puts the main program's mapping first. Call it last.
 TP_MUST_USE tp_error *tp_perf_locations_finish(tp_perf_locations *locations);
 void tp_perf_locations_free(tp_perf_locations *locations);

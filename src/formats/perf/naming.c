@@ -31,7 +31,7 @@ static bool is_setting(tp_str term)
 }
 
 // cpu-clock:u and cpu-clock/freq=99/ give cpu-clock; cpu/cycles,period=9/u gives cycles.
-static tp_str short_name(tp_str name)
+tp_str tp_perf_short_name(tp_str name)
 {
     tp_str head, terms, first, rest;
     if (!tp_str_cut(name, "/", &head, &rest) || head.size == 0)
@@ -43,8 +43,19 @@ static tp_str short_name(tp_str name)
 
 bool tp_perf_is_clock(tp_str event)
 {
-    tp_str name = short_name(event);
-    return tp_str_is(name, "cpu-clock") || tp_str_is(name, "task-clock") || tp_str_is(name, "offcpu-time");
+    tp_str name = tp_perf_short_name(event);
+    return tp_str_is(name, "cpu-clock") || tp_str_is(name, "task-clock") || tp_perf_is_off_cpu(event);
+}
+
+bool tp_perf_is_off_cpu(tp_str event)
+{
+    return tp_str_is(tp_perf_short_name(event), "offcpu-time");
+}
+
+bool tp_perf_is_switch(tp_str event)
+{
+    static const char *const names[] = {"context-switches", "cs", "sched:sched_switch", NULL};
+    return tp_str_is_any(tp_perf_short_name(event), names);
 }
 
 // Counts one more use of a name.
@@ -77,11 +88,11 @@ tp_error *tp_perf_name_columns(tp_builder *builder, const tp_str *events, size_t
     TP_AUTO_FREE tp_map uses = {0};
     uint32_t use;
     for (size_t i = 0; i < count; i++)
-        TP_TRY(count_use(builder, &short_uses, short_name(events[i]), &use));
+        TP_TRY(count_use(builder, &short_uses, tp_perf_short_name(events[i]), &use));
 
     profile->sample_types.count = 0;
     for (size_t i = 0; i < count; i++) {
-        tp_str name = short_name(events[i]);
+        tp_str name = tp_perf_short_name(events[i]);
         if (tp_map_get(&short_uses, tp_strings_find(&profile->strings, name)) > 1)
             name = events[i];
         TP_TRY(count_use(builder, &uses, name, &use));
@@ -115,7 +126,13 @@ tp_error *tp_perf_thread_labels(tp_builder *builder, tp_str comm, const int64_t 
 
 tp_error *tp_perf_jit_function(tp_builder *builder, tp_str name, uint32_t *index)
 {
+    return tp_perf_jit_function_in_file(builder, name, TP_STR(""), index);
+}
+
+tp_error *tp_perf_jit_function_in_file(tp_builder *builder, tp_str name, tp_str file, uint32_t *index)
+{
     tp_function function = {0};
+    TP_TRY(tp_builder_string(builder, file, &function.file));
     TP_TRY(tp_builder_string(builder, name, &function.name));
     if (tp_looks_mangled(name))
         function.system_name = function.name;

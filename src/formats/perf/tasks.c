@@ -6,8 +6,11 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/path.h"
 #include "base/sort.h"
 #include "formats/perf/naming.h"
+
+enum { HUGE_PAGE_SIZE = 2 << 20 };
 
 static tp_error *find_process(tp_perf_tasks *tasks, uint32_t pid, uint32_t *index)
 {
@@ -44,6 +47,12 @@ tp_error *tp_perf_tasks_find(tp_perf_tasks *tasks, uint32_t pid, uint32_t tid, c
     *out = thread;
     if (thread->labels != TP_NONE)
         return NULL;
+    uint32_t first = tp_map_get(&tasks->thread_by_tid, pid);
+    tp_thread listed = {.pid = pid == UINT32_MAX ? 0 : pid,
+                        .tid = tid == UINT32_MAX ? 0 : tid,
+                        .process_name = first == TP_NONE ? 0 : tasks->threads.items[first].name,
+                        .name = thread->name};
+    TP_TRY(tp_builder_thread(tasks->builder, listed, &thread->index));
     char unnamed[16];
     snprintf(unnamed, sizeof unnamed, ":%d", (int32_t)tid);
     tp_str name = thread->name ? tp_profile_string(tasks->builder->profile, thread->name)
@@ -97,24 +106,40 @@ static tp_error *read_fork(tp_perf_tasks *tasks, const tp_perf_record *record)
     return NULL;
 }
 
+typedef struct {
+    uint32_t pid;
+    tp_mapped_range range;
+    tp_str path;
+    tp_bytes build_id;
+    tp_recorded_inode inode;
+    bool is_deleted;
+} mapping;
+
+// perf takes the mappings of a process that is already running from /proc, which tells no generation.
+static bool is_same_file(const tp_perf_file *a, const tp_perf_file *b)
+{
+    return a->kind == b->kind && a->path == b->path && a->build_id == b->build_id && a->inode.inode == b->inode.inode &&
+           a->inode.device == b->inode.device &&
+           (!a->inode.generation || !b->inode.generation || a->inode.generation == b->inode.generation);
+}
+
 // Maps the range, and sets its value to the file's index.
-static tp_error *map_file(tp_perf_tasks *tasks, tp_address_map *map, tp_mapped_range *range, tp_perf_file_kind kind,
-                          tp_str path, tp_bytes build_id)
+static tp_error *map_file(tp_perf_tasks *tasks, tp_address_map *map, tp_perf_file_kind kind, mapping *m)
 {
     TP_AUTO_BUFFER hex = {0};
-    tp_put_hex_bytes(&hex, build_id);
+    tp_put_hex_bytes(&hex, m->build_id);
     TP_TRY(tp_buffer_finish(&hex));
-    tp_perf_file file = {.kind = kind};
-    TP_TRY(tp_builder_string(tasks->builder, path, &file.path));
+    tp_perf_file file = {.kind = kind, .pid = m->pid, .is_deleted = m->is_deleted};
+    file.inode = kind == TP_PERF_BINARY ? m->inode : (tp_recorded_inode){0};
+    TP_TRY(tp_builder_string(tasks->builder, m->path, &file.path));
     TP_TRY(tp_builder_string(tasks->builder, tp_buffer_str(&hex), &file.build_id));
 
-    uint64_t hash = tp_hash_mix(tp_hash_mix(tp_hash_mix(0, kind), file.path), file.build_id);
+    uint64_t hash = tp_hash_mix(tp_hash_mix(tp_hash_mix(kind, file.inode.inode), file.path), file.build_id);
     tp_probe probe = tp_index_probe(&tasks->file_index, hash);
-    while ((range->value = tp_probe_next(&probe)) != TP_NONE) {
-        const tp_perf_file *known = &tasks->files.items[range->value];
-        if (known->kind == kind && known->path == file.path && known->build_id == file.build_id)
-            break;
-    }
+    tp_mapped_range *range = &m->range;
+    do
+        range->value = tp_probe_next(&probe);
+    while (range->value != TP_NONE && !is_same_file(&tasks->files.items[range->value], &file));
     if (range->value == TP_NONE) {
         range->value = (uint32_t)tasks->files.count;
         file.first_range = *range;
@@ -139,14 +164,6 @@ static bool is_anonymous(tp_str path)
     return path.size == 0;
 }
 
-typedef struct {
-    uint32_t pid;
-    tp_mapped_range range;
-    tp_str path;
-    tp_bytes build_id;
-    uint64_t inode; // recorded in place of a build id, or 0
-} mapping;
-
 static tp_error *map_kernel_file(tp_perf_tasks *tasks, mapping m)
 {
     bool is_image = tp_str_starts_with(m.path, TP_PERF_KERNEL);
@@ -154,8 +171,72 @@ static tp_error *map_kernel_file(tp_perf_tasks *tasks, mapping m)
         m.build_id = tp_perf_header_build_id(tasks->header, is_image ? TP_STR(TP_PERF_KERNEL) : m.path);
     if (is_image && m.range.limit == 0) // its addresses were hidden from perf
         m.range.limit = UINT64_MAX;
-    return map_file(tasks, &tasks->kernel, &m.range, is_image ? TP_PERF_KERNEL_IMAGE : TP_PERF_BINARY, m.path,
-                    m.build_id);
+    return map_file(tasks, &tasks->kernel, is_image ? TP_PERF_KERNEL_IMAGE : TP_PERF_BINARY, &m);
+}
+
+static tp_error *find_jit_paths(tp_perf_tasks *tasks, uint32_t pid, tp_perf_jit_paths **out)
+{
+    uint32_t index = tp_map_get(&tasks->jit_paths_by_pid, pid);
+    if (index == TP_NONE) {
+        index = (uint32_t)tasks->jit_paths.count;
+        TP_TRY_ALLOC(tp_vec_append(&tasks->jit_paths, NULL, 1) && tp_map_put(&tasks->jit_paths_by_pid, pid, index));
+    }
+    *out = &tasks->jit_paths.items[index];
+    return NULL;
+}
+
+tp_error *tp_perf_tasks_set_jit_files(tp_perf_tasks *tasks, uint32_t pid, const char *map, const char *dump)
+{
+    tp_perf_jit_paths *paths;
+    TP_TRY(find_jit_paths(tasks, pid, &paths));
+    TP_TRY_ALLOC(!map || (paths->map = tp_arena_string(&tasks->pool.arena, tp_str_of(map))));
+    TP_TRY_ALLOC(!dump || (paths->dump = tp_arena_string(&tasks->pool.arena, tp_str_of(dump))));
+    return NULL;
+}
+
+const tp_perf_jit_paths *tp_perf_tasks_jit_paths(const tp_perf_tasks *tasks, uint32_t pid)
+{
+    uint32_t index = tp_map_get(&tasks->jit_paths_by_pid, pid);
+    return index == TP_NONE ? NULL : &tasks->jit_paths.items[index];
+}
+
+// A runtime maps its jitdump only so that the recording has the path.
+static tp_error *note_jitdump(tp_perf_tasks *tasks, const mapping *m)
+{
+    tp_str name = tp_path_base(m->path);
+    if (!tp_str_starts_with(name, "jit-") || !tp_str_ends_with(name, ".dump"))
+        return NULL;
+    tp_perf_jit_paths *paths;
+    TP_TRY(find_jit_paths(tasks, m->pid, &paths));
+    return (paths->recorded_dump = tp_arena_string(&tasks->pool.arena, m->path)) ? NULL : tp_error_nomem();
+}
+
+static bool is_of_kind(const tp_perf_tasks *tasks, const tp_mapped_range *range, tp_perf_file_kind kind)
+{
+    return range && tasks->files.items[range->value].kind == kind;
+}
+
+// A program gets huge pages for its code by copying that to anonymous memory at the same addresses. But a library may
+// have been unloaded, which is not recorded, so its addresses count only if they are those of whole huge pages.
+static bool is_copy_of_code(const tp_perf_tasks *tasks, const tp_perf_process *process, tp_mapped_range anonymous)
+{
+    const tp_mapped_range *code = tp_address_map_find(&process->map, anonymous.start);
+    return is_of_kind(tasks, code, TP_PERF_BINARY) && anonymous.limit <= code->limit &&
+           (code->value == process->program || (anonymous.start | anonymous.limit) % HUGE_PAGE_SIZE == 0);
+}
+
+// If that was done before the recording began, the anonymous code lies between two parts of the file's.
+static tp_error *join_across_copy(tp_perf_tasks *tasks, tp_perf_process *process, tp_mapped_range above)
+{
+    const tp_mapped_range *copy = tp_address_map_find(&process->map, above.start - 1);
+    if (!is_of_kind(tasks, copy, TP_PERF_GENERATED))
+        return NULL;
+    const tp_mapped_range *below = tp_address_map_find(&process->map, copy->start - 1);
+    if (!below || below->value != above.value || below->start - below->offset != above.start - above.offset)
+        return NULL;
+    tp_mapped_range whole = *below;
+    whole.limit = above.limit;
+    return tp_address_map_put(&tasks->pool, &process->map, whole) ? NULL : tp_error_nomem();
 }
 
 static tp_error *map_user_file(tp_perf_tasks *tasks, mapping m, bool executable)
@@ -163,23 +244,25 @@ static tp_error *map_user_file(tp_perf_tasks *tasks, mapping m, bool executable)
     uint32_t index;
     TP_TRY(find_process(tasks, m.pid, &index));
     tp_perf_process *process = &tasks->processes.items[index];
+    if (is_anonymous(m.path) && is_copy_of_code(tasks, process, m.range))
+        return NULL;
     if (executable && is_anonymous(m.path)) {
         char path[32];
-        snprintf(path, sizeof path, "/tmp/perf-%u.map", m.pid);
+        snprintf(path, sizeof path, TP_PERF_MAP_PATH, m.pid);
         m.range.offset = m.range.start;
-        return map_file(tasks, &process->map, &m.range, TP_PERF_GENERATED, tp_str_of(path), (tp_bytes){0});
+        mapping generated = {.pid = m.pid, .range = m.range, .path = tp_str_of(path)};
+        return map_file(tasks, &process->map, TP_PERF_GENERATED, &generated);
     }
 
     // A 64-bit kernel has a second vDSO for 32-bit programs.
     bool is_second_vdso = tasks->header->machine == EM_X86_64 && tp_str_is(m.path, "[vdso]") && !(m.range.start >> 32);
     if (!m.build_id.size)
         m.build_id = tp_perf_header_build_id(tasks->header, is_second_vdso ? TP_STR("[vdso32]") : m.path);
-    tp_str_eat_suffix(&m.path, " (deleted)");
-    TP_TRY(map_file(tasks, &process->map, &m.range, executable ? TP_PERF_BINARY : TP_PERF_DATA, m.path, m.build_id));
-
-    tp_perf_file *file = &tasks->files.items[m.range.value];
-    file->is_ambiguous |= m.inode && file->inode && m.inode != file->inode;
-    file->inode = m.inode ? m.inode : file->inode;
+    m.is_deleted = tp_str_eat_suffix(&m.path, " (deleted)");
+    TP_TRY(map_file(tasks, &process->map, executable ? TP_PERF_BINARY : TP_PERF_DATA, &m));
+    TP_TRY(note_jitdump(tasks, &m));
+    if (executable)
+        TP_TRY(join_across_copy(tasks, process, m.range));
     if (executable && process->program == TP_NONE && !tp_str_starts_with(m.path, "[")) {
         process->program = m.range.value;
         if (process->has_execed && tasks->command == TP_NONE)
@@ -195,8 +278,10 @@ static void read_file_identity(tp_cursor c, uint16_t misc, mapping *m)
         tp_cursor_skip(&c, 3);
         m->build_id = (tp_bytes){c.pos, TP_MIN(size, tp_cursor_left(&c))};
     } else {
-        tp_cursor_u64(&c); // the device
-        m->inode = tp_cursor_u64(&c);
+        uint32_t major = tp_cursor_u32(&c), minor = tp_cursor_u32(&c);
+        m->inode.device = TP_DEVICE(major, minor);
+        m->inode.inode = tp_cursor_u64(&c);
+        m->inode.generation = (uint32_t)tp_cursor_u64(&c);
     }
 }
 
@@ -230,8 +315,8 @@ static tp_error *read_kernel_symbol(tp_perf_tasks *tasks, const tp_perf_record *
     tp_cursor_u32(&c); // its type, and whether it comes or goes; either way the name is right
     if (c.failed)
         return too_short("KSYMBOL");
-    tp_str name = tp_perf_take_text(&c, tp_cursor_left(&c));
-    return map_file(tasks, &tasks->kernel, &range, TP_PERF_KERNEL_SYMBOL, name, (tp_bytes){0});
+    mapping m = {.range = range, .path = tp_perf_take_text(&c, tp_cursor_left(&c))};
+    return map_file(tasks, &tasks->kernel, TP_PERF_KERNEL_SYMBOL, &m);
 }
 
 tp_error *tp_perf_tasks_update(tp_perf_tasks *tasks, const tp_perf_record *record)
@@ -256,7 +341,9 @@ void tp_perf_tasks_free(tp_perf_tasks *tasks)
     tp_vec_free(&tasks->files);
     tp_vec_free(&tasks->processes);
     tp_vec_free(&tasks->threads);
+    tp_vec_free(&tasks->jit_paths);
     tp_index_free(&tasks->file_index);
+    tp_map_free(&tasks->jit_paths_by_pid);
     tp_map_free(&tasks->process_by_pid);
     tp_map_free(&tasks->thread_by_tid);
     tp_arena_release(&tasks->pool.arena);

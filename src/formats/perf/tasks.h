@@ -7,6 +7,9 @@
 #include "formats/perf/header.h"
 #include "profile/builder.h"
 
+// Where a runtime lists its code, as a format for its process id.
+#define TP_PERF_MAP_PATH "/tmp/perf-%u.map"
+
 typedef enum {
     TP_PERF_BINARY,
     TP_PERF_DATA,         // not executable
@@ -21,8 +24,9 @@ typedef struct {
     tp_perf_file_kind kind;
     tp_mapped_range first_range;
     uint64_t samples;  // of the processes whose program it is
-    uint64_t inode;    // 0 if it is unknown
-    bool is_ambiguous; // its path stood for several files, and nothing tells which had which build id
+    tp_recorded_inode inode;
+    uint32_t pid;      // of the first process that mapped it
+    bool is_deleted;
 } tp_perf_file;
 
 typedef struct {
@@ -30,6 +34,7 @@ typedef struct {
     tp_address_map map_before_exec; // until the process is seen in user mode again
     uint32_t program;               // a file, or TP_NONE
     bool has_execed;
+    bool runs_unmapped_code; // it was sampled at an address that the recording does not map
 } tp_perf_process;
 
 typedef struct {
@@ -37,7 +42,14 @@ typedef struct {
     tp_string_id name; // 0 if it is unknown
     uint32_t process;
     uint32_t labels; // TP_NONE until a sample needs them
+    uint32_t index;  // in the profile's threads, once it has labels
 } tp_perf_thread;
+
+// The files in which a process lists its generated code. Each is NULL if it is unknown.
+typedef struct {
+    const char *recorded_dump; // as the process mapped it
+    const char *map, *dump;    // as they can be reached from here
+} tp_perf_jit_paths;
 
 typedef struct {
     tp_builder *builder;
@@ -45,7 +57,9 @@ typedef struct {
     TP_VEC(tp_perf_file) files;
     TP_VEC(tp_perf_process) processes;
     TP_VEC(tp_perf_thread) threads;
+    TP_VEC(tp_perf_jit_paths) jit_paths;
     tp_index file_index;
+    tp_map jit_paths_by_pid;
     tp_map process_by_pid, thread_by_tid;
     tp_address_map_pool pool;
     tp_address_map kernel;
@@ -57,5 +71,10 @@ TP_MUST_USE tp_error *tp_perf_tasks_update(tp_perf_tasks *tasks, const tp_perf_r
 
 // The thread that a sample is of, with its labels. It is valid until the next call of either function.
 TP_MUST_USE tp_error *tp_perf_tasks_find(tp_perf_tasks *tasks, uint32_t pid, uint32_t tid, const tp_perf_thread **out);
+
+// Says where the perf-PID.map and the jitdump of a process can be read. Either may be NULL.
+TP_MUST_USE tp_error *tp_perf_tasks_set_jit_files(tp_perf_tasks *tasks, uint32_t pid, const char *map, const char *dump);
+// NULL if nothing is known of them.
+const tp_perf_jit_paths *tp_perf_tasks_jit_paths(const tp_perf_tasks *tasks, uint32_t pid);
 
 void tp_perf_tasks_free(tp_perf_tasks *tasks);

@@ -158,8 +158,7 @@ static bool is_code_in(const void *shared, uint64_t address)
 
 tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map, tp_frame_state *frame, tp_u32_vec *out)
 {
-    stacks->count++;
-    stacks->copy_size = TP_MAX(stacks->copy_size, frame->stack.size);
+    stacks->last_end = TP_PERF_STACK_LOST;
     do {
         uint32_t location;
         way_up way;
@@ -170,11 +169,16 @@ tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map,
             TP_TRY(tp_perf_locate(stacks->locations, map, frame->pc, false, &location));
         TP_TRY_ALLOC(tp_vec_push(out, location));
         TP_TRY(TP_CHECK_LIMIT(stacks->unwinder.context, stack_depth, out->count));
-        if (!frame->stack.size || !step_up(stacks, location, way, frame))
+        if (!frame->stack.size)
             break;
+        if (!step_up(stacks, location, way, frame)) {
+            stacks->last_end = way.step ? TP_PERF_STACK_WHOLE : TP_PERF_STACK_LOST;
+            break;
+        }
         frame->pc = tp_strip_signature(frame, frame->pc, is_code_in, &(address_space){stacks, map});
     } while (is_code(stacks, map, frame->pc - !frame->interrupted));
-    stacks->too_deep += frame->is_past_copy;
+    if (frame->is_past_copy)
+        stacks->last_end = TP_PERF_STACK_PAST_COPY;
     return NULL;
 }
 
@@ -198,11 +202,6 @@ tp_error *tp_perf_user_stacks_report(const tp_perf_user_stacks *stacks)
     if (stacks->has_unknown_cpu)
         return tp_warn_or_fail(reader->context, "%s: samples lack their callers: stacks of this CPU cannot be unwound",
                                reader->name);
-    if (stacks->too_deep > stacks->count / 100)
-        tp_warn(reader->context,
-                "%s: %" PRIu64 " of %" PRIu64 " stacks lack their outermost callers: perf copied only %zu bytes of "
-                "each; --call-graph dwarf,65528 copies the most",
-                reader->name, stacks->too_deep, stacks->count, stacks->copy_size);
     if (!stacks->stopped)
         return NULL;
     return tp_warn_or_fail(reader->context, "%s: %" PRIu64 " stacks end early for want of a binary, such as %s: %s",

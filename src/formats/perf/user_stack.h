@@ -5,6 +5,7 @@
 
 #include "binaries/translator.h"
 #include "formats/perf/locations.h"
+#include "formats/perf/stack_check.h"
 #include "unwind/unwinder.h"
 
 typedef struct {
@@ -12,8 +13,7 @@ typedef struct {
     tp_unwinder unwinder;
     TP_VEC(tp_translator *) translators; // by space
     TP_VEC(struct tp_perf_way_up) ways;  // by location
-    uint64_t count, too_deep;            // all stacks, and those that do not fit their copies
-    size_t copy_size;                    // the largest
+    tp_perf_stack_end last_end;          // of the last call of tp_perf_unwind: WHOLE, PAST_COPY or LOST
     uint64_t stopped;                    // stacks that end early for want of a binary
     tp_string_id missing_path;           // the first such binary
     tp_miss missing_reason;
@@ -33,6 +33,6 @@ TP_MUST_USE tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_addre
 TP_MUST_USE tp_error *tp_perf_unsaved_return_address(tp_perf_user_stacks *stacks, const tp_address_map *map,
                                                      const tp_frame_state *frame, uint32_t leaf, uint64_t *out);
 
-// Says why stacks are incomplete, if they are.
+// Warns of stacks that could not be unwound for want of a binary, or on this CPU.
 TP_MUST_USE tp_error *tp_perf_user_stacks_report(const tp_perf_user_stacks *stacks);
 void tp_perf_user_stacks_free(tp_perf_user_stacks *stacks);

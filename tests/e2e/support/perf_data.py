@@ -104,9 +104,10 @@ class Recording:
     def mmap(self, path, start, size=0x1000, offset=0, pid=100, mode=USER, time=None):
         self.add_timed(1, self.pack("iiQQQ", pid, pid, start, size, offset) + padded(path), mode, time)
 
-    def mmap2(self, path, start, size=0x1000, offset=0, pid=100, build_id="", executable=True, time=None, inode=8):
+    def mmap2(self, path, start, size=0x1000, offset=0, pid=100, build_id="", executable=True, time=None, **file):
+        """`file` may have an `inode` and its `generation`."""
         identity = self.pack("B3x20s", len(build_id) // 2, bytes.fromhex(build_id))
-        identity = identity if build_id else self.pack("IIQQ", 8, 1, inode, 0)
+        identity = identity if build_id else self.pack("IIQQ", 8, 1, file.get("inode", 8), file.get("generation", 0))
         body = self.pack("IIQQQ", pid, pid, start, size, offset) + identity + self.pack("II", 1 + 4 * executable, 2)
         self.add_timed(10, body + padded(path), USER | (not executable) << 13 | bool(build_id) << 14, time)
 
