@@ -170,7 +170,7 @@ def test_fork_exec_and_threads():
         "tool: ffffffff81000000 app+2004",
         "app: app+2001 later.so+1",
         "app: app+2002",
-        "tool: tool+3 400001",
+        "tool: tool+3",
         "app: 400005",
         "swapper: ffffffff81000000",
     ]

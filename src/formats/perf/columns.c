@@ -113,7 +113,8 @@ tp_error *tp_perf_columns_lay_out(tp_perf_columns *columns, tp_builder *builder,
         pairs += columns->events.items[i].sum_of == i;
     }
     size_t cpu_event = find_cpu_event(events, count);
-    bool knows_cpu_time = cpu_event < count && (tp_perf_is_clock(events[cpu_event]) || timing == TP_PERF_WAITS_SWITCHED);
+    bool knows_cpu_time =
+        cpu_event < count && (tp_perf_is_clock(events[cpu_event]) || timing == TP_PERF_WAITS_SWITCHED);
     columns->off_cpu = timing == TP_PERF_WAITS_UNTIMED ? TP_NONE : pairs * TP_PERF_COLUMNS;
     columns->wall = columns->off_cpu != TP_NONE && knows_cpu_time ? columns->off_cpu + 1 : TP_NONE;
     TP_TRY(tp_perf_columns_rename(columns, builder, events));

@@ -9,9 +9,9 @@
 // The members named kind are indexes into the profile's event_kinds, or TP_NONE.
 typedef struct {
     uint32_t kind;
-    uint32_t sum_kind; // adds to the columns of all kinds of core
-    uint32_t sum_of;   // the first perf event of that sum, or TP_NONE
-    tp_string_id core; // the kind of core, such as cpu_atom, if there is a sum
+    uint32_t sum_kind;       // adds to the columns of all kinds of core
+    uint32_t sum_of;         // the first perf event of that sum, or TP_NONE
+    tp_string_id core;       // the kind of core, such as cpu_atom, if there is a sum
     bool takes_running_time; // it is no clock, so its samples add the thread's time on a CPU to wall
 } tp_perf_event_columns;
 

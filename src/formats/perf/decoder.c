@@ -134,10 +134,8 @@ tp_error *tp_perf_decoder_new(const tp_read_context *reader, tp_builder *into, t
     d->tasks = (tp_perf_tasks){.builder = into, .header = &d->header, .command = TP_NONE};
     d->locations.tasks = &d->tasks;
     d->user_stacks = (tp_perf_user_stacks){.locations = &d->locations, .unwinder.context = reader->context};
-    d->samples = (tp_perf_samples){.events = &d->header.events,
-                                   .tasks = &d->tasks,
-                                   .user_stacks = &d->user_stacks,
-                                   .tally = {.builder = into}};
+    d->samples = (tp_perf_samples){
+        .events = &d->header.events, .tasks = &d->tasks, .user_stacks = &d->user_stacks, .tally = {.builder = into}};
     return NULL;
 }
 

@@ -25,9 +25,9 @@ typedef struct {
     uint16_t max_stack; // the most addresses in a chain
     bool by_frequency, inherit, exclude_user, exclude_kernel, sample_id_all, enable_on_exec;
     bool records_switches, uses_monotonic_clock;
-    tp_str name;    // as perf shows it
+    tp_str name;             // as perf shows it
     tp_perf_event_role role; // by its name, once it has columns
-    uint32_t place; // among the events that have columns, or TP_NONE
+    uint32_t place;          // among the events that have columns, or TP_NONE
 } tp_perf_event;
 
 // A zeroed list is empty.
@@ -100,14 +100,15 @@ typedef struct {
     bool has_ip;
     uint64_t ip, time, period;
     uint32_t pid, tid, cpu; // UINT32_MAX if they are not recorded
-    tp_cursor counters; // for tp_perf_next_counter
+    tp_cursor counters;     // for tp_perf_next_counter
     tp_cursor chain, raw, branches, registers;
     uint64_t register_abi;
     tp_bytes stack;
 } tp_perf_sample;
 
 // It is an error if the record is too short for its fields, or has one that is unknown, since that may lie anywhere.
-TP_MUST_USE tp_error *tp_perf_parse_sample(const tp_perf_event *event, const tp_perf_record *record, tp_perf_sample *out);
+TP_MUST_USE tp_error *tp_perf_parse_sample(const tp_perf_event *event, const tp_perf_record *record,
+                                           tp_perf_sample *out);
 
 // Steps through the running totals that a sample has of each event in its group.
 bool tp_perf_next_counter(const tp_perf_event *event, tp_cursor *counters, uint64_t *id, uint64_t *total);

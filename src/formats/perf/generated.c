@@ -26,9 +26,9 @@ typedef struct tp_perf_runtime {
 
 typedef struct tp_perf_site {
     uint32_t location, runtime;
-    uint32_t code;      // in the list that is being consulted, or TP_NONE
-    bool is_settled;    // `code` is the dump's answer at the time of each of its samples
-    bool is_ambiguous;  // it has several names
+    uint32_t code;     // in the list that is being consulted, or TP_NONE
+    bool is_settled;   // `code` is the dump's answer at the time of each of its samples
+    bool is_ambiguous; // it has several names
     uint64_t first_time, last_time;
 } site;
 
@@ -238,7 +238,8 @@ static tp_error *name_sites(tp_perf_generated *g, const tp_jit_list *list, site_
         if (i % POLL_STEP == 0)
             TP_TRY(tp_check_cancelled(g->reader->context));
         site *at = &g->sites.items[run.items[i].index];
-        tp_mapping *mapping = &builder->profile->mappings.items[builder->profile->locations.items[at->location].mapping];
+        tp_mapping *mapping =
+            &builder->profile->mappings.items[builder->profile->locations.items[at->location].mapping];
         mapping->has_functions |= list->codes.count > 0;
         if (at->code == TP_NONE)
             continue;
@@ -310,9 +311,10 @@ static tp_error *warn_of_ambiguous_sites(const tp_perf_generated *g)
                                      "python -X perf_jit or java -agentpath:libperf-jvmti.so"
                          : r->dump.has_times ? "record to a file with perf record -k mono"
                                              : "record with perf record -k mono, so that its times can be used";
-    tp_warn(g->reader->context,
-            "%s: %.1f%% of samples have generated code without a name, since %s has several names for its addresses; %s",
-            g->reader->name, affected * 100 / total, has_dump ? r->dump_file.path : r->map_file.path, remedy);
+    tp_warn(
+        g->reader->context,
+        "%s: %.1f%% of samples have generated code without a name, since %s has several names for its addresses; %s",
+        g->reader->name, affected * 100 / total, has_dump ? r->dump_file.path : r->map_file.path, remedy);
     return NULL;
 }
 

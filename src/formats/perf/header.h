@@ -15,7 +15,7 @@ typedef struct {
 
 // A zeroed header is empty.
 typedef struct tp_perf_header {
-    bool is_live; // the records come from the kernel, not from a file
+    bool is_live;     // the records come from the kernel, not from a file
     bool is_streamed; // the records come through a pipe, perhaps while perf makes them
     bool big_endian;
     tp_bytes records;
@@ -24,10 +24,10 @@ typedef struct tp_perf_header {
     bool has_more_files; // perf record --threads wrote the samples to data.0, data.1 and so on
     bool has_trace;      // of a processor, such as Intel PT
     bool is_of_perf_stat;
-    bool follows_some_threads; // perf did not record whole CPUs
+    bool follows_some_threads;                          // perf did not record whole CPUs
     tp_perf_trace_field switch_state, switch_successor; // prev_state and next_pid of sched:sched_switch
-    tp_string_id host;   // in `texts`
-    uint16_t machine;    // EM_NONE if it is unknown
+    tp_string_id host;                                  // in `texts`
+    uint16_t machine;                                   // EM_NONE if it is unknown
     uint64_t wall_clock; // the time of day less the time of records, in nanoseconds; 0 if it is unknown
 
     tp_perf_events events;

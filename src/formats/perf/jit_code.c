@@ -111,7 +111,8 @@ tp_error *tp_jitdump_read(tp_bytes file, tp_jit_list *out)
     tp_cursor_u32(&c); // the version
     uint32_t header_size = tp_cursor_u32(&c);
     tp_cursor_u32(&c); // the CPU
-    TP_CLEANUP(jitdump_free) jitdump dump = {.list = out, .line_shift = tp_cursor_u32(&c) == V8_MARK ? V8_LINE_SHIFT : 0};
+    TP_CLEANUP(jitdump_free)
+    jitdump dump = {.list = out, .line_shift = tp_cursor_u32(&c) == V8_MARK ? V8_LINE_SHIFT : 0};
     tp_cursor_skip(&c, 12); // the process, and a time
     out->has_times = !(tp_cursor_u64(&c) & JITDUMP_COUNTS_CYCLES);
     if (magic != JITDUMP_MAGIC || !tp_cursor_skip(&c, (uint64_t)header_size - JITDUMP_HEADER_SIZE))

@@ -60,8 +60,8 @@ void tp_perf_read_task(const tp_perf_event *event, const tp_perf_record *record,
     const uint64_t between = PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID;
     uint64_t present = event->sample_id_all ? event->sample_type : 0;
     tp_cursor c = record->body;
-    tp_cursor_skip(&c, tp_cursor_left(&c) -
-                           size_of_fields(present, PERF_SAMPLE_TID | between | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER));
+    tp_cursor_skip(&c, tp_cursor_left(&c) - size_of_fields(present, PERF_SAMPLE_TID | between | PERF_SAMPLE_CPU |
+                                                                        PERF_SAMPLE_IDENTIFIER));
     present = c.failed ? 0 : present;
     *pid = present & PERF_SAMPLE_TID ? tp_cursor_u32(&c) : UINT32_MAX;
     *tid = present & PERF_SAMPLE_TID ? tp_cursor_u32(&c) : UINT32_MAX;

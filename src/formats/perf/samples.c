@@ -67,7 +67,9 @@ static tp_perf_wait_timing choose_wait_timing(tp_perf_samples *samples)
         samples->switches = TP_PERF_SWITCH_RECORDS;
     else if (has_tracepoint && !samples->tasks->header->follows_some_threads)
         samples->switches = TP_PERF_SWITCH_TRACEPOINT;
-    return samples->switches ? TP_PERF_WAITS_SWITCHED : has_sampled_waits ? TP_PERF_WAITS_SAMPLED : TP_PERF_WAITS_UNTIMED;
+    return samples->switches   ? TP_PERF_WAITS_SWITCHED
+           : has_sampled_waits ? TP_PERF_WAITS_SAMPLED
+                               : TP_PERF_WAITS_UNTIMED;
 }
 
 static tp_error *lay_out_columns(tp_perf_samples *samples)
@@ -198,8 +200,8 @@ static tp_error *switch_in(tp_perf_samples *samples, uint32_t thread, uint64_t t
         TP_TRY(push_no_stack(samples));
     }
     TP_TRY_ALLOC(tp_vec_append(&tally->stack, wait->stack.items, wait->stack.count));
-    TP_TRY(tp_perf_tally_count_time(tally, wait->is_runnable ? tally->columns.runnable_kind : tally->columns.blocked_kind,
-                                    nanos));
+    TP_TRY(tp_perf_tally_count_time(
+        tally, wait->is_runnable ? tally->columns.runnable_kind : tally->columns.blocked_kind, nanos));
     return add_or_put_off(samples, wait->process, wait->start, wait->cookie);
 }
 

@@ -80,7 +80,7 @@ static tp_error *sum_sample(tp_perf_tally *tally, const tp_perf_batched_sample *
     uint32_t index;
     TP_TRY(tp_builder_sum_hashed_sample(tally->builder, sample, batched->hash, &index));
     event.sample = index;
-    if (tally->builder->keeps_events) // SHARES
+    if (tally->builder->keeps_events)                                                                     // SHARES
         TP_TRY(tp_builder_add_share(tally->builder, (tp_share){event.time_nanos, index}, sample.values)); // SHARES
     for (size_t i = 0; i < batched->amount_count && tp_perf_is_time(batched->occasion.time); i++) {
         event.value = amounts[i].value;

@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     tp_builder *builder;
     tp_perf_columns columns;
-    uint64_t wall_clock; // added to a sample's time, it gives the time of day; 0 if that is unknown
+    uint64_t wall_clock;           // added to a sample's time, it gives the time of day; 0 if that is unknown
     uint64_t start_time, end_time; // of the recording; see tp_perf_tally_note_time
 
     // The next sample.
@@ -51,7 +51,8 @@ TP_MUST_USE tp_error *tp_perf_tally_count(tp_perf_tally *tally, size_t event, ui
 // Adds nanoseconds to the next sample, through the columns' blocked_kind, runnable_kind or running_kind.
 TP_MUST_USE tp_error *tp_perf_tally_count_time(tp_perf_tally *tally, uint32_t kind, uint64_t nanos);
 
-// Takes the next sample, which must have been counted, and clears it. It gains the labels cpu, core and state, where they apply.
+// Takes the next sample, which must have been counted, and clears it. It gains the labels cpu, core and state, where
+// they apply.
 TP_MUST_USE tp_error *tp_perf_tally_add(tp_perf_tally *tally, tp_perf_occasion occasion);
 
 // Forgets the next sample.

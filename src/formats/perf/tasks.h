@@ -23,9 +23,9 @@ typedef struct {
     tp_string_id path, build_id;
     tp_perf_file_kind kind;
     tp_mapped_range first_range;
-    uint64_t samples;  // of the processes whose program it is
+    uint64_t samples; // of the processes whose program it is
     tp_recorded_inode inode;
-    uint32_t pid;      // of the first process that mapped it
+    uint32_t pid; // of the first process that mapped it
     bool is_deleted;
 } tp_perf_file;
 
@@ -73,7 +73,8 @@ TP_MUST_USE tp_error *tp_perf_tasks_update(tp_perf_tasks *tasks, const tp_perf_r
 TP_MUST_USE tp_error *tp_perf_tasks_find(tp_perf_tasks *tasks, uint32_t pid, uint32_t tid, const tp_perf_thread **out);
 
 // Says where the perf-PID.map and the jitdump of a process can be read. Either may be NULL.
-TP_MUST_USE tp_error *tp_perf_tasks_set_jit_files(tp_perf_tasks *tasks, uint32_t pid, const char *map, const char *dump);
+TP_MUST_USE tp_error *tp_perf_tasks_set_jit_files(tp_perf_tasks *tasks, uint32_t pid, const char *map,
+                                                  const char *dump);
 // NULL if nothing is known of them.
 const tp_perf_jit_paths *tp_perf_tasks_jit_paths(const tp_perf_tasks *tasks, uint32_t pid);
 
