@@ -134,14 +134,8 @@ static verdict as_json(tp_str text)
     bool is_array = text.data[0] == '[' && inside.size && strchr("{\"]", inside.data[0]);
     if (!is_object && !is_array)
         return (verdict){0};
-    if (tp_str_contains(text, "\"traceEvents\"") || tp_str_contains(text, "\"ph\":"))
-        return (verdict){"a JSON trace in Chrome's format", "open it in Perfetto, or record with `node --cpu-prof`"};
     if (tp_str_contains(text, "\"node_fields\""))
         return (verdict){"a V8 heap snapshot (JSON)", "open it in the Memory panel of Chrome's DevTools"};
-    if (tp_str_contains(text, "\"selfSize\""))
-        return (verdict){"a V8 .heapprofile (JSON)", "open it in the Memory panel of Chrome's DevTools"};
-    if (tp_str_contains(text, "speedscope.app/file-format"))
-        return (verdict){"a speedscope file (JSON)", "have the profiler write folded stacks or profile.proto instead"};
     static const char *const complaints[] = {"\"error",    "\"Error",    "\"message\"",
                                              "\"detail\"", "\"status\"", "\"code\""};
     for (size_t i = 0; i < TP_COUNT_OF(complaints) && text.size <= LONG_REPLY_SIZE; i++)

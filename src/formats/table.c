@@ -25,6 +25,10 @@
     ROW(java)           \
     ROW(contention)     \
     ROW(v8)             \
+    ROW(v8_heap)        \
+    ROW(chrome_trace)   \
+    ROW(speedscope)     \
+    ROW(firefox)        \
     ROW(perf_script)    \
     ROW(goroutines)     \
     ROW(folded)

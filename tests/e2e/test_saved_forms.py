@@ -111,8 +111,6 @@ NOT_PROFILES = {
     "go-trace": (b"go 1.22 trace\0\0\0\x01\x01", "a Go execution trace", "go tool trace"),
     "tar": (tar_archive(), "a tar archive", "unpack"),
     "utf-16": (legacy.HEAP.encode("utf-16"), "UTF-16", "iconv"),
-    "chrome-trace": ('{"traceEvents": [{"ph": "X"}]}', "a JSON trace"),
-    "v8-heap": ('{"head": {"callFrame": {"functionName": "(root)"}, "selfSize": 0}}', ".heapprofile"),
     "callgrind": ("version: 1\ncreator: xdebug 3\npart: 1\nevents: Time\nfn=main\n3 40\n", "callgrind", "kcachegrind"),
     "pstats": (marshal.dumps({("job.py", 1, "main"): (1, 1, 0.1, 0.1, {})}), "cProfile", "does not read"),
     "otlp": (b"\n\x0c\n\x04\n\x02\n\0\x12\x04\n\x02\x08\x01", "OpenTelemetry"),

@@ -5,6 +5,7 @@ import json
 
 import pytest
 from support import proto
+from support.json_profiles import heap_node
 from support.legacy import V8, V8_DOCUMENT, load, refusal, save, v8_node
 from support.run import run_program, trueprof
 
@@ -119,3 +120,23 @@ def test_a_profile_that_node_records(tmp_path):
     assert sum(stacks.values()) == len(json.loads((tmp_path / "run.cpuprofile").read_text())["samples"])
     assert any(stack.endswith("(anonymous app.js:1);spin") for stack in stacks)
     assert "function spin()" in trueprof("-list=^spin$", "run.cpuprofile").out
+
+
+def test_a_heap_profile_counts_self_sizes():
+    head = heap_node("(root)", 8, heap_node("f", 0, heap_node("", 24), heap_node("g", 16)))
+    profile = load(json.dumps({"id": 1, "result": {"profile": {"head": head, "samples": [{"size": 99}]}}}))
+    assert profile.types == [("inuse_space", "bytes")]
+    assert profile.stacks() == {"(root)": 8, "f;(anonymous a.js:5)": 24, "f;g": 16}
+
+
+@pytest.mark.once
+def test_a_heap_profile_that_node_records(tmp_path):
+    script = "function keep() { return new Array(1 << 20).fill(0.5); }\nglobalThis.kept = keep();\n"
+    run_program("node", "--heap-prof", "--heap-prof-name=run.heapprofile", save(script, "app.js"))
+
+    def size(node):
+        return node["selfSize"] + sum(map(size, node["children"]))
+
+    stacks = proto.parse(trueprof("-proto", "run.heapprofile").stdout).stacks()
+    assert sum(stacks.values()) == size(json.loads((tmp_path / "run.heapprofile").read_text())["head"])
+    assert sum(value for stack, value in stacks.items() if ";keep" in stack) >= 8 << 20

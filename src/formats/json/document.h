@@ -23,6 +23,22 @@ tp_json_reader tp_document_open(const tp_read_context *reader, tp_bytes input);
 // the system take back the input's pages, so that they do not count beside the tables that are built next.
 TP_MUST_USE tp_error *tp_document_close(const tp_read_context *reader, tp_json_reader *json);
 
+// A reader of the same document that stands at an offset which tp_json_defer gave.
+static inline tp_json_reader tp_document_at(const tp_json_reader *document, size_t offset)
+{
+    return (tp_json_reader){.context = document->context, .text = document->text, .at = offset};
+}
+
+// Stands inside the list at the offset. For the offset 0, and for any other value than a list, the list is empty.
+static inline tp_json_reader tp_document_list_at(const tp_json_reader *document, size_t offset)
+{
+    tp_json_reader json = tp_document_at(document, offset);
+    if (!offset || tp_json_peek(&json) != '[')
+        json = (tp_json_reader){.context = document->context, .text = TP_STR("[]")};
+    tp_json_enter(&json, '[');
+    return json;
+}
+
 // Times beyond this many nanoseconds, 146 years, are refused, so that the sum or difference of two cannot overflow.
 #define TP_DOCUMENT_LATEST_TIME (INT64_MAX / 2)
 
@@ -51,4 +67,11 @@ static inline uint32_t tp_document_read_index(tp_json_reader *json)
 {
     tp_json_number number = tp_json_read_number(json);
     return number.is_integer && number.integer >= 0 && number.integer < TP_NONE ? (uint32_t)number.integer : TP_NONE;
+}
+
+// Reads a line or a column, which is 0 if it is not known.
+static inline uint32_t tp_document_read_position(tp_json_reader *json)
+{
+    uint32_t position = tp_document_read_index(json);
+    return position == TP_NONE ? 0 : position;
 }

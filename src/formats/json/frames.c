@@ -52,6 +52,49 @@ static tp_error *intern_script(tp_json_frames *frames, tp_str url, tp_string_id 
     return tp_builder_string(frames->builder, tp_buffer_str(&frames->path), id);
 }
 
+static bool take_last_number(tp_str *text, uint32_t *number)
+{
+    tp_str rest = tp_str_without_final_digits(*text);
+    uint64_t value;
+    if (!tp_parse_uint(tp_str_skip(*text, rest.size), 10, &value) || value > INT32_MAX ||
+        !tp_str_eat_suffix(&rest, ":"))
+        return false;
+    *text = rest;
+    *number = (uint32_t)value;
+    return true;
+}
+
+bool tp_json_take_position(tp_json_function *function)
+{
+    uint32_t last;
+    if (!take_last_number(&function->url, &last))
+        return false;
+    if (take_last_number(&function->url, &function->line))
+        function->column = last;
+    else
+        function->line = last;
+    return true;
+}
+
+tp_json_function tp_json_split_position(tp_str text)
+{
+    tp_json_function whole = {.name = text}, split = {.url = text};
+    if (!tp_str_eat_suffix(&split.url, ")") || !tp_json_take_position(&split))
+        return whole;
+    // Both the name and the path may have brackets of their own.
+    size_t at = split.url.size, depth = 1;
+    while (at && depth) {
+        char c = text.data[--at];
+        depth += (size_t)((c == ')') - (c == '('));
+    }
+    split.name = tp_str_head(text, at);
+    split.url = tp_str_skip(split.url, at + 1);
+    // Hermes writes no blank before the bracket.
+    bool is_apart = tp_str_eat_suffix(&split.name, " ");
+    bool is_file = tp_str_has_byte(split.url, '/') || (is_apart && !tp_str_has_byte(split.url, ' '));
+    return !depth && is_file && split.url.size ? split : whole;
+}
+
 // A line or a column of 0 is left out.
 static tp_error *intern_anonymous(tp_json_frames *frames, tp_str file, int64_t line, uint32_t column, tp_string_id *id)
 {
@@ -89,7 +132,7 @@ tp_error *tp_json_frames_function(tp_json_frames *frames, tp_json_function given
         frames->last_url = given.url;
     }
     tp_function function = {.file = frames->last_file, .start_line = given.line};
-    if (!given.name.size && function.file)
+    if (tp_json_is_anonymous(given.name) && function.file)
         return find_anonymous(frames, function, given.column, index);
     TP_TRY(tp_json_frames_string(frames, given.name.size ? given.name : TP_STR("(anonymous)"), &function.name));
     // Only a name with a system name is demangled, and most names here are not of C++.
@@ -132,6 +175,15 @@ tp_error *tp_json_frames_start(tp_json_frames *frames, tp_json_function function
 {
     tp_line line = {.line = function.line, .column = function.column};
     TP_TRY(tp_json_frames_function(frames, function, &line.function));
+    return tp_json_frames_location(frames, &line, 1, TP_NONE, index);
+}
+
+tp_error *tp_json_frames_line(tp_json_frames *frames, tp_json_function place, uint32_t *index)
+{
+    tp_line line = {.line = place.line, .column = place.column};
+    if (!tp_json_is_anonymous(place.name))
+        place.line = place.column = 0;
+    TP_TRY(tp_json_frames_function(frames, place, &line.function));
     return tp_json_frames_location(frames, &line, 1, TP_NONE, index);
 }
 

@@ -30,6 +30,16 @@ typedef struct {
     uint32_t line, column; // where the function starts, from 1; 0 if unknown
 } tp_json_function;
 
+static inline bool tp_json_is_anonymous(tp_str name)
+{
+    return !name.size || tp_str_is(name, "(anonymous)") || tp_str_is(name, "<anonymous>");
+}
+
+// Splits "name (FILE:LINE)" and "name (FILE:LINE:COLUMN)". Any other text is all name.
+tp_json_function tp_json_split_position(tp_str text);
+// Takes ":LINE" or ":LINE:COLUMN" off the end of the function's url. False if there is neither.
+bool tp_json_take_position(tp_json_function *function);
+
 TP_MUST_USE tp_error *tp_json_frames_function(tp_json_frames *frames, tp_json_function function, uint32_t *index);
 
 // Finds the location without an address that has these lines, innermost first, or adds one. `mapping` may be TP_NONE.
@@ -37,6 +47,10 @@ TP_MUST_USE tp_error *tp_json_frames_location(tp_json_frames *frames, const tp_l
                                               uint32_t mapping, uint32_t *index);
 // The location of the place where a function starts.
 TP_MUST_USE tp_error *tp_json_frames_start(tp_json_frames *frames, tp_json_function function, uint32_t *index);
+
+// The location of a line that ran, in a function whose start is not known. Only an anonymous function needs a start
+// to be told apart, and takes that line for it.
+TP_MUST_USE tp_error *tp_json_frames_line(tp_json_frames *frames, tp_json_function place, uint32_t *index);
 
 // Shortens the name of each anonymous function to "(anonymous FILE:LINE)". The name keeps the file's folder or the
 // column where the profile has another function that differs only in that.

@@ -2,9 +2,6 @@
 // sample_clock.c - sorts samples within a window, and counts each as it leaves.
 #include "formats/json/sample_clock.h"
 
-#include "base/sort.h"
-#include "formats/json/document.h"
-
 tp_error *tp_sample_clock_add_types(tp_builder *builder, const char *default_type)
 {
     TP_TRY(tp_builder_add_sample_type(builder, "samples", "count"));
@@ -37,7 +34,7 @@ static tp_error *count_oldest(tp_sample_clock *clock, int64_t until_nanos)
         clock->start_nanos = clock->end_nanos = sample.time_nanos;
     }
     tp_event event = {.time_nanos = clock->end_nanos,
-                      .value = TP_MAX(until_nanos - clock->end_nanos, 0),
+                      .value = until_nanos > clock->end_nanos ? until_nanos - clock->end_nanos : 0,
                       .thread = clock->thread,
                       .kind = clock->kinds[sample.is_idle]};
     clock->end_nanos += event.value;
@@ -59,15 +56,9 @@ tp_error *tp_sample_clock_add(tp_sample_clock *clock, tp_clocked_sample sample)
     return NULL;
 }
 
-tp_error *tp_sample_clock_stop(tp_sample_clock *clock, const int64_t *end_nanos)
+tp_error *tp_sample_clock_stop(tp_sample_clock *clock, int64_t end_nanos)
 {
     while (clock->counted + 1 < clock->added)
         TP_TRY(count_oldest(clock, pending(clock, clock->counted + 1)->time_nanos));
-    if (clock->counted == clock->added)
-        return NULL;
-    if (end_nanos)
-        return count_oldest(clock, *end_nanos);
-    int64_t last = pending(clock, clock->counted)->time_nanos;
-    int64_t average = clock->counted ? (clock->end_nanos - clock->start_nanos) / (int64_t)clock->counted : 0;
-    return count_oldest(clock, last + TP_MIN(average, TP_DOCUMENT_LATEST_TIME - last));
+    return clock->counted == clock->added ? NULL : count_oldest(clock, end_nanos);
 }

@@ -3,7 +3,6 @@
 // The profile's columns are `samples` and `time`. Start with the members before `pending` set.
 #pragma once
 
-#include "formats/json/threads.h"
 #include "profile/call_tree.h"
 
 enum { TP_SAMPLES_COLUMN, TP_TIME_COLUMN };
@@ -27,8 +26,8 @@ typedef struct {
 } tp_sample_clock;
 
 TP_MUST_USE tp_error *tp_sample_clock_add(tp_sample_clock *clock, tp_clocked_sample sample);
-// Counts the remaining samples. The last lasts until `*end_nanos`, or if that is NULL as long as the others on average.
-TP_MUST_USE tp_error *tp_sample_clock_stop(tp_sample_clock *clock, const int64_t *end_nanos);
+// Counts the remaining samples. The last lasts until `end_nanos`, which is INT64_MIN if it is not known.
+TP_MUST_USE tp_error *tp_sample_clock_stop(tp_sample_clock *clock, int64_t end_nanos);
 
 // Adds both columns. The period is one sample.
 TP_MUST_USE tp_error *tp_sample_clock_add_types(tp_builder *builder, const char *default_type);

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "formats/json/document.h"
+#include "formats/named_frames.h"
 
 // A node whose closing brace is still to come.
 typedef struct {
@@ -39,14 +40,19 @@ static uint32_t node_with_id(const tp_v8_tree *tree, int64_t id)
     return place < tree->in_order ? (uint32_t)place : tp_map_get(&tree->by_id, (uint64_t)id);
 }
 
-tp_error *tp_v8_find_node(const tp_v8_tree *tree, tp_json_number id, const char *list, uint32_t *node)
+tp_error *tp_v8_find_node(tp_v8_tree *tree, tp_json_number id, const char *list, uint32_t *node)
 {
     if (!id.is_integer)
         return not_an_id(list);
     *node = node_with_id(tree, id.integer);
-    if (*node == TP_NONE)
+    if (*node != TP_NONE)
+        return NULL;
+    if (!tree->may_lack_nodes)
         return tp_error_new(TP_ERR_MALFORMED, "\"%s\" names node %" PRId64 ", which does not exist", list, id.integer);
-    return NULL;
+    *node = (uint32_t)tree->nodes.count - 1;
+    tree->lacks_nodes = true;
+    return tp_json_frames_start(tree->frames, (tp_json_function){.name = TP_STR(TP_TRUNCATED_FRAME)},
+                                &tree->tree.nodes.items[*node].location);
 }
 
 // In a "callFrame", lines and columns count from 0. Before 2016 they stood in the node itself and counted from 1.
@@ -205,6 +211,8 @@ tp_error *tp_v8_read_nested_nodes(tp_v8_tree *tree, tp_json_reader *json)
 
 static tp_error *resolve(tp_v8_tree *tree, tp_v8_reference to)
 {
+    if (tree->may_lack_nodes && !to.is_parent && node_with_id(tree, to.id) == TP_NONE)
+        return NULL;
     uint32_t other;
     tp_json_number id = {.integer = to.id, .is_integer = true};
     TP_TRY(tp_v8_find_node(tree, id, to.is_parent ? "parent" : "children", &other));
@@ -217,6 +225,10 @@ static tp_error *resolve(tp_v8_tree *tree, tp_v8_reference to)
 
 tp_error *tp_v8_link_nodes(tp_v8_tree *tree)
 {
+    if (tree->may_lack_nodes) {
+        TP_TRY(tp_call_tree_add(&tree->tree, TP_NONE, TP_NONE, NULL));
+        TP_TRY_ALLOC(tp_vec_push(&tree->nodes, (tp_v8_node){0}));
+    }
     for (size_t i = 0; i < tree->references.count; i++)
         TP_TRY(resolve(tree, tree->references.items[i]));
     tp_vec_free(&tree->references);

@@ -37,6 +37,8 @@ typedef struct {
     uint64_t first_id;
     size_t in_order;
     tp_map by_id;
+    // A trace may have lost some chunks. If the caller allows that, one last node stands for all that are missing.
+    bool may_lack_nodes, lacks_nodes;
 } tp_v8_tree;
 
 void tp_v8_tree_free(tp_v8_tree *tree); // leaves the frames
@@ -48,6 +50,6 @@ TP_MUST_USE tp_error *tp_v8_read_nested_nodes(tp_v8_tree *tree, tp_json_reader *
 TP_MUST_USE tp_error *tp_v8_link_nodes(tp_v8_tree *tree);
 
 // The node with an id that was found in the member called `list`.
-TP_MUST_USE tp_error *tp_v8_find_node(const tp_v8_tree *tree, tp_json_number id, const char *list, uint32_t *node);
+TP_MUST_USE tp_error *tp_v8_find_node(tp_v8_tree *tree, tp_json_number id, const char *list, uint32_t *node);
 // For a node that has a cost of its own. (root) is no frame, unless it has one.
 TP_MUST_USE tp_error *tp_v8_leaf_node(tp_v8_tree *tree, uint32_t node, uint32_t *leaf);

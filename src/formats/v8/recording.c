@@ -59,14 +59,9 @@ static tp_error *read_member(tp_v8_recording *recording, tp_json_reader *json, t
     return NULL;
 }
 
-static tp_json_reader reader_at(const tp_v8_recording *recording, size_t offset)
-{
-    return (tp_json_reader){.context = recording->document.context, .text = recording->document.text, .at = offset};
-}
-
 static bool read_time_at(const tp_v8_recording *recording, size_t offset, int64_t *nanos)
 {
-    tp_json_reader json = reader_at(recording, offset);
+    tp_json_reader json = tp_document_at(&recording->document, offset);
     return offset && tp_document_read_time(&json, recording->is_nested ? TP_SECONDS : TP_MICROSECONDS, nanos);
 }
 
@@ -90,19 +85,9 @@ tp_error *tp_v8_recording_read(tp_v8_recording *recording, tp_json_reader *json)
     return !members.lists.samples || tp_vec_push(&recording->lists, members.lists) ? NULL : tp_error_nomem();
 }
 
-// Stands inside the list, or at the end of an empty text if there is no list.
-static tp_json_reader enter_list(const tp_v8_recording *recording, size_t offset)
-{
-    tp_json_reader json = reader_at(recording, offset);
-    if (!offset)
-        json.text = TP_STR("[]");
-    tp_json_enter(&json, '[');
-    return json;
-}
-
 static bool has_items(const tp_v8_recording *recording, size_t offset)
 {
-    tp_json_reader json = enter_list(recording, offset);
+    tp_json_reader json = tp_document_list_at(&recording->document, offset);
     return tp_json_next_item(&json);
 }
 
@@ -220,8 +205,7 @@ static tp_error *read_sample(counter *self, tp_json_reader *samples, tp_json_rea
         return tp_json_locate(samples, error);
     const tp_v8_node *recorded = &self->tree->nodes.items[*node];
     if (lines->text.size && tp_json_next_item(lines)) {
-        *line = tp_document_read_index(lines);
-        *line = *line == TP_NONE ? 0 : *line;
+        *line = tp_document_read_position(lines);
         return NULL;
     }
     lines->text.size = 0;
@@ -252,8 +236,9 @@ static size_t count_items(tp_json_reader list)
 static tp_error *count_list(counter *self, tp_v8_sample_lists lists)
 {
     const tp_v8_recording *recording = self->recording;
-    tp_json_reader samples = enter_list(recording, lists.samples), times = enter_list(recording, lists.times),
-                   lines = enter_list(recording, lists.lines);
+    tp_json_reader samples = tp_document_list_at(&recording->document, lists.samples),
+                   times = tp_document_list_at(&recording->document, lists.times),
+                   lines = tp_document_list_at(&recording->document, lists.lines);
     bool has_times = has_items(recording, lists.times);
     double nanos_each =
         has_times || recording->lists.count > 1 ? 0 : nanos_of_each(recording, (double)count_items(samples));
@@ -293,6 +278,6 @@ tp_error *tp_v8_recording_count(tp_v8_recording *recording, int64_t from_nanos, 
     for (size_t i = 0; i < recording->lists.count; i++)
         TP_TRY(count_list(&self, recording->lists.items[i]));
     // Some writers of the nested layout round the end to whole seconds.
-    bool ends_with_samples = recording->has_end && !recording->is_nested && recording->end_nanos >= self.now_nanos;
-    return tp_sample_clock_stop(clock, ends_with_samples ? &recording->end_nanos : NULL);
+    bool ends_with_samples = recording->has_end && !recording->is_nested;
+    return tp_sample_clock_stop(clock, ends_with_samples ? recording->end_nanos : INT64_MIN);
 }

@@ -4,7 +4,7 @@ import gzip
 import lzma
 from pathlib import Path
 
-from support import memprof
+from support import json_profiles, memprof
 from support.legacy import TEXT_PROFILES, cpu_profile
 from support.listings import symbols
 from support.objects import elf_code_mapping
@@ -62,7 +62,7 @@ def of_each_format():
     packed = perf_recording(*stacks)
     packed.compress()
     proto = labelled_profile().encode()
-    return {name: text.encode() for name, text in TEXT_PROFILES.items()} | {
+    return {name: text.encode() for name, text in (TEXT_PROFILES | json_profiles.SPECIMENS).items()} | {
         "proto-gzip": gzip.compress(proto),
         "proto-xz": lzma.compress(proto, preset=0),
         "proto-zstd": run_program("zstd", "-c", stdin=proto).stdout,

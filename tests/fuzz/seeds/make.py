@@ -19,6 +19,7 @@ LONGEST_SEED = 20000
 MAKERS = {
     "proto": profiles.proto,
     "text": profiles.text,
+    "json": profiles.json,
     "perf": profiles.perf,
     "object": executables.objects,
     "dwarf": executables.dwarf,
