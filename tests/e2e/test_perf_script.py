@@ -53,7 +53,7 @@ def test_call_chains(change):
     assert [name for name, _ in profile.types[1::2]] == ["cpu-clock_event", "sched:sched_switch_event"]
     assert [sample.values for sample in profile.samples] == [[1, 250000, 0, 0], [1, 7, 0, 0], [0, 0, 1, 1]]
     assert [[[frame.name for frame in at.frames] for at in sample.stack] for sample in profile.samples] == [
-        [["inner", "std::vector<int, Größe>::push_back"], ["JS:*<anonymous> (x) a.js:1"], [], []],
+        [["inner", "std::vector<int, Größe>::push_back"], ["JS:*<anonymous> (x) a.js:1"], []],
         [],
         [["__schedule"]],
     ]
@@ -178,6 +178,20 @@ def test_a_cut_anywhere_in_a_sample_is_told_and_invents_nothing(file):
     for size in range(1, len(sample.rstrip()), 2):
         result = run(sample + sample[:size])
         assert proto.parse(result.stdout).stacks() == {"main;write": 5} and "cut short" in result.err, sample[:size]
+
+
+def test_the_kinds_of_core_of_a_hybrid_cpu_add_up():
+    samples = [(1, "atom"), (90, "core")]
+    profile = load("".join(f"app 7 1.000001: {n} cpu_{core}/cycles/P:\n\t{16:>16x} f\n\n" for n, core in samples))
+    column = [name for name, _ in profile.types].index(profile.default_type)
+    assert [(dict(s.labels)["core"], s.values[column]) for s in profile.samples] == [("cpu_atom", 1), ("cpu_core", 90)]
+
+
+def test_waits_add_to_wall_time():
+    samples = [(4, "cpu-clock", "work"), (70, "offcpu-time", "sleep")]
+    profile = load("".join(f"app 7 1.000001: {n} {event}:\n\t{16:>16x} {name}\n\n" for n, event, name in samples))
+    assert [name for name, _ in profile.types[-2:]] == ["off_cpu", "wall"]
+    assert [sample.values[-2:] for sample in profile.samples] == [[0, 4], [70, 70]]
 
 
 def test_disassembly_says_what_the_text_lacks():

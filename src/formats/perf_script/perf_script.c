@@ -1,28 +1,27 @@
 // SPDX-License-Identifier: Apache-2.0
 // perf_script.c - the reader of the text that perf script prints.
 // An address there may be an offset in a file or one in a process, so frames keep the names that perf gave them.
-#include <inttypes.h>
-
 #include "base/buffer.h"
 #include "base/path.h"
 #include "base/sort.h"
 #include "binaries/finding.h"
-#include "formats/perf/naming.h"
+#include "formats/perf/stack_check.h"
+#include "formats/perf/tally.h"
 #include "formats/perf_script/samples.h"
 #include "object/demangle.h"
 
 #define UNNAMED_EVENT "perf"
 
-enum { MICRO_DECIMALS = 6, NANO_DECIMALS = 9 };
+enum { MICRO_DECIMALS = 6, NANO_DECIMALS = 9, KERNEL_CHAIN_LIMIT = 127, HEADER_SIZE = 4096 };
 
 typedef struct {
     const tp_read_context *reader;
     tp_builder *builder;
-    tp_u32_vec stack;          // of the current sample
-    tp_i64_vec values;         // all zero between samples
-    tp_u32_vec event_kinds;    // for each event
-    tp_strings events;         // an event's place is its id less one
-    TP_VEC(bool) has_chains;   // for each event
+    tp_perf_tally tally;
+    tp_perf_stack_check stack_check;
+    tp_strings events;       // an event's place is its id less one
+    TP_VEC(bool) has_chains; // for each event
+    bool has_periods;
     unsigned decimals;         // that times have when none are left out
     tp_strings location_texts; // likewise for locations
     tp_map mapping_by_file;
@@ -33,9 +32,8 @@ typedef struct {
 
 static void script_free(script *s)
 {
-    tp_vec_free(&s->stack);
-    tp_vec_free(&s->values);
-    tp_vec_free(&s->event_kinds);
+    tp_perf_tally_free(&s->tally);
+    tp_perf_stack_check_free(&s->stack_check);
     tp_strings_free(&s->events);
     tp_vec_free(&s->has_chains);
     tp_strings_free(&s->location_texts);
@@ -119,7 +117,7 @@ static tp_error *push_location(script *s, const tp_script_frame_text *texts, siz
     if (id > profile->locations.count)
         TP_TRY(add_location(s, texts, count));
     s->frames_in_mapping.items[profile->locations.items[id - 1].mapping]++;
-    TP_TRY_ALLOC(tp_vec_push(&s->stack, id - 1));
+    TP_TRY_ALLOC(tp_vec_push(&s->tally.stack, id - 1));
     return NULL;
 }
 
@@ -145,79 +143,78 @@ static void note_decimals(script *s, unsigned decimals)
         s->decimals = TP_MAX(s->decimals, decimals) > MICRO_DECIMALS ? NANO_DECIMALS : MICRO_DECIMALS;
 }
 
-static tp_error *add_event(script *s, const tp_script_heading *h, tp_event event)
+static tp_error *find_thread(script *s, const tp_script_heading *h, uint32_t *index)
 {
+    *index = TP_NONE;
+    if (!h->has_tid)
+        return NULL;
     tp_thread thread = {.pid = h->pid, .tid = h->tid};
     TP_TRY(tp_builder_string(s->builder, h->comm, &thread.name));
     thread.process_name = h->has_pid && h->pid == h->tid ? thread.name : 0;
-    uint32_t index = TP_NONE;
-    if (h->has_tid)
-        TP_TRY(tp_builder_thread(s->builder, thread, &index));
-    event.thread = index;
-    return tp_builder_add_event(s->builder, event);
+    return tp_builder_thread(s->builder, thread, index);
+}
+
+// Shortens a chain by the words at its root that are in no file, and so are no callers. Tells how the chain ended.
+static tp_perf_stack_end drop_stray_words(const tp_script_frame_text *frames, size_t *depth)
+{
+    tp_perf_stack_end end = *depth == KERNEL_CHAIN_LIMIT ? TP_PERF_STACK_FULL : TP_PERF_STACK_WHOLE;
+    for (; *depth > 1 && tp_str_ends_with(frames[*depth - 1].frame, "[unknown] ([unknown])"); --*depth) {
+        uint64_t address = tp_script_parse_frame(frames[*depth - 1].frame).address;
+        if (address >> 47 == UINT64_MAX >> 47 && address != UINT64_MAX)
+            break; // of a kernel whose symbols were hidden
+        end = address == UINT64_MAX ? TP_PERF_STACK_LOST : TP_PERF_STACK_STRAY_WORD; // the unwinder's mark
+    }
+    return end;
+}
+
+static bool is_in_kernel(const script *s, size_t frame)
+{
+    return s->builder->profile->locations.items[s->tally.stack.items[frame]].address > INT64_MAX;
+}
+
+static tp_error *check_stack(script *s, uint32_t thread, tp_perf_stack_end end)
+{
+    size_t depth = s->tally.stack.count;
+    if (is_in_kernel(s, depth - 1))
+        return NULL;
+    if (end != TP_PERF_STACK_LOST && (depth == 1 || is_in_kernel(s, depth - 2)))
+        end = TP_PERF_STACK_NO_CALLER;
+    return tp_perf_stack_check_add(&s->stack_check, thread == TP_NONE ? 0 : thread, s->tally.stack.items[depth - 1],
+                                   end);
 }
 
 static tp_error *add_sample(script *s, const tp_script_samples *text)
 {
-    s->stack.count = 0;
     const tp_script_heading *h = &text->heading;
     size_t event = tp_strings_find(&s->events, event_of(h)) - 1;
     // If the event has call chains and this one is empty, the address in the heading is still one of data.
     size_t depth = text->has_chain || !s->has_chains.items[event] ? text->frames.count : 0;
+    tp_perf_stack_end end = drop_stray_words(text->frames.items, &depth);
     for (size_t i = 0, count; i < depth; i += count) {
-        count = count_frames_of_location(text->frames.items + i, text->frames.count - i);
+        count = count_frames_of_location(text->frames.items + i, depth - i);
         TP_TRY(push_location(s, text->frames.items + i, count));
     }
-    uint32_t labels;
-    TP_TRY(
-        tp_perf_thread_labels(s->builder, h->comm, h->has_pid ? &h->pid : NULL, h->has_tid ? &h->tid : NULL, &labels));
-    if (h->has_period && h->period > INT64_MAX)
-        return tp_error_new(TP_ERR_MALFORMED, "a sample's period of %" PRIu64 " is too large", h->period);
-    int64_t period = h->has_period ? (int64_t)h->period : 1, *values = s->values.items + event * TP_PERF_COLUMNS;
-    values[TP_PERF_COUNT_COLUMN] = 1;
-    values[TP_PERF_PERIOD_COLUMN] = period;
-    tp_new_sample sample = {
-        .stack = s->stack.items, .depth = s->stack.count, .labels = labels, .values = s->values.items};
-    uint32_t index;
-    TP_TRY(tp_builder_sum_sample(s->builder, sample, &index));
-    values[TP_PERF_COUNT_COLUMN] = values[TP_PERF_PERIOD_COLUMN] = 0;
-
-    // perf record --off-cpu gives its sums the last times there are, so that they are sorted last.
-    const tp_input *input = tp_builder_input(s->builder);
-    bool has_time = h->has_time && time_of(s, h) <= INT64_MAX;
-    if (!has_time && !input->has_times)
-        return NULL;
-    return add_event(s, h,
-                     (tp_event){.time_nanos = has_time ? (int64_t)time_of(s, h) : input->last_event_nanos,
-                                .value = period,
-                                .sample = index,
-                                .kind = s->event_kinds.items[event]});
-}
-
-static tp_error *add_columns(script *s)
-{
-    const tp_str *events = s->events.texts.items;
-    TP_TRY(tp_perf_name_columns(s->builder, events, s->events.texts.count));
-    TP_TRY_ALLOC(tp_vec_append(&s->values, NULL, s->events.texts.count * TP_PERF_COLUMNS));
-    for (uint32_t i = 0; i < s->events.texts.count; i++) {
-        bool is_running =
-            tp_perf_is_clock(events[i]) ? !tp_str_contains(events[i], "offcpu") : tp_str_contains(events[i], "cycles");
-        tp_event_kind kind = {.value_column = i * TP_PERF_COLUMNS + TP_PERF_PERIOD_COLUMN,
-                              .sum_column = TP_NONE,
-                              .count_column = i * TP_PERF_COLUMNS + TP_PERF_COUNT_COLUMN,
-                              .activity = is_running ? TP_ACTIVITY_RUNNING : TP_ACTIVITY_OTHER};
-        uint32_t index;
-        TP_TRY(tp_builder_event_kind(s->builder, kind, &index));
-        TP_TRY_ALLOC(tp_vec_push(&s->event_kinds, index));
+    tp_perf_occasion occasion = {.time = h->has_time ? time_of(s, h) : 0, .cpu = TP_NONE};
+    TP_TRY(find_thread(s, h, &occasion.thread));
+    TP_TRY(tp_perf_thread_labels(s->builder, h->comm, h->has_pid ? &h->pid : NULL, h->has_tid ? &h->tid : NULL,
+                                 &occasion.labels));
+    if (text->has_chain)
+        TP_TRY(check_stack(s, occasion.thread, end));
+    TP_TRY(tp_perf_tally_count(&s->tally, event, h->has_period ? h->period : 1));
+    if (s->tally.columns.off_cpu != TP_NONE && h->has_period && tp_perf_is_off_cpu(h->event)) {
+        TP_TRY(tp_perf_tally_count_time(&s->tally, s->tally.columns.blocked_kind, h->period));
+        tp_perf_tally_note_time(&s->tally, occasion.time);
+        if (tp_perf_is_time(occasion.time)) // that of the wait's end
+            occasion.time = h->period < occasion.time ? occasion.time - h->period : 1;
     }
-    return NULL;
+    return tp_perf_tally_add(&s->tally, occasion);
 }
 
 // The columns must be known before the first sample is added.
 static tp_error *find_events(script *s, tp_bytes input)
 {
     TP_AUTO_FREE tp_script_samples text = tp_script_samples_of(input);
-    bool found, has_periods = false;
+    bool found, has_waits = false;
     TP_TRY(tp_script_next_sample(&text, &found));
     while (found) {
         tp_string_id id;
@@ -228,7 +225,8 @@ static tp_error *find_events(script *s, tp_bytes input)
         if (id > s->has_chains.count)
             TP_TRY_ALLOC(tp_vec_push(&s->has_chains, false));
         s->has_chains.items[id - 1] |= text.has_chain;
-        has_periods |= text.heading.has_period;
+        s->has_periods |= text.heading.has_period;
+        has_waits |= text.heading.has_period && tp_perf_is_off_cpu(text.heading.event);
         if (text.heading.has_time)
             note_decimals(s, text.heading.decimals);
         TP_TRY(tp_check_cancelled(s->reader->context));
@@ -236,13 +234,8 @@ static tp_error *find_events(script *s, tp_bytes input)
     }
     if (s->events.texts.count == 0)
         return tp_error_new(TP_ERR_MALFORMED, "this output of perf script has no samples");
-    TP_TRY(add_columns(s));
-
-    // Each sample then counts as one event, which is no nanosecond.
-    tp_profile *profile = s->builder->profile;
-    for (size_t i = 0; !has_periods && i < profile->sample_types.count; i++)
-        profile->period_type.unit = profile->sample_types.items[i].unit = profile->sample_types.items[0].unit;
-    return NULL;
+    return tp_perf_columns_lay_out(&s->tally.columns, s->builder, s->events.texts.items, s->events.texts.count,
+                                   has_waits ? TP_PERF_WAITS_SAMPLED : TP_PERF_WAITS_UNTIMED);
 }
 
 static tp_error *add_samples(script *s, tp_bytes input)
@@ -285,9 +278,18 @@ static void choose_main_program(script *s)
         tp_perf_move_mapping_first(profile, best);
 }
 
+// From the comments of --header, or empty.
+static tp_str host_of(tp_bytes input)
+{
+    tp_str before, after, host = TP_STR("");
+    if (tp_str_cut(tp_str_head(tp_bytes_as_str(input), HEADER_SIZE), "# hostname : ", &before, &after))
+        tp_str_next_word(&after, &host);
+    return host;
+}
+
 static tp_error *read_script(const tp_read_context *reader, tp_bytes input, tp_builder *into)
 {
-    TP_CLEANUP(script_free) script s = {.reader = reader, .builder = into};
+    TP_CLEANUP(script_free) script s = {.reader = reader, .builder = into, .tally.builder = into};
     size_t size = input.size;
     TP_TRY(tp_script_whole_size(reader->context, input, &input.size));
     if (input.size < size)
@@ -295,8 +297,13 @@ static tp_error *read_script(const tp_read_context *reader, tp_bytes input, tp_b
                                  input.size));
     TP_TRY(find_events(&s, input));
     TP_TRY(add_samples(&s, input));
-    tp_input *facts = tp_builder_input(into);
-    into->profile->duration_nanos = facts->duration_nanos = facts->last_event_nanos - facts->first_event_nanos;
+    TP_TRY(tp_perf_tally_finish(&s.tally, host_of(input)));
+    TP_TRY(tp_perf_stack_check_finish(&s.stack_check, into));
+    tp_profile *profile = into->profile;
+    tp_perf_columns_choose_default(&s.tally.columns, profile, s.events.texts.items);
+    // Each sample then counts as one event, which is no nanosecond.
+    for (size_t i = 0; !s.has_periods && i < profile->sample_types.count; i++)
+        profile->period_type.unit = profile->sample_types.items[i].unit = profile->sample_types.items[0].unit;
     choose_main_program(&s);
     return NULL;
 }
