@@ -70,6 +70,8 @@ TEST(plain_cxx_names_are_shortened)
     check_name("A<int>::f(int)", TP_DEMANGLE_TEMPLATES, "A<int>::f");
     check_name("A<int>::f(int)", TP_DEMANGLE_FULL, "A<int>::f(int)");
     check_name("A<int>::operator->()<x>", TP_DEMANGLE_SHORT, "A::operator->");
+    check_name("f<(anonymous namespace)::A, main(int)::<lambda(int)> >", TP_DEMANGLE_TEMPLATES,
+               "f<(anonymous namespace)::A, main::<lambda> >");
     check_name("operator()<int>", TP_DEMANGLE_SHORT, "operator()");
     check_name("operator< <int>", TP_DEMANGLE_SHORT, "operator<");
     check_name("operator*<int>", TP_DEMANGLE_SHORT, "operator*");

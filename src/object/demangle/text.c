@@ -128,6 +128,19 @@ static size_t kept_part_length(tp_str text, size_t at)
     return tp_is_one_of(rest.data[0], " ~*&");
 }
 
+// pprof: within template arguments that are kept, functions lose their parameters too.
+static void put_without_parameters(tp_str arguments, tp_buffer *out)
+{
+    for (size_t at = 0, length; at < arguments.size; at += length) {
+        tp_str rest = tp_str_skip(arguments, at);
+        size_t kept = tp_is_one_of(rest.data[0], "{[") ? 1 : kept_part_length(arguments, at);
+        size_t dropped = !kept && rest.data[0] == '(' ? group_length(rest, ')') : 0;
+        length = kept + dropped ? kept + dropped : rest.data[0] == '(' ? rest.size : 1;
+        if (!dropped)
+            tp_put(out, tp_str_head(rest, length));
+    }
+}
+
 // Parameters and template arguments follow a name directly. Brackets elsewhere, like dots and single colons, show
 // another language, where they tell functions apart: Python's py::<module>, Java's Cart::<init>, Rust's <A as B>::f.
 static bool put_shortened(tp_str name, tp_demangle_mode mode, tp_buffer *out)
@@ -146,7 +159,9 @@ static bool put_shortened(tp_str name, tp_demangle_mode mode, tp_buffer *out)
         }
         if (!length)
             return false;
-        if (is_kept)
+        if (is_kept && rest.data[0] == '<')
+            put_without_parameters(tp_str_head(rest, length), out);
+        else if (is_kept)
             tp_put(out, tp_str_head(rest, length));
         else if (name.data[at - 1] == ' ' && !out->error)
             out->size--; // of "operator< <int>"
