@@ -115,6 +115,7 @@ TEST(spellings_of_other_tools_are_demangled)
          "<shop::Cart as core::clone::Clone>::clone"},
         {"shop::run::_$u7b$$u7b$closure$u7d$$u7d$", "shop::run::{{closure}}"},
         {"shop::total::h372655d96dbeb248.llvm.77", "shop::total"},
+        {"std::__rust_begin::h372655d96dbeb248 (.llvm.77)", "std::__rust_begin"},
         {"shop`shop::total::h372655d96dbeb248", "shop`shop::total"},
         {"shop`_RNvNtCs4fqI2P2rA04_4shop4cart5total", "shop`shop::cart::total"},
         {"libc++.1.dylib`_ZN3foo3barEv", "libc++.1.dylib`foo::bar"},

@@ -331,6 +331,20 @@ TEST(a_line_program_may_define_its_files)
     assert_int_equal(f.warnings.size, 0);
 }
 
+TEST(the_lines_that_v8_gives_to_perf_inject_are_moved_back)
+{
+    for (int is_v8 = 0; is_v8 < 2; is_v8++) {
+        FIXTURE(.version = 2);
+        test_line_set_address(&f.d, &f.program, TEST_TEXT_START);
+        test_line_sequence(&f.d, &f.program, TEST_TEXT_START + 0x40, TEST_TEXT_START + 0x60, 1, 7);
+        test_dwarf_begin_unit(&f.d, LINES(test_dwarf_lines(&f.d, &f.program)));
+        test_dwarf_end_unit(&f.d);
+        test_elf_symbol(&f.d.elf, (test_symbol){is_v8 ? "JS:*total" : "py::total", 1, TEST_TEXT_START, 0x100});
+        assert_int_equal(resolve(&f, TEST_TEXT_START + 0x10).frames->line, is_v8 ? 7 : 0);
+        assert_int_equal(resolve(&f, TEST_TEXT_START + 0x50).frames->line, is_v8 ? 0 : 7);
+    }
+}
+
 TEST(a_damaged_line_table_leaves_the_names)
 {
     FIXTURE(.version = 5);
@@ -502,6 +516,7 @@ int main(void)
         cmocka_unit_test(damage_costs_only_its_unit),
         cmocka_unit_test(zeros_after_the_entries_of_a_unit_are_no_damage),
         cmocka_unit_test(a_line_program_may_define_its_files),
+        cmocka_unit_test(the_lines_that_v8_gives_to_perf_inject_are_moved_back),
         cmocka_unit_test(a_damaged_line_table_leaves_the_names),
         cmocka_unit_test(a_circle_of_origins_is_damage),
         cmocka_unit_test(the_inline_depth_is_limited),

@@ -3,6 +3,7 @@
 #include "analysis/listing/steps.h"
 #include "base/path.h"
 #include "base/sort.h"
+#include "profile/placeholder.h"
 #include "sources/trim.h"
 
 typedef struct {
@@ -73,6 +74,8 @@ static tp_error *match_pattern(gatherer *g)
     bool broadly = listing->options.kind == TP_LISTING_SOURCE_AND_CODE;
     for (size_t i = 0; i < profile->functions.count; i++) {
         const tp_function *function = &profile->functions.items[i];
+        if (!broadly && tp_function_has_placeholder(profile, function, NULL))
+            continue; // it has instructions, but no lines
         if (listing->function_uses[i])
             TP_TRY(add_text(g, function->name, function->name));
         if (listing->function_uses[i] && broadly && function->system_name)

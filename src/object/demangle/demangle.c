@@ -82,7 +82,7 @@ static bool demangle_spelling_of_profile(tp_str name, tp_demangle_mode mode, tp_
     tp_str function = tp_str_skip(name, prefix);
     tp_put(out, tp_str_head(name, prefix));
     if ((prefix && demangle_symbol_or_stub(function, mode, out)) ||
-        (tp_is_half_demangled_rust(function) && tp_finish_demangling_rust(function, mode, out)))
+        (tp_is_half_demangled_rust(function) && tp_finish_demangling_rust(function, out)))
         return true;
     out->size = start;
     return false;

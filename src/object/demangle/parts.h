@@ -25,7 +25,7 @@ bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out);
 // Older perf and DTrace take a legacy Rust symbol for C++, and leave its escapes and its hash.
 bool tp_is_half_demangled_rust(tp_str name);
 // As above, for such a name. It need not end in NUL.
-bool tp_finish_demangling_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out);
+bool tp_finish_demangling_rust(tp_str name, tp_buffer *out);
 
 // Appends a readable C++ name without what the mode leaves out. For any other name it gives false, and appends nothing.
 bool tp_shorten_plain_cxx(tp_str name, tp_demangle_mode mode, tp_buffer *out);

@@ -87,11 +87,20 @@ bool tp_demangle_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out)
     return true;
 }
 
-// Removes "::h0123456789abcdef", and what LLVM may have put after it.
+// Without LLVM's ".llvm.123", which its demangler writes as " (.llvm.123)".
+static tp_str without_llvm_suffix(tp_str name)
+{
+    tp_str stem = tp_str_head(name, tp_str_find(name, TP_STR(".llvm.")));
+    if (stem.size < name.size)
+        tp_str_eat_suffix(&stem, " (");
+    return stem;
+}
+
+// Removes "::h0123456789abcdef".
 static bool eat_hash(tp_str *name)
 {
     enum { DIGITS = 16 };
-    tp_str rest = tp_str_head(*name, tp_str_find(*name, TP_STR(".llvm.")));
+    tp_str rest = *name;
     if (rest.size <= DIGITS)
         return false;
     for (size_t i = rest.size - DIGITS; i < rest.size; i++)
@@ -106,16 +115,19 @@ static bool eat_hash(tp_str *name)
 
 bool tp_is_half_demangled_rust(tp_str name)
 {
+    if (name.size > TP_MAX_MANGLED_SIZE || !tp_str_contains(name, "::"))
+        return false;
+    name = without_llvm_suffix(name);
     for (size_t i = 0; i < name.size; i++)
         if (!tp_is_alphanumeric(name.data[i]) && !tp_is_one_of(name.data[i], "_$.:"))
             return false;
-    return name.size <= TP_MAX_MANGLED_SIZE && tp_str_contains(name, "::") &&
-           (eat_hash(&name) || tp_str_contains(name, "$LT$") || tp_str_contains(name, "$u7b$"));
+    return eat_hash(&name) || tp_str_contains(name, "$LT$") || tp_str_contains(name, "$u7b$");
 }
 
 // It is mangled again, with a hash that libiberty accepts.
-bool tp_finish_demangling_rust(tp_str name, tp_demangle_mode mode, tp_buffer *out)
+bool tp_finish_demangling_rust(tp_str name, tp_buffer *out)
 {
+    name = without_llvm_suffix(name);
     eat_hash(&name);
     TP_AUTO_BUFFER mangled = {0};
     tp_puts(&mangled, "_ZN");
@@ -128,7 +140,7 @@ bool tp_finish_demangling_rust(tp_str name, tp_demangle_mode mode, tp_buffer *ou
         name = tp_str_skip(name, identifier.size + strlen("::"));
     }
     tp_puts(&mangled, "17h0123456789abcdefE");
-    bool printed = demangle_legacy(tp_str_of(tp_buffer_cstring(&mangled)), mode, out);
+    bool printed = print_name(tp_buffer_cstring(&mangled), out);
     tp_buffer_fail(out, tp_buffer_finish(&mangled));
     return printed;
 }

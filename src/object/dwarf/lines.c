@@ -210,6 +210,7 @@ static tp_error *build(tp_dwarf_file *file, uint64_t offset, tp_line_table *tabl
     if (c.failed)
         return tp_dwarf_malformed("the line program cannot be read");
     TP_TRY_ALLOC(tp_sort_by_key(table->sequences.items, table->sequences.count, sizeof(tp_line_sequence)));
+    tp_line_table_undo_v8_shift(table);
     return NULL;
 }
 

@@ -56,6 +56,9 @@ TP_MUST_USE tp_error *tp_line_table_read_header(const tp_dwarf_file *file, uint6
 // Adds a file that the program itself defines, as those of `perf inject --jit` do. Damage is returned as an error.
 TP_MUST_USE tp_error *tp_line_table_define_file(tp_line_table *table, tp_cursor operands);
 
+// For a table that has just been indexed. It changes only one that `perf inject --jit` wrote for V8.
+void tp_line_table_undo_v8_shift(tp_line_table *table);
+
 // The sequences that hold the address: several if functions were folded. Returns their count.
 size_t tp_line_table_sequences(const tp_line_table *table, uint64_t address, const tp_line_sequence **first);
 tp_line_row tp_line_table_row(const tp_line_table *table, const tp_line_sequence *sequence, uint64_t address);
