@@ -56,6 +56,10 @@ tp_error *tp_native_function(tp_builder *into, tp_string_id name, tp_string_id f
     // Shortening drops what is in angle brackets, which in Rust's "<Cart as Clone>::clone" is the type.
     tp_str text = tp_profile_string(into->profile, name);
     bool is_rust = tp_str_starts_with(text, "<") || tp_str_contains(text, "::<impl ");
-    return tp_builder_function(into, (tp_function){.name = name, .system_name = is_rust ? 0 : name, .file = file},
-                               function);
+    tp_function added = {.name = name, .system_name = is_rust ? 0 : name, .file = file};
+    // Shortening knows a name for C++ by its scope or its template, which "parse(int)" lacks.
+    tp_str before = tp_str_head(text, tp_str_find_byte(text, '('));
+    if (before.size && before.size < text.size && !tp_str_has_byte(before, ':') && !tp_str_has_byte(before, '<'))
+        TP_TRY(tp_builder_string(into, before, &added.name));
+    return tp_builder_function(into, added, function);
 }

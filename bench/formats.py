@@ -1,0 +1,120 @@
+#!/usr/bin/env python3
+"""Measures `-top` on large files of other profilers, in CPU time, beside each format's own tool.
+
+Each input is a short recording of a real program, repeated to the size that is needed. It is made once and kept in the
+work folder. Each figure is the least of several runs. The exit status is 1 if a target is missed.
+"""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str  # of the input's file too
+    make: Callable[[Path], bytes]  # gets a scratch folder
+    peer: tuple[str, ...] = ()  # the input's path is added
+    speedup: float = 0  # the least ratio of the peer's CPU time to ours
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mib: float
+
+
+def run(*command: str | Path, folder: Path, stdin: bytes = b"") -> bytes:
+    return subprocess.run(command, cwd=folder, input=stdin, capture_output=True, check=True).stdout
+
+
+def jfr(folder: Path) -> bytes:
+    """50 MB of chunks, each a recording of javac with the JDK's settings for profiling and a sample each millisecond."""
+    body = "return java.util.stream.Stream.of(1, 2).map(n -> n + %d).filter(n -> n > 1).toList();"
+    methods = "\n".join(f"Object f{n}() {{ {body % n} }}" for n in range(1500))
+    (folder / "Large.java").write_text(f"class Large {{\n{methods}\n}}\n")
+    recording = "-J-XX:StartFlightRecording=settings=profile,jdk.ExecutionSample#period=1ms,filename=javac.jfr"
+    run("javac", recording, "-J-XX:TieredStopAtLevel=1", "Large.java", folder=folder)
+    chunk = (folder / "javac.jfr").read_bytes()
+    return chunk * math.ceil(50e6 / len(chunk))
+
+
+def heaptrack(folder: Path) -> bytes:
+    """Five million allocations: those of Python as it starts, replayed again and again."""
+    command = ["env", "PYTHONMALLOC=malloc", "heaptrack", "-o", "python", sys.executable, "-c", "import argparse, json"]
+    run(*command, folder=folder)
+    text = run("zstd", "-dc", next(folder.glob("python.*")), folder=folder)
+    start, mark, trailer = text.rpartition(b"\n# strings:")
+    events = b"".join(re.findall(rb"^[+-] \w+\n", start, re.MULTILINE))
+    repeats = math.ceil(5e6 / events.count(b"+")) - 1
+    return run("zstd", "-c", folder=folder, stdin=start + events * repeats + mark + trailer)
+
+
+CASES = [
+    Case("javac.jfr", jfr, peer=("jfr", "view", "hot-methods"), speedup=20),
+    Case("python.heaptrack.zst", heaptrack, peer=("heaptrack_print",), speedup=3),
+]
+
+
+def prepared(case: Case, work: Path) -> Path:
+    path = work / case.name
+    if not path.exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            path.write_bytes(case.make(Path(scratch)))
+    return path
+
+
+def measure(command: list[str | Path], work: Path, repeats: int) -> Cost:
+    costs = []
+    for _ in range(repeats):
+        run("./measure", "usage", "300", "8192", *command, folder=work)
+        status, _, seconds, kib = (work / "usage").read_text().split()
+        if status != "ok":
+            raise SystemExit(f"{command[0]}: {status}")
+        costs.append(Cost(float(seconds), float(kib) / 1024))
+    return Cost(min(cost.seconds for cost in costs), min(cost.mib for cost in costs))
+
+
+def report(case: Case, trueprof: Path, work: Path, repeats: int) -> bool:
+    path = prepared(case, work)
+    ours = measure([trueprof, "-top", path], work, repeats)
+    figures = f"{case.name}: {path.stat().st_size / 1e6:.1f} MB in {ours.seconds:.3f} s and {ours.mib:.0f} MiB"
+    peer = measure([*case.peer, path], work, repeats)
+    holds = peer.seconds >= case.speedup * ours.seconds
+    figures += f"; {' '.join(case.peer)} takes {peer.seconds:.2f} s and {peer.mib:.0f} MiB"
+    figures += f", {peer.seconds / ours.seconds:.1f} times as long (target {case.speedup:g})"
+    print(f"{'ok    ' if holds else 'MISSED'} {figures}", flush=True)
+    return holds
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trueprof", type=Path)
+    parser.add_argument("--only", default="", help="a pattern for the cases to measure")
+    parser.add_argument("--jdk", type=Path, help="a JDK of version 21 or later, if the one on the PATH is older")
+    parser.add_argument("--work", type=Path, default=HERE.parent / "build/bench/formats")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    if options.jdk:
+        os.environ["PATH"] = f"{options.jdk.resolve()}/bin:{os.environ['PATH']}"
+    work = options.work.resolve()
+    work.mkdir(parents=True, exist_ok=True)
+    run("cc", "-O2", "-o", "measure", HERE / "measure.c", folder=work)
+    cases = [case for case in CASES if re.search(options.only, case.name)]
+    verdicts = [report(case, options.trueprof.resolve(), work, options.repeats) for case in cases]
+    return int(not all(verdicts))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
