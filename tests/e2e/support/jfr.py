@@ -46,7 +46,9 @@ def integer(value):
 def framed(type_id, body):
     """An event. Its size has four bytes, as the JDK pads it."""
     size = 4 + len(integer(type_id)) + len(body)
-    return bytes([size & 127 | 128, size >> 7 & 127 | 128, size >> 14 & 127 | 128, size >> 21]) + integer(type_id) + body
+    return (
+        bytes([size & 127 | 128, size >> 7 & 127 | 128, size >> 14 & 127 | 128, size >> 21]) + integer(type_id) + body
+    )
 
 
 def parsed(fields):
