@@ -40,7 +40,7 @@ def run(*command: str | Path, folder: Path, stdin: bytes = b"") -> bytes:
 
 
 def jfr(folder: Path) -> bytes:
-    """50 MB of chunks, each a recording of javac with the JDK's settings for profiling and a sample each millisecond."""
+    """50 MB of chunks, each a recording of javac with the profiling settings and a sample each millisecond."""
     body = "return java.util.stream.Stream.of(1, 2).map(n -> n + %d).filter(n -> n > 1).toList();"
     methods = "\n".join(f"Object f{n}() {{ {body % n} }}" for n in range(1500))
     (folder / "Large.java").write_text(f"class Large {{\n{methods}\n}}\n")
