@@ -242,7 +242,7 @@ static tp_error *count_list(counter *self, tp_v8_sample_lists lists)
     bool has_times = has_items(recording, lists.times);
     double nanos_each =
         has_times || recording->lists.count > 1 ? 0 : nanos_of_each(recording, (double)count_items(samples));
-    for (uint32_t node, line; tp_json_next_item(&samples);) {
+    for (uint32_t node = 0, line = 0; tp_json_next_item(&samples);) {
         TP_TRY(read_sample(self, &samples, &lines, &node, &line));
         if (!has_times) {
             TP_TRY(count_untimed(self, node, line, 1, nanos_each));
