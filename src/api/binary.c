@@ -70,7 +70,8 @@ tp_error *tp_api_copy_sized(const void *theirs, void *ours, size_t our_size, con
 
 static tp_context context_for(const trueprof_open_options *options)
 {
-    tp_context context = {TP_DEFAULT_LIMITS, options->threads, .warn = options->warn, .listener = options->listener};
+    tp_context context = {
+        .limits = TP_DEFAULT_LIMITS, .threads = options->threads, .warn = options->warn, .listener = options->listener};
     if (options->max_decompressed_size)
         context.limits.decompressed_size = (int64_t)TP_MIN(options->max_decompressed_size, (uint64_t)INT64_MAX);
     if (options->max_inline_depth)

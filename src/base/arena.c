@@ -42,7 +42,7 @@ static void *take(tp_arena *arena, size_t size, size_t alignment)
         if (!data)
             return NULL;
         ASAN_POISON_MEMORY_REGION(data, block_size);
-        *arena = (tp_arena){arena->blocks, data, data + block_size, block_size};
+        *arena = (tp_arena){.blocks = arena->blocks, .next = data, .end = data + block_size, .block_size = block_size};
         padding = 0;
     }
     char *start = arena->next + padding;

@@ -13,7 +13,12 @@ typedef struct {
 
 static inline tp_cursor tp_cursor_of(tp_bytes bytes, bool big_endian)
 {
-    return (tp_cursor){bytes.data, bytes.size ? bytes.data + bytes.size : bytes.data, false, big_endian};
+    return (tp_cursor){
+        .pos = bytes.data,
+        .end = bytes.size ? bytes.data + bytes.size : bytes.data,
+        .failed = false,
+        .big_endian = big_endian,
+    };
 }
 
 static inline size_t tp_cursor_left(const tp_cursor *c)
@@ -50,7 +55,7 @@ static inline tp_cursor tp_cursor_take(tp_cursor *c, uint64_t size)
     const uint8_t *start = c->pos;
     if (!tp_cursor_skip(c, size))
         return *c;
-    return (tp_cursor){start, c->pos, c->failed, c->big_endian};
+    return (tp_cursor){.pos = start, .end = c->pos, .failed = c->failed, .big_endian = c->big_endian};
 }
 
 // A cursor over `bytes` from `offset` on; failed if that is past the end.

@@ -43,7 +43,7 @@ bool tp_index_reserve(tp_index *index, size_t extra)
     if (index->slots && index->count + extra <= (index->mask + 1) / 2)
         return true;
     size_t size = slots_for(index->count + extra);
-    tp_index grown = {zeroed_slots(size, sizeof(tp_index_slot)), size - 1, index->count};
+    tp_index grown = {.slots = zeroed_slots(size, sizeof(tp_index_slot)), .mask = size - 1, .count = index->count};
     if (!grown.slots)
         return false;
     for (size_t i = 0; index->slots && i <= index->mask; i++)
@@ -80,7 +80,7 @@ static tp_map_slot *slot_of(const tp_map *map, uint64_t key)
 static bool grow_map(tp_map *map)
 {
     size_t size = slots_for(map->count + 1);
-    tp_map grown = {zeroed_slots(size, sizeof(tp_map_slot)), size - 1, map->count};
+    tp_map grown = {.slots = zeroed_slots(size, sizeof(tp_map_slot)), .mask = size - 1, .count = map->count};
     if (!grown.slots)
         return false;
     for (size_t i = 0; map->slots && i <= map->mask; i++)

@@ -52,7 +52,7 @@ typedef struct {
 
 static inline tp_probe tp_index_probe(const tp_index *index, uint64_t hash)
 {
-    return (tp_probe){index, (uint32_t)hash & index->mask, (uint32_t)hash};
+    return (tp_probe){.index = index, .at = (uint32_t)hash & index->mask, .hash = (uint32_t)hash};
 }
 
 // The next record that may have the hash, or TP_NONE.

@@ -60,7 +60,7 @@ static tp_error *collect_output(const tp_context *context, int fd, tp_buffer *ou
 {
     for (;;) {
         TP_TRY(tp_check_cancelled(context));
-        if (poll(&(struct pollfd){fd, POLLIN, 0}, 1, POLL_MILLISECONDS) <= 0)
+        if (poll(&(struct pollfd){.fd = fd, .events = POLLIN, .revents = 0}, 1, POLL_MILLISECONDS) <= 0)
             continue;
         char *room = tp_buffer_room(out, READ_SIZE);
         if (!room)
@@ -87,7 +87,8 @@ static tp_error *failure(const char *program, int status, int errors_fd)
 tp_error *tp_process_run(const tp_context *context, const char *const *argv, tp_bytes input, tp_buffer *out)
 {
     TP_CLEANUP(close_channels)
-    channels open = {memfd_create("input", MFD_CLOEXEC), {-1, -1}, memfd_create("errors", MFD_CLOEXEC)};
+    channels open = {
+        .input = memfd_create("input", MFD_CLOEXEC), .output = {-1, -1}, .errors = memfd_create("errors", MFD_CLOEXEC)};
     if (open.input < 0 || open.errors < 0 || pipe2(open.output, O_CLOEXEC))
         return tp_error_errno("cannot run %s", argv[0]);
     TP_TRY(tp_write_all(open.input, input));

@@ -80,7 +80,9 @@ bool tp_rank_texts(const tp_str *texts, uint32_t count, uint32_t *ranks)
             for (size_t i = first; i < end; i++)
                 ranks[members[i].index] = (uint32_t)(tied.first + first);
             bool goes_on = end - first > 1 && (uint8_t)members[first].key > KEY_BYTES;
-            if (goes_on && !tp_vec_push(&ties, (tie){tied.first + first, end - first, tied.offset + KEY_BYTES}))
+            if (goes_on &&
+                !tp_vec_push(
+                    &ties, (tie){.first = tied.first + first, .count = end - first, .offset = tied.offset + KEY_BYTES}))
                 return false;
         }
     }

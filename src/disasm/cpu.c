@@ -9,7 +9,13 @@ static tp_disasm_cpu arm_cpu(const tp_object *object, bool thumb)
     bool big = object->big_endian && !(object->machine_flags & EF_ARM_BE8);
     const char *triple = big ? (thumb ? "thumbebv8a-linux-gnueabihf" : "armebv8a-linux-gnueabihf")
                              : (thumb ? "thumbv8a-linux-gnueabihf" : "armv8a-linux-gnueabihf");
-    return (tp_disasm_cpu){thumb ? TP_ISA_THUMB : TP_ISA_ARM, false, big, triple, "arm-linux-gnueabihf", "@"};
+    return (tp_disasm_cpu){
+        .isa = thumb ? TP_ISA_THUMB : TP_ISA_ARM,
+        .big_endian = big,
+        .triple = triple,
+        .gnu_prefix = "arm-linux-gnueabihf",
+        .comment = "@",
+    };
 }
 
 static tp_disasm_cpu powerpc_cpu(const tp_object *object)
@@ -17,7 +23,14 @@ static tp_disasm_cpu powerpc_cpu(const tp_object *object)
     bool wide = object->machine == EM_PPC64, big = object->big_endian;
     const char *triple = wide ? (big ? "powerpc64-linux-gnu" : "powerpc64le-linux-gnu")
                               : (big ? "powerpc-linux-gnu" : "powerpcle-linux-gnu");
-    return (tp_disasm_cpu){TP_ISA_POWERPC, wide, big, triple, triple, "#"};
+    return (tp_disasm_cpu){
+        .isa = TP_ISA_POWERPC,
+        .is_64_bit = wide,
+        .big_endian = big,
+        .triple = triple,
+        .gnu_prefix = triple,
+        .comment = "#",
+    };
 }
 
 bool tp_cpu_of(const tp_object *object, bool thumb, tp_disasm_cpu *out)
@@ -25,27 +38,56 @@ bool tp_cpu_of(const tp_object *object, bool thumb, tp_disasm_cpu *out)
     bool wide = object->word_size == 8;
     switch (object->machine) {
     case EM_X86_64:
-        *out = (tp_disasm_cpu){TP_ISA_X86, true, false, "x86_64-linux-gnu", "x86_64-linux-gnu", "#"};
+        *out = (tp_disasm_cpu){
+            .isa = TP_ISA_X86,
+            .is_64_bit = true,
+            .triple = "x86_64-linux-gnu",
+            .gnu_prefix = "x86_64-linux-gnu",
+            .comment = "#",
+        };
         return true;
     case EM_386:
-        *out = (tp_disasm_cpu){TP_ISA_X86, false, false, "i686-linux-gnu", "i686-linux-gnu", "#"};
+        *out = (tp_disasm_cpu){
+            .isa = TP_ISA_X86,
+            .triple = "i686-linux-gnu",
+            .gnu_prefix = "i686-linux-gnu",
+            .comment = "#",
+        };
         return true;
     case EM_AARCH64:
-        *out = (tp_disasm_cpu){TP_ISA_AARCH64, true, false, "aarch64-linux-gnu", "aarch64-linux-gnu", "//"};
+        *out = (tp_disasm_cpu){
+            .isa = TP_ISA_AARCH64,
+            .is_64_bit = true,
+            .triple = "aarch64-linux-gnu",
+            .gnu_prefix = "aarch64-linux-gnu",
+            .comment = "//",
+        };
         return true;
     case EM_ARM:
         *out = arm_cpu(object, thumb);
         return true;
     case EM_RISCV:
-        *out = (tp_disasm_cpu){TP_ISA_RISCV,        wide, false, wide ? "riscv64-linux-gnu" : "riscv32-linux-gnu",
-                               "riscv64-linux-gnu", "#"};
+        *out = (tp_disasm_cpu){
+            .isa = TP_ISA_RISCV,
+            .is_64_bit = wide,
+            .triple = wide ? "riscv64-linux-gnu" : "riscv32-linux-gnu",
+            .gnu_prefix = "riscv64-linux-gnu",
+            .comment = "#",
+        };
         return true;
     case EM_PPC:
     case EM_PPC64:
         *out = powerpc_cpu(object);
         return true;
     case EM_S390:
-        *out = (tp_disasm_cpu){TP_ISA_S390, wide, true, "s390x-linux-gnu", "s390x-linux-gnu", "#"};
+        *out = (tp_disasm_cpu){
+            .isa = TP_ISA_S390,
+            .is_64_bit = wide,
+            .big_endian = true,
+            .triple = "s390x-linux-gnu",
+            .gnu_prefix = "s390x-linux-gnu",
+            .comment = "#",
+        };
         return true;
     default:
         return false;

@@ -44,7 +44,14 @@ tp_error *tp_code_find_symbol(const tp_context *context, const tp_code *code, ui
         TP_TRY(tp_go_table_find(context, table, address, &frames));
     const tp_go_frame *outer = frames.count ? &frames.items[frames.count - 1] : NULL;
     if (outer && outer->entry <= address && address < outer->end)
-        *out = (tp_symbol){outer->entry, outer->end - outer->entry, outer->end, outer->function, "", .code = true};
+        *out = (tp_symbol){
+            .address = outer->entry,
+            .size = outer->end - outer->entry,
+            .end = outer->end,
+            .name = outer->function,
+            .module = "",
+            .code = true,
+        };
     return NULL;
 }
 
@@ -183,7 +190,7 @@ static tp_error *collect(void *receiver, const tp_decoded *given)
     if (!cpu->is_64_bit)
         decoded.target &= UINT32_MAX;
     const uint8_t *bytes = c->job->bytes.data + (decoded.address - c->job->address);
-    tp_instruction instruction = {decoded.address, decoded.size, .target = decoded.target};
+    tp_instruction instruction = {.address = decoded.address, .size = decoded.size, .target = decoded.target};
     instruction.is_branch = decoded.target_kind == TP_TARGET_BRANCH && !is_unlinked(d->code.object, &decoded);
 
     d->text.size = 0;
@@ -217,8 +224,9 @@ static tp_error *decode_stretch(tp_disassembler *d, tp_code_mark mark, tp_bytes 
 {
     tp_disasm_cpu cpu;
     tp_cpu_of(d->code.object, mark.kind == TP_MARK_THUMB, &cpu);
-    tp_decode_job job = {&cpu, mark.address, bytes, d->intel_syntax, collect};
-    job.receiver = &(collector){d, &job, arena, out};
+    tp_decode_job job = {
+        .cpu = &cpu, .address = mark.address, .bytes = bytes, .intel_syntax = d->intel_syntax, .take = collect};
+    job.receiver = &(collector){.disassembler = d, .job = &job, .arena = arena, .out = out};
     if (mark.kind == TP_MARK_DATA)
         return collect_data(&job);
     if (d->llvm)

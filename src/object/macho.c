@@ -20,16 +20,16 @@ static const struct {
     uint16_t machine;
     const char *name;
 } cpus[] = {
-    {0x01000007, 8, EM_X86_64, "x86_64h"},
-    {0x01000007, -1, EM_X86_64, "x86_64"},
-    {0x0100000c, 2, EM_AARCH64, "arm64e"},
-    {0x0100000c, -1, EM_AARCH64, "arm64"},
-    {0x0200000c, -1, EM_AARCH64, "arm64_32"},
-    {7, -1, EM_386, "i386"},
-    {12, 9, EM_ARM, "armv7"},
-    {12, -1, EM_ARM, "arm"},
-    {18, -1, EM_PPC, "ppc"},
-    {0x01000012, -1, EM_PPC64, "ppc64"},
+    {.cpu = 0x01000007, .subtype = 8, .machine = EM_X86_64, .name = "x86_64h"},
+    {.cpu = 0x01000007, .subtype = -1, .machine = EM_X86_64, .name = "x86_64"},
+    {.cpu = 0x0100000c, .subtype = 2, .machine = EM_AARCH64, .name = "arm64e"},
+    {.cpu = 0x0100000c, .subtype = -1, .machine = EM_AARCH64, .name = "arm64"},
+    {.cpu = 0x0200000c, .subtype = -1, .machine = EM_AARCH64, .name = "arm64_32"},
+    {.cpu = 7, .subtype = -1, .machine = EM_386, .name = "i386"},
+    {.cpu = 12, .subtype = 9, .machine = EM_ARM, .name = "armv7"},
+    {.cpu = 12, .subtype = -1, .machine = EM_ARM, .name = "arm"},
+    {.cpu = 18, .subtype = -1, .machine = EM_PPC, .name = "ppc"},
+    {.cpu = 0x01000012, .subtype = -1, .machine = EM_PPC64, .name = "ppc64"},
 };
 
 typedef struct {

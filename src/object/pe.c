@@ -83,14 +83,16 @@ static tp_error *read_section(tp_object *object, tp_cursor c, uint32_t alignment
     out->code = flags & SECTION_CODE;
     out->writable = flags & SECTION_WRITABLE;
     uint64_t file_size = out->offset ? TP_MIN(out->size, padded_size) : 0;
-    *segment = (tp_segment){out->address,
-                            out->size,
-                            out->offset,
-                            file_size,
-                            alignment,
-                            .readable = flags & SECTION_READABLE,
-                            .writable = out->writable,
-                            .executable = out->code};
+    *segment = (tp_segment){
+        .address = out->address,
+        .memory_size = out->size,
+        .offset = out->offset,
+        .file_size = file_size,
+        .alignment = alignment,
+        .readable = flags & SECTION_READABLE,
+        .writable = out->writable,
+        .executable = out->code,
+    };
     tp_section_locate(object, out, file_size);
     TP_TRY(tp_section_unwrap_zdebug(object, out));
     out->loaded = strncmp(out->name, ".debug_", strlen(".debug_")) != 0;

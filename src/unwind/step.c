@@ -69,13 +69,15 @@ const tp_step *tp_step_from_row(tp_arena *arena, const tp_cfi_row *row)
 
 void tp_row_at_function_entry(const tp_cpu *cpu, tp_cfi_row *out)
 {
-    *out = (tp_cfi_row){.frame_address = {TP_RULE_REGISTER, .source = cpu->stack_pointer},
-                        .return_column = cpu->link_register};
+    *out = (tp_cfi_row){
+        .frame_address = {TP_RULE_REGISTER, .source = cpu->stack_pointer},
+        .return_column = cpu->link_register,
+    };
     if (cpu->link_register == TP_NO_COLUMN) {
         out->frame_address.offset = cpu->word_size;
         out->return_column = cpu->program_counter;
-        out->registers[cpu->program_counter] =
-            (tp_cfi_rule){TP_RULE_AT_OFFSET, .column = cpu->program_counter, .offset = -(uint64_t)cpu->word_size};
+        out->registers[cpu->program_counter] = (tp_cfi_rule){
+            .kind = TP_RULE_AT_OFFSET, .column = cpu->program_counter, .offset = -(uint64_t)cpu->word_size};
     }
 }
 

@@ -367,7 +367,15 @@ tp_error *tp_symbolize_print(const tp_symbolize_modules *modules, const tp_symbo
     TP_TRY_ALLOC(printers);
     for (unsigned i = 0; i < workers; i++)
         printers[i] = (answer_printer){.settings = modules->settings};
-    printing job = {modules, requests, count, as_array, printers, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
+    printing job = {
+        .modules = modules,
+        .requests = requests,
+        .count = count,
+        .as_array = as_array,
+        .printers = printers,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .turn_passed = PTHREAD_COND_INITIALIZER,
+    };
     tp_error *error = tp_parallel_for(&modules->context, tasks, print_some, &job);
     for (unsigned i = 0; i < workers; i++) {
         tp_buffer_free(&printers[i].out);

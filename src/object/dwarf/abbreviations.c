@@ -74,7 +74,7 @@ static void compile_attributes(tp_cursor *cursor, tp_dwarf_encoding encoding, tp
         unsigned attribute = attribute_of(name);
         unsigned width = form.layout <= TP_LAYOUT_LARGEST_FIXED ? form.layout : TP_SIZE_VARIES;
         attribute = attribute == unwanted ? TP_AT_IGNORED : attribute;
-        steps[step_count] = (tp_attribute_step){skip, attribute, form};
+        steps[step_count] = (tp_attribute_step){.skip = skip, .attribute = attribute, .form = form};
         if (form.layout == TP_LAYOUT_IMPLICIT) {
             steps[step_count].implicit = (uint32_t)tp_cursor_sleb(&c);
             width = 0;

@@ -53,7 +53,7 @@ static tp_error *plan(batch *work, const tp_dwarf_span_vec *units, tp_dwarf_quer
     task *last = NULL;
     for (size_t i = 0; i < placed.count; i++) {
         if (!last || last->unit != placed.items[i].unit || last->count == QUERIES_IN_TASK) {
-            TP_TRY_ALLOC(tp_vec_push(&work->tasks, (task){placed.items[i].unit, i, 0}));
+            TP_TRY_ALLOC(tp_vec_push(&work->tasks, (task){.unit = placed.items[i].unit, .first = i, .count = 0}));
             last = &work->tasks.items[work->tasks.count - 1];
         }
         last->count++;

@@ -23,7 +23,8 @@ static tp_error *collect_sequences(const tp_context *context, tp_dwarf_file *fil
             return NULL;
         for (size_t i = 0; i < table->sequences.count; i++) {
             const tp_line_sequence *one = &table->sequences.items[i];
-            TP_TRY_ALLOC(tp_vec_push(out, (tp_dwarf_span){one->start, one->end, identify_opening(table, one)}));
+            TP_TRY_ALLOC(tp_vec_push(
+                out, (tp_dwarf_span){.start = one->start, .end = one->end, .offset = identify_opening(table, one)}));
         }
     }
 }

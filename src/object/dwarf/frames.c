@@ -13,7 +13,7 @@ static const tp_source_frame unknown_frame = TP_UNKNOWN_FRAME;
 static tp_error *add_scope(tp_dwarf_worker *worker, tp_dwarf_unit *unit, tp_dwarf_entry *entry, uint32_t caller,
                            size_t level)
 {
-    tp_dwarf_scope scope = {caller, 1, level, unknown_frame};
+    tp_dwarf_scope scope = {.caller = caller, .frame_count = 1, .level = level, .frame = unknown_frame};
     tp_source_frame *frame = &scope.frame;
     if (caller != TP_NONE) {
         scope.frame_count += worker->scopes.items[caller].frame_count;

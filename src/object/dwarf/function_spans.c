@@ -41,7 +41,9 @@ static tp_error *collect(const tp_dwarf_unit *unit, bool thorough, tp_dwarf_span
             if (out->count > most_ranges)
                 return tp_dwarf_malformed("too many functions share their ranges");
             for (size_t i = 0; i < ranges.count; i++)
-                TP_TRY_ALLOC(tp_vec_push(out, (tp_dwarf_span){ranges.items[i].start, ranges.items[i].end, offset}));
+                TP_TRY_ALLOC(tp_vec_push(
+                    out,
+                    (tp_dwarf_span){.start = ranges.items[i].start, .end = ranges.items[i].end, .offset = offset}));
             depth += shape->has_children && (thorough || !tp_dwarf_jump_to_sibling(unit, &after, &entry));
             c = after;
         }
@@ -66,7 +68,7 @@ static tp_error *flatten(tp_dwarf_span_vec *spans, tp_dwarf_span_vec *out)
             tp_dwarf_span top = spans->items[open - 1];
             uint64_t end = TP_MIN(top.end, limit);
             if (settled < end)
-                TP_TRY_ALLOC(tp_vec_push(out, (tp_dwarf_span){settled, end, top.offset}));
+                TP_TRY_ALLOC(tp_vec_push(out, (tp_dwarf_span){.start = settled, .end = end, .offset = top.offset}));
             settled = TP_MAX(settled, end);
             open -= top.end <= limit;
         }

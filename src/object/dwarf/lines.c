@@ -98,7 +98,8 @@ static void describe_opcodes(const tp_line_table *table, opcode_effect effects[s
 {
     unsigned address_step = 0;
     for (unsigned opcode = table->opcode_base, line = 0; opcode <= UINT8_MAX; opcode++) {
-        effects[opcode] = (opcode_effect){address_step, table->line_base + (int)line, .target = DISCRIMINATOR};
+        effects[opcode] = (opcode_effect){
+            .address_step = address_step, .line_step = table->line_base + (int)line, .target = DISCRIMINATOR};
         if (opcode < UINT8_MAX && ++line == table->line_range) {
             line = 0;
             address_step += table->instruction_size;
@@ -149,7 +150,13 @@ static void skim(const opcode_effect *effects, tp_cursor *c, size_t size, tp_lin
         at += 1 + has_operand;
     }
     c->pos = at;
-    *row = (tp_line_row){address, registers[FILE_NUMBER], line, registers[COLUMN], registers[DISCRIMINATOR]};
+    *row = (tp_line_row){
+        .address = address,
+        .file = registers[FILE_NUMBER],
+        .line = line,
+        .column = registers[COLUMN],
+        .discriminator = registers[DISCRIMINATOR],
+    };
 }
 
 // Runs to the end of the sequence, or of the program. `effects` is NULL if the program cannot be skimmed.

@@ -59,7 +59,7 @@ tp_error *tp_dwarf_file_load_split(const tp_context *context, tp_dwarf_file *fil
 {
     for (tp_debug_section kind = 0; kind < TP_DEBUG_COUNT; kind++) {
         const tp_section *section = kind == TP_DEBUG_INFO ? info : find_section(file->object, kind, ".dwo");
-        TP_TRY(load_section(context, (section_job){file, kind, section}));
+        TP_TRY(load_section(context, (section_job){.file = file, .kind = kind, .section = section}));
     }
     return NULL;
 }
@@ -68,7 +68,7 @@ tp_error *tp_dwarf_complete_info(tp_dwarf_file *file)
 {
     if (!file->info_head.bytes.size || !tp_dwarf_once_begin(&file->info_completed))
         return NULL;
-    section_job job = {file, TP_DEBUG_INFO, find_section(file->object, TP_DEBUG_INFO, "")};
+    section_job job = {.file = file, .kind = TP_DEBUG_INFO, .section = find_section(file->object, TP_DEBUG_INFO, "")};
     return tp_dwarf_once_end(&file->info_completed, load_section(&file->completion, job));
 }
 
@@ -86,7 +86,7 @@ static void add_jobs(loading *work, tp_dwarf_file *file, const char *suffix)
 {
     for (tp_debug_section kind = 0; file->object && kind < TP_DEBUG_COUNT; kind++) {
         const tp_section *section = find_section(file->object, kind, suffix);
-        work->jobs[work->job_count++] = (section_job){file, kind, section};
+        work->jobs[work->job_count++] = (section_job){.file = file, .kind = kind, .section = section};
         if (section && section->compression != TP_UNCOMPRESSED)
             work->compressed_size += section->stored.size;
     }
@@ -162,7 +162,7 @@ static tp_error *try_head(loading *work)
 
 static tp_error *load_all(const tp_context *context, tp_dwarf *dwarf, const tp_dwarf_query *queries, size_t count)
 {
-    loading work = {*context, dwarf, queries, count};
+    loading work = {.context = *context, .dwarf = dwarf, .queries = queries, .query_count = count};
     add_jobs(&work, &dwarf->main, "");
     add_jobs(&work, &dwarf->supplementary, "");
     add_jobs(&work, &dwarf->package, ".dwo");

@@ -19,7 +19,7 @@ static tp_error *read_arange_set(const tp_dwarf *dwarf, tp_cursor *section, tp_d
     while (tp_cursor_left(&c) >= 2U * size) {
         uint64_t low = tp_cursor_uint(&c, size), high = low + tp_cursor_uint(&c, size);
         if (low < high && !tp_dwarf_is_discarded(dwarf, low, size))
-            TP_TRY_ALLOC(tp_vec_push(out, (tp_dwarf_span){low, high, unit}));
+            TP_TRY_ALLOC(tp_vec_push(out, (tp_dwarf_span){.start = low, .end = high, .offset = unit}));
     }
     return NULL;
 }
@@ -71,7 +71,9 @@ static tp_error *scan_units(const tp_context *context, tp_dwarf_file *file, tp_d
         ranges.count = 0;
         TP_TRY(tp_dwarf_unit_note_damage(unit, read_unit_ranges(unit, &ranges)));
         for (size_t j = 0; j < ranges.count; j++)
-            TP_TRY_ALLOC(tp_vec_push(out, (tp_dwarf_span){ranges.items[j].start, ranges.items[j].end, unit->offset}));
+            TP_TRY_ALLOC(tp_vec_push(
+                out,
+                (tp_dwarf_span){.start = ranges.items[j].start, .end = ranges.items[j].end, .offset = unit->offset}));
     }
     return NULL;
 }
@@ -126,7 +128,7 @@ static tp_error *settle_claims(tp_dwarf_span_vec *claims, tp_dwarf_span_vec *out
             else
                 heap_push(&heap, claims->items[next]);
         }
-        out->items[out->count++] = (tp_dwarf_span){settled, run.end, run.offset};
+        out->items[out->count++] = (tp_dwarf_span){.start = settled, .end = run.end, .offset = run.offset};
         settled = run.end;
     }
     return NULL;

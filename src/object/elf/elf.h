@@ -40,7 +40,7 @@ __attribute__((always_inline)) static inline tp_elf_symbol tp_elf_symbol_at(cons
     bool wide = object->word_size == 8;
     size_t size = wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
     const uint8_t *entry = table->raw.entries.data + index * size;
-    tp_cursor c = {entry, entry + size, false, object->big_endian};
+    tp_cursor c = {.pos = entry, .end = entry + size, .failed = false, .big_endian = object->big_endian};
     tp_elf_symbol symbol = {.name = tp_cursor_u32(&c)};
     if (!wide) {
         symbol.value = tp_cursor_u32(&c);

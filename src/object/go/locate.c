@@ -8,9 +8,11 @@
 // Places in moduledata, in words, since Go 1.18. The fields after the code's bounds move from release to release.
 enum { FIRST_PC = 20, TEXT = 22, FIRST_DATA_CANDIDATE = 38, LAST_DATA_CANDIDATE = 50 };
 
-static const tp_go_inlining inlining_1_9 = {1, 2, TP_GO_CALL_1_9}, inlining_1_12 = {1, 2, TP_GO_CALL_1_12},
-                            inlining_1_13 = {2, 4, TP_GO_CALL_1_12}, inlining_1_16 = {2, 3, TP_GO_CALL_1_12},
-                            inlining_1_20 = {2, 3, TP_GO_CALL_1_20};
+static const tp_go_inlining inlining_1_9 = {.index_table = 1, .tree_slot = 2, .call_form = TP_GO_CALL_1_9};
+static const tp_go_inlining inlining_1_12 = {.index_table = 1, .tree_slot = 2, .call_form = TP_GO_CALL_1_12};
+static const tp_go_inlining inlining_1_13 = {.index_table = 2, .tree_slot = 4, .call_form = TP_GO_CALL_1_12};
+static const tp_go_inlining inlining_1_16 = {.index_table = 2, .tree_slot = 3, .call_form = TP_GO_CALL_1_12};
+static const tp_go_inlining inlining_1_20 = {.index_table = 2, .tree_slot = 3, .call_form = TP_GO_CALL_1_20};
 
 // Apple's linker packs a chain of fixups above the 36 bits of a pointer's target, which may be an offset.
 static uint64_t unpack_pointer(const tp_object *object, uint64_t stored)

@@ -172,8 +172,11 @@ typedef struct {
 
 static position position_at(const tp_go_table *table, const function *func, const inline_tree *tree, uint64_t offset)
 {
-    return (position){value_at(table, func->file_table, offset), value_at(table, func->line_table, offset),
-                      value_at(table, tree->index_table, offset)};
+    return (position){
+        .file = value_at(table, func->file_table, offset),
+        .line = value_at(table, func->line_table, offset),
+        .call = value_at(table, tree->index_table, offset),
+    };
 }
 
 typedef struct {
@@ -266,7 +269,7 @@ tp_error *tp_go_table_find(const tp_context *context, const tp_go_table *table, 
         inlined_call call = {.callee = name, .start_line = func.start_line};
         if (here.call >= 0 && !read_call(table, &func, &tree, here.call, &call)) {
             out->count = first; // a damaged tree: the line is some callee's, so give only the outermost name
-            here = (position){-1, 0, -1};
+            here = (position){.file = -1, .line = 0, .call = -1};
             continue;
         }
         frame.function = call.callee;

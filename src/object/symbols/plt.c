@@ -116,8 +116,12 @@ typedef struct {
 } stub_form;
 
 static const stub_form forms[] = {
-    {EM_X86_64, 8, 16, decode_x86_64}, {EM_386, 8, 16, decode_i386},     {EM_AARCH64, 4, 24, decode_aarch64},
-    {EM_ARM, 4, 20, decode_arm},       {EM_RISCV, 16, 16, decode_riscv}, {EM_S390, 16, 32, decode_s390},
+    {.machine = EM_X86_64, .alignment = 8, .max_size = 16, .decode = decode_x86_64},
+    {.machine = EM_386, .alignment = 8, .max_size = 16, .decode = decode_i386},
+    {.machine = EM_AARCH64, .alignment = 4, .max_size = 24, .decode = decode_aarch64},
+    {.machine = EM_ARM, .alignment = 4, .max_size = 20, .decode = decode_arm},
+    {.machine = EM_RISCV, .alignment = 16, .max_size = 16, .decode = decode_riscv},
+    {.machine = EM_S390, .alignment = 16, .max_size = 32, .decode = decode_s390},
 };
 
 typedef struct {
@@ -132,7 +136,9 @@ static tp_error *find_stubs(const tp_section *section, const stub_form *form, ui
     size_t first = stubs->count;
     for (uint64_t offset = 0; offset < section->stored.size; offset += form->alignment) {
         stub found = {.address = section->address + offset};
-        if (!form->decode((stub_site){tp_cursor_at(section->stored, offset, false), found.address, got}, &found.slot))
+        if (!form->decode(
+                (stub_site){.code = tp_cursor_at(section->stored, offset, false), .address = found.address, .got = got},
+                &found.slot))
             continue;
         stub *previous = stubs->count > first ? &stubs->items[stubs->count - 1] : NULL;
         if (previous && previous->slot == found.slot) // the same stub, past its optional first instruction

@@ -159,8 +159,11 @@ static bool build_index(tp_symbols *symbols)
     for (uint32_t i = 0; i < count; i++) {
         tp_symbol symbol;
         if (decode_candidate(symbols, i, &symbol))
-            symbols->index.items[symbols->index.count++] =
-                (index_entry){symbol.address, i, {(uint32_t)TP_MIN(symbol.size, UINT32_MAX)}};
+            symbols->index.items[symbols->index.count++] = (index_entry){
+                .address = symbol.address,
+                .symbol = i,
+                .capped_size = (uint32_t)TP_MIN(symbol.size, UINT32_MAX),
+            };
     }
     return tp_sort_by_key(symbols->index.items, symbols->index.count, sizeof(index_entry)) && link_entries(symbols);
 }
