@@ -191,6 +191,96 @@ def perf_script(shape: Shape) -> bytes:
     return text("", (f"app {1 + n % shape.label_values} 1.000000: 1 cycles:\n{s}\n" for n, s in enumerate(stacks)))
 
 
+def jfr(shape: Shape) -> bytes:
+    """One chunk, with only the types and fields that a sample needs."""
+    types = {
+        "int": "",
+        "java.lang.String": "",
+        "Thread": "javaName:1 osThreadId:0",
+        "Method": "name:1",
+        "StackFrame": "method:*3 lineNumber:0",
+        "StackTrace": "frames:4[]",
+        "jdk.ExecutionSample": "startTime:0 sampledThread:*2 stackTrace:*5",
+    }
+    first_id = 10
+    strings: dict[str, int] = {}
+
+    def numbers(*values: int) -> bytes:
+        return b"".join(map(encode_varint, values))
+
+    def string(value: str) -> bytes:
+        return numbers(3, len(value)) + value.encode()
+
+    def event(kind: int, body: bytes) -> bytes:
+        size = 5 + len(body)
+        return bytes([*(size >> shift & 127 | 128 for shift in (0, 7, 14)), size >> 21, kind]) + body
+
+    def element(tag: str, attributes: dict[str, object], children: list[bytes]) -> bytes:
+        texts = [tag, *(str(word) for pair in attributes.items() for word in pair)]
+        name, *rest = (strings.setdefault(word, len(strings)) for word in texts)
+        return numbers(name, len(attributes), *rest, len(children)) + b"".join(children)
+
+    def field(declared: str) -> bytes:
+        name, kind = declared.split(":")
+        forms = {"constantPool": str("*" in kind).lower(), "dimension": int("[]" in kind)}
+        return element("field", {"name": name, "class": first_id + int(kind.strip("*[]")), **forms}, [])
+
+    def pool(kind: int, values: list[bytes]) -> bytes:
+        return numbers(first_id + kind, len(values)) + b"".join(numbers(n + 1) + v for n, v in enumerate(values))
+
+    classes = [
+        element("class", {"name": name, "id": first_id + n}, [field(declared) for declared in fields.split()])
+        for n, (name, fields) in enumerate(types.items())
+    ]
+    root = element("root", {}, classes)
+    metadata = event(0, numbers(0, 0, 0, len(strings)) + b"".join(map(string, strings)) + root)
+    frames = [numbers(n + 1, 1 + n % 20) for n in range(shape.functions)]
+    pools = [
+        pool(2, [string(f"t{n}") + numbers(n + 1) for n in range(shape.label_values)]),
+        pool(3, [string(f"f{n}") for n in range(shape.functions)]),
+        pool(5, [numbers(shape.depth) + b"".join([frames[n] for n in stack]) for stack in shape.stacks]),
+    ]
+    samples = (event(first_id + 6, numbers(n + 1, 1 + n % shape.label_values, n + 1)) for n in range(shape.samples))
+    body = metadata + event(1, numbers(0, 0, 0, 0, len(pools)) + b"".join(pools)) + b"".join(samples)
+    return b"FLR\0" + struct.pack(">HH7QI", 2, 0, 68 + len(body), 68 + len(metadata), 68, 0, 0, 0, 10**9, 1) + body
+
+
+def heaptrack(shape: Shape) -> bytes:
+    rows = [f"s {len(library(n)):x} {library(n)}\n" for n in range(shape.mappings)]
+    for n, at in enumerate(shape.addresses):
+        rows.append(f"s {len(str(n)) + 1:x} f{n}\ni {at:x} {1 + n % shape.mappings:x} {shape.mappings + 1 + n:x}\n")
+    for sample, stack in enumerate(shape.stacks):
+        first = sample * shape.depth
+        rows += [f"t {n + 1:x} {level and first + level:x}\n" for level, n in enumerate(reversed(stack))]
+        rows.append(f"a 8 {first + shape.depth:x}\n+ {sample:x}\nc {sample:x}\n")
+    return text("v 10400 3\nX app\n", rows, "\n# strings: 0\n# ips: 0\n")
+
+
+def massif(shape: Shape) -> bytes:
+    sizes = f"mem_heap_B={8 * shape.samples}\nmem_heap_extra_B=0\nmem_stacks_B=0\n"
+    header = f"desc: (none)\ncmd: app\ntime_unit: i\nsnapshot=0\ntime=0\n{sizes}heap_tree=peak\n"
+    rows = (
+        f" n{int(level < shape.depth)}: 8 0x10: f{n} (app.c:1)\n"
+        for stack in shape.stacks
+        for level, n in enumerate(stack, 1)
+    )
+    return text(f"{header}n{shape.samples}: {8 * shape.samples} (heap allocation functions)\n", rows)
+
+
+def dhat(shape: Shape) -> bytes:
+    points = [{"tb": 8, "tbk": 1, "fs": stack} for stack in shape.stacks]
+    frames = [f"{at:#x}: f{n} (app.c:1)" for n, at in enumerate(shape.addresses)]
+    return json.dumps({"dhatFileVersion": 2, "mode": "heap", "pps": points, "ftbl": frames}).encode()
+
+
+def goroutines(shape: Shape) -> bytes:
+    rows = (
+        f"goroutine {n + 1} [select]:\n{stack}created by main.start{n % shape.label_values}\n\tapp.go:1 +0x1\n\n"
+        for n, stack in enumerate(shape.spelled(lambda n: f"main.f{n}(0x1)\n\tapp.go:1 +0x1\n", ""))
+    )
+    return text("", rows)
+
+
 # Each writer, and what its format can express besides samples, functions and depth.
 FORMATS: dict[str, tuple[Callable[[Shape], bytes], list[str]]] = {
     "proto": (proto, ["mappings", "label values", "label keys"]),
@@ -204,6 +294,11 @@ FORMATS: dict[str, tuple[Callable[[Shape], bytes], list[str]]] = {
     "jemalloc": (jemalloc, ["mappings", "label values"]),
     "folded": (folded, []),
     "v8": (v8, []),
+    "jfr": (jfr, ["label values"]),
+    "heaptrack": (heaptrack, ["mappings"]),
+    "massif": (massif, []),
+    "dhat": (dhat, []),
+    "goroutines": (goroutines, ["label values"]),
     "memprof": (memprof, ["mappings"]),
     "perf.data": (perf_data, ["mappings", "label values"]),
     "perf script": (perf_script, ["mappings", "label values"]),

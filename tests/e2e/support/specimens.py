@@ -11,6 +11,7 @@ from support.objects import elf_code_mapping
 from support.perf_data import IN_USER, Recording
 from support.proto import Frame, Location, Profile, Sample
 from support.run import run_program
+from support.stacks import specimens_with_names
 
 PERF_SCRIPT = """\
 app 4100/4102 [003] 1039.975499: 250000 cpu-clock:u:
@@ -71,6 +72,7 @@ def of_each_format():
         "perf": perf_recording(*stacks).as_file(),
         "perf-pipe-zstd": packed.as_pipe(),
         "perf-script": PERF_SCRIPT.encode(),
+        **specimens_with_names(),
     }
 
 

@@ -143,8 +143,8 @@ created by main.start.func1
 """
 
 
-def of_each_format():
+def specimens_with_names():
     chunk = jfr.Chunk().settings(event="cpu", interval=0).event("jdk.ExecutionSample", "a/B.c:3 a/B.main:9")
-    chunk.event("jdk.ObjectAllocationSample", "a/B.c:4", truncated=False, objectClass="[B", weight=64)
+    chunk.event("jdk.ObjectAllocationSample", "a/B.c:4", objectClass="[B", weight=64)
     texts = {"heaptrack": HEAPTRACK, "massif": MASSIF, "dhat": json.dumps(DHAT_DOCUMENT), "goroutines": GOROUTINES * 2}
     return {name: text.encode() for name, text in texts.items()} | {"jfr": chunk.encode()}

@@ -108,6 +108,18 @@ def json():
     yield from harvest("v8", "speedscope", "chrome_trace", "firefox", "json_documents")
 
 
+def jfr():
+    yield from harvest("jfr")
+
+
+def heap():
+    yield from harvest("heap_profilers")
+
+
+def goroutines():
+    yield from harvest("goroutines")
+
+
 def perf():
     yield from harvest("perf_data")
     jit = perf_data.Recording()
