@@ -51,11 +51,11 @@ static tp_error *demangle(demangler *names, tp_arena *arena, const char **name)
 // `names` is NULL to leave them mangled.
 static tp_error *publish(const tp_resolution *from, demangler *names, tp_arena *arena, answer *to)
 {
-    static const trueprof_reason reasons[] = {
-        [TP_RESOLVED] = TRUEPROF_FOUND,
-        [TP_UNRESOLVED_STRIPPED] = TRUEPROF_MISS_STRIPPED,
-        [TP_UNRESOLVED_NO_SYMBOL] = TRUEPROF_MISS_NO_SYMBOL,
-        [TP_UNRESOLVED_DAMAGED] = TRUEPROF_MISS_DAMAGED,
+    static const trueprof_reason reasons[TP_MISS_COUNT] = {
+        [TP_MISS_NONE] = TRUEPROF_FOUND,
+        [TP_MISS_STRIPPED] = TRUEPROF_MISS_STRIPPED,
+        [TP_MISS_NO_SYMBOL] = TRUEPROF_MISS_NO_SYMBOL,
+        [TP_MISS_DAMAGED] = TRUEPROF_MISS_DAMAGED,
     };
     to->result = (trueprof_result){
         .reason = reasons[from->unresolved],

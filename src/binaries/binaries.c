@@ -73,6 +73,9 @@ void tp_binaries_free(tp_binaries *binaries)
     }
     tp_vec_free(&binaries->binaries);
     tp_vec_free(&binaries->opened);
+    tp_vec_free(&binaries->modules);
+    tp_strings_free(&binaries->module_keys);
+    tp_strings_free(&binaries->texts);
     tp_index_free(&binaries->by_identity);
     tp_strings_free(&binaries->keys);
     tp_strings_free(&binaries->folders);
@@ -92,12 +95,14 @@ bool tp_binaries_trust_all(const tp_binaries *binaries)
     return binaries->trust_binary;
 }
 
-tp_error *tp_binaries_fetch(const tp_binaries *binaries, const tp_context *context, tp_fetch_kind kind,
-                            const char *build_id, const char *source, char **path)
+tp_error *tp_binaries_fetch(tp_binaries *binaries, const tp_context *context, tp_fetch_kind kind, const char *build_id,
+                            const char *source, char **path)
 {
     if (!binaries->fetch)
         return tp_error_new(TP_ERR_NOT_FOUND, "DEBUGINFOD_URLS is not set");
-    return binaries->fetch(context, kind, build_id, source, path);
+    tp_fetch_request request = {
+        .kind = kind, .build_id = build_id, .name = source, .has_dead_server = &binaries->has_dead_server};
+    return binaries->fetch(context, &request, path);
 }
 
 const tp_binary *tp_binaries_get(tp_binaries *binaries, uint32_t number)
@@ -119,6 +124,25 @@ tp_error *tp_binaries_open(tp_binaries *binaries, const tp_context *context, con
     TP_AUTO_OBJECT *object = NULL;
     TP_TRY(tp_object_open(context, path, slice, &object));
     return tp_error_new(TP_ERR_IO, "%s: the file has changed since it was first looked at", path);
+}
+
+tp_error *tp_binaries_adopt(tp_binaries *binaries, const tp_context *context, const char *path, tp_blob *contents,
+                            uint32_t *module)
+{
+    tp_opened opened;
+    TP_TRY(tp_cache_open_blob(binaries, context, path, contents, &opened));
+    tp_attempt attempt = {.path = opened.path, .miss = TP_MISS_UNREADABLE, .detail = opened.problem};
+    tp_module adopted = {.kind = TP_MEMORY_FILE, .attempts = &attempt, .attempt_count = 1};
+    if (opened.binary) {
+        attempt = (tp_attempt){.path = opened.path, .detail = "taken from the process when it was mapped"};
+        adopted.binary = opened.binary;
+        adopted.path = opened.path;
+        adopted.is_from_process = true;
+        TP_TRY(tp_cache_note_use(opened.binary, path, NULL));
+    } else {
+        adopted.failure = attempt;
+    }
+    return tp_cache_add_module(binaries, &adopted, module);
 }
 
 static bool has_build_id(const tp_opened *opened, const char *build_id)
@@ -144,7 +168,7 @@ tp_error *tp_binaries_open_by_id(tp_binaries *binaries, const tp_context *contex
     for (size_t i = 0; i < tp_paths_count(&list) && !has_build_id(&opened, id); i++)
         TP_TRY(tp_cache_open(binaries, context, tp_paths_get(&list, i), &(tp_slice_choice){id}, &opened));
     if (!has_build_id(&opened, id))
-        TP_TRY(tp_cache_fetch(binaries, context, TP_FETCH_DEBUG_INFO, id, &opened));
+        TP_TRY(tp_cache_fetch(binaries, context, TP_FETCH_DEBUG_INFO, id, id, &opened));
     if (!has_build_id(&opened, id))
         return tp_error_new(TP_ERR_NOT_FOUND, "no file with the build id %s was found", build_id);
     *out = opened.binary;

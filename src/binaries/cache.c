@@ -3,6 +3,7 @@
 #include "binaries/cache.h"
 
 #include "base/texts.h"
+#include "binaries/archive.h"
 #include "binaries/build_id.h"
 
 // A file as it was just read, before the cache owns it.
@@ -40,7 +41,11 @@ static tp_error *add_binary(tp_binaries *cache, reading *read, const char *path,
     uint32_t index = (uint32_t)cache->binaries.count;
     tp_cached_binary *entry = TP_NEW(&cache->arena, tp_cached_binary, 1);
     TP_TRY_ALLOC(entry && tp_vec_reserve(&cache->binaries, 1) && tp_index_add(&cache->by_identity, hash, index));
-    entry->binary = (tp_binary){index + 1, path, read->object, read->kallsyms, cache->search_path};
+    entry->binary = (tp_binary){.number = index + 1,
+                                .path = path,
+                                .object = read->object,
+                                .kallsyms = read->kallsyms,
+                                .search_path = cache->search_path};
     entry->cache = cache;
     pthread_mutex_init(&entry->debug_lock, NULL);
     for (size_t slot = 0; slot < TP_SLOT_COUNT; slot++)
@@ -60,23 +65,28 @@ static bool find_locked(const tp_binaries *cache, tp_str key, tp_opened *out)
     return id != TP_NONE;
 }
 
+static tp_error *keep_locked(tp_binaries *cache, reading *read, tp_opened *out)
+{
+    *out = (tp_opened){.path = tp_arena_string(&cache->arena, tp_str_of(read->path))};
+    TP_TRY_ALLOC(out->path);
+    if (!read->problem)
+        return read->object || read->kallsyms ? add_binary(cache, read, out->path, &out->binary) : NULL;
+    tp_str cause = tp_str_of(read->problem->message);
+    if (tp_str_eat(&cause, read->path))
+        tp_str_eat(&cause, ": ");
+    TP_TRY_ALLOC(out->problem = tp_arena_string(&cache->arena, cause));
+    return NULL;
+}
+
 // Files are read outside the lock, so another thread may have been first.
 static tp_error *remember(tp_binaries *cache, tp_str key, reading *read, tp_opened *out)
 {
     TP_HOLD(&cache->lock);
     if (find_locked(cache, key, out))
         return NULL;
-    tp_opened opened = {.path = tp_arena_string(&cache->arena, tp_str_of(read->path))};
-    TP_TRY_ALLOC(opened.path && tp_vec_reserve(&cache->opened, 1));
-    if (read->problem) {
-        tp_str cause = tp_str_of(read->problem->message);
-        if (tp_str_eat(&cause, read->path))
-            tp_str_eat(&cause, ": ");
-        opened.problem = tp_arena_string(&cache->arena, cause);
-        TP_TRY_ALLOC(opened.problem);
-    } else if (read->object || read->kallsyms) {
-        TP_TRY(add_binary(cache, read, opened.path, &opened.binary));
-    }
+    tp_opened opened;
+    TP_TRY_ALLOC(tp_vec_reserve(&cache->opened, 1));
+    TP_TRY(keep_locked(cache, read, &opened));
     tp_string_id id;
     TP_TRY(tp_strings_intern(&cache->keys, key, &id));
     *out = cache->opened.items[cache->opened.count++] = opened;
@@ -89,6 +99,7 @@ typedef struct {
     tp_slice_choice slice;
     tp_bytes image;
     tp_fetch_kind kind;
+    const char *name; // of the binary that is fetched
 } request;
 
 static tp_error *read_kallsyms(const tp_context *context, const char *path, tp_symbols **out)
@@ -99,11 +110,10 @@ static tp_error *read_kallsyms(const tp_context *context, const char *path, tp_s
     return tp_symbols_from_kallsyms(context, tp_bytes_as_str(text.bytes), out);
 }
 
-static tp_error *read_fetched(const tp_binaries *cache, const tp_context *context, const request *wanted,
-                              tp_object **out)
+static tp_error *read_fetched(tp_binaries *cache, const tp_context *context, const request *wanted, tp_object **out)
 {
     TP_AUTO_FREE char *copy = NULL;
-    tp_error *error = cache->fetch(context, wanted->kind, wanted->slice.build_id, NULL, &copy);
+    tp_error *error = tp_binaries_fetch(cache, context, wanted->kind, wanted->slice.build_id, wanted->name, &copy);
     if (error && error->kind == TP_ERR_NOT_FOUND) {
         tp_error_free(error);
         return NULL;
@@ -112,7 +122,7 @@ static tp_error *read_fetched(const tp_binaries *cache, const tp_context *contex
 }
 
 // Reads nothing, without an error, if there is no such file.
-static tp_error *read_file(const tp_binaries *cache, const tp_context *context, const request *wanted, reading *out)
+static tp_error *read_file(tp_binaries *cache, const tp_context *context, const request *wanted, reading *out)
 {
     tp_blob image = {.bytes = wanted->image};
     switch (wanted->how) {
@@ -124,7 +134,7 @@ static tp_error *read_file(const tp_binaries *cache, const tp_context *context, 
         return read_fetched(cache, context, wanted, &out->object);
     default:
         if (!tp_file_is_regular(wanted->path))
-            return NULL;
+            return tp_archive_open_member(context, wanted->path, &out->object);
         return tp_object_open(context, wanted->path, &wanted->slice, &out->object);
     }
 }
@@ -172,14 +182,26 @@ tp_error *tp_cache_open_memory(tp_binaries *cache, const tp_context *context, co
     return open_once(cache, context, &(request){.how = READ_MEMORY, .path = name, .image = image}, out);
 }
 
+tp_error *tp_cache_open_blob(tp_binaries *cache, const tp_context *context, const char *name, tp_blob *blob,
+                             tp_opened *out)
+{
+    TP_CLEANUP(free_reading) reading read = {.path = name};
+    tp_error *problem = tp_object_open_blob(context, name, blob, NULL, &read.object);
+    if (tp_error_is_fatal(problem))
+        return problem;
+    read.problem = problem;
+    TP_HOLD(&cache->lock);
+    return keep_locked(cache, &read, out);
+}
+
 tp_error *tp_cache_fetch(tp_binaries *cache, const tp_context *context, tp_fetch_kind kind, const char *build_id,
-                         tp_opened *out)
+                         const char *name, tp_opened *out)
 {
     *out = (tp_opened){0};
     if (!cache->fetch || !tp_build_id_is_hex(build_id))
         return NULL;
-    const char *name = kind == TP_FETCH_EXECUTABLE ? "debuginfod (executable)" : "debuginfod (debuginfo)";
-    request wanted = {.how = READ_FETCHED, .path = name, .slice.build_id = build_id, .kind = kind};
+    const char *path = kind == TP_FETCH_EXECUTABLE ? "debuginfod (executable)" : "debuginfod (debuginfo)";
+    request wanted = {.how = READ_FETCHED, .path = path, .slice.build_id = build_id, .kind = kind, .name = name};
     return open_once(cache, context, &wanted, out);
 }
 

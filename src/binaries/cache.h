@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "binaries/binaries.h"
+#include "binaries/module.h"
 #include "binaries/paths.h"
 
 #define TP_SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
@@ -40,6 +40,7 @@ struct tp_binaries {
     tp_opened kallsyms; // of -kallsyms
     bool trust_binary;
     tp_fetch *fetch;
+    atomic_bool has_dead_server;
 
     pthread_mutex_t lock; // guards all below
     tp_arena arena;
@@ -47,11 +48,14 @@ struct tp_binaries {
     TP_VEC(tp_opened) opened;            // by key - 1
     TP_VEC(tp_cached_binary *) binaries; // by number - 1
     tp_index by_identity;
-    tp_strings folders; // of the binaries that were named, and of the profiles
+    TP_VEC(const tp_module *) modules; // by number - 1
+    tp_strings module_keys;            // the same numbers, by all that a module holds
+    tp_strings texts;                  // of modules
+    tp_strings folders;                // of the binaries that were named, and of the profiles
     tp_strings warnings;
 };
 
-// These fail only fatally.
+// These fail only fatally. A path may be that of a member of an archive: see archive.h.
 TP_MUST_USE tp_error *tp_cache_open(tp_binaries *cache, const tp_context *context, const char *path,
                                     const tp_slice_choice *slice, tp_opened *out);
 TP_MUST_USE tp_error *tp_cache_open_kallsyms(tp_binaries *cache, const tp_context *context, const char *path,
@@ -59,9 +63,15 @@ TP_MUST_USE tp_error *tp_cache_open_kallsyms(tp_binaries *cache, const tp_contex
 // `image` must last as long as the process.
 TP_MUST_USE tp_error *tp_cache_open_memory(tp_binaries *cache, const tp_context *context, const char *name,
                                            tp_bytes image, tp_opened *out);
-// Asks the servers once for each id. Without servers, out->path is NULL.
+// Takes over the blob. Each call gives a binary of its own.
+TP_MUST_USE tp_error *tp_cache_open_blob(tp_binaries *cache, const tp_context *context, const char *name, tp_blob *blob,
+                                         tp_opened *out);
+// Asks the servers once for each id. `name` is the binary's, for messages. Without servers, out->path is NULL.
 TP_MUST_USE tp_error *tp_cache_fetch(tp_binaries *cache, const tp_context *context, tp_fetch_kind kind,
-                                     const char *build_id, tp_opened *out);
+                                     const char *build_id, const char *name, tp_opened *out);
+
+// Copies the module and its texts, unless the cache has an equal one.
+TP_MUST_USE tp_error *tp_cache_add_module(tp_binaries *cache, const tp_module *module, uint32_t *number);
 
 // Keeps hints for the search for debug files. `debug_file` may be NULL.
 TP_MUST_USE tp_error *tp_cache_note_use(const tp_binary *binary, const char *recorded_path,

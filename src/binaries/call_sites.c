@@ -13,16 +13,16 @@ typedef struct {
     tp_bytes bytes;
 } tail;
 
-enum { LONGEST_CALL = 8, FEWEST_SITES = 8, FEWEST_MISSES = 5, DOUBTFUL_MISSES = 3 };
+enum { LONGEST_CALL = 8, FEWEST_SITES = 8, FEWEST_MISSES = 5, FEWEST_OF_MOST = 3 };
 
 static tail tail_at(const tp_object *object, uint64_t address)
 {
     for (size_t size = LONGEST_CALL; size >= 2; size--) {
         tp_bytes bytes = tp_object_bytes_at(object, address - size);
         if (bytes.size >= size)
-            return (tail){object, address, {bytes.data, size}};
+            return (tail){.object = object, .address = address, .bytes = {bytes.data, size}};
     }
-    return (tail){object, address, {0}};
+    return (tail){.object = object, .address = address};
 }
 
 // The `size` bytes that start `back` bytes before the end; 0, which is no call, if they are not there.
@@ -181,18 +181,18 @@ tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bo
     // Where the other sites show that the stacks are noisy, a run must be worse to stand out.
     double rest = (evidence.following - evidence.worst_following + expected * weight_of_expected) /
                   (evidence.tested - evidence.worst_tested + weight_of_expected);
-    uint32_t misses = evidence.worst_tested - evidence.worst_following;
+    uint32_t misses = evidence.worst_misses = evidence.worst_tested - evidence.worst_following;
     double score = suspicion(evidence.worst_following, misses, fmax(worst_rate, fmin(expected, rest)));
     // The bar rises with the number of places where a run can start. Few sites must make up for it with a miss more.
-    if (misses >= FEWEST_MISSES + (count < FEWEST_SITES ? 1U : 0U) && score > margin + log((double)count))
+    bool has_bad_run =
+        misses >= FEWEST_MISSES + (count < FEWEST_SITES ? 1U : 0U) && score > margin + log((double)count);
+    // A small program has too few sites for such a run, even if most of them miss.
+    uint32_t all_misses = evidence.tested - evidence.following;
+    bool mostly_misses =
+        !is_go && evidence.following < FEWEST_SITES && all_misses >= FEWEST_OF_MOST && all_misses > evidence.following;
+    if (has_bad_run || mostly_misses)
         evidence.verdict = TP_CALLS_DIFFER;
     else
         evidence.verdict = evidence.following < FEWEST_SITES ? TP_CALLS_TOO_FEW : TP_CALLS_MATCH;
     return evidence;
-}
-
-bool tp_calls_raise_doubt(const tp_call_evidence *evidence)
-{
-    uint32_t misses = evidence->tested - evidence->following;
-    return evidence->verdict == TP_CALLS_TOO_FEW && misses >= DOUBTFUL_MISSES && misses >= evidence->following;
 }

@@ -17,21 +17,18 @@ typedef struct {
 
 typedef enum {
     TP_CALLS_UNTESTED,
-    TP_CALLS_TOO_FEW, // for a verdict
+    TP_CALLS_TOO_FEW, // nothing speaks against the file, and little for it
     TP_CALLS_MATCH,
     TP_CALLS_DIFFER,
 } tp_call_verdict;
 
 typedef struct {
     tp_call_verdict verdict;
-    uint32_t tested, following;
+    uint32_t tested, following; // return addresses, and those of them that follow a call
     // The stretch of the file that speaks most against it.
-    uint32_t worst_tested, worst_following;
+    uint32_t worst_tested, worst_following, worst_misses;
     uint64_t worst_first, worst_last;
 } tp_call_evidence;
 
 // `sites` are distinct and sorted by address. Go's stacks hold more addresses that follow no call.
 tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bool is_go);
-
-// Whether most of the sites speak against the file, though they are too few for a verdict.
-bool tp_calls_raise_doubt(const tp_call_evidence *evidence);

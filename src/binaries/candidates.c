@@ -3,6 +3,7 @@
 #include <sys/utsname.h>
 
 #include "base/path.h"
+#include "binaries/archive.h"
 #include "binaries/cache.h"
 #include "binaries/finder.h"
 #include "binaries/kernel.h"
@@ -14,7 +15,7 @@ static const char *file_name_of(const char *path)
     return backslash ? backslash + 1 : name;
 }
 
-static void add_module(tp_paths *list, const char *folder, const char *path)
+static void add_kernel_module(tp_paths *list, const char *folder, const char *path)
 {
     static const char *const compressions[] = {"", ".xz", ".zst", ".gz"};
     for (size_t i = 0; i < TP_COUNT_OF(compressions); i++)
@@ -26,8 +27,8 @@ static void add_in_folder(tp_paths *list, const char *folder, const tp_wanted_fi
     const char *name = file_name_of(wanted->path);
     if (wanted->kind == TP_MEMORY_KERNEL) {
         tp_paths_add(list, "%s/vmlinux", folder);
-    } else if (wanted->kind == TP_MEMORY_MODULE) {
-        add_module(list, folder, wanted->path);
+    } else if (wanted->kind == TP_MEMORY_KERNEL_MODULE) {
+        add_kernel_module(list, folder, wanted->path);
     } else if (*name) {
         tp_paths_add(list, "%s/%s", folder, name);
         tp_paths_add(list, "%s/%s.debug", folder, name);
@@ -57,9 +58,25 @@ static void add_system_places(tp_paths *list, const tp_binaries *binaries, const
     }
 }
 
+void tp_list_archives(const tp_binaries *binaries, const tp_paths *folders, const char *path, tp_paths *out)
+{
+    tp_str whole = tp_str_of(path);
+    const char *name = tp_path_base(tp_str_head(whole, tp_str_find(whole, TP_STR(TP_MEMBER_SEPARATOR)))).data;
+    for (const char *const *folder = binaries->search_path; *folder; folder++) {
+        tp_paths_add(out, "%s/%s", *folder, name);
+        tp_paths_add(out, "%s/%s", *folder, path);
+    }
+    tp_paths_add_as_is(out, whole);
+    for (size_t i = 0; i < tp_paths_count(folders); i++)
+        tp_paths_add(out, "%s/%s", tp_paths_get(folders, i), name);
+}
+
 tp_error *tp_list_candidates(const tp_binaries *binaries, const tp_wanted_file *wanted, tp_paths *out)
 {
     tp_paths_add_as_is(out, tp_str_of(wanted->chosen_file));
+    tp_paths_add_as_is(out, tp_str_of(wanted->path_in_process));
+    if (tp_is_member_path(wanted->path))
+        tp_list_archives(binaries, wanted->folders, wanted->path, out);
     for (const char *const *folder = binaries->search_path; *folder; folder++) {
         tp_paths_add_like_pprof(out, *folder, wanted->path, wanted->build_id);
         add_in_folder(out, *folder, wanted);

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/path.h"
+#include "binaries/archive.h"
 #include "binaries/build_id.h"
 #include "binaries/cache.h"
 
@@ -80,6 +81,9 @@ static void list_unlinked(const search *s, tp_paths *list)
     const char *id = s->object->build_id, *path = *s->recorded_path ? s->recorded_path : s->name;
     for (size_t i = 0; i < tp_paths_count(&s->folders); i++)
         tp_paths_add(list, "%s/%s.debug", tp_paths_get(&s->folders, i), s->name);
+    // The library in an APK is stripped, and the build keeps a full copy under the same name.
+    for (size_t i = 0; tp_is_member_path(s->object->path) && i < tp_paths_count(&s->folders); i++)
+        tp_paths_add(list, "%s/%s", tp_paths_get(&s->folders, i), s->name);
     for (const char *const *folder = s->cache->search_path; *folder; folder++) {
         tp_paths_add_like_pprof(list, *folder, path, id);
         tp_paths_add(list, "%s" TP_SYSTEM_DEBUG_FOLDER "/%s", *folder, path);
@@ -140,6 +144,26 @@ static tp_error *check_separate_file(search *s, const tp_object *file, tp_attemp
     return NULL;
 }
 
+// Prelinking moves a binary as a whole, and leaves its build id and its debug file as they were. False if the two
+// files' code differs in more than that.
+static bool find_shift(const tp_object *binary, const tp_object *debug_file, uint64_t *shift)
+{
+    static const char *const names[] = {".text", ".init", ".plt", ".fini"};
+    bool is_known = false;
+    *shift = 0;
+    for (size_t i = 0; binary->type != TP_OBJECT_RELOCATABLE && i < TP_COUNT_OF(names); i++) {
+        const tp_section *ours = tp_object_section(binary, names[i]), *theirs = tp_object_section(debug_file, names[i]);
+        if (!ours || !theirs)
+            continue;
+        if (is_known ? ours->address - theirs->address != *shift
+                     : ours->address != theirs->address && ours->size != theirs->size)
+            return false;
+        *shift = ours->address - theirs->address;
+        is_known = true;
+    }
+    return true;
+}
+
 static bool is_complete(const search *s)
 {
     return s->files.separate && tp_object_has_dwarf(s->files.separate);
@@ -151,18 +175,24 @@ static tp_error *consider(search *s, const tp_opened *opened)
     const tp_object *file = opened->binary ? opened->binary->object : NULL;
     if (file == s->object)
         return NULL;
-    tp_attempt attempt = {opened->path, TP_MISS_NONE, opened->problem};
+    tp_attempt attempt = {.path = opened->path, .detail = opened->problem};
     if (!file)
         attempt.miss = opened->problem ? TP_MISS_UNREADABLE : TP_MISS_NOT_FOUND;
     else
         TP_TRY(check_separate_file(s, file, &attempt));
+    uint64_t shift;
     if (file && !attempt.miss) {
-        if (tp_object_has_dwarf(file) || (!s->files.separate && tp_object_section(file, ".symtab")))
+        if (!find_shift(s->object, file, &shift))
+            attempt = (tp_attempt){.path = opened->path,
+                                   .miss = TP_MISS_BUILD_ID,
+                                   .detail = "its sections of code lie otherwise than the binary's"};
+        else if (tp_object_has_dwarf(file) || (!s->files.separate && tp_object_section(file, ".symtab")))
             s->files.separate = file;
         else if (file->cut_short)
-            attempt = (tp_attempt){opened->path, TP_MISS_UNREADABLE, "it is cut short"};
+            attempt = (tp_attempt){.path = opened->path, .miss = TP_MISS_UNREADABLE, .detail = "it is cut short"};
         else
-            attempt = (tp_attempt){opened->path, TP_MISS_NO_SYMBOL, "it has no debug information"};
+            attempt =
+                (tp_attempt){.path = opened->path, .miss = TP_MISS_NO_SYMBOL, .detail = "it has no debug information"};
     }
     TP_TRY_ALLOC(tp_vec_push(&s->attempts, attempt));
     return NULL;
@@ -170,7 +200,9 @@ static tp_error *consider(search *s, const tp_opened *opened)
 
 static tp_error *find_separate_file(search *s)
 {
-    s->files.separate = s->known_debug_file;
+    uint64_t shift;
+    if (s->known_debug_file && find_shift(s->object, s->known_debug_file, &shift))
+        s->files.separate = s->known_debug_file;
     if (is_complete(s))
         return NULL;
     TP_AUTO_PATHS list = {0};
@@ -183,7 +215,7 @@ static tp_error *find_separate_file(search *s)
     }
     if (is_complete(s))
         return NULL;
-    TP_TRY(tp_cache_fetch(s->cache, s->context, TP_FETCH_DEBUG_INFO, s->object->build_id, &opened));
+    TP_TRY(tp_cache_fetch(s->cache, s->context, TP_FETCH_DEBUG_INFO, s->object->build_id, s->object->path, &opened));
     return opened.path ? consider(s, &opened) : NULL;
 }
 
@@ -240,7 +272,7 @@ static tp_error *find_supplementary_file(search *s, const tp_object *owner)
         TP_TRY(tp_cache_open(s->cache, s->context, tp_paths_get(&list, i), NULL, &opened));
     const char *id = tp_str_of(owner->alt_link.build_id).data;
     if (!is_supplement_of(owner, &opened))
-        TP_TRY(tp_cache_fetch(s->cache, s->context, TP_FETCH_DEBUG_INFO, id, &opened));
+        TP_TRY(tp_cache_fetch(s->cache, s->context, TP_FETCH_DEBUG_INFO, id, owner->alt_link.name, &opened));
     if (is_supplement_of(owner, &opened))
         s->files.supplementary = opened.binary->object;
     return NULL;
@@ -280,6 +312,8 @@ static tp_error *search_once(tp_cached_binary *entry, const tp_context *context)
     if (!tp_object_has_dwarf(s.object))
         TP_TRY(find_separate_file(&s));
     warn_of_lost_lines(&s);
+    if (s.files.separate)
+        find_shift(s.object, s.files.separate, &s.files.shift);
     if (s.files.separate && s.files.separate->debug_only && s.object->type != TP_OBJECT_RELOCATABLE)
         tp_object_set_image(s.files.separate, s.object);
     const tp_object *owner = s.files.separate ? s.files.separate : s.object;
@@ -290,7 +324,7 @@ static tp_error *search_once(tp_cached_binary *entry, const tp_context *context)
 
     const tp_attempt *attempts = tp_arena_copy(&s.arena, s.attempts.items, s.attempts.count, sizeof *attempts);
     TP_TRY_ALLOC(attempts);
-    entry->debug = (tp_debug_search){s.files, attempts, s.attempts.count};
+    entry->debug = (tp_debug_search){.files = s.files, .attempts = attempts, .attempt_count = s.attempts.count};
     TP_HOLD(&s.cache->lock);
     tp_arena_adopt(&s.cache->arena, &s.arena);
     return NULL;

@@ -8,6 +8,7 @@
 #include "base/cursor.h"
 #include "base/path.h"
 #include "binaries/build_id.h"
+#include "binaries/cache.h"
 #include "object/notes.h"
 
 enum { PAGE = 4 << 10, KERNEL_ALIGNMENT = 2 << 20, LARGEST_MODULE = 16 << 20 };
@@ -115,4 +116,22 @@ tp_bytes tp_own_vdso(void)
         return (tp_bytes){0};
     // The kernel maps the whole file, which ends with its section headers.
     return (tp_bytes){(const uint8_t *)header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize};
+}
+
+tp_error *tp_vouched_vdso_id(tp_binaries *binaries, const tp_context *context, const char *kernel_build_id,
+                             uint64_t start, uint64_t limit, const char **id)
+{
+    *id = "";
+    tp_bytes image = tp_own_vdso();
+    // A 32-bit process gets another vDSO from the same kernel.
+    bool is_alike = (start > UINT32_MAX) == (sizeof(void *) == sizeof(uint64_t)) && limit - start >= image.size;
+    bool is_running = false;
+    if (image.size && is_alike && *kernel_build_id)
+        TP_TRY(tp_is_running_kernel(context, kernel_build_id, &is_running));
+    tp_opened opened = {0};
+    if (is_running)
+        TP_TRY(tp_cache_open_memory(binaries, context, TP_OWN_VDSO_NAME, image, &opened));
+    if (opened.binary)
+        *id = opened.binary->object->build_id;
+    return NULL;
 }

@@ -2,8 +2,8 @@
 // kernel.h - what is particular to the Linux kernel, its modules and its vDSO.
 #pragma once
 
+#include "binaries/biases.h"
 #include "binaries/binaries.h"
-#include "binaries/layout.h"
 
 // The bias of a kernel, whose region starts at a symbol. `path` is the recorded one, which may name that symbol.
 // `symbols` and `object` may be NULL.
@@ -27,3 +27,11 @@ TP_MUST_USE tp_error *tp_is_running_kernel(const tp_context *context, const char
 
 // This process's vDSO; empty if it has none.
 tp_bytes tp_own_vdso(void);
+
+// A kernel is built with its vDSO. So if the kernel with `kernel_build_id` is running, and the range can be that of a
+// vDSO like this process's, *id is that vDSO's build id. Otherwise it is empty. It lives as long as the cache.
+TP_MUST_USE tp_error *tp_vouched_vdso_id(tp_binaries *binaries, const tp_context *context, const char *kernel_build_id,
+                                         uint64_t start, uint64_t limit, const char **id);
+
+// The name under which the cache holds tp_own_vdso().
+#define TP_OWN_VDSO_NAME "this machine's [vdso]"

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-// locate.c - applies the command line to one source's mappings and regions, and places its locations.
+// locate.c - applies the command line to one input's mappings and regions, and places its locations.
 #include "binaries/locate.h"
 
-#include <inttypes.h>
-
 #include "base/path.h"
+#include "binaries/archive.h"
 #include "binaries/cache.h"
-#include "binaries/translator.h"
+#include "binaries/finder.h"
+#include "binaries/main_binary.h"
 #include "profile/placeholder.h"
 
 typedef struct {
@@ -39,20 +39,6 @@ static tp_error *rename_mapping(const locator *l, tp_mapping *mapping)
     return NULL;
 }
 
-// Regions without a name have nothing else in common.
-static bool is_same_file(const tp_region *region, const tp_region *model)
-{
-    return region->path == model->path && region->build_id == model->build_id &&
-           (model->path || model->build_id || region->start == model->start);
-}
-
-static void choose_file(tp_profile *profile, const tp_region *model, tp_string_id file)
-{
-    for (size_t i = 0; i < profile->regions.count; i++)
-        if (is_same_file(&profile->regions.items[i], model))
-            profile->regions.items[i].chosen_file = file;
-}
-
 // In a profile that was saved before symbolizing, a mapping's name tells where its regions' file was found then.
 static tp_error *recall_renamings(tp_profile *profile)
 {
@@ -69,7 +55,7 @@ static tp_error *recall_renamings(tp_profile *profile)
         if (file != model.path && !model.chosen_file &&
             tp_classify_region(&profile->strings, &model) == TP_MEMORY_FILE &&
             tp_file_is_object(text_of(profile, file)))
-            choose_file(profile, &model, file);
+            tp_choose_file(profile, &model, file);
     }
     return NULL;
 }
@@ -91,102 +77,88 @@ static tp_error *add_empty_mapping(tp_profile *profile)
     return NULL;
 }
 
-static bool is_library(tp_str path)
-{
-    return tp_str_ends_with(path, ".so") || tp_str_contains(path, ".so.");
-}
-
-static bool has_file(const tp_profile *profile, const tp_region *region)
-{
-    tp_memory_kind kind = tp_classify_region(&profile->strings, region);
-    return kind != TP_MEMORY_ANONYMOUS && kind != TP_MEMORY_UNNAMED;
-}
-
-// The region behind the first mapping, or NULL. If that memory has no file, the program's text may have been moved
-// there, and the first file that is no library is the program.
-static const tp_region *find_main_region(const tp_profile *profile)
-{
-    for (size_t i = 0; i < profile->locations.count; i++) {
-        const tp_location *location = &profile->locations.items[i];
-        if (location->mapping == 0 && location->origin.region != TP_NONE &&
-            has_file(profile, &profile->regions.items[location->origin.region]))
-            return &profile->regions.items[location->origin.region];
-    }
-    const tp_mapping *principal = &profile->mappings.items[0];
-    const tp_region *overlapping = NULL, *program = NULL;
-    for (size_t i = 0; i < profile->regions.count; i++) {
-        const tp_region *region = &profile->regions.items[i];
-        if (has_file(profile, region) && region->path == principal->file && region->build_id == principal->build_id)
-            return region;
-        bool overlaps =
-            region->start == principal->start || (region->start < principal->limit && principal->start < region->limit);
-        if (overlaps && region->executable &&
-            (!overlapping || (has_file(profile, region) && !has_file(profile, overlapping))))
-            overlapping = region;
-        if (!program && tp_classify_region(&profile->strings, region) == TP_MEMORY_FILE &&
-            !is_library(tp_region_path(&profile->strings, region)))
-            program = region;
-    }
-    bool is_anonymous = overlapping && tp_classify_region(&profile->strings, overlapping) == TP_MEMORY_ANONYMOUS;
-    return program && (is_anonymous || !overlapping) ? program : overlapping;
-}
-
-// How surely the named binary is a region's file: by its build id, by its name, or not at all.
-static int likeness(const locator *l, const tp_object *object, const tp_region *region)
-{
-    if (object && tp_check_build_id(text_of(l->profile, region->build_id), object) == TP_ID_MATCHES)
-        return 2;
-    tp_str name = tp_path_base(tp_str_of(l->binary));
-    if (tp_classify_region(&l->profile->strings, region) == TP_MEMORY_KERNEL)
-        return tp_str_starts_with(name, "vmlinux");
-    tp_str_eat_suffix(&name, ".debug");
-    return tp_str_equal(name, tp_path_base(tp_region_path(&l->profile->strings, region)));
-}
-
-// The named binary is the main one, unless it is plainly another file of the profile.
-static tp_error *find_named_region(const locator *l, const tp_region **region)
-{
-    tp_opened opened;
-    TP_TRY(tp_cache_open(l->cache, l->context, l->binary, NULL, &opened));
-    const tp_object *object = opened.binary ? opened.binary->object : NULL;
-    int best = *region ? likeness(l, object, *region) : 0;
-    for (size_t i = 0; i < l->profile->regions.count; i++) {
-        int score = likeness(l, object, &l->profile->regions.items[i]);
-        if (score > best) {
-            best = score;
-            *region = &l->profile->regions.items[i];
-        }
-    }
-    return NULL;
-}
-
-static tp_error *apply_build_id(tp_profile *profile, const tp_region *principal, const char *build_id)
+static tp_error *apply_build_id(tp_profile *profile, const char *build_id)
 {
     tp_string_id id;
     TP_TRY(tp_strings_intern(&profile->strings, tp_str_of(build_id), &id));
     if (!profile->mappings.items[0].build_id)
         profile->mappings.items[0].build_id = id;
-    if (!principal || principal->build_id)
-        return NULL;
-    tp_region model = *principal;
-    for (size_t i = 0; i < profile->regions.count; i++)
-        if (is_same_file(&profile->regions.items[i], &model))
-            profile->regions.items[i].build_id = id;
+    for (size_t i = 0; i < profile->regions.count; i++) {
+        tp_region *region = &profile->regions.items[i];
+        if (region->is_main && !region->build_id) {
+            region->build_id = id;
+            region->module = 0; // a reader's search did not know the id
+        }
+    }
     return NULL;
 }
 
-static tp_error *apply_binary(const locator *l, const tp_region *principal)
+// *named is the region that the binary on the command line stands for, or NULL.
+static tp_error *apply_binary(const locator *l, const tp_region **named)
+{
+    tp_string_id binary;
+    TP_TRY(tp_strings_intern(&l->profile->strings, tp_str_of(l->binary), &binary));
+    TP_TRY(tp_find_named_region(l->cache, l->context, l->profile, l->binary, named));
+    if (*named)
+        tp_choose_file(l->profile, *named, binary);
+    return tp_cache_add_folder(l->cache, tp_path_folder(tp_str_of(l->binary)));
+}
+
+static tp_error *show_binary(const locator *l, const tp_region *named)
 {
     tp_profile *profile = l->profile;
-    tp_string_id binary;
-    TP_TRY(tp_strings_intern(&profile->strings, tp_str_of(l->binary), &binary));
-    const tp_region *named = principal;
-    TP_TRY(find_named_region(l, &named));
-    if (named == principal)
-        profile->mappings.items[0].file = binary;
+    if (named ? named->is_main : !tp_main_region(profile))
+        return tp_strings_intern(&profile->strings, tp_str_of(l->binary), &profile->mappings.items[0].file);
     if (named)
-        choose_file(profile, named, binary);
-    return tp_cache_add_folder(l->cache, tp_path_folder(tp_str_of(l->binary)));
+        return NULL;
+    TP_AUTO_BUFFER message = {0};
+    tp_printf(&message, "ignoring %s: it is a library, and the profile maps none with its name or build id", l->binary);
+    return tp_cache_warn_once(l->cache, l->context, &message);
+}
+
+// Leaves *out empty if no file has the archive's name.
+static tp_error *open_archive(const locator *l, const char *path, const char *folder, tp_blob *out)
+{
+    TP_AUTO_PATHS folders = {0};
+    TP_AUTO_PATHS list = {0};
+    if (*l->binary)
+        tp_paths_add_as_is(&folders, tp_path_folder(tp_str_of(l->binary)));
+    tp_paths_add_as_is(&folders, tp_str_of(folder));
+    TP_TRY(tp_paths_finish(&folders));
+    tp_list_archives(l->cache, &folders, path, &list);
+    TP_TRY(tp_paths_finish(&list));
+    for (size_t i = 0; i < tp_paths_count(&list) && !out->bytes.size; i++)
+        TP_TRY(tp_error_keep_fatal(tp_file_map(tp_paths_get(&list, i), out, NULL)));
+    return NULL;
+}
+
+// Makes each region of an archive that is at hand a region of the member that it maps.
+static tp_error *enter_archives(const locator *l, const char *folder)
+{
+    tp_profile *profile = l->profile;
+    TP_AUTO_BLOB archive = {0};
+    TP_AUTO_BUFFER member_path = {0};
+    tp_string_id open_path = 0;
+    for (size_t i = 0; i < profile->regions.count; i++) {
+        tp_region *region = &profile->regions.items[i];
+        tp_str path = tp_profile_string(profile, region->path);
+        if (region->module || !tp_is_archive_path(path))
+            continue;
+        if (region->path != open_path) {
+            tp_blob_free(&archive);
+            TP_TRY(open_archive(l, path.data, folder, &archive));
+            open_path = region->path;
+        }
+        tp_archive_member member;
+        if (!tp_archive_member_at(archive.bytes, region->offset, &member))
+            continue;
+        member_path.size = 0;
+        tp_printf(&member_path, "%s" TP_MEMBER_SEPARATOR "%.*s", path.data, TP_STR_ARGS(member.name));
+        TP_TRY(tp_buffer_finish(&member_path));
+        TP_TRY(tp_strings_intern(&profile->strings, tp_buffer_str(&member_path), &region->path));
+        region->offset -= member.offset;
+    }
+    return NULL;
 }
 
 static bool needs_names(const tp_profile *profile, const tp_location *location, tp_translate_scope scope)
@@ -203,79 +175,97 @@ static bool needs_names(const tp_profile *profile, const tp_location *location, 
 }
 
 // If no file serves, the warning about missing names will say why. Here another did, which the user would not expect.
-static tp_error *warn_if_passed_over(const locator *l, const tp_finding *finding)
+static tp_error *warn_if_passed_over(const locator *l, const tp_module *module)
 {
-    const tp_attempt *named = finding->attempts;
-    if (!*l->binary || strcmp(named->path, l->binary) != 0 || strcmp(finding->path, l->binary) == 0 ||
+    const tp_attempt *named = module->attempts;
+    if (!*l->binary || strcmp(named->path, l->binary) != 0 || strcmp(module->path, l->binary) == 0 ||
         !tp_miss_is_of_file(named->miss))
         return NULL;
     TP_AUTO_BUFFER message = {0};
     tp_printf(&message, "ignoring %s: %s", named->path, tp_miss_text(named->miss));
     if (named->detail)
         tp_printf(&message, " (%s)", named->detail);
-    tp_printf(&message, "; the profile is of %s", finding->path);
+    tp_printf(&message, "; the profile is of %s", module->path);
     return tp_cache_warn_once(l->cache, l->context, &message);
 }
 
-// The file is used, and so this is no error even under -strict.
-static tp_error *warn_if_doubtful(const locator *l, const tp_finding *finding)
+// Nothing speaks against a copy of a file that was replaced, but the user must have copied the right one of two.
+static tp_error *warn_if_replaced(const locator *l, const tp_region *region, const tp_module *module)
 {
-    if (!tp_calls_raise_doubt(&finding->calls) || l->cache->trust_binary)
+    if (!tp_region_is_deleted(&l->profile->strings, region) || region->chosen_file ||
+        module->id_check == TP_ID_MATCHES || module->is_from_process || l->cache->trust_binary ||
+        tp_code_clears(&module->evidence, false))
         return NULL;
     TP_AUTO_BUFFER message = {0};
-    tp_printf(&message,
-              "%s may be of another build: %" PRIu32 " of %" PRIu32
-              " return addresses follow a call instruction, which is too few to be sure",
-              finding->path, finding->calls.following, finding->calls.tested);
+    tp_printf(&message, "%s was replaced while the program ran; make sure that %s is the earlier file",
+              text_of(l->profile, region->path), module->path);
     tp_context lenient = *l->context;
     lenient.strict = false;
     return tp_cache_warn_once(l->cache, &lenient, &message);
 }
 
-static tp_error *place_locations(const locator *l, const tp_locate_options *options)
+static tp_error *review_modules(const locator *l)
 {
-    tp_profile *profile = l->profile;
-    TP_AUTO_TRANSLATOR *translator = NULL;
-    TP_AUTO_FREE TP_VEC(bool) reviewed = {0};
-    for (uint32_t i = 0; i < profile->locations.count; i++) {
-        tp_location *location = &profile->locations.items[i];
-        if (!needs_names(profile, location, options->translate))
-            continue;
-        if (!translator) {
-            tp_search search = {l->binary, options->folder};
-            TP_TRY(tp_translator_for_profile(l->cache, l->context, &search, profile, &translator));
-            TP_TRY_ALLOC(tp_vec_append(&reviewed, NULL, profile->regions.count));
-        }
-        TP_TRY(tp_translate_location(translator, i, &location->placement));
-        uint32_t region = location->origin.region;
-        if (region == TP_NONE || reviewed.items[region])
-            continue;
-        reviewed.items[region] = true;
-        const tp_finding *finding;
-        TP_TRY(tp_translator_finding(translator, region, &finding));
-        if (finding->binary) {
-            TP_TRY(warn_if_passed_over(l, finding));
-            TP_TRY(warn_if_doubtful(l, finding));
+    for (size_t i = 0; i < l->profile->regions.count; i++) {
+        const tp_region *region = &l->profile->regions.items[i];
+        const tp_module *module = region->module ? tp_binaries_module(l->cache, region->module) : NULL;
+        if (module && module->binary) {
+            TP_TRY(warn_if_passed_over(l, module));
+            TP_TRY(warn_if_replaced(l, region, module));
         }
     }
     return NULL;
 }
 
+static tp_error *place_locations(const locator *l, const tp_locate_options *options)
+{
+    tp_profile *profile = l->profile;
+    tp_search search = {.binary = l->binary, .folder = options->folder, .profile_path = options->profile_path};
+    TP_AUTO_TRANSLATOR *translator = NULL;
+    for (uint32_t i = 0; i < profile->locations.count; i++) {
+        tp_location *location = &profile->locations.items[i];
+        if (!needs_names(profile, location, options->translate))
+            continue;
+        if (!translator)
+            TP_TRY(tp_translator_for_input(l->cache, l->context, &search, profile, &translator));
+        TP_TRY(tp_translate_location(translator, i, &location->placement));
+    }
+    return review_modules(l);
+}
+
+// Settles what is known of each region's file before any search. Doing so again changes nothing.
+static tp_error *prepare_regions(const locator *l, const char *folder, const tp_region **named)
+{
+    *named = NULL;
+    if (!l->profile->mappings.count)
+        TP_TRY(add_empty_mapping(l->profile));
+    TP_TRY(enter_archives(l, folder));
+    TP_TRY(recall_renamings(l->profile));
+    tp_mark_main_binary(l->profile);
+    return *l->binary ? apply_binary(l, named) : NULL;
+}
+
+tp_error *tp_locate_early(tp_binaries *binaries, const tp_context *context, const tp_search *search,
+                          tp_profile *profile, tp_translator **out)
+{
+    locator l = {.cache = binaries, .context = context, .profile = profile, .binary = tp_str_of(search->binary).data};
+    const tp_region *named;
+    TP_TRY(prepare_regions(&l, search->folder, &named));
+    return tp_translator_for_input(binaries, context, search, profile, out);
+}
+
 tp_error *tp_locate_binaries(tp_binaries *binaries, const tp_context *context, const tp_locate_options *options,
                              tp_profile *profile)
 {
-    locator l = {binaries, context, profile, tp_str_of(options->binary).data};
-    bool has_build_id = options->build_id && *options->build_id;
-    if (!profile->mappings.count)
-        TP_TRY(add_empty_mapping(profile));
-    TP_TRY(recall_renamings(profile));
-    const tp_region *principal = *l.binary || has_build_id ? find_main_region(profile) : NULL;
+    locator l = {.cache = binaries, .context = context, .profile = profile, .binary = tp_str_of(options->binary).data};
+    const tp_region *named;
+    TP_TRY(prepare_regions(&l, options->folder, &named));
     for (size_t i = 0; *binaries->search_path && i < profile->mappings.count; i++)
         TP_TRY(rename_mapping(&l, &profile->mappings.items[i]));
-    if (has_build_id)
-        TP_TRY(apply_build_id(profile, principal, options->build_id));
+    if (options->build_id && *options->build_id)
+        TP_TRY(apply_build_id(profile, options->build_id));
     if (*l.binary)
-        TP_TRY(apply_binary(&l, principal));
+        TP_TRY(show_binary(&l, named));
     TP_TRY(tp_cache_add_folder(binaries, tp_str_of(options->folder)));
     return options->translate == TP_TRANSLATE_NOTHING ? NULL : place_locations(&l, options);
 }

@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
-// locate.h - the step of loading that settles which binaries one source is of.
+// locate.h - the step of loading that settles which binaries one input is of.
 #pragma once
 
-#include "binaries/binaries.h"
-#include "profile/profile.h"
+#include "binaries/translator.h"
 
 typedef enum {
     TP_TRANSLATE_NOTHING, // -symbolize=none or remote
@@ -13,14 +12,20 @@ typedef enum {
 
 // Strings may be NULL or empty.
 typedef struct {
-    const char *binary;   // named on the command line
+    const char *binary;   // the binary named on the command line
     const char *build_id; // -buildid
-    const char *folder;   // of the profile
+    const char *folder;   // the folder of the profile
     tp_translate_scope translate;
+    const char *profile_path; // the profile's own file
 } tp_locate_options;
 
-// Call it once for each source, before merging; several may run at once. It renames mappings as pprof does, gives a
-// profile without mappings an empty one, sets regions' chosen_file and fills in placements. A missing or wrong file
-// is no error here: tp_symbolize_profile reports it.
+// Call it once for each input, before merging; several may run at once. It renames mappings as pprof does, gives a
+// profile without mappings an empty one, sets regions' is_main, chosen_file and module, and fills in placements.
+// A missing or wrong file is no error here: tp_warn_of_unnamed reports it.
 TP_MUST_USE tp_error *tp_locate_binaries(tp_binaries *binaries, const tp_context *context,
                                          const tp_locate_options *options, tp_profile *profile);
+
+// For a reader that needs a binary once its mappings and locations are complete. tp_locate_binaries keeps the modules
+// that this translator makes.
+TP_MUST_USE tp_error *tp_locate_early(tp_binaries *binaries, const tp_context *context, const tp_search *search,
+                                      tp_profile *profile, tp_translator **out);

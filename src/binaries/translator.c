@@ -13,9 +13,10 @@ enum { PREFETCH_STEPS = 4 };
 // The regions of one process that name one file.
 typedef struct {
     uint32_t first, count; // in `regions`
-    bool settled;
-    tp_finding finding;
-    tp_layout layout;
+    tp_memory_kind kind;
+    bool is_settled;
+    const tp_module *module; // NULL if there is no file, or it was not looked for
+    tp_biases biases;
 } image;
 
 typedef struct {
@@ -31,7 +32,10 @@ struct tp_translator {
     const char *named;
     const tp_binary *only;
     tp_paths folders;
-    tp_evidence evidence; // its profile may be NULL
+    tp_stack_facts stacks; // its profile may be NULL
+    tp_history history;
+    tp_region *noted; // the caller's regions, if they are to get their modules
+    bool may_search;
     tp_arena arena;
 
     size_t count;
@@ -45,8 +49,8 @@ struct tp_translator {
 
 static int compare_files(const tp_region *a, const tp_region *b)
 {
-    const uint32_t first[] = {a->space, a->path, a->build_id, a->chosen_file};
-    const uint32_t second[] = {b->space, b->path, b->build_id, b->chosen_file};
+    const uint64_t first[] = {a->space, a->path, a->build_id, a->chosen_file, a->file.inode, a->is_deleted, a->module};
+    const uint64_t second[] = {b->space, b->path, b->build_id, b->chosen_file, b->file.inode, b->is_deleted, b->module};
     for (size_t i = 0; i < TP_COUNT_OF(first); i++)
         if (first[i] != second[i])
             return TP_COMPARE(first[i], second[i]);
@@ -83,11 +87,11 @@ static tp_error *index_regions(tp_translator *t, const tp_region *regions, size_
     for (uint32_t at = 0; at < count; at++) {
         t->regions[at] = regions[order[at]];
         if (!at || compare_files(&t->regions[at - 1], &t->regions[at]))
-            TP_TRY_ALLOC(tp_vec_push(
-                &t->images, (image){.first = at, .finding.kind = tp_classify_region(t->strings, &t->regions[at])}));
+            TP_TRY_ALLOC(
+                tp_vec_push(&t->images, (image){.first = at, .kind = tp_classify_region(t->strings, &t->regions[at])}));
         image *group = &t->images.items[t->images.count - 1];
         group->count++;
-        if (group->finding.kind == TP_MEMORY_KERNEL && t->kernel == TP_NONE)
+        if (group->kind == TP_MEMORY_KERNEL && t->kernel == TP_NONE)
             t->kernel = at;
         t->links[at] = (region_links){.index = order[at], .image = (uint32_t)t->images.count - 1};
         t->positions[order[at]] = at;
@@ -106,6 +110,7 @@ static tp_error *set_search(tp_translator *t, const tp_search *search)
     if (!search)
         return tp_cache_list_folders(t->cache, &t->folders);
     t->only = search->only;
+    t->history.profile_path = search->profile_path;
     if (*t->named)
         tp_paths_add_as_is(&t->folders, tp_path_folder(tp_str_of(t->named)));
     tp_paths_add_as_is(&t->folders, tp_str_of(search->folder));
@@ -121,7 +126,8 @@ tp_error *tp_translator_new(tp_binaries *binaries, const tp_context *context, co
 {
     TP_AUTO_TRANSLATOR *t = calloc(1, sizeof *t);
     TP_TRY_ALLOC(t);
-    *t = (tp_translator){.cache = binaries, .context = context, .strings = strings, .kernel = TP_NONE};
+    *t = (tp_translator){
+        .cache = binaries, .context = context, .strings = strings, .may_search = true, .kernel = TP_NONE};
     TP_TRY(set_search(t, search));
     TP_TRY(index_regions(t, regions, count));
     *out = t;
@@ -129,12 +135,28 @@ tp_error *tp_translator_new(tp_binaries *binaries, const tp_context *context, co
     return NULL;
 }
 
-tp_error *tp_translator_for_profile(tp_binaries *binaries, const tp_context *context, const tp_search *search,
-                                    const tp_profile *profile, tp_translator **out)
+static tp_error *new_with_profile(tp_binaries *binaries, const tp_context *context, const tp_search *search,
+                                  const tp_profile *profile, tp_translator **out)
 {
     TP_TRY(tp_translator_new(binaries, context, search, &profile->strings, profile->regions.items,
                              profile->regions.count, out));
-    (*out)->evidence.profile = profile;
+    (*out)->stacks.profile = (*out)->history.profile = profile;
+    return NULL;
+}
+
+tp_error *tp_translator_for_input(tp_binaries *binaries, const tp_context *context, const tp_search *search,
+                                  tp_profile *profile, tp_translator **out)
+{
+    TP_TRY(new_with_profile(binaries, context, search, profile, out));
+    (*out)->noted = profile->regions.items;
+    return NULL;
+}
+
+tp_error *tp_translator_for_report(tp_binaries *binaries, const tp_context *context, const tp_profile *profile,
+                                   bool may_search, tp_translator **out)
+{
+    TP_TRY(new_with_profile(binaries, context, NULL, profile, out));
+    (*out)->may_search = may_search;
     return NULL;
 }
 
@@ -143,10 +165,11 @@ void tp_translator_free(tp_translator *translator)
     if (!translator)
         return;
     for (size_t i = 0; i < translator->images.count; i++)
-        tp_layout_free(&translator->images.items[i].layout);
+        tp_biases_free(&translator->images.items[i].biases);
     tp_vec_free(&translator->images);
     tp_paths_free(&translator->folders);
-    tp_evidence_free(&translator->evidence);
+    tp_stack_facts_free(&translator->stacks);
+    tp_history_free(&translator->history);
     tp_arena_release(&translator->arena);
     free(translator);
 }
@@ -158,40 +181,28 @@ static image *image_of(const tp_translator *t, uint32_t at)
 
 static bool has_no_file(const image *group)
 {
-    return group->finding.kind == TP_MEMORY_ANONYMOUS || group->finding.kind == TP_MEMORY_UNNAMED;
+    return group->kind == TP_MEMORY_ANONYMOUS || group->kind == TP_MEMORY_UNNAMED;
 }
 
-typedef TP_VEC(tp_witness) witness_vec;
+typedef TP_VEC(tp_tested_region) tested_vec;
 
 // The file's regions of code, and the anonymous code that touches any of its regions, as moved text does.
-static tp_error *list_witnesses(const tp_translator *t, const image *group, witness_vec *out)
+static tp_error *list_tested_regions(const tp_translator *t, const image *group, tested_vec *out)
 {
     for (uint32_t i = 0; i < group->count; i++) {
         const tp_region *region = &t->regions[group->first + i];
         region_links links = t->links[group->first + i];
         if (region->executable)
-            TP_TRY_ALLOC(tp_vec_push(out, (tp_witness){links.index, i, false}));
+            TP_TRY_ALLOC(tp_vec_push(out, (tp_tested_region){.region = links.index, .in_biases = i}));
         const uint32_t ranks[] = {links.rank - 1, links.rank + 1};
         for (size_t side = 0; side < TP_COUNT_OF(ranks); side++) {
             uint32_t at = ranks[side] < t->count ? t->by_address[ranks[side]] : group->first;
             const tp_region *other = &t->regions[at];
             if (has_no_file(image_of(t, at)) && other->executable && other->space == region->space &&
                 (other->limit == region->start || other->start == region->limit))
-                TP_TRY_ALLOC(tp_vec_push(out, (tp_witness){t->links[at].index, i, true}));
+                TP_TRY_ALLOC(tp_vec_push(
+                    out, (tp_tested_region){.region = t->links[at].index, .in_biases = i, .is_anonymous = true}));
         }
-    }
-    return NULL;
-}
-
-// Loading judged each source alone. What it took stands, whatever a merged profile's addresses say.
-static tp_error *find_settled_binary(tp_translator *t, const image *group, uint32_t *out)
-{
-    for (uint32_t i = 0; i < group->count && !*out; i++) {
-        const uint32_t *locations;
-        size_t count;
-        TP_TRY(tp_evidence_locations(&t->evidence, t->links[group->first + i].index, &locations, &count));
-        for (size_t j = 0; j < count && !*out; j++)
-            *out = t->evidence.profile->locations.items[locations[j]].placement.binary;
     }
     return NULL;
 }
@@ -201,17 +212,34 @@ static const char *text_of(const tp_translator *t, tp_string_id id)
     return tp_strings_get(t->strings, id).data;
 }
 
+static tp_error *search_for(tp_translator *t, image *group, tp_wanted_file *wanted)
+{
+    TP_AUTO_FREE tested_vec tested = {0};
+    if (t->stacks.profile) {
+        TP_TRY(list_tested_regions(t, group, &tested));
+        wanted->stacks = &t->stacks;
+        wanted->history = &t->history;
+        wanted->tested = tested.items;
+        wanted->tested_count = tested.count;
+    }
+    uint32_t module;
+    TP_TRY(tp_path_in_process(t->context, wanted->regions, wanted->path, &t->arena, &wanted->path_in_process));
+    TP_TRY(tp_find_module(t->cache, t->context, wanted, &module, &group->biases));
+    group->module = tp_binaries_module(t->cache, module);
+    for (uint32_t i = 0; t->noted && i < group->count; i++)
+        t->noted[t->links[group->first + i].index].module = module;
+    return NULL;
+}
+
 static tp_error *settle(tp_translator *t, image *group)
 {
-    if (has_no_file(group)) {
-        group->finding.failure.miss = group->finding.kind == TP_MEMORY_UNNAMED ? TP_MISS_NO_PATH : TP_MISS_ANONYMOUS;
-        group->settled = true;
+    group->is_settled = has_no_file(group);
+    if (group->is_settled)
         return NULL;
-    }
     TP_TRY(tp_check_cancelled(t->context));
     const tp_region *regions = &t->regions[group->first];
     tp_wanted_file wanted = {
-        .kind = group->finding.kind,
+        .kind = group->kind,
         .path = tp_arena_string(&t->arena, tp_region_path(t->strings, regions)),
         .build_id = text_of(t, regions->build_id),
         .chosen_file = text_of(t, regions->chosen_file),
@@ -227,16 +255,12 @@ static tp_error *settle(tp_translator *t, image *group)
         wanted.kernel_path = text_of(t, wanted.kernel->path);
         wanted.kernel_build_id = text_of(t, wanted.kernel->build_id);
     }
-    TP_AUTO_FREE witness_vec witnesses = {0};
-    if (t->evidence.profile) {
-        TP_TRY(list_witnesses(t, group, &witnesses));
-        TP_TRY(find_settled_binary(t, group, &wanted.settled_binary));
-        wanted.evidence = &t->evidence;
-        wanted.witnesses = witnesses.items;
-        wanted.witness_count = witnesses.count;
-    }
-    TP_TRY(tp_find_file(t->cache, t->context, &wanted, &t->arena, &group->finding, &group->layout));
-    group->settled = true;
+    group->module = tp_binaries_module(t->cache, regions->module);
+    if (!group->module && t->may_search)
+        TP_TRY(search_for(t, group, &wanted));
+    else if (group->module && group->module->binary)
+        TP_TRY(tp_find_biases(t->cache, t->context, &wanted, group->module, &group->biases));
+    group->is_settled = true;
     return NULL;
 }
 
@@ -244,13 +268,16 @@ static tp_error *get_image(tp_translator *t, uint32_t at, const image **out)
 {
     image *group = image_of(t, at);
     *out = group;
-    return group->settled ? NULL : settle(t, group);
+    return group->is_settled ? NULL : settle(t, group);
 }
 
 static void accept(const tp_translator *t, uint32_t at, uint64_t address, tp_proposal choice, tp_translation *out)
 {
-    tp_placement placement = {address - choice.bias, image_of(t, at)->finding.binary->number, TP_MISS_NONE};
-    *out = (tp_translation){placement, choice, t->links[at].index};
+    const tp_module *module = image_of(t, at)->module;
+    *out = (tp_translation){.placement = {.address = address - choice.bias, .binary = module->binary->number},
+                            .choice = choice,
+                            .owner = t->links[at].index,
+                            .module = module};
 }
 
 // The number of regions that come before the address, in the order of `by_address`.
@@ -283,8 +310,8 @@ static tp_error *borrow_from_side(tp_translator *t, uint32_t space, uint64_t add
             break;
         TP_TRY(get_image(t, at, &nearest));
         tp_proposal choice;
-        if (nearest->finding.binary &&
-            tp_layout_lend(&nearest->layout, at - nearest->first, t->regions[at].executable, address, &choice)) {
+        if (nearest->module && nearest->module->binary &&
+            tp_biases_lend(&nearest->biases, at - nearest->first, t->regions[at].executable, address, &choice)) {
             accept(t, at, address, choice, out);
             break;
         }
@@ -318,12 +345,17 @@ static tp_error *place(tp_translator *t, uint32_t region, uint64_t address, tp_t
     const tp_region *own = &t->regions[at];
     const image *group;
     TP_TRY(get_image(t, at, &group));
-    if (!group->finding.binary) {
-        out->placement.miss = group->finding.failure.miss;
-        return has_no_file(group) ? borrow_bias(t, own->space, address, out) : NULL;
+    if (has_no_file(group)) {
+        out->placement.miss = group->kind == TP_MEMORY_UNNAMED ? TP_MISS_NO_PATH : TP_MISS_ANONYMOUS;
+        return borrow_bias(t, own->space, address, out);
+    }
+    out->module = group->module;
+    if (!group->module || !group->module->binary) {
+        out->placement.miss = group->module ? group->module->failure.miss : TP_MISS_NOT_LOOKED_UP;
+        return NULL;
     }
     tp_proposal choice;
-    out->placement.miss = tp_layout_place(&group->layout, at - group->first, address, &choice);
+    out->placement.miss = tp_biases_place(&group->biases, at - group->first, address, &choice);
     if (!out->placement.miss)
         accept(t, at, address, choice, out);
     return NULL;
@@ -364,21 +396,13 @@ TP_PREFETCHER void prefetch_regions(const tp_translator *t, const tp_location *n
 
 tp_error *tp_translate_location(tp_translator *translator, uint32_t location, tp_placement *out)
 {
-    const tp_location *at = &translator->evidence.profile->locations.items[location];
+    const tp_location *at = &translator->stacks.profile->locations.items[location];
     tp_translation translation = {.placement = at->placement};
-    if ((size_t)location + PREFETCH_STEPS < translator->evidence.profile->locations.count)
+    if ((size_t)location + PREFETCH_STEPS < translator->stacks.profile->locations.count)
         prefetch_regions(translator, at + 1);
     if (!at->placement.binary && !at->placement.miss)
         TP_TRY(tp_translate_in_detail(translator, at->origin.region, at->origin.address,
                                       at->origin.kind != TP_ADDRESS_UNKNOWN, &translation));
     *out = translation.placement;
-    return NULL;
-}
-
-tp_error *tp_translator_finding(tp_translator *translator, uint32_t region, const tp_finding **out)
-{
-    const image *group;
-    TP_TRY(get_image(translator, translator->positions[region], &group));
-    *out = &group->finding;
     return NULL;
 }

@@ -11,7 +11,7 @@
 #include "base/folders.h"
 #include "base/hash.h"
 #include "base/path.h"
-#include "binaries/finding.h"
+#include "binaries/module.h"
 #include "formats/lines.h"
 #include "formats/perf/header.h"
 #include "net/url.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/path.h"
-#include "binaries/translator.h"
+#include "binaries/locate.h"
 #include "formats/drop_frames.h"
 #include "formats/legacy/counters.h"
 #include "formats/process_state.h"
@@ -112,16 +112,17 @@ static void drop_library_frames(tp_profile *profile)
 }
 
 // Every stack starts inside the allocator, so the first one shows its file. *object is NULL if that is not found.
-static tp_error *find_allocator(const tp_read_context *source, const tp_profile *profile, const tp_object **object)
+static tp_error *find_allocator(const tp_read_context *source, tp_profile *profile, const tp_object **object)
 {
     *object = NULL;
     if (!source->binaries || profile->locations.count == 0)
         return NULL;
     TP_AUTO_TRANSLATOR *translator = NULL;
-    tp_search search = {source->binary, source->folder};
+    tp_search search = {
+        .binary = source->binary, .folder = source->folder, .profile_path = source->folder ? source->name : NULL};
     tp_origin leaf = profile->locations.items[0].origin;
     tp_placement placement;
-    TP_TRY(tp_translator_for_profile(source->binaries, source->context, &search, profile, &translator));
+    TP_TRY(tp_locate_early(source->binaries, source->context, &search, profile, &translator));
     TP_TRY(tp_translate(translator, leaf.region, leaf.address, &placement));
     if (placement.binary)
         *object = tp_binaries_get(source->binaries, placement.binary)->object;

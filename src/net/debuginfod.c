@@ -4,6 +4,7 @@
 
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/dynlib.h"
@@ -27,45 +28,93 @@ static tp_error *load(library *lib)
     return tp_dynlib_load(sonames, "libdebuginfod1", symbols, TP_COUNT_OF(symbols), lib);
 }
 
-// The library calls back on the thread that asked.
-static _Thread_local const tp_context *asking;
+enum { QUIET_MILLISECONDS = 1000, SHORT_PATIENCE_MILLISECONDS = 2000 };
 
-static int stop_if_cancelled(debuginfod_client *client, long done, long total)
+typedef struct {
+    const tp_context *context;
+    const tp_fetch_request *request;
+    int64_t start_milliseconds;
+    bool is_impatient; // some server is dead, so silence is taken for a miss
+    bool is_hopeless;  // the only server is dead
+    bool is_announced, has_given_up;
+} transfer;
+
+// The library calls back on the thread that asked.
+static _Thread_local transfer *current;
+
+static int64_t milliseconds_now(void)
 {
-    (void)client, (void)done, (void)total;
-    return asking->cancelled && atomic_load(asking->cancelled);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+// It is also called while the library waits. A result other than 0 ends the request.
+static int watch_progress(debuginfod_client *client, long done, long total)
+{
+    static const char *const kinds[] = {[TP_FETCH_EXECUTABLE] = "",
+                                        [TP_FETCH_DEBUG_INFO] = "the debug information of ",
+                                        [TP_FETCH_SOURCE] = "the source file "};
+    (void)client, (void)done;
+    int64_t waited = milliseconds_now() - current->start_milliseconds;
+    if (!current->is_announced && waited > QUIET_MILLISECONDS) {
+        const tp_fetch_request *request = current->request;
+        current->is_announced = true;
+        tp_warn(current->context, "Fetching %s%s from DEBUGINFOD_URLS", kinds[request->kind],
+                *request->name ? request->name : request->build_id);
+    }
+    // The total is known once a server has begun to send the file.
+    current->has_given_up =
+        current->is_hopeless || (current->is_impatient && total <= 0 && waited > SHORT_PATIENCE_MILLISECONDS);
+    return current->has_given_up || (current->context->cancelled && atomic_load(current->context->cancelled));
 }
 
 // An open file, or a negative errno.
-static int find(const library *lib, debuginfod_client *client, tp_fetch_kind kind, const char *build_id,
-                const char *source, char **path)
+static int find(const library *lib, debuginfod_client *client, const tp_fetch_request *request, char **path)
 {
-    const unsigned char *id = (const unsigned char *)build_id; // with a size of 0, it is taken as hex
-    if (kind == TP_FETCH_SOURCE)
-        return lib->debuginfod_find_source(client, id, 0, source, path);
-    return (kind == TP_FETCH_EXECUTABLE ? lib->debuginfod_find_executable : lib->debuginfod_find_debuginfo)(client, id,
-                                                                                                            0, path);
+    const unsigned char *id = (const unsigned char *)request->build_id; // with a size of 0, it is taken as hex
+    if (request->kind == TP_FETCH_SOURCE)
+        return lib->debuginfod_find_source(client, id, 0, request->name, path);
+    if (request->kind == TP_FETCH_EXECUTABLE)
+        return lib->debuginfod_find_executable(client, id, 0, path);
+    return lib->debuginfod_find_debuginfo(client, id, 0, path);
 }
 
-static tp_error *fetch(const tp_context *context, tp_fetch_kind kind, const char *build_id, const char *source,
-                       char **path)
+static bool has_one_server(void)
 {
-    if (!tp_build_id_is_hex(build_id) || (kind == TP_FETCH_SOURCE && *source != '/'))
+    tp_str urls = tp_str_of(getenv("DEBUGINFOD_URLS")), url;
+    return tp_str_next_word(&urls, &url) && !tp_str_next_word(&urls, &url);
+}
+
+// The library asks all servers at once, and does not tell which one is dead. With several, the others get a moment.
+// With one, the library is still called, since it may have the file in its cache, but it is stopped at once.
+static tp_error *fetch(const tp_context *context, const tp_fetch_request *request, char **path)
+{
+    if (!tp_build_id_is_hex(request->build_id) || (request->kind == TP_FETCH_SOURCE && *request->name != '/'))
         return tp_error_new(TP_ERR_NOT_FOUND, "debuginfod needs a build id and an absolute path");
     library lib;
     TP_TRY(load(&lib));
     debuginfod_client *client = lib.debuginfod_begin();
     TP_TRY_ALLOC(client);
-    asking = context;
-    if (context->cancelled)
-        lib.debuginfod_set_progressfn(client, stop_if_cancelled);
-    int fd = find(&lib, client, kind, build_id, source, path);
+    transfer state = {.context = context,
+                      .request = request,
+                      .start_milliseconds = milliseconds_now(),
+                      .is_impatient = atomic_load(request->has_dead_server)};
+    state.is_hopeless = state.is_impatient && has_one_server();
+    current = &state;
+    lib.debuginfod_set_progressfn(client, watch_progress);
+    int fd = find(&lib, client, request, path);
     lib.debuginfod_end(client);
+    current = NULL;
     if (fd >= 0) {
         close(fd);
         return NULL;
     }
     TP_TRY(tp_check_cancelled(context));
+    if (fd == -ETIME && !atomic_exchange(request->has_dead_server, true))
+        tp_warn(context, "A server of DEBUGINFOD_URLS does not answer, and is not waited for again");
+    if (fd == -ETIME || state.has_given_up)
+        return tp_error_new(TP_ERR_IO, "a server of DEBUGINFOD_URLS does not answer");
     errno = -fd;
     return tp_error_errno("the request to DEBUGINFOD_URLS failed");
 }
@@ -73,5 +122,8 @@ static tp_error *fetch(const tp_context *context, tp_fetch_kind kind, const char
 tp_fetch *tp_debuginfod_fetcher(void)
 {
     const char *urls = getenv("DEBUGINFOD_URLS");
-    return urls && *urls ? fetch : NULL;
+    if (!urls || !*urls)
+        return NULL;
+    setenv("DEBUGINFOD_RETRY_LIMIT", "0", false); // the library would wait out three time-outs for each file
+    return fetch;
 }

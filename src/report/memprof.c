@@ -4,7 +4,8 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
-#include "binaries/translator.h"
+#include "binaries/main_binary.h"
+#include "binaries/pathless.h"
 #include "report/memprof_records.h"
 #include "report/report.h"
 
@@ -141,23 +142,24 @@ static tp_error *no_matching_binary(const tp_profile *profile, const tp_binary *
     return tp_error_new(TP_ERR_USAGE, "%.*s", TP_STR_ARGS(tp_buffer_str(&text)));
 }
 
-// The binary that was named, or else the program if the search path has it: the first segment is the program's.
+// The binary that was named, or else the main one if it was found.
 static tp_error *find_binary(const tp_report_request *request, const tp_binary **binary)
 {
     const tp_profile *profile = request->profile;
+    const tp_region *program = tp_main_region(profile);
     *binary = NULL;
     if (request->binary) {
         TP_TRY(tp_binaries_open(request->binaries, request->context, request->binary, NULL, binary));
-    } else if (profile->regions.count) {
+    } else if (program) {
         TP_AUTO_TRANSLATOR *translator = NULL;
         tp_placement placement;
-        TP_TRY(tp_translator_for_profile(request->binaries, request->context, NULL, profile, &translator));
-        TP_TRY(tp_translate(translator, 0, profile->regions.items[0].start, &placement));
+        TP_TRY(tp_translator_for_report(request->binaries, request->context, profile, true, &translator));
+        TP_TRY(tp_translate(translator, (uint32_t)(program - profile->regions.items), program->start, &placement));
         *binary = tp_binaries_get(request->binaries, placement.binary);
     }
     uint64_t bias;
     for (uint32_t i = 0; *binary && i < profile->regions.count; i++)
-        if (tp_memprof_match(profile, i, (*binary)->object, &bias))
+        if (tp_region_is_segment_of(profile, &profile->regions.items[i], (*binary)->object, &bias))
             return NULL;
     return no_matching_binary(profile, *binary);
 }

@@ -6,6 +6,7 @@
 
 #include "base/path.h"
 #include "base/sort.h"
+#include "binaries/pathless.h"
 #include "symbolize/resolver.h"
 
 typedef struct {
@@ -89,7 +90,7 @@ static tp_error *find_own_addresses(const tp_profile *profile, const tp_binary *
         const tp_region *region = &profile->regions.items[origin->region];
         uint64_t bias;
         bool may_be_own = region->build_id || tp_str_is(tp_profile_string(profile, region->path), binary->path);
-        if (may_be_own && tp_memprof_match(profile, origin->region, binary->object, &bias))
+        if (may_be_own && tp_region_is_segment_of(profile, region, binary->object, &bias))
             TP_TRY_ALLOC(tp_vec_push(own, (own_address){origin->address - bias, i}));
     }
     TP_TRY_ALLOC(tp_sort_by_key(own->items, own->count, sizeof *own->items));

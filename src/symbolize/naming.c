@@ -161,9 +161,7 @@ static tp_error *explain_miss(const tp_naming *naming, const tp_dwarf_query *que
         TP_TRY(tp_object_go_table(naming->context, naming->files->object, &go_table));
     bool has_names = naming->dwarf || go_table || naming->files->debug || naming->files->kallsyms ||
                      (naming->symbols && tp_symbols_are_complete(naming->symbols));
-    out->unresolved = query->damaged ? TP_UNRESOLVED_DAMAGED
-                      : has_names    ? TP_UNRESOLVED_NO_SYMBOL
-                                     : TP_UNRESOLVED_STRIPPED;
+    out->unresolved = query->damaged ? TP_MISS_DAMAGED : has_names ? TP_MISS_NO_SYMBOL : TP_MISS_STRIPPED;
     return NULL;
 }
 

@@ -18,7 +18,8 @@ tp_error *tp_resolver_new(const tp_resolver_files *files, tp_resolver **out)
     TP_AUTO_FREE tp_resolver *resolver = calloc(1, sizeof *resolver);
     TP_TRY_ALLOC(resolver);
     resolver->files = *files;
-    if (!files->object) {
+    // A debug file whose addresses are not the binary's answers alone, in its own addresses.
+    if (!files->object || files->debug_shift) {
         resolver->files.object = files->debug;
         resolver->files.debug = NULL;
     }
@@ -51,6 +52,7 @@ tp_error *tp_resolver_files_of(const tp_binary *binary, const tp_context *contex
     *out = (tp_resolver_files){
         .object = binary->object,
         .debug = debug.separate,
+        .debug_shift = debug.shift,
         .kallsyms = binary->kallsyms,
         .companions = {debug.supplementary, debug.package, binary->search_path},
     };
@@ -120,7 +122,7 @@ static tp_error *sort_requests(batch *work, const uint64_t *addresses, size_t co
     TP_TRY_ALLOC(work->queries = tp_alloc_large(count, sizeof *work->queries));
     TP_TRY_ALLOC(work->symbol_indexes = tp_alloc_large(count, sizeof *work->symbol_indexes));
     for (size_t i = 0; i < count; i++)
-        work->requests[i] = (request){addresses[i], i};
+        work->requests[i] = (request){addresses[i] - work->naming.files->debug_shift, i};
     TP_TRY_ALLOC(tp_sort_by_key(work->requests, count, sizeof *work->requests));
     work->request_count = count;
 
@@ -168,6 +170,13 @@ static tp_error *ask(void *shared, size_t index, unsigned worker)
     return index == 0 ? ask_dwarf(shared) : ask_symbols(shared);
 }
 
+static void shift_back(uint64_t shift, tp_dwarf_query *query, tp_resolution *resolution)
+{
+    for (size_t i = 0; i < query->frame_count; i++)
+        query->frames[i].start_address += query->frames[i].start_address ? shift : 0;
+    resolution->symbol_address += resolution->symbol_address ? shift : 0;
+}
+
 static tp_error *combine(batch *work, tp_resolution *out)
 {
     size_t next_code = 0, next_data = work->code_count;
@@ -179,6 +188,8 @@ static tp_error *combine(batch *work, tp_resolution *out)
             size_t at = in_code ? next_code++ : next_data++;
             tp_found_symbol symbol = work->symbols.items[work->symbol_indexes[at]];
             TP_TRY(tp_naming_combine(&work->naming, &work->queries[at], in_code, symbol, &resolution));
+            if (work->naming.files->debug_shift)
+                shift_back(work->naming.files->debug_shift, &work->queries[at], &resolution);
         }
         out[one.index] = resolution;
     }

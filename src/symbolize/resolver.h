@@ -16,6 +16,7 @@ typedef struct {
     const tp_object *object;        // may be NULL if `debug` or `kallsyms` is set
     const tp_object *debug;         // its separate debug file, already checked; may be NULL
     const tp_symbols *kallsyms;     // names what the files do not, at the same addresses; may be NULL
+    uint64_t debug_shift;           // an address in `object` less the same code's address in `debug`
     tp_dwarf_companions companions; // may be zeroed
 } tp_resolver_files;
 
@@ -30,21 +31,13 @@ typedef enum {
     TP_NAME_KALLSYMS,
 } tp_name_source;
 
-// Why an address has no name.
-typedef enum {
-    TP_RESOLVED,
-    TP_UNRESOLVED_STRIPPED,  // there is no debug information, and no symbol but perhaps the exported ones
-    TP_UNRESOLVED_NO_SYMBOL, // there are, but none covers the address
-    TP_UNRESOLVED_DAMAGED,   // the unit that covers it is damaged or its .dwo is missing, and no symbol covers it
-} tp_unresolved;
-
 // Strings live as long as the resolver.
 typedef struct {
     // Innermost first: see tp_source_frame. The last is the function itself. DWARF may know the line of an address that
     // has no name: there is then one frame, with an empty name.
     const tp_source_frame *frames;
     uint32_t frame_count;
-    uint8_t unresolved;  // a tp_unresolved: of the last frame
+    uint8_t unresolved;  // a tp_miss: why the last frame has no name (no symbol, stripped or damaged)
     uint8_t name_source; // a tp_name_source: of the last frame's name
     uint8_t line_source; // and of lines and inlined frames: TP_NAME_DWARF, TP_NAME_PCLNTAB or TP_NAME_NONE
     bool is_data;        // the one frame names a data object

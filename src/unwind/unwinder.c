@@ -12,7 +12,7 @@ static tp_error *open_table(const tp_context *context, const tp_binary *binary, 
     tp_debug_files debug = {0};
     if (kind == TP_DEBUG_FRAME && !tp_object_section(binary->object, ".debug_frame"))
         TP_TRY(tp_binary_debug_files(binary, context, &debug));
-    return tp_cfi_open(context, debug.separate ? debug.separate : binary->object, kind, out);
+    return tp_cfi_open(context, debug.separate && !debug.shift ? debug.separate : binary->object, kind, out);
 }
 
 static tp_error *find_row(tp_unwinder *unwinder, const tp_binary *binary, tp_cfi_kind kind, uint64_t address,

@@ -41,12 +41,10 @@ class TestWrongBinary:
         found, _ = run.named_by(run.legacy("profiles/cpu.prof"), env={"PPROF_BINARY_PATH": "."})
         assert found == run.truth
 
-    def test_is_only_doubted_with_too_few_addresses(self, run):
-        run.truth = dict(list(run.truth.items())[:5])
-        found, warnings = run.named_by("-strict", run.legacy())
-        assert len(found) == 5 and "app may be of another build" in warnings
-        run.truth = dict(list(run.truth.items())[:2])
-        assert run.named_by(run.legacy())[1] == ""
+    def test_is_noticed_by_three_return_addresses(self, run):
+        run.truth = dict(list(run.truth.items())[:3])
+        found, warnings = run.named_by(run.legacy())
+        assert not found and "only 0 of 3 return addresses follow a call" in warnings
 
     def test_is_noticed_in_a_profile_proto(self, run):
         mapping = next(m for m in run.mappings(with_ids=False) if m.file == "/gone/app")
@@ -60,6 +58,7 @@ class TestWrongBinary:
     def test_instructions_that_a_signal_interrupted_raise_no_alarm(self, run):
         probes.ship(probes.build())
         handler, trampoline, interrupted = list(run.truth)[:3]
+        handler -= 20  # among the no-ops, like all of these
         stacks = [[handler, trampoline - 20, interrupted - n] for n in range(10, 90)]
         Path("cpu.prof").write_bytes(cpu_profile([(1, stack) for stack in stacks] + [(1, [handler])] * 9, run.maps))
         assert trueprof("-strict", "-top", "cpu.prof").err == ""

@@ -79,16 +79,16 @@ static tp_call_evidence weigh(const char *marks, bool is_go)
 TEST(few_addresses_give_no_verdict)
 {
     assert_int_equal(weigh("", false).verdict, TP_CALLS_TOO_FEW);
-    assert_int_equal(weigh("-----", false).verdict, TP_CALLS_TOO_FEW);
-    assert_int_equal(weigh("+--+---", false).verdict, TP_CALLS_TOO_FEW);
+    assert_int_equal(weigh("--", false).verdict, TP_CALLS_TOO_FEW);
+    assert_int_equal(weigh("+--+-++", false).verdict, TP_CALLS_TOO_FEW);
     assert_int_equal(weigh("-------", true).verdict, TP_CALLS_TOO_FEW);
     assert_int_equal(weigh("+++", false).verdict, TP_CALLS_TOO_FEW);
 }
 
-TEST(six_misses_need_no_more_addresses)
+TEST(three_misses_suffice_if_they_are_most)
 {
-    assert_int_equal(weigh("------", false).verdict, TP_CALLS_DIFFER);
-    assert_int_equal(weigh("--+----", false).verdict, TP_CALLS_DIFFER);
+    assert_int_equal(weigh("---", false).verdict, TP_CALLS_DIFFER);
+    assert_int_equal(weigh("+--+---", false).verdict, TP_CALLS_DIFFER);
 }
 
 TEST(scattered_misses_pass)
@@ -125,7 +125,8 @@ TEST(random_sites_are_told_apart_at_the_assumed_rates)
     assert_int_equal(count_refusals(&seed, 90, 250, false), 0);
     assert_in_range(count_refusals(&seed, 80, 250, false), 0, 2);
     assert_int_equal(count_refusals(&seed, 66, 250, true), 0);
-    assert_int_equal(count_refusals(&seed, 90, 7, false), 0);
+    assert_int_equal(count_refusals(&seed, 97, 7, false), 0);
+    assert_in_range(count_refusals(&seed, 90, 7, false), 0, 5);
     assert_in_range(count_refusals(&seed, 10, 20, false), 990, 1000);
     assert_in_range(count_refusals(&seed, 10, 80, true), 990, 1000);
 }
@@ -135,7 +136,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_are_recognized_from_their_end),
         cmocka_unit_test(few_addresses_give_no_verdict),
-        cmocka_unit_test(six_misses_need_no_more_addresses),
+        cmocka_unit_test(three_misses_suffice_if_they_are_most),
         cmocka_unit_test(scattered_misses_pass),
         cmocka_unit_test(an_edit_is_found_by_the_run_of_misses_after_it),
         cmocka_unit_test(random_sites_are_told_apart_at_the_assumed_rates),

@@ -173,7 +173,7 @@ TEST(the_symbol_names_the_outermost_frame)
     test_elf_symbol(&f.d.elf, (test_symbol){"outer.cold", 1, 0x2000, 0x10});
     assert_frames(0x2000, "outer.cold /src/main.c:90");
     assert_int_equal(resolve(&f, 0x2000).name_source, TP_NAME_SYMTAB);
-    assert_int_equal(resolve(&f, 0x3000).unresolved, TP_UNRESOLVED_NO_SYMBOL);
+    assert_int_equal(resolve(&f, 0x3000).unresolved, TP_MISS_NO_SYMBOL);
     f.options = (tp_resolve_options){.debug_names = true};
     assert_frames(0x2000, "outer /src/main.c:90");
     f.options = (tp_resolve_options){.no_inlines = true};
@@ -301,7 +301,7 @@ TEST(damage_costs_only_its_unit)
         assert_frames(0x1000, "before /src/main.c:1");
         assert_frames(0x3000, "after /src/main.c:3");
         assert_string_equal(resolve(&f, 0x2000).frames->name, "from_symtab");
-        assert_int_not_equal(resolve(&f, 0x2080).unresolved, TP_RESOLVED);
+        assert_int_not_equal(resolve(&f, 0x2080).unresolved, TP_MISS_NONE);
         assert_warned(".debug_info at 0x");
         assert_ptr_equal(strchr(tp_buffer_cstring(&f.warnings), '\n'), f.warnings.data + f.warnings.size - 1);
     }
@@ -362,7 +362,7 @@ TEST(a_circle_of_origins_is_damage)
     test_dwarf_begin_unit(&f.d, CODE(0x1000, 0x1100));
     test_dwarf_leaf(&f.d, DW_TAG_subprogram, ORIGIN(f.d.info.size), CODE(0x1000, 0x1100));
     test_dwarf_end_unit(&f.d);
-    assert_int_equal(resolve(&f, 0x1000).unresolved, TP_UNRESOLVED_DAMAGED);
+    assert_int_equal(resolve(&f, 0x1000).unresolved, TP_MISS_DAMAGED);
     assert_warned("in a circle");
 }
 

@@ -61,8 +61,8 @@ static uint64_t translate(fixture *f, uint32_t region, uint64_t address)
 {
     if (!f->translator) {
         assert_ok(tp_binaries_new(&test_context, &(tp_binaries_options){.search_path = "."}, &f->binaries));
-        assert_ok(
-            tp_translator_new(f->binaries, &test_context, NULL, &f->strings, f->regions, f->count, &f->translator));
+        assert_ok(tp_translator_new(f->binaries, &test_context, &(tp_search){0}, &f->strings, f->regions, f->count,
+                                    &f->translator));
     }
     tp_placement placement;
     assert_ok(tp_translate(f->translator, region, address, &placement));
@@ -132,7 +132,7 @@ TEST(each_miss_has_its_reason)
     map(f, BASE + 0x51000, BASE + 0x54000, 0, "", "");
     map(f, BASE + 0x61000, BASE + 0x62000, 0, "[vdso]", "");
     const uint64_t expected[] = {
-        0x1010,         TP_MISS_BUILD_ID, TP_MISS_LAYOUT, TP_MISS_NOT_FOUND, TP_MISS_UNREADABLE, TP_MISS_ANONYMOUS,
+        0x1010,         TP_MISS_BUILD_ID, TP_MISS_SEGMENTS, TP_MISS_NOT_FOUND, TP_MISS_UNREADABLE, TP_MISS_ANONYMOUS,
         TP_MISS_NO_VDSO};
     for (uint32_t i = 0; i < f->count; i++)
         assert_int_equal(translate(f, i, f->regions[i].start + 0x10), expected[i]);

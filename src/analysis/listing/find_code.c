@@ -9,7 +9,7 @@ static tp_error *make_translator(tp_listing *listing)
     const tp_listing_request *request = &listing->request;
     if (listing->translator || !request->binaries)
         return NULL;
-    return tp_translator_for_profile(request->binaries, listing->context, NULL, request->profile, &listing->translator);
+    return tp_translator_for_report(request->binaries, listing->context, request->profile, true, &listing->translator);
 }
 
 tp_error *tp_listing_translate(tp_listing *listing, uint32_t location, tp_placement *out)
@@ -28,7 +28,7 @@ static tp_error *choose_symbols(const tp_context *context, const tp_binary *file
     tp_debug_files debug;
     TP_TRY(tp_binary_debug_files(file, context, &debug));
     const tp_symbols *fuller = NULL;
-    if (debug.separate)
+    if (debug.separate && !debug.shift)
         TP_TRY(tp_object_symbols(context, debug.separate, TP_SYMBOLS_EXACT, &fuller));
     if (fuller && tp_symbols_are_complete(fuller))
         *out = fuller;

@@ -3,7 +3,7 @@
 #include "formats/firefox/libraries.h"
 
 #include "base/path.h"
-#include "binaries/layout.h"
+#include "binaries/biases.h"
 
 enum { UUID_DIGITS = 32 };
 

@@ -13,7 +13,8 @@ enum { MAX_VARIABLES = 64, MAX_EXPANSION = 4096 };
 typedef struct {
     uint64_t start, limit, offset;
     tp_str path, build_id;
-    bool executable, is_from_proc;
+    tp_recorded_inode file;
+    bool executable, is_from_proc, is_deleted;
 } map_entry;
 
 typedef struct {
@@ -49,17 +50,20 @@ static bool eat_address(tp_str *text, uint64_t *address)
 // "[OFFSET] MAJOR:MINOR INODE [PATH]"
 static bool parse_proc_fields(tp_str rest, map_entry *entry)
 {
-    uint64_t offset = 0, number;
+    uint64_t offset = 0, number, device[2];
     tp_str word, major, minor;
     if (!tp_str_next_word(&rest, &word) || (tp_parse_uint(word, 16, &offset) && !tp_str_next_word(&rest, &word)))
         return false;
-    if (!tp_str_cut(word, ":", &major, &minor) || !is_hex(major) || !is_hex(minor) || !tp_str_next_word(&rest, &word))
+    if (!tp_str_cut(word, ":", &major, &minor) || !tp_parse_uint(major, 16, &device[0]) ||
+        !tp_parse_uint(minor, 16, &device[1]) || !tp_str_next_word(&rest, &word))
         return false;
     // Some writers print the inode as a signed number.
-    tp_str_eat(&word, "-");
+    bool is_negative = tp_str_eat(&word, "-");
     if (!tp_parse_uint(word, 10, &number))
         return false;
     entry->offset = offset;
+    entry->file =
+        (tp_recorded_inode){.inode = is_negative ? -number : number, .device = TP_DEVICE(device[0], device[1])};
     entry->path = tp_str_trim(rest);
     entry->is_from_proc = true;
     return true;
@@ -104,7 +108,7 @@ static bool parse_entry(tp_str line, map_entry *entry)
     }
     if (!parse_proc_fields(line, entry))
         parse_brief_fields(line, entry);
-    tp_str_eat_suffix(&entry->path, " (deleted)");
+    entry->is_deleted = tp_str_eat_suffix(&entry->path, " (deleted)");
     return true;
 }
 
@@ -150,7 +154,12 @@ static tp_error *define_variable(map_reader *reader, tp_str line)
 
 static tp_error *add_region(map_reader *reader, const map_entry *entry)
 {
-    tp_region region = {entry->start, entry->limit, entry->offset, .executable = entry->executable};
+    tp_region region = {.start = entry->start,
+                        .limit = entry->limit,
+                        .offset = entry->offset,
+                        .file = entry->file,
+                        .executable = entry->executable,
+                        .is_deleted = entry->is_deleted};
     TP_TRY(tp_builder_string(reader->into, entry->path, &region.path));
     if (entry->build_id.size) {
         char *id = tp_arena_string(&reader->arena, entry->build_id);

@@ -2,14 +2,12 @@
 // memprof.c - makes a profile of an LLVM MemProf raw file.
 #include "formats/memprof/memprof.h"
 
+#include "binaries/pathless.h"
 #include "formats/drop_frames.h"
-#include "formats/memprof/files.h"
 #include "formats/memprof/raw.h"
 #include "formats/memprof/runtime.h"
 
 #define ATTACHMENT_KIND "memprof"
-
-enum { PAGE = 4096 }; // the runtimes that write versions 1 and 2 exist only for x86-64
 
 static const struct {
     const char *type, *unit;
@@ -39,35 +37,22 @@ const tp_memprof *tp_memprof_of(const tp_profile *profile)
     return attachment->kind && strcmp(attachment->kind, ATTACHMENT_KIND) == 0 ? attachment->data : NULL;
 }
 
-// Before version 3 a segment is a line of /proc/self/maps; since then it is a program header.
-static bool is_made_from(const tp_memprof_segment *recorded, unsigned version, const tp_segment *own, uint64_t *bias)
+// The file records no paths. *main_region is the first region of the named binary, or else 0.
+static tp_error *find_paths(const tp_read_context *source, tp_profile *profile, uint32_t *main_region)
 {
-    uint64_t size = recorded->end - recorded->start;
-    if (version >= 3) {
-        *bias = recorded->offset;
-        return recorded->start - *bias == own->address && size == own->memory_size;
-    }
-    uint64_t lead = own->address % PAGE;
-    *bias = recorded->start + lead - own->address;
-    return recorded->offset + lead == own->offset && size == (lead + own->file_size + PAGE - 1) / PAGE * PAGE;
-}
-
-bool tp_memprof_match(const tp_profile *profile, uint32_t region, const tp_object *object, uint64_t *bias)
-{
-    const tp_memprof *memprof = tp_memprof_of(profile);
-    if (region >= memprof->segments.count) // loading adds a region to a profile that has none
-        return false;
-    const tp_memprof_segment *recorded = &memprof->segments.items[region];
-    tp_str build_id = tp_profile_string(profile, profile->regions.items[region].build_id);
-    if (memprof->version >= 3 && (build_id.size || object->build_id[0])) {
-        *bias = recorded->offset;
-        return tp_str_is(build_id, object->build_id);
-    }
-    for (size_t i = 0; i < object->segment_count; i++)
-        if (object->segments[i].executable && is_made_from(recorded, memprof->version, &object->segments[i], bias) &&
-            (object->type != TP_OBJECT_FIXED || *bias == 0))
-            return true;
-    return false;
+    uint32_t first = TP_NONE;
+    tp_search search = {.binary = source->binary, .folder = source->folder};
+    if (source->binaries)
+        TP_TRY(tp_guess_region_paths(source->binaries, source->context, &search, profile, &first));
+    *main_region = first == TP_NONE ? 0 : first;
+    // With build ids, symbolizing tells of a mismatch. Without them it would take any binary of the right size.
+    if (first == TP_NONE && source->binaries && source->binary && tp_file_is_object(source->binary) &&
+        tp_memprof_of(profile)->version < 3 && !tp_binaries_trust_all(source->binaries))
+        return tp_error_new(TP_ERR_NOT_FOUND,
+                            "%s matches none of its segments, which have no build ids and are matched by address, size "
+                            "and calls; use the build that ran",
+                            source->binary);
+    return NULL;
 }
 
 // A mapping for each region, in their order, except that the one of region `first` leads.
@@ -133,7 +118,7 @@ static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_
     profile->attachment = (tp_attachment){ATTACHMENT_KIND, memprof, memprof_free};
     TP_TRY(tp_memprof_parse(input, into, memprof));
     uint32_t main_region;
-    TP_TRY(tp_memprof_find_files(source, into, &main_region));
+    TP_TRY(find_paths(source, profile, &main_region));
     TP_TRY(add_mappings(into, main_region));
 
     for (size_t i = 0; i < TP_COUNT_OF(columns); i++)

@@ -4,7 +4,6 @@
 
 #include "formats/format.h"
 #include "formats/memprof/block.h"
-#include "object/object.h"
 
 // An executable segment as the file has it. The profile's region of the same index has its build id.
 typedef struct {
@@ -28,7 +27,3 @@ typedef struct {
 
 // NULL unless the profile was read from one MemProf file.
 const tp_memprof *tp_memprof_of(const tp_profile *profile);
-
-// Whether a region is code of the object, and if so its load bias. It is told by build id, or without one
-// by its place and size.
-bool tp_memprof_match(const tp_profile *profile, uint32_t region, const tp_object *object, uint64_t *bias);

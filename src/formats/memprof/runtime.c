@@ -2,7 +2,7 @@
 // runtime.c - finds the frames of MemProf's own runtime, by the symbols of the binary that it is linked into.
 #include "formats/memprof/runtime.h"
 
-#include "binaries/translator.h"
+#include "binaries/locate.h"
 #include "symbolize/resolver.h"
 
 static bool is_runtime_symbol(const char *name)
@@ -22,12 +22,12 @@ static bool is_runtime_symbol(const char *name)
 }
 
 // Lists the locations in the file of the first one. Every stack starts in the runtime, so that file holds it.
-static tp_error *place_locations(const tp_read_context *source, const tp_profile *profile, uint32_t *binary,
+static tp_error *place_locations(const tp_read_context *source, tp_profile *profile, uint32_t *binary,
                                  tp_u32_vec *locations, tp_u64_vec *addresses)
 {
     TP_AUTO_TRANSLATOR *translator = NULL;
-    tp_search search = {source->binary, source->folder};
-    TP_TRY(tp_translator_for_profile(source->binaries, source->context, &search, profile, &translator));
+    tp_search search = {.binary = source->binary, .folder = source->folder};
+    TP_TRY(tp_locate_early(source->binaries, source->context, &search, profile, &translator));
     const tp_region *regions = profile->regions.items, *home = &regions[profile->locations.items[0].origin.region];
     for (uint32_t i = 0; i < profile->locations.count; i++) {
         const tp_origin *origin = &profile->locations.items[i].origin;
@@ -44,7 +44,7 @@ static tp_error *place_locations(const tp_read_context *source, const tp_profile
     return NULL;
 }
 
-tp_error *tp_memprof_find_runtime(const tp_read_context *source, const tp_profile *profile, bool *flags)
+tp_error *tp_memprof_find_runtime(const tp_read_context *source, tp_profile *profile, bool *flags)
 {
     if (!source->binaries || profile->locations.count == 0 || profile->locations.items[0].origin.region == TP_NONE)
         return NULL;

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "base/path.h"
 #include "base/sort.h"
-#include "binaries/finding.h"
+#include "binaries/module.h"
 #include "formats/perf/stack_check.h"
 #include "formats/perf/tally.h"
 #include "formats/perf_script/samples.h"

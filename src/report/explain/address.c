@@ -35,12 +35,13 @@ static tp_error *resolve(tp_explanation *e, const tp_binary *binary, tp_explaine
 
 static tp_error *explain_origin(tp_explanation *e, tp_origin origin, bool is_sampled)
 {
-    tp_explained_address entry = {origin.address, origin.kind == TP_ADDRESS_RETURN, is_sampled};
+    tp_explained_address entry = {
+        .address = origin.address, .is_return = origin.kind == TP_ADDRESS_RETURN, .is_sampled = is_sampled};
     tp_translation way;
     TP_TRY(
         tp_translate_in_detail(e->translator, origin.region, origin.address, origin.kind != TP_ADDRESS_UNKNOWN, &way));
     tp_location model = {.mapping = TP_NONE, .origin = {origin.address, way.owner}, .placement = way.placement};
-    TP_TRY(tp_explain_search(e, &model, &entry.search));
+    TP_TRY(tp_explain_search(e, &model, way.module, &entry.search));
     if (origin.region != TP_NONE)
         entry.mapping.region = &e->request->profile->regions.items[origin.region];
     tp_miss miss = way.placement.miss;
@@ -52,7 +53,7 @@ static tp_error *explain_origin(tp_explanation *e, tp_origin origin, bool is_sam
         miss = entry.resolution.unresolved ? TP_MISS_NO_SYMBOL : TP_MISS_NONE;
     }
     if (miss)
-        TP_TRY(tp_explain_gap(e, &model, miss, &entry.gap));
+        TP_TRY(tp_explain_gap(e, &model, way.module, miss, &entry.gap));
     if (miss == TP_MISS_UNMAPPED && !is_sampled)
         entry.gap.remedy = "give an address as -raw shows it; `trueprof symbolize` takes a file's own addresses";
     TP_TRY_ALLOC(tp_vec_push(&e->addresses, entry));

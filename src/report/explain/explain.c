@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // explain.c - the reports -explain and -explain_address, and what they share.
-#include <inttypes.h>
-
 #include "report/explain/explanation.h"
 
 void tp_explanation_free(tp_explanation *explanation)
@@ -25,68 +23,71 @@ const char *tp_segment_rights(const tp_segment *segment)
     return rights[segment->readable * 4 + segment->writable * 2 + segment->executable];
 }
 
-static const char *describe_check(tp_arena *arena, const tp_finding *finding)
+static void put_check(tp_buffer *out, const tp_module *module)
 {
-    if (!finding->binary->object)
-        return "its symbols lie where the mapping needs them";
-    if (finding->id_check == TP_ID_MATCHES)
-        return "the build id matches";
-    const char *lack = finding->id_check == TP_ID_LOST ? "the file has no build id" : "the profile has no build id";
-    const tp_call_evidence *calls = &finding->calls;
-    if (calls->verdict == TP_CALLS_UNTESTED)
-        return tp_arena_printf(arena, "%s, and the file's code was not tested", lack);
-    const char *verdict = calls->verdict == TP_CALLS_TOO_FEW  ? ", too few to tell"
-                          : calls->verdict == TP_CALLS_DIFFER ? ", as if it were of another build"
-                                                              : "";
-    return tp_arena_printf(arena, "%s; %" PRIu32 " of %" PRIu32 " return addresses follow a call%s", lack,
-                           calls->following, calls->tested, verdict);
+    if (!module->binary->object) {
+        tp_puts(out, "its symbols lie where the mapping needs them");
+    } else if (module->id_check == TP_ID_MATCHES) {
+        tp_puts(out, "the build id matches");
+    } else if (module->is_from_process) {
+        tp_puts(out, "it is the very file that the process had mapped");
+    } else {
+        tp_puts(out, module->id_check == TP_ID_LOST ? "the file has no build id; " : "the profile has no build id; ");
+        tp_put_code_evidence(out, &module->evidence);
+        if (tp_code_differs(&module->evidence))
+            tp_puts(out, ", as if it were of another build");
+    }
 }
 
-tp_error *tp_explain_search(tp_explanation *explanation, const tp_location *location, tp_explained_search *out)
+tp_error *tp_explain_search(tp_explanation *explanation, const tp_location *location, const tp_module *module,
+                            tp_explained_search *out)
 {
     const tp_report_request *request = explanation->request;
-    tp_complaint about;
-    TP_TRY(
-        tp_complaint_of(request->binaries, explanation->translator, request->profile, location, TP_MISS_NONE, &about));
-    *out =
-        (tp_explained_search){about.path, about.build_id, about.finding, about.finding ? about.finding->binary : NULL};
+    tp_unnamed_cause about = tp_find_unnamed_cause(request->binaries, request->profile, location, TP_MISS_NONE);
+    *out = (tp_explained_search){
+        .path = about.path, .build_id = about.build_id, .module = module, .binary = module ? module->binary : NULL};
     if (!out->binary)
         return NULL;
-    out->check = describe_check(&explanation->arena, out->finding);
-    TP_TRY_ALLOC(out->check);
+    TP_AUTO_BUFFER check = {0};
+    put_check(&check, module);
+    TP_TRY(tp_buffer_finish(&check));
+    TP_TRY_ALLOC(out->check = tp_arena_string(&explanation->arena, tp_buffer_str(&check)));
     return tp_binary_debug_search(out->binary, request->context, &out->debug);
 }
 
-tp_error *tp_explain_gap(tp_explanation *explanation, const tp_location *location, tp_miss miss, tp_explained_gap *out)
+tp_error *tp_explain_gap(tp_explanation *explanation, const tp_location *location, const tp_module *module,
+                         tp_miss miss, tp_explained_gap *out)
 {
     const tp_report_request *request = explanation->request;
-    tp_complaint complaint;
-    TP_TRY(tp_complaint_of(request->binaries, explanation->translator, request->profile, location, miss, &complaint));
+    tp_unnamed_cause about = tp_find_unnamed_cause(request->binaries, request->profile, location, miss);
+    about.module = module;
     TP_AUTO_BUFFER cause = {0};
     TP_AUTO_BUFFER remedy = {0};
-    tp_put_cause(&cause, request->context, &complaint);
-    tp_put_remedy(&remedy, request->context, &complaint);
+    tp_put_cause(&cause, request->context, &about);
+    tp_put_remedy(&remedy, request->context, &about);
     TP_TRY(tp_buffer_finish(&cause));
     TP_TRY(tp_buffer_finish(&remedy));
-    *out = (tp_explained_gap){miss, 1, tp_arena_string(&explanation->arena, tp_buffer_str(&cause)),
-                              tp_arena_string(&explanation->arena, tp_buffer_str(&remedy))};
+    *out = (tp_explained_gap){.miss = miss,
+                              .locations = 1,
+                              .cause = tp_arena_string(&explanation->arena, tp_buffer_str(&cause)),
+                              .remedy = tp_arena_string(&explanation->arena, tp_buffer_str(&remedy))};
     TP_TRY_ALLOC(out->cause && out->remedy);
     return NULL;
 }
 
-static tp_error *begin(const tp_report_request *request, tp_explanation *explanation)
+static tp_error *begin(const tp_report_request *request, bool may_search, tp_explanation *explanation)
 {
     if (request->query->format != TP_FORMAT_TEXT && request->query->format != TP_FORMAT_JSON)
         return tp_error_new(TP_ERR_USAGE, "explanations come as -format=text or -format=json");
     explanation->request = request;
-    return tp_translator_for_profile(request->binaries, request->context, NULL, request->profile,
-                                     &explanation->translator);
+    return tp_translator_for_report(request->binaries, request->context, request->profile, may_search,
+                                    &explanation->translator);
 }
 
 tp_error *tp_report_explain(const tp_report_request *request, tp_buffer *out)
 {
     TP_AUTO_EXPLANATION explanation = {0};
-    TP_TRY(begin(request, &explanation));
+    TP_TRY(begin(request, false, &explanation));
     TP_TRY(tp_explain_files(&explanation));
     (request->query->format == TP_FORMAT_JSON ? tp_put_explained_files_json : tp_put_explained_files)(out,
                                                                                                       &explanation);
@@ -102,7 +103,8 @@ tp_error *tp_report_explain_address(const tp_report_request *request, tp_buffer 
     if (!tp_parse_uint(text, 16, &address))
         return tp_error_new(TP_ERR_USAGE, "explain_address needs an address in hex, not \"%s\"", request->argument);
     TP_AUTO_EXPLANATION explanation = {0};
-    TP_TRY(begin(request, &explanation));
+    // The address may lie in a file that no sample needed.
+    TP_TRY(begin(request, true, &explanation));
     TP_TRY(tp_explain_address(&explanation, address));
     if (request->query->format == TP_FORMAT_JSON)
         tp_put_explained_addresses_json(out, &explanation);

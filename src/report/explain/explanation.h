@@ -2,15 +2,15 @@
 // explanation.h - what -explain and -explain_address find out, before it is written as text or JSON.
 #pragma once
 
+#include "binaries/translator.h"
+#include "report/explain/diagnosis.h"
 #include "report/report.h"
-#include "symbolize/coverage.h"
-#include "symbolize/diagnosis.h"
 #include "symbolize/resolver.h"
 
 // The search for one file.
 typedef struct {
     const char *path, *build_id; // as recorded
-    const tp_finding *finding;   // NULL for addresses in no region
+    const tp_module *module;     // NULL if no file was looked for
     const tp_binary *binary;     // or NULL
     const char *check;           // what shows that it is the file that ran; NULL without a binary
     tp_debug_search debug;
@@ -75,11 +75,11 @@ void tp_explanation_free(tp_explanation *explanation);
 TP_MUST_USE tp_error *tp_explain_files(tp_explanation *explanation);
 TP_MUST_USE tp_error *tp_explain_address(tp_explanation *explanation, uint64_t address);
 
-// Parts of both. `location` need not be one of the profile's.
+// Parts of both. `location` need not be one of the profile's. `module` is that of its translation.
 TP_MUST_USE tp_error *tp_explain_search(tp_explanation *explanation, const tp_location *location,
-                                        tp_explained_search *out);
-TP_MUST_USE tp_error *tp_explain_gap(tp_explanation *explanation, const tp_location *location, tp_miss miss,
-                                     tp_explained_gap *out);
+                                        const tp_module *module, tp_explained_search *out);
+TP_MUST_USE tp_error *tp_explain_gap(tp_explanation *explanation, const tp_location *location, const tp_module *module,
+                                     tp_miss miss, tp_explained_gap *out);
 
 // "DWARF", "symtab", ..., and "profile" for TP_NAME_NONE.
 const char *tp_explained_source(size_t source);

@@ -105,7 +105,7 @@ static tp_error *explain_file(tp_explanation *e, const member *members, size_t c
     TP_TRY(tp_translate_in_detail(e->translator, model.origin.region, model.origin.address, false, &way));
     if (model.placement.binary)
         model.origin.region = way.owner;
-    TP_TRY(tp_explain_search(e, &model, &file->search));
+    TP_TRY(tp_explain_search(e, &model, way.module, &file->search));
 
     TP_AUTO_FREE tp_index rows = {0};
     for (size_t i = 0; i < count; i++)
@@ -116,7 +116,7 @@ static tp_error *explain_file(tp_explanation *e, const member *members, size_t c
         if (!file->coverage.misses[miss])
             continue;
         tp_explained_gap *gap = &file->gaps[file->gap_count++];
-        TP_TRY(tp_explain_gap(e, &model, miss, gap));
+        TP_TRY(tp_explain_gap(e, &model, way.module, miss, gap));
         gap->locations = file->coverage.misses[miss];
     }
     return NULL;

@@ -29,6 +29,14 @@ static const char *path_of(const tp_object *object)
     return object ? object->path : NULL;
 }
 
+static void put_test(tp_json *json, const char *key, tp_fit_count test)
+{
+    tp_json_begin_object(json, key);
+    tp_json_uint(json, "tested", test.tested);
+    tp_json_uint(json, "misfits", test.misfits);
+    tp_json_end_object(json);
+}
+
 static void put_binary(tp_json *json, const tp_explained_search *search)
 {
     static const char *const id_checks[] = {[TP_ID_UNCHECKED] = "not-recorded",
@@ -39,18 +47,20 @@ static void put_binary(tp_json *json, const tp_explained_search *search)
                                            [TP_CALLS_TOO_FEW] = "too-few",
                                            [TP_CALLS_MATCH] = "match",
                                            [TP_CALLS_DIFFER] = "differ"};
-    const tp_finding *finding = search->finding;
+    const tp_module *module = search->module;
     const tp_object *object = search->binary->object;
     tp_json_begin_object(json, "file");
-    tp_json_string(json, "path", finding->path);
+    tp_json_string(json, "path", module->path);
     put_optional(json, "arch", object ? tp_object_arch(object) : NULL);
     put_optional(json, "build_id", object ? object->build_id : NULL);
-    tp_json_string(json, "build_id_check", id_checks[finding->id_check]);
+    tp_json_string(json, "build_id_check", id_checks[module->id_check]);
     tp_json_begin_object(json, "call_sites");
-    tp_json_string(json, "verdict", verdicts[finding->calls.verdict]);
-    tp_json_uint(json, "tested", finding->calls.tested);
-    tp_json_uint(json, "following", finding->calls.following);
+    tp_json_string(json, "verdict", verdicts[module->evidence.calls.verdict]);
+    tp_json_uint(json, "tested", module->evidence.calls.tested);
+    tp_json_uint(json, "following", module->evidence.calls.following);
     tp_json_end_object(json);
+    put_test(json, "instructions", module->evidence.instructions);
+    put_test(json, "call_targets", module->evidence.targets);
     put_optional(json, "debug_file", path_of(search->debug.files.separate));
     put_optional(json, "dwz_file", path_of(search->debug.files.supplementary));
     put_optional(json, "package", path_of(search->debug.files.package));
@@ -60,10 +70,10 @@ static void put_binary(tp_json *json, const tp_explained_search *search)
 
 static void put_search(tp_json *json, const tp_explained_search *search)
 {
-    const tp_finding *finding = search->finding;
+    const tp_module *module = search->module;
     tp_json_string(json, "path", search->path);
     put_optional(json, "build_id", search->build_id);
-    put_attempts(json, "tried", finding ? finding->attempts : NULL, finding ? finding->attempt_count : 0);
+    put_attempts(json, "tried", module ? module->attempts : NULL, module ? module->attempt_count : 0);
     if (search->binary)
         put_binary(json, search);
     else

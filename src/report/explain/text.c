@@ -44,10 +44,10 @@ static void put_binary(tp_buffer *out, const tp_explained_search *search)
     static const char *const formats[] = {[TP_OBJECT_ELF] = "ELF", [TP_OBJECT_MACHO] = "Mach-O", [TP_OBJECT_PE] = "PE"};
     const tp_object *object = search->binary->object;
     if (object)
-        put_row(out, "File", "%s (%s, %s%s)", search->finding->path, formats[object->format], tp_object_arch(object),
+        put_row(out, "File", "%s (%s, %s%s)", search->module->path, formats[object->format], tp_object_arch(object),
                 object->debug_only ? ", debug information only" : "");
     else
-        put_row(out, "File", "%s (kallsyms)", search->finding->path);
+        put_row(out, "File", "%s (kallsyms)", search->module->path);
     put_row(out, "Check", "%s", search->check);
 
     const tp_debug_files *files = &search->debug.files;
@@ -67,8 +67,8 @@ static void put_search(tp_buffer *out, const tp_explained_search *search)
 {
     if (*search->build_id)
         put_row(out, "Build id", "%s", search->build_id);
-    if (search->finding)
-        put_attempts(out, "Tried", search->finding->attempts, search->finding->attempt_count);
+    if (search->module)
+        put_attempts(out, "Tried", search->module->attempts, search->module->attempt_count);
     if (search->binary)
         put_binary(out, search);
 }

@@ -53,7 +53,7 @@ class Run:
 
     def legacy(self, path="cpu.prof"):
         """A gperftools profile in which each address calls a leaf of its own."""
-        leaf = min(self.truth) - 4
+        leaf = min(self.truth) - 40  # among the no-ops before the first call
         Path(path).write_bytes(cpu_profile([(1, [leaf - n, at + 1]) for n, at in enumerate(self.truth)], self.maps))
         return path
 

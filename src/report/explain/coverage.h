@@ -7,12 +7,12 @@
 
 // Shares run from 0 to 1, and are of the samples with such a frame anywhere in their stack.
 typedef struct {
-    uint32_t location; // one that stands for it
-    uint32_t binary;   // or 0
+    uint32_t location; // a location that stands for the file
+    uint32_t binary;   // its binary, or 0
     uint32_t locations, unnamed_locations;
     double share, leaf_share, unnamed_share;
-    uint32_t misses[TP_MISS_COUNT]; // of the unnamed locations
-    bool is_main;                   // in the first mapping, or named on the command line
+    uint32_t misses[TP_MISS_COUNT]; // the number of unnamed locations for each reason
+    bool is_main, is_named;         // it is the main binary; it was named on the command line
     bool is_sampled, has_unnamed_leaf;
 } tp_file_coverage;
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // coverage.c - groups a profile's locations by file, and sums the samples that pass through each.
-#include "symbolize/coverage.h"
+#include "report/explain/coverage.h"
 
 #include <math.h>
 
@@ -45,7 +45,7 @@ const char *tp_recorded_path(const tp_profile *profile, const tp_location *locat
 }
 
 typedef struct {
-    uint32_t binary, path, build_id, chosen_file;
+    uint32_t binary, path, build_id, chosen_file, miss;
 } file_key;
 
 // `binary_of` gives, for each region, a binary in which it has placed locations, or 0.
@@ -58,10 +58,13 @@ static file_key key_of(const tp_profile *profile, const uint32_t *binary_of, con
         return (file_key){.binary = binary};
     if (location->origin.region != TP_NONE) {
         const tp_region *region = &profile->regions.items[location->origin.region];
-        return (file_key){0, region->path, region->build_id, region->chosen_file};
+        return (file_key){.path = region->path,
+                          .build_id = region->build_id,
+                          .chosen_file = region->chosen_file,
+                          .miss = tp_miss_is_of_file(miss) ? miss : TP_MISS_NONE};
     }
     bool has_mapping = location->mapping != TP_NONE && !location->placement.miss;
-    return (file_key){0, has_mapping ? profile->mappings.items[location->mapping].file : 0, TP_NONE, 0};
+    return (file_key){.path = has_mapping ? profile->mappings.items[location->mapping].file : 0, .build_id = TP_NONE};
 }
 
 static tp_error *find_file(const tp_profile *profile, const uint32_t *binary_of, uint32_t location, tp_index *index,
@@ -110,11 +113,13 @@ static tp_error *group_locations(const tp_profile *profile, bool only_misses, bo
         tp_file_coverage *file = &coverage->files.items[coverage->file_of.items[i]];
         if (merit(profile, location) > merit(profile, &profile->locations.items[file->location]))
             file->location = i;
+        const tp_region *region =
+            location->origin.region == TP_NONE ? NULL : &profile->regions.items[location->origin.region];
         file->locations++;
         file->unnamed_locations += unnamed[i];
         file->misses[location->placement.miss ? location->placement.miss : TP_MISS_NOT_LOOKED_UP] += unnamed[i];
-        file->is_main |= location->mapping == 0 || (location->origin.region != TP_NONE &&
-                                                    profile->regions.items[location->origin.region].chosen_file);
+        file->is_main |= region && region->is_main;
+        file->is_named |= region && region->chosen_file;
     }
     return NULL;
 }

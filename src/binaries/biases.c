@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
-// proposals.c - lists the biases under which a loader could have made each region of a file.
+// biases.c - lists the biases under which a loader could have made each region of a file, and chooses among them.
 // Addresses wrap around on purpose: a bias may be negative, and headers may lie.
-#include "binaries/proposals.h"
+#include "binaries/biases.h"
 
 #include "base/sort.h"
 
@@ -13,12 +13,61 @@ enum {
     NEIGHBOURS = 16,    // regions on either side that may be of the same load
 };
 
+static const struct {
+    const char *name, *text;
+} rules[] = {
+    [TP_BIAS_BY_OFFSET] = {"offset", "the mapping's file offset lies in the segment"},
+    [TP_BIAS_BY_SPAN] = {"span", "the mapping spans several segments"},
+    [TP_BIAS_BY_SIZE] = {"size", "the debug file's code segment has the mapping's size"},
+    [TP_BIAS_BY_NEIGHBOUR] = {"neighbour", "the file's other mappings settle it"},
+    [TP_BIAS_STATED] = {"stated", "the profile records it"},
+    [TP_BIAS_ZERO] = {"zero", "the addresses are the file's own"},
+    [TP_BIAS_BY_IMAGE_BASE] = {"image-base", "the mapping is measured from the image base"},
+    [TP_BIAS_BY_SYMBOL] = {"kernel-symbol", "the mapping starts at a symbol of the kernel"},
+    [TP_BIAS_BY_START] = {"module-start", "the module's code starts with the mapping"},
+};
+
+const char *tp_bias_rule_name(tp_bias_rule rule)
+{
+    return rules[rule].name;
+}
+
+const char *tp_bias_rule_text(tp_bias_rule rule)
+{
+    return rules[rule].text;
+}
+
+void tp_biases_free(tp_biases *biases)
+{
+    tp_vec_free(&biases->proposals);
+    tp_vec_free(&biases->ends);
+}
+
+bool tp_region_is_whole_space(const tp_region *region)
+{
+    return !region->has_bias && !region->start && !region->offset && (!region->limit || region->limit == UINT64_MAX);
+}
+
+const tp_proposal *tp_biases_proposals(const tp_biases *biases, size_t region, size_t *count)
+{
+    size_t first = region ? biases->ends.items[region - 1] : 0;
+    *count = biases->ends.items[region] - first;
+    return *count ? biases->proposals.items + first : NULL;
+}
+
+tp_error *tp_biases_add_region(tp_biases *biases, const tp_proposal *proposal)
+{
+    TP_TRY_ALLOC(!proposal || tp_vec_push(&biases->proposals, *proposal));
+    TP_TRY_ALLOC(tp_vec_push(&biases->ends, (uint32_t)biases->proposals.count));
+    return NULL;
+}
+
 typedef struct {
     uint64_t low, high;
 } span;
 
 typedef struct {
-    tp_layout *layout;
+    tp_biases *biases;
     const tp_object *object;
     const tp_region *regions;
     size_t region_count, segment_count;
@@ -68,7 +117,7 @@ static void measure_image(proposer *p)
 {
     for (size_t i = 0; i < p->segment_count; i++) {
         const tp_segment *segment = &p->object->segments[i];
-        span pages = pages_of(segment, segment->memory_size, p->layout->page_size);
+        span pages = pages_of(segment, segment->memory_size, p->biases->page_size);
         if (!p->first || segment->address < p->first->address) {
             p->first = segment;
             p->image.low = pages.low;
@@ -79,12 +128,12 @@ static void measure_image(proposer *p)
 
 static void propose(proposer *p, uint64_t bias, const tp_segment *segment, tp_bias_rule rule)
 {
-    tp_layout *layout = p->layout;
-    for (size_t i = p->begin; i < layout->proposals.count; i++)
-        if (layout->proposals.items[i].bias == bias && layout->proposals.items[i].segment == segment)
+    tp_biases *biases = p->biases;
+    for (size_t i = p->begin; i < biases->proposals.count; i++)
+        if (biases->proposals.items[i].bias == bias && biases->proposals.items[i].segment == segment)
             return;
-    if (layout->proposals.count - p->begin < MAX_PROPOSALS &&
-        !tp_vec_push(&layout->proposals, (tp_proposal){bias, segment, rule, 1}))
+    if (biases->proposals.count - p->begin < MAX_PROPOSALS &&
+        !tp_vec_push(&biases->proposals, (tp_proposal){.bias = bias, .segment = segment, .rule = rule, .votes = 1}))
         p->out_of_memory = true;
 }
 
@@ -103,8 +152,8 @@ static void propose_segment(proposer *p, size_t index, const tp_segment *segment
     uint64_t bias = region->start - region->offset + segment->offset - segment->address;
     if (!segment->file_size)
         return;
-    span in_file = pages_of(segment, segment->file_size, p->layout->page_size);
-    span in_memory = pages_of(segment, TP_MAX(segment->file_size, segment->memory_size), p->layout->page_size);
+    span in_file = pages_of(segment, segment->file_size, p->biases->page_size);
+    span in_memory = pages_of(segment, TP_MAX(segment->file_size, segment->memory_size), p->biases->page_size);
     uint64_t start = region->start - bias, limit = region->limit - bias;
     // Even a fixed program may map a part of its code again elsewhere, as V8 does with its builtins.
     bool is_copy =
@@ -148,7 +197,7 @@ static void propose_if_inside(proposer *p, const tp_region *region, uint64_t bia
 {
     for (size_t i = 0; i < p->segment_count; i++) {
         const tp_segment *segment = &p->object->segments[i];
-        span pages = pages_of(segment, segment->memory_size, p->layout->page_size);
+        span pages = pages_of(segment, segment->memory_size, p->biases->page_size);
         if ((region->executable || !segment->executable) && contains(pages, region->start - bias) &&
             contains(pages, region->limit - 1 - bias))
             propose(p, bias, segment, rule);
@@ -165,10 +214,10 @@ static void propose_size(proposer *p, span mapped)
 {
     for (size_t i = 0; i < p->segment_count; i++) {
         const tp_segment *segment = &p->object->segments[i];
-        for (uint64_t page = SMALLEST_PAGE; segment->executable && page <= p->layout->page_size; page *= 2) {
+        for (uint64_t page = SMALLEST_PAGE; segment->executable && page <= p->biases->page_size; page *= 2) {
             span pages = pages_of(segment, segment->memory_size, page);
             uint64_t bias = mapped.low - pages.low;
-            if (mapped.high - mapped.low == pages.high - pages.low && bias % p->layout->page_size == 0 &&
+            if (mapped.high - mapped.low == pages.high - pages.low && bias % p->biases->page_size == 0 &&
                 (!bias || p->object->type != TP_OBJECT_FIXED))
                 propose(p, bias, segment, TP_BIAS_BY_SIZE);
         }
@@ -194,7 +243,8 @@ static void propose_by_size(proposer *p, size_t index)
     }
     propose_whole_image(p, region, may_move);
     // The first segment starts the file, whatever the others' offsets were.
-    if (p->certain && may_move && !region->offset && p->first->executable && p->layout->proposals.count == p->begin)
+    if (p->certain && may_move && !region->offset && p->first && p->first->executable &&
+        p->biases->proposals.count == p->begin)
         propose(p, region->start - p->image.low, p->first, TP_BIAS_BY_OFFSET);
 }
 
@@ -237,10 +287,10 @@ static void propose_for_region(proposer *p, size_t index, bool offsets_lost)
         bool fixed = p->object->type == TP_OBJECT_FIXED;
         propose_by_offset(p, index, !fixed);
         // Some maps leave out offsets, which a program at a fixed address can do without.
-        if (fixed && !region->offset && p->layout->proposals.count == p->begin)
+        if (fixed && !region->offset && p->biases->proposals.count == p->begin)
             propose_if_inside(p, region, 0, TP_BIAS_ZERO);
         // Some tools move all addresses, to hide them.
-        if (p->certain && p->layout->proposals.count == p->begin)
+        if (p->certain && p->biases->proposals.count == p->begin)
             propose_by_offset(p, index, true);
     }
 }
@@ -248,38 +298,144 @@ static void propose_for_region(proposer *p, size_t index, bool offsets_lost)
 // Without offsets only code can be recognized. Every other region that then falls in a segment backs that bias.
 static tp_error *share_biases(proposer *p)
 {
-    TP_AUTO_LAYOUT own = *p->layout;
-    *p->layout = (tp_layout){.object = own.object, .page_size = own.page_size};
+    TP_AUTO_BIASES own = *p->biases;
+    *p->biases = (tp_biases){.object = own.object, .page_size = own.page_size, .lacks_offsets = true};
     for (size_t index = 0, count; index < p->region_count; index++) {
-        p->begin = p->layout->proposals.count;
-        const tp_proposal *proposals = tp_layout_proposals(&own, index, &count);
+        p->begin = p->biases->proposals.count;
+        const tp_proposal *proposals = tp_biases_proposals(&own, index, &count);
         for (size_t i = 0; i < count; i++)
             propose(p, proposals[i].bias, proposals[i].segment, proposals[i].rule);
         size_t end = TP_MIN(index + NEIGHBOURS + 1, p->region_count);
         for (size_t other = index - TP_MIN(index, (size_t)NEIGHBOURS); other < end; other++) {
-            proposals = tp_layout_proposals(&own, other, &count);
+            proposals = tp_biases_proposals(&own, other, &count);
             for (size_t i = 0; other != index && i < count; i++)
                 propose_if_inside(p, &p->regions[index], proposals[i].bias, TP_BIAS_BY_NEIGHBOUR);
         }
-        TP_TRY(tp_layout_add_region(p->layout, NULL));
+        TP_TRY(tp_biases_add_region(p->biases, NULL));
     }
     return NULL;
 }
 
-tp_error *tp_propose_biases(tp_layout *layout, const tp_region *regions, size_t count, bool certain)
+static tp_error *propose_biases(tp_biases *biases, const tp_region *regions, size_t count, tp_bias_options options)
 {
-    const tp_object *object = layout->object;
-    proposer p = {layout, object, regions, count, TP_MIN(object->segment_count, (size_t)MAX_SEGMENTS), certain};
-    layout->page_size = find_page_size(&p);
+    const tp_object *object = biases->object;
+    proposer p = {.biases = biases,
+                  .object = object,
+                  .regions = regions,
+                  .region_count = count,
+                  .segment_count = TP_MIN(object->segment_count, (size_t)MAX_SEGMENTS),
+                  .certain = options.is_certain};
+    biases->page_size = find_page_size(&p);
     measure_image(&p);
-    bool offsets_lost = tp_has_lost_offsets(object);
+    bool offsets_lost = biases->lacks_offsets = options.ignore_offsets || tp_has_lost_offsets(object);
     for (size_t index = 0; index < count; index++) {
-        p.begin = layout->proposals.count;
+        p.begin = biases->proposals.count;
         propose_for_region(&p, index, offsets_lost);
-        TP_TRY(tp_layout_add_region(layout, NULL));
+        TP_TRY(tp_biases_add_region(biases, NULL));
     }
     if (offsets_lost)
         TP_TRY(share_biases(&p));
     TP_TRY_ALLOC(!p.out_of_memory);
     return NULL;
+}
+
+static bool repeats_bias(const tp_proposal *proposals, size_t index)
+{
+    for (size_t i = 0; i < index; i++)
+        if (proposals[i].bias == proposals[index].bias)
+            return true;
+    return false;
+}
+
+static tp_error *count_votes(tp_biases *biases)
+{
+    TP_AUTO_FREE tp_map votes = {0};
+    for (size_t region = 0, count; region < biases->ends.count; region++) {
+        const tp_proposal *proposals = tp_biases_proposals(biases, region, &count);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t before = tp_map_get(&votes, proposals[i].bias);
+            if (!repeats_bias(proposals, i))
+                TP_TRY_ALLOC(tp_map_put(&votes, proposals[i].bias, before == TP_NONE ? 1 : before + 1));
+        }
+    }
+    for (size_t i = 0; i < biases->proposals.count; i++) {
+        biases->proposals.items[i].votes = tp_map_get(&votes, biases->proposals.items[i].bias);
+        biases->most_votes = TP_MAX(biases->most_votes, biases->proposals.items[i].votes);
+    }
+    return NULL;
+}
+
+tp_error *tp_biases_build(tp_biases *biases, const tp_object *object, const tp_region *regions, size_t count,
+                          tp_bias_options options)
+{
+    biases->object = object;
+    TP_TRY(propose_biases(biases, regions, count, options));
+    return count_votes(biases);
+}
+
+// Whether the proposal puts the address in the file, and if so in which segment.
+static bool holds(const tp_object *object, tp_proposal *proposal, uint64_t address)
+{
+    uint64_t linked = address - proposal->bias;
+    if (proposal->segment)
+        return linked - proposal->segment->address < proposal->segment->memory_size;
+    if (!object)
+        return true;
+    if (object->type == TP_OBJECT_RELOCATABLE)
+        return tp_object_is_code(object, linked); // the kernel puts a module's data elsewhere
+    proposal->segment = tp_object_segment_at(object, linked);
+    return proposal->segment != NULL;
+}
+
+// The best proposal so far. Votes decide, and then an exact fit beats a region that runs over several segments.
+typedef struct {
+    tp_proposal best;
+    bool found, tied;
+} election;
+
+static uint64_t strength(const tp_proposal *proposal)
+{
+    return (uint64_t)proposal->votes * 2 + (proposal->rule != TP_BIAS_BY_SPAN);
+}
+
+static void nominate(election *e, const tp_proposal *proposal)
+{
+    if (!e->found || strength(proposal) > strength(&e->best))
+        *e = (election){.best = *proposal, .found = true};
+    else if (strength(proposal) == strength(&e->best) && proposal->bias != e->best.bias)
+        e->tied = true;
+}
+
+tp_miss tp_biases_place(const tp_biases *biases, size_t region, uint64_t address, tp_proposal *out)
+{
+    size_t count;
+    const tp_proposal *proposals = tp_biases_proposals(biases, region, &count);
+    if (!count)
+        return biases->lacks_offsets ? TP_MISS_OFFSETS_LOST : TP_MISS_SEGMENTS;
+    election e = {0};
+    for (size_t i = 0; i < count; i++) {
+        tp_proposal proposal = proposals[i];
+        if (holds(biases->object, &proposal, address))
+            nominate(&e, &proposal);
+    }
+    if (!e.found || e.tied)
+        return e.found ? TP_MISS_AMBIGUOUS : TP_MISS_OUTSIDE;
+    *out = e.best;
+    return TP_MISS_NONE;
+}
+
+bool tp_biases_lend(const tp_biases *biases, size_t region, bool executable, uint64_t address, tp_proposal *out)
+{
+    size_t count;
+    const tp_proposal *proposals = tp_biases_proposals(biases, region, &count);
+    election e = {0};
+    for (size_t i = 0; i < count; i++)
+        nominate(&e, &proposals[i]);
+    if (!e.found || e.tied || !biases->object)
+        return false;
+    // A lone region of data may be the program reading the file, not the loader's work.
+    if (!executable && e.best.votes == 1 && biases->most_votes > 1)
+        return false;
+    *out = (tp_proposal){.bias = e.best.bias, .rule = TP_BIAS_BY_NEIGHBOUR, .votes = e.best.votes};
+    return holds(biases->object, out, address);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// layout_test.c - load biases, from synthesized program headers and maps.
-#include "binaries/layout.h"
+// biases_test.c - load biases, from synthesized program headers and maps.
+#include "binaries/biases.h"
 
 #include "support/check.h"
 #include "support/elf_writer.h"
@@ -25,14 +25,14 @@ enum { UNSURE, CERTAIN };
 
 typedef struct {
     tp_object *object;
-    tp_layout layout;
+    tp_biases biases;
 } loaded;
 
 #define LOADED TP_CLEANUP(unload) loaded
 
 static void unload(loaded *file)
 {
-    tp_layout_free(&file->layout);
+    tp_biases_free(&file->biases);
     tp_object_close(file->object);
 }
 
@@ -43,7 +43,8 @@ static loaded load(uint16_t type, bool certain, const test_segment *segments, si
     for (size_t i = 0; i < segment_count; i++)
         test_elf_segment(&elf, segments[i]);
     loaded file = {test_elf_open(&elf)};
-    assert_ok(tp_layout_build(&file.layout, file.object, regions, region_count, certain));
+    assert_ok(
+        tp_biases_build(&file.biases, file.object, regions, region_count, (tp_bias_options){.is_certain = certain}));
     return file;
 }
 
@@ -51,7 +52,7 @@ static loaded load(uint16_t type, bool certain, const test_segment *segments, si
 static int64_t place(const loaded *file, size_t region, uint64_t address)
 {
     tp_proposal choice;
-    tp_miss miss = tp_layout_place(&file->layout, region, address, &choice);
+    tp_miss miss = tp_biases_place(&file->biases, region, address, &choice);
     return miss ? -(int64_t)miss : (int64_t)(address - choice.bias);
 }
 
@@ -97,7 +98,7 @@ TEST(only_a_build_id_excuses_a_mapping_that_overruns)
     const tp_region region = CODE(BASE + 0x1000, BASE + 0x5000, 0x1000);
     LOADED unsure = load(ET_DYN, UNSURE, segments, 2, &region, 1);
     LOADED certain = load(ET_DYN, CERTAIN, segments, 2, &region, 1);
-    assert_int_equal(place(&unsure, 0, BASE + 0x1100), -TP_MISS_LAYOUT);
+    assert_int_equal(place(&unsure, 0, BASE + 0x1100), -TP_MISS_SEGMENTS);
     assert_int_equal(place(&certain, 0, BASE + 0x1100), 0x1100);
 }
 
@@ -105,7 +106,7 @@ TEST(a_file_with_more_code_than_was_mapped_is_refused)
 {
     LOADED file = load(ET_DYN, UNSURE, SEGMENTS({RX, 0, 0, 0x3000, 0x3000}),
                        REGIONS(CODE(BASE, BASE + 0x2000, 0), DATA(BASE + 0x2000, BASE + 0x3000, 0x2000)));
-    assert_int_equal(place(&file, 0, BASE + 0x100), -TP_MISS_LAYOUT);
+    assert_int_equal(place(&file, 0, BASE + 0x100), -TP_MISS_SEGMENTS);
 }
 
 TEST(the_loaders_first_mapping_spans_the_image)
@@ -130,7 +131,7 @@ TEST(a_fixed_program_moves_only_if_its_build_id_matches)
     const tp_region region = CODE(0x1000, 0x2000, 0);
     LOADED unsure = load(ET_EXEC, UNSURE, &segment, 1, &region, 1);
     LOADED certain = load(ET_EXEC, CERTAIN, &segment, 1, &region, 1);
-    assert_int_equal(place(&unsure, 0, 0x1010), -TP_MISS_LAYOUT);
+    assert_int_equal(place(&unsure, 0, 0x1010), -TP_MISS_SEGMENTS);
     assert_int_equal(place(&certain, 0, 0x1010), 0x400010);
 }
 
@@ -245,8 +246,8 @@ TEST(absurd_headers_and_maps_never_place_an_address_outside_a_segment)
         for (size_t i = 0; i < 3; i++) {
             tp_proposal choice;
             uint64_t address = extreme_number(&seed);
-            if (tp_layout_place(&file.layout, i, address, &choice) == TP_MISS_NONE ||
-                tp_layout_lend(&file.layout, i, true, address, &choice))
+            if (tp_biases_place(&file.biases, i, address, &choice) == TP_MISS_NONE ||
+                tp_biases_lend(&file.biases, i, true, address, &choice))
                 assert_true(address - choice.bias - choice.segment->address < choice.segment->memory_size);
         }
     }

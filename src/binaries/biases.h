@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// layout.h - works out where a file was loaded, from its headers and the regions of one process that name it.
+// biases.h - works out where a file was loaded, from its headers and the regions of one process that name it.
 // The bias of an address is the runtime address less the address in the file.
 #pragma once
 
@@ -29,39 +29,48 @@ const char *tp_bias_rule_text(tp_bias_rule rule);
 // A bias under which a loader could have made a region.
 typedef struct {
     uint64_t bias;
-    const tp_segment *segment; // that it holds for; NULL for all
+    const tp_segment *segment; // the segment that the bias holds for; NULL for all
     tp_bias_rule rule;
-    uint32_t votes; // the regions that the bias explains
+    uint32_t votes; // the number of regions that the bias explains
 } tp_proposal;
 
-// A zeroed layout is empty.
+// The proposals for each region of one file in one process. A zeroed table is empty.
 typedef struct {
     const tp_object *object; // NULL for kallsyms, where any address may have a symbol
     uint64_t page_size;
     TP_VEC(tp_proposal) proposals;
     tp_u32_vec ends; // for each region, where its proposals end
     uint32_t most_votes;
-} tp_layout;
+    bool lacks_offsets; // the regions were matched to segments by their sizes
+} tp_biases;
 
-#define TP_AUTO_LAYOUT TP_CLEANUP(tp_layout_free) tp_layout
-void tp_layout_free(tp_layout *layout);
+#define TP_AUTO_BIASES TP_CLEANUP(tp_biases_free) tp_biases
+void tp_biases_free(tp_biases *biases);
 
-// `regions` are sorted by start. `certain` says that the file is known to be the one that ran; otherwise a region
-// that the file does not explain exactly gets no proposal.
-TP_MUST_USE tp_error *tp_layout_build(tp_layout *layout, const tp_object *object, const tp_region *regions,
-                                      size_t count, bool certain);
+typedef struct {
+    // The file is known to be the one that ran. Otherwise a region that it does not explain exactly gets no proposal.
+    bool is_certain;
+    bool ignore_offsets; // the regions' offsets count from the start of an archive, not of the file
+} tp_bias_options;
+
+// `regions` are sorted by start.
+TP_MUST_USE tp_error *tp_biases_build(tp_biases *biases, const tp_object *object, const tp_region *regions,
+                                      size_t count, tp_bias_options options);
 
 // For a bias that is found in another way: adds the next region, with one proposal or with NULL for none.
-TP_MUST_USE tp_error *tp_layout_add_region(tp_layout *layout, const tp_proposal *proposal);
+TP_MUST_USE tp_error *tp_biases_add_region(tp_biases *biases, const tp_proposal *proposal);
 
 // A region's proposals.
-const tp_proposal *tp_layout_proposals(const tp_layout *layout, size_t region, size_t *count);
+const tp_proposal *tp_biases_proposals(const tp_biases *biases, size_t region, size_t *count);
 
 // Chooses the bias of an address in a region. out->segment is then the one that holds it, if the file has segments.
-tp_miss tp_layout_place(const tp_layout *layout, size_t region, uint64_t address, tp_proposal *out);
+tp_miss tp_biases_place(const tp_biases *biases, size_t region, uint64_t address, tp_proposal *out);
 
 // The same for an address outside the region: true if the region settles a bias that puts it in the file.
-bool tp_layout_lend(const tp_layout *layout, size_t region, bool executable, uint64_t address, tp_proposal *out);
+bool tp_biases_lend(const tp_biases *biases, size_t region, bool executable, uint64_t address, tp_proposal *out);
 
 // Whether the region stands for the whole address space, as in profiles that record no map.
 bool tp_region_is_whole_space(const tp_region *region);
+
+// Whether an ELF file's program headers no longer tell where its segments lay in the file that ran.
+bool tp_has_lost_offsets(const tp_object *object);
