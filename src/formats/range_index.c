@@ -7,7 +7,7 @@
 
 tp_error *tp_range_index_add(tp_range_index *ranges, uint64_t start, uint64_t limit, uint32_t id)
 {
-    TP_TRY_ALLOC(tp_vec_push(ranges, (tp_indexed_range){start, limit, id}));
+    TP_TRY_ALLOC(tp_vec_push(ranges, (tp_indexed_range){.start = start, .limit = limit, .id = id}));
     return NULL;
 }
 
