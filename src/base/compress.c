@@ -2,6 +2,7 @@
 // compress.c - recognizes, unpacks and writes compressed data.
 #include "base/compress.h"
 
+#include <inttypes.h>
 #include <libdeflate.h>
 #include <lzma.h>
 #include <sys/mman.h>
@@ -17,9 +18,10 @@
 
 enum {
     STEP_SIZE = 64 << 10,
-    BLIND_SIZE = 64 << 20, // the memory that an input may claim before its true size is known
-    USUAL_RATIO = 64,      // or this multiple of its own size
-    DEFLATE_RATIO = 1032,  // the most that deflate can expand
+    BLIND_SIZE = 64 << 20,  // the memory that an input may claim before its true size is known
+    USUAL_RATIO = 64,       // or this multiple of its own size
+    DEFLATE_RATIO = 1032,   // the most that deflate can expand
+    PLAUSIBLE_RATIO = 4096, // copies of the stack of a program in one loop shrink by a factor of a thousand
     XZ_MEMORY = 1 << 30,
     PREPARED_SIZE = 64 << 20, // from this size on, a second thread prepares the pages of the output,
     PREPARED_RATIO = 16,      // unless the input is too small to make that size credible
@@ -38,75 +40,9 @@ tp_compression tp_compression_of(tp_bytes input)
     return tp_str_starts_with(text, "\3757zXZ") ? TP_XZ : TP_UNCOMPRESSED;
 }
 
-// Where a streaming decoder writes. What does not fit is only counted, so that a bomb is refused in little memory.
-typedef struct {
-    const tp_context *context;
-    uint8_t *data;
-    size_t capacity, size;
-    uint8_t overflow[STEP_SIZE];
-} destination;
-
-static uint8_t *next_room(destination *to, size_t *size)
-{
-    bool full = to->size >= to->capacity;
-    *size = full ? STEP_SIZE : TP_MIN(to->capacity - to->size, (size_t)16 * STEP_SIZE);
-    return full ? to->overflow : to->data + to->size;
-}
-
-static tp_error *advance(destination *to, size_t written)
-{
-    to->size += written;
-    TP_TRY(TP_CHECK_LIMIT(to->context, decompressed_size, to->size));
-    return tp_check_cancelled(to->context);
-}
-
-static tp_error *cut_short(const char *method, tp_bytes input)
-{
-    return tp_error_new(TP_ERR_MALFORMED, "the file is cut short: its %s data ends early, after %zu bytes", method,
-                        input.size);
-}
-
-static tp_error *damaged(const char *method, size_t offset, const char *cause)
-{
-    return tp_error_new(TP_ERR_MALFORMED, "the %s data is damaged near byte %zu: %s", method, offset, cause);
-}
-
-// Tape blocks and text editors leave zeros or a line end after the data.
-static bool is_padding(tp_bytes rest)
-{
-    for (size_t i = 0; i < rest.size; i++)
-        if (rest.data[i] && rest.data[i] != '\n' && rest.data[i] != '\r')
-            return false;
-    return true;
-}
-
 static void end_inflate(z_stream *stream)
 {
     inflateEnd(stream);
-}
-
-static tp_error *stream_gzip(tp_bytes input, destination *to)
-{
-    TP_CLEANUP(end_inflate) z_stream stream = {.next_in = input.data};
-    TP_TRY_ALLOC(inflateInit2(&stream, 16 + MAX_WBITS) == Z_OK);
-    for (;;) {
-        size_t room, offset = (size_t)(stream.next_in - input.data);
-        stream.avail_in = (uInt)TP_MIN(input.size - offset, UINT32_MAX);
-        stream.next_out = next_room(to, &room);
-        stream.avail_out = (uInt)room;
-        int status = inflate(&stream, Z_NO_FLUSH);
-        TP_TRY_ALLOC(status != Z_MEM_ERROR);
-        TP_TRY(advance(to, room - stream.avail_out));
-        offset = (size_t)(stream.next_in - input.data);
-        if (status == Z_STREAM_END && is_padding((tp_bytes){stream.next_in, input.size - offset}))
-            return NULL;
-        if (status == Z_STREAM_END)
-            inflateReset(&stream);
-        else if (status == Z_BUF_ERROR)
-            return cut_short("gzip", input);
-        else if (status != Z_OK)
-            return damaged("gzip", offset, stream.msg ? stream.msg : "invalid data");
-    }
 }
 
 static void free_zstd(ZSTD_DStream **stream)
@@ -123,68 +59,216 @@ static ZSTD_DStream *new_zstd(void)
     return stream;
 }
 
-static tp_error *stream_zstd(tp_bytes input, destination *to)
+// Decodes gzip, zstd or xz of any number of members, a piece at a time.
+typedef struct {
+    tp_compression method;
+    tp_pieces *pieces;
+    tp_bytes input; // what is left of the current piece
+    bool has_last_piece, is_between_members;
+    z_stream gzip;
+    ZSTD_DStream *zstd;
+    lzma_stream xz;
+} decoder;
+
+static void decoder_free(decoder *d)
 {
-    TP_CLEANUP(free_zstd) ZSTD_DStream *stream = new_zstd();
-    TP_TRY_ALLOC(stream);
-    ZSTD_inBuffer in = {.src = input.data, .size = input.size};
-    for (;;) {
-        ZSTD_outBuffer out = {0};
-        out.dst = next_room(to, &out.size);
-        size_t status = ZSTD_decompressStream(stream, &out, &in);
-        TP_TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
-        if (ZSTD_isError(status))
-            return damaged("zstd", in.pos, ZSTD_getErrorName(status));
-        TP_TRY(advance(to, out.pos));
-        if (status == 0 && is_padding((tp_bytes){input.data + in.pos, in.size - in.pos}))
-            return NULL;
-        if (in.pos == in.size && out.pos < out.size)
-            return cut_short("zstd", input);
-    }
+    end_inflate(&d->gzip);
+    free_zstd(&d->zstd);
+    lzma_end(&d->xz);
 }
 
-static tp_error *stream_xz(tp_bytes input, destination *to)
+// Start with a zeroed decoder, and with pieces of which none has been taken.
+static tp_error *start_decoder(decoder *d, tp_pieces *pieces)
 {
-    TP_CLEANUP(lzma_end) lzma_stream stream = LZMA_STREAM_INIT;
-    TP_TRY_ALLOC(lzma_stream_decoder(&stream, XZ_MEMORY, LZMA_CONCATENATED) == LZMA_OK);
-    stream.next_in = input.data;
-    stream.avail_in = input.size;
-    for (;;) {
-        size_t room;
-        stream.next_out = next_room(to, &room);
-        stream.avail_out = room;
-        lzma_ret status = lzma_code(&stream, LZMA_FINISH);
-        TP_TRY_ALLOC(status != LZMA_MEM_ERROR);
-        TP_TRY(advance(to, room - stream.avail_out));
-        if (status == LZMA_STREAM_END)
+    d->pieces = pieces;
+    d->method = tp_compression_of(pieces->blob->bytes);
+    if (d->method == TP_GZIP)
+        TP_TRY_ALLOC(inflateInit2(&d->gzip, 16 + MAX_WBITS) == Z_OK);
+    else if (d->method == TP_ZSTD)
+        TP_TRY_ALLOC(d->zstd = new_zstd());
+    else
+        TP_TRY_ALLOC(lzma_stream_decoder(&d->xz, XZ_MEMORY, LZMA_CONCATENATED) == LZMA_OK);
+    return NULL;
+}
+
+static const char *method_name(const decoder *d)
+{
+    return d->method == TP_GZIP ? "gzip" : d->method == TP_ZSTD ? "zstd" : "xz";
+}
+
+static tp_error *damaged(const decoder *d, const char *cause)
+{
+    return tp_error_new(TP_ERR_MALFORMED, "the %s data is damaged near byte %" PRIu64 ": %s", method_name(d),
+                        d->pieces->size - d->input.size, cause);
+}
+
+// These three decode what they can of the current piece into `room`, and set *size to how much that gave.
+static tp_error *step_gzip(decoder *d, uint8_t *room, size_t *size)
+{
+    z_stream *stream = &d->gzip;
+    stream->next_in = d->input.data;
+    stream->avail_in = (uInt)d->input.size;
+    stream->next_out = room;
+    stream->avail_out = (uInt)*size;
+    int status = inflate(stream, Z_NO_FLUSH);
+    TP_TRY_ALLOC(status != Z_MEM_ERROR);
+    d->input = (tp_bytes){stream->next_in, stream->avail_in};
+    *size -= stream->avail_out;
+    d->is_between_members = status == Z_STREAM_END;
+    if (status == Z_STREAM_END)
+        inflateReset(stream);
+    else if (status != Z_OK && status != Z_BUF_ERROR)
+        return damaged(d, stream->msg ? stream->msg : "invalid data");
+    return NULL;
+}
+
+static tp_error *step_zstd(decoder *d, uint8_t *room, size_t *size)
+{
+    ZSTD_inBuffer in = {.src = d->input.data, .size = d->input.size};
+    ZSTD_outBuffer out = {.size = *size};
+    out.dst = room;
+    size_t status = ZSTD_decompressStream(d->zstd, &out, &in);
+    TP_TRY_ALLOC(ZSTD_getErrorCode(status) != ZSTD_error_memory_allocation);
+    d->input = tp_str_as_bytes(tp_str_skip(tp_bytes_as_str(d->input), in.pos));
+    *size = out.pos;
+    d->is_between_members = status == 0;
+    return ZSTD_isError(status) ? damaged(d, ZSTD_getErrorName(status)) : NULL;
+}
+
+static tp_error *step_xz(decoder *d, uint8_t *room, size_t *size)
+{
+    lzma_stream *stream = &d->xz;
+    stream->next_in = d->input.data;
+    stream->avail_in = d->input.size;
+    stream->next_out = room;
+    stream->avail_out = *size;
+    lzma_ret status = lzma_code(stream, d->has_last_piece ? LZMA_FINISH : LZMA_RUN);
+    TP_TRY_ALLOC(status != LZMA_MEM_ERROR);
+    d->input = (tp_bytes){stream->next_in, stream->avail_in};
+    *size -= stream->avail_out;
+    d->is_between_members = status == LZMA_STREAM_END;
+    if (status == LZMA_OK || status == LZMA_STREAM_END || status == LZMA_BUF_ERROR)
+        return NULL;
+    return damaged(d, status == LZMA_MEMLIMIT_ERROR ? "its dictionary is over 1 GiB" : "invalid data");
+}
+
+// Tape blocks and text editors leave zeros or a line end after the data.
+static void skip_padding(tp_bytes *input)
+{
+    while (input->size && (!*input->data || *input->data == '\n' || *input->data == '\r'))
+        *input = (tp_bytes){input->data + 1, input->size - 1};
+}
+
+// Fills some of `room`, which is of at most a few megabytes. *size is 0 only at the end of the data.
+static tp_error *decode_some(decoder *d, uint8_t *room, size_t capacity, size_t *size)
+{
+    for (*size = 0; !*size;) {
+        TP_TRY(tp_check_cancelled(d->pieces->context));
+        if (!d->input.size && !d->has_last_piece) {
+            TP_TRY(tp_pieces_next(d->pieces, &d->input));
+            d->has_last_piece = !d->input.size;
+        }
+        if (d->is_between_members)
+            skip_padding(&d->input);
+        if (d->is_between_members && d->has_last_piece)
             return NULL;
-        if (status == LZMA_BUF_ERROR)
-            return cut_short("xz", input);
-        if (status != LZMA_OK)
-            return damaged("xz", input.size - stream.avail_in,
-                           status == LZMA_MEMLIMIT_ERROR ? "its dictionary is over 1 GiB" : "invalid data");
+        if (d->is_between_members && !d->input.size)
+            continue;
+        *size = capacity;
+        TP_TRY((d->method == TP_GZIP ? step_gzip : d->method == TP_ZSTD ? step_zstd : step_xz)(d, room, size));
+        if (!*size && d->has_last_piece && !d->is_between_members)
+            return tp_error_new(TP_ERR_MALFORMED,
+                                "the file is cut short: its %s data ends early, after %" PRIu64 " bytes",
+                                method_name(d), d->pieces->size);
     }
+    return NULL;
+}
+
+// Sets *size to that of the whole content. What does not fit in `data` is only counted, so that a bomb is refused in
+// little memory.
+static tp_error *decode_into(const tp_context *context, tp_bytes input, uint8_t *data, size_t capacity, size_t *size)
+{
+    tp_blob blob = {.bytes = input};
+    TP_CLEANUP(tp_pieces_free) tp_pieces pieces = {.context = context, .blob = &blob};
+    TP_CLEANUP(decoder_free) decoder d = {0};
+    TP_AUTO_FREE uint8_t *overflow = malloc(STEP_SIZE);
+    TP_TRY_ALLOC(overflow);
+    TP_TRY(start_decoder(&d, &pieces));
+    size_t written;
+    *size = 0;
+    do {
+        if (*size < capacity)
+            TP_TRY(decode_some(&d, data + *size, TP_MIN(capacity - *size, (size_t)16 * STEP_SIZE), &written));
+        else
+            TP_TRY(decode_some(&d, overflow, STEP_SIZE, &written));
+        *size += written;
+        TP_TRY(TP_CHECK_LIMIT(context, decompressed_size, *size));
+    } while (written);
+    return NULL;
 }
 
 // Decodes once into a guessed size, and again if the true size turns out larger.
 static tp_error *decompress_streaming(const tp_context *context, tp_bytes input, tp_blob *out)
 {
-    tp_compression method = tp_compression_of(input);
-    tp_error *(*decode)(tp_bytes, destination *) = method == TP_GZIP   ? stream_gzip
-                                                   : method == TP_ZSTD ? stream_zstd
-                                                                       : stream_xz;
-    TP_AUTO_FREE destination *to = malloc(sizeof *to);
-    TP_TRY_ALLOC(to);
-    for (size_t capacity = TP_MIN(input.size * 16 + STEP_SIZE, (size_t)4 * BLIND_SIZE);; capacity = to->size) {
+    for (size_t capacity = TP_MIN(input.size * 16 + STEP_SIZE, (size_t)4 * BLIND_SIZE), size;; capacity = size) {
         TP_AUTO_FREE uint8_t *data = tp_alloc_large(capacity, 1);
         TP_TRY_ALLOC(data);
-        *to = (destination){.context = context, .data = data, .capacity = capacity};
-        TP_TRY(decode(input, to));
-        if (to->size <= capacity) {
-            *out = (tp_blob){{data, to->size}, TP_BLOB_HEAP};
+        TP_TRY(decode_into(context, input, data, capacity, &size));
+        if (size <= capacity) {
+            *out = (tp_blob){{data, size}, TP_BLOB_HEAP};
             data = NULL;
             return NULL;
         }
+    }
+}
+
+tp_error *tp_content_start(const tp_context *context, tp_bytes input, uint8_t *room, size_t capacity, size_t *size)
+{
+    if (tp_compression_of(input) == TP_UNCOMPRESSED) {
+        *size = TP_MIN(capacity, input.size);
+        if (*size)
+            memcpy(room, input.data, *size);
+        return NULL;
+    }
+    tp_blob blob = {.bytes = input};
+    TP_CLEANUP(tp_pieces_free) tp_pieces pieces = {.context = context, .blob = &blob};
+    TP_CLEANUP(decoder_free) decoder d = {0};
+    TP_TRY(start_decoder(&d, &pieces));
+    size_t written = 1;
+    for (*size = 0; written && *size < capacity; *size += written) {
+        tp_error *error = decode_some(&d, room + *size, capacity - *size, &written);
+        if (error)
+            return tp_error_keep_fatal(error);
+    }
+    return NULL;
+}
+
+tp_error *tp_check_inflation(const tp_context *context, uint64_t packed_size, uint64_t size)
+{
+    return size / PLAUSIBLE_RATIO <= packed_size ? NULL : TP_CHECK_LIMIT(context, decompressed_size, size);
+}
+
+tp_error *tp_content_stream(tp_pieces *pieces, tp_sink *sink, void *target)
+{
+    tp_bytes piece;
+    if (tp_compression_of(pieces->blob->bytes) == TP_UNCOMPRESSED) {
+        for (;;) {
+            TP_TRY(tp_pieces_next(pieces, &piece));
+            if (!piece.size)
+                return NULL;
+            TP_TRY(sink(target, piece));
+        }
+    }
+    TP_CLEANUP(decoder_free) decoder d = {0};
+    TP_AUTO_FREE uint8_t *room = malloc(4 * STEP_SIZE);
+    TP_TRY_ALLOC(piece.data = room);
+    TP_TRY(start_decoder(&d, pieces));
+    for (uint64_t total = 0;;) {
+        TP_TRY(decode_some(&d, room, 4 * STEP_SIZE, &piece.size));
+        if (!piece.size)
+            return NULL;
+        TP_TRY(tp_check_inflation(pieces->context, pieces->size, total += piece.size));
+        TP_TRY(sink(target, piece));
     }
 }
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// compress.h - gzip, zlib, zstd and xz on whole buffers.
+// compress.h - gzip, zlib, zstd and xz, on whole buffers and on streams.
 #pragma once
 
 #include "base/buffer.h"
@@ -13,6 +13,15 @@ tp_compression tp_compression_of(tp_bytes input);
 // Replaces the blob by its content for as long as that is gzip, zstd or xz, of any number of members, within the limit
 // on decompressed size.
 TP_MUST_USE tp_error *tp_decompress_fully(const tp_context *context, tp_blob *blob);
+
+// An input's content is what it decodes to if it is gzip, zstd or xz, and otherwise the input itself.
+// This gives as much of the start of the content as there is room for, and less if the input is short or damaged.
+TP_MUST_USE tp_error *tp_content_start(const tp_context *context, tp_bytes input, uint8_t *room, size_t capacity,
+                                       size_t *size);
+// Passes all of the content to `sink`, in little memory. No piece may have been taken yet.
+TP_MUST_USE tp_error *tp_content_stream(tp_pieces *pieces, tp_sink *sink, void *target);
+// Content that is not held may be larger than the limit on decompressed size, unless it is so dense as to be a bomb.
+TP_MUST_USE tp_error *tp_check_inflation(const tp_context *context, uint64_t packed_size, uint64_t size);
 
 // Inflates zlib or zstd to exactly `size` bytes, as ELF sections state them.
 TP_MUST_USE tp_error *tp_decompress_exact(const tp_context *context, tp_compression method, tp_bytes input,

@@ -9,10 +9,13 @@
 #include <unistd.h>
 
 #include "base/files_read.h"
+#include "base/folders.h"
+#include "base/sort.h"
 #include "base/vec.h"
 
 // Below this size, reading a file costs less than mapping it.
 enum { SMALL_FILE = 256 << 10, READ_SIZE = 64 << 10 };
+enum { START_SIZE = 4 << 20, PIECE_SIZE = 1 << 20 };
 
 void tp_blob_free(tp_blob *blob)
 {
@@ -20,6 +23,8 @@ void tp_blob_free(tp_blob *blob)
         free((void *)blob->bytes.data);
     else if (blob->kind == TP_BLOB_MAPPED)
         munmap((void *)blob->bytes.data, blob->bytes.size);
+    if (blob->rest_plus_one)
+        close(blob->rest_plus_one - 1);
     *blob = (tp_blob){0};
 }
 
@@ -85,31 +90,47 @@ tp_error *tp_file_map_unrecorded(const char *path, tp_blob *out)
     return map_file(path, false, out, NULL);
 }
 
-static tp_error *read_to_end(const tp_context *context, int fd, size_t expected, tp_blob *out)
+// *got is 0 at the end.
+static tp_error *read_some(const tp_context *context, int fd, uint8_t *room, size_t size, size_t *got)
 {
-    TP_AUTO_FREE TP_VEC(uint8_t) bytes = {0};
-    TP_TRY_ALLOC(tp_vec_reserve(&bytes, expected ? expected + 1 : READ_SIZE));
     for (;;) {
         TP_TRY(tp_check_cancelled(context));
-        TP_TRY_ALLOC(tp_vec_reserve(&bytes, 1));
-        ssize_t got = read(fd, bytes.items + bytes.count, bytes.capacity - bytes.count);
-        if (got == 0)
-            break;
-        if (got < 0 && errno != EINTR)
+        ssize_t result = read(fd, room, size);
+        *got = result > 0 ? (size_t)result : 0;
+        if (result >= 0)
+            return NULL;
+        if (errno != EINTR)
             return tp_error_errno("cannot read it");
-        bytes.count += got > 0 ? (size_t)got : 0;
-        TP_TRY(TP_CHECK_LIMIT(context, decompressed_size, bytes.count));
     }
-    *out = (tp_blob){{bytes.items, bytes.count}, TP_BLOB_HEAP};
+}
+
+// Replaces *out by `start` and what follows it, to the end or until there is `enough`.
+static tp_error *read_on(const tp_context *context, int fd, tp_bytes start, size_t expected, size_t enough,
+                         tp_blob *out)
+{
+    TP_AUTO_FREE TP_VEC(uint8_t) bytes = {0};
+    TP_TRY_ALLOC(tp_vec_reserve(&bytes, expected ? expected + 1 : READ_SIZE) &&
+                 tp_vec_append(&bytes, start.data, start.size));
+    size_t got;
+    do {
+        TP_TRY_ALLOC(tp_vec_reserve(&bytes, 1));
+        TP_TRY(read_some(context, fd, bytes.items + bytes.count, bytes.capacity - bytes.count, &got));
+        bytes.count += got;
+        TP_TRY(TP_CHECK_LIMIT(context, decompressed_size, bytes.count));
+    } while (got && bytes.count < enough);
+    int rest = got ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+    if (got && rest < 0)
+        return tp_error_errno("cannot read it");
+    *out = (tp_blob){.bytes = {bytes.items, bytes.count}, .kind = TP_BLOB_HEAP, .rest_plus_one = rest + 1};
     bytes.items = NULL;
     return NULL;
 }
 
-tp_error *tp_file_read(const tp_context *context, const char *path, tp_blob *out)
+static tp_error *read_path(const tp_context *context, const char *path, size_t enough, tp_blob *out)
 {
     if (strcmp(path, "-") == 0) {
         TP_TRY(tp_files_read_add(STDIN_FILENO));
-        return read_to_end(context, STDIN_FILENO, 0, out);
+        return read_on(context, STDIN_FILENO, (tp_bytes){0}, 0, enough, out);
     }
     TP_CLEANUP(close_if_open) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat status;
@@ -118,8 +139,79 @@ tp_error *tp_file_read(const tp_context *context, const char *path, tp_blob *out
     TP_TRY(tp_files_read_add(fd));
     size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
     if (size < SMALL_FILE)
-        return read_to_end(context, fd, size, out);
+        return read_on(context, fd, (tp_bytes){0}, size, enough, out);
     return map_whole(fd, size, out) ? NULL : tp_error_errno("cannot map it");
+}
+
+tp_error *tp_file_read(const tp_context *context, const char *path, tp_blob *out)
+{
+    return read_path(context, path, SIZE_MAX, out);
+}
+
+tp_error *tp_file_read_start(const tp_context *context, const char *path, tp_blob *out)
+{
+    return tp_file_is_regular(path) ? tp_file_read(context, path, out) : read_path(context, path, START_SIZE, out);
+}
+
+tp_error *tp_blob_read_rest(const tp_context *context, tp_blob *blob)
+{
+    if (!blob->rest_plus_one)
+        return NULL;
+    tp_blob whole;
+    TP_TRY(read_on(context, blob->rest_plus_one - 1, blob->bytes, 0, SIZE_MAX, &whole));
+    tp_blob_free(blob);
+    *blob = whole;
+    return NULL;
+}
+
+static bool write_all(int fd, tp_bytes bytes)
+{
+    while (bytes.size) {
+        ssize_t written = write(fd, bytes.data, bytes.size);
+        if (written < 0 && errno != EINTR)
+            return false;
+        bytes = written < 0 ? bytes : (tp_bytes){bytes.data + written, bytes.size - (size_t)written};
+    }
+    return true;
+}
+
+tp_error *tp_blob_spool(const tp_context *context, const tp_blob *start, tp_blob *out)
+{
+    const char *folder = tp_temporary_folder();
+    TP_CLEANUP(close_if_open) int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC | O_EXCL, 0600);
+    if (fd < 0)
+        return read_on(context, start->rest_plus_one - 1, start->bytes, 0, SIZE_MAX, out);
+    TP_CLEANUP(tp_pieces_free) tp_pieces pieces = {.context = context, .blob = start};
+    tp_bytes piece;
+    do {
+        TP_TRY(tp_pieces_next(&pieces, &piece));
+        if (!write_all(fd, piece))
+            return tp_error_errno("cannot copy the pipe to a temporary file in %s (set TMPDIR)", folder);
+    } while (piece.size);
+    return map_whole(fd, pieces.size, out) ? NULL : tp_error_errno("cannot map its temporary copy");
+}
+
+tp_error *tp_pieces_next(tp_pieces *pieces, tp_bytes *out)
+{
+    const tp_blob *blob = pieces->blob;
+    *out = (tp_bytes){0};
+    if (pieces->size < blob->bytes.size) {
+        const uint8_t *next = blob->bytes.data + pieces->size;
+        tp_blob_drop_pages(blob, (tp_bytes){next - pieces->last_size, pieces->last_size});
+        *out = (tp_bytes){next, TP_MIN(blob->bytes.size - pieces->size, (size_t)PIECE_SIZE)};
+    } else if (blob->rest_plus_one) {
+        TP_TRY_ALLOC(pieces->buffer || (pieces->buffer = malloc(PIECE_SIZE)));
+        out->data = pieces->buffer;
+        TP_TRY(read_some(pieces->context, blob->rest_plus_one - 1, pieces->buffer, PIECE_SIZE, &out->size));
+    }
+    pieces->size += pieces->last_size = out->size;
+    return NULL;
+}
+
+void tp_pieces_free(tp_pieces *pieces)
+{
+    free(pieces->buffer);
+    pieces->buffer = NULL;
 }
 
 bool tp_file_is_regular(const char *path)

@@ -81,7 +81,7 @@ static tp_error *read_source(const gathering *self, tp_input_name name, one_sour
     };
     if (name.is_empty_folder)
         return tp_error_new(TP_ERR_NOT_FOUND, "the folder holds no profile");
-    TP_TRY(name.is_url ? fetch(plan, name.name, source, &input) : tp_file_read(context, name.name, &input));
+    TP_TRY(name.is_url ? fetch(plan, name.name, source, &input) : tp_file_read_start(context, name.name, &input));
     if (!name.is_url && tp_file_is_regular(name.name))
         TP_TRY_ALLOC(reader.folder = tp_arena_string(&source->arena, tp_path_folder(tp_str_of(name.name))));
     TP_TRY(tp_profile_read(&reader, &input, &source->profile));

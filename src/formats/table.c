@@ -79,11 +79,26 @@ const tp_format *tp_format_of(tp_bytes bytes, tp_match *how_sure)
     return surest;
 }
 
+// Makes the blob hold all of the input's content, unless that is a perf.data, whose reader streams it.
+static tp_error *unpack(const tp_read_context *reader, tp_blob *blob, tp_profile *out, const tp_format **format)
+{
+    uint8_t magic[8];
+    size_t size;
+    TP_TRY(tp_content_start(reader->context, blob->bytes, magic, sizeof magic, &size));
+    bool streams =
+        (!reader->format || reader->format == &tp_format_perf) && size && tp_format_perf.sniff((tp_bytes){magic, size});
+    *format = streams ? &tp_format_perf : reader->format;
+    if (!streams)
+        TP_TRY(tp_blob_read_rest(reader->context, blob));
+    out->input_size = blob->bytes.size;
+    return streams ? NULL : tp_decompress_fully(reader->context, blob);
+}
+
 tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profile *out)
 {
-    out->input_size = blob->bytes.size;
-    TP_TRY(tp_decompress_fully(reader->context, blob));
-    const tp_format *format = reader->format ? reader->format : tp_format_of(blob->bytes, NULL);
+    const tp_format *format;
+    TP_TRY(unpack(reader, blob, out, &format));
+    format = format ? format : tp_format_of(blob->bytes, NULL);
     if (!format && tp_has_goroutines(blob->bytes))
         format = &tp_format_goroutines;
     if (!format || !input_for(format, blob->bytes).size) {

@@ -116,7 +116,7 @@ def test_name_length(name):
 
 
 def test_perf_data_whose_records_are_too_small_for_the_defaults():
-    assert_works("-max_stack_depth=5000", save(specimens.perf_recording(addresses(5000)).as_file()))
+    assert_works("-max_stack_depth=5000", save(specimens.perf_recording([at + 1 for at in addresses(5000)]).as_file()))
     assert_refused("stack_depth", "-max_stack_depth=4999", "input")
     assert_works("-max_name_length=5001", save(named_recording("/" + "n" * 5000)))
     assert_refused("name_length", "-max_name_length=5000", "input")

@@ -11,6 +11,7 @@
 enum {
     MAGIC_SIZE = 8,
     PIPE_HEADER_SIZE = 16,
+    RECORDS_SECTION_OFFSET = 40,
     SECTION_SIZE = 16, // an offset and a size
     EVENT_TYPE_NAME_SIZE = 64,
     BUILD_ID_FIELD_SIZE = 24,
@@ -191,9 +192,12 @@ tp_error *tp_perf_header_add_record(tp_perf_header *header, const tp_perf_record
 }
 
 // Follows an offset and a size.
-static tp_cursor take_section(tp_cursor *c, tp_bytes input)
+static tp_cursor take_section(const tp_perf_header *header, tp_cursor *c, tp_bytes input)
 {
-    tp_cursor from_offset = tp_cursor_at(input, tp_cursor_u64(c), c->big_endian);
+    uint64_t offset = tp_cursor_u64(c);
+    if (offset >= header->records_offset)
+        offset = offset - header->records_offset < header->omitted_size ? UINT64_MAX : offset - header->omitted_size;
+    tp_cursor from_offset = tp_cursor_at(input, offset, c->big_endian);
     uint64_t size = tp_cursor_u64(c);
     if (c->failed || size == 0)
         return (tp_cursor){.failed = c->failed, .big_endian = c->big_endian};
@@ -206,7 +210,7 @@ static tp_error *read_attributes(tp_perf_header *header, tp_cursor c, uint64_t e
         return tp_error_new(TP_ERR_MALFORMED, "the header is damaged or cut short: it gives no list of events");
     size_t id_bytes = 0;
     while (tp_cursor_left(&c)) {
-        tp_cursor attribute = tp_cursor_take(&c, entry_size - SECTION_SIZE), ids = take_section(&c, input);
+        tp_cursor attribute = tp_cursor_take(&c, entry_size - SECTION_SIZE), ids = take_section(header, &c, input);
         id_bytes += tp_cursor_left(&ids);
         if (id_bytes > input.size)
             return tp_error_new(TP_ERR_MALFORMED, "the header is damaged: the events' lists of ids overlap");
@@ -216,11 +220,11 @@ static tp_error *read_attributes(tp_perf_header *header, tp_cursor c, uint64_t e
 }
 
 // Nothing points at what follows the last section, so a second profile there would go unnoticed.
-static tp_error *check_end(tp_bytes input, size_t end)
+static tp_error *check_end(const tp_perf_header *header, tp_bytes input, size_t end)
 {
     tp_lines rest = tp_lines_of((tp_bytes){input.data + end, input.size - end});
     tp_lines_next(&rest);
-    return tp_error_wrap(tp_refuse_second_profile(&rest), "after offset %zu", end);
+    return tp_error_wrap(tp_refuse_second_profile(&rest), "after offset %" PRIu64, end + header->omitted_size);
 }
 
 // The bitmap is an array of longs, whose size shows only on a big-endian machine. perf always sets HOSTNAME.
@@ -234,45 +238,45 @@ static tp_error *read_features(tp_perf_header *header, tp_cursor bitmap, tp_curs
         if (feature % word_bits == 0)
             word = tp_cursor_uint(&bitmap, word_bits / 8);
         if (word & 1) {
-            tp_cursor section = take_section(&sections, input);
+            tp_cursor section = take_section(header, &sections, input);
             header->is_cut_short |= section.failed;
             if (tp_cursor_left(&section))
                 end = TP_MAX(end, (size_t)(section.pos - input.data) + tp_cursor_left(&section));
             TP_TRY(read_feature(header, feature, section));
         }
     }
-    return check_end(input, end);
+    return check_end(header, input, end);
+}
+
+bool tp_perf_header_find_records(tp_perf_header *header, tp_bytes start)
+{
+    header->big_endian = tp_str_starts_with(tp_bytes_as_str(start), "2");
+    tp_cursor c = tp_cursor_at(start, MAGIC_SIZE, header->big_endian);
+    bool is_for_pipes = tp_cursor_u64(&c) == PIPE_HEADER_SIZE;
+    c = tp_cursor_at(start, RECORDS_SECTION_OFFSET, header->big_endian);
+    header->records_offset = is_for_pipes ? PIPE_HEADER_SIZE : tp_cursor_u64(&c);
+    uint64_t size = is_for_pipes ? 0 : tp_cursor_u64(&c);
+    header->is_unfinished = !is_for_pipes && size == 0;
+    header->records_size = size ? size : UINT64_MAX;
+    return is_for_pipes;
 }
 
 tp_error *tp_perf_header_read(tp_perf_header *header, tp_bytes input)
 {
-    header->big_endian = tp_str_starts_with(tp_bytes_as_str(input), "2");
     tp_cursor c = tp_cursor_at(input, MAGIC_SIZE, header->big_endian);
-    uint64_t size = tp_cursor_u64(&c);
-    if (size == PIPE_HEADER_SIZE) {
-        header->records = tp_cursor_rest(&c);
-        return NULL;
-    }
-
-    c = tp_cursor_take(&c, size - PIPE_HEADER_SIZE);
+    c = tp_cursor_take(&c, tp_cursor_u64(&c) - PIPE_HEADER_SIZE);
     uint64_t attribute_size = tp_cursor_u64(&c);
-    TP_TRY(read_attributes(header, take_section(&c, input), attribute_size, input));
-    tp_cursor rest = tp_cursor_at(input, tp_cursor_u64(&c), header->big_endian);
-    uint64_t records_size = tp_cursor_u64(&c);
-    if (c.failed || rest.failed)
+    TP_TRY(read_attributes(header, take_section(header, &c, input), attribute_size, input));
+    tp_cursor rest = tp_cursor_at(input, header->records_offset, header->big_endian);
+    if (!tp_cursor_skip(&c, SECTION_SIZE) || rest.failed)
         return tp_error_new(TP_ERR_MALFORMED, "the header is damaged or cut short: it points to no records");
-    tp_cursor types = take_section(&c, input);
+    tp_cursor types = take_section(header, &c, input);
     while (tp_cursor_left(&types))
         TP_TRY(read_event_type(&header->events, &types));
-
-    header->is_unfinished = records_size == 0;
-    header->is_cut_short = records_size > tp_cursor_left(&rest);
-    header->records = tp_cursor_rest(&rest);
-    if (header->is_unfinished || header->is_cut_short)
+    if (header->is_unfinished)
         return NULL;
-    header->records.size = records_size;
-    tp_cursor_skip(&rest, records_size);
-    return read_features(header, c, rest, input);
+    header->is_cut_short = !tp_cursor_skip(&rest, header->records_size - header->omitted_size);
+    return header->is_cut_short ? NULL : read_features(header, c, rest, input);
 }
 
 void tp_perf_header_free(tp_perf_header *header)

@@ -18,8 +18,9 @@ typedef struct tp_perf_header {
     bool is_live;     // the records come from the kernel, not from a file
     bool is_streamed; // the records come through a pipe, perhaps while perf makes them
     bool big_endian;
-    tp_bytes records;
-    bool is_unfinished; // perf never came back to state the size of the records
+    uint64_t records_offset, records_size; // in the file; the size is UINT64_MAX if they run to its end
+    uint64_t omitted_size;                 // see tp_perf_header_read
+    bool is_unfinished;                    // perf never came back to state the size of the records
     bool is_cut_short;
     bool has_more_files; // perf record --threads wrote the samples to data.0, data.1 and so on
     bool has_trace;      // of a processor, such as Intel PT
@@ -37,6 +38,11 @@ typedef struct tp_perf_header {
 
 bool tp_perf_has_magic(tp_bytes input);
 
+// How many of a file's first bytes tp_perf_header_find_records looks at.
+#define TP_PERF_START_SIZE 56
+// Sets the byte order and the place of the records. True if it is the format for pipes, whose records hold the header.
+bool tp_perf_header_find_records(tp_perf_header *header, tp_bytes start);
+// Then this reads the rest. The input may lack the first `omitted_size` bytes of the records.
 TP_MUST_USE tp_error *tp_perf_header_read(tp_perf_header *header, tp_bytes input);
 // Takes in a record that stands for a part of the header, and ignores any other.
 TP_MUST_USE tp_error *tp_perf_header_add_record(tp_perf_header *header, const tp_perf_record *record);
