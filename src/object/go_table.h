@@ -23,3 +23,13 @@ TP_MUST_USE tp_error *tp_object_go_table(const tp_context *context, const tp_obj
 // Appends the frames of an address, innermost first; none if it is not in a Go function.
 TP_MUST_USE tp_error *tp_go_table_find(const tp_context *context, const tp_go_table *table, uint64_t address,
                                        tp_go_frame_vec *out);
+
+// What an instruction's function has done to the stack.
+typedef struct {
+    const char *function;
+    uint32_t frame_size; // without a return address that the call pushed
+    bool switches_stacks;
+} tp_go_stack_use;
+
+// False if the address is not in a Go function.
+bool tp_go_table_find_stack_use(const tp_go_table *table, uint64_t address, tp_go_stack_use *out);

@@ -2,6 +2,8 @@
 // unwinder.c - chooses among a binary's sources of call frame information.
 #include "unwind/unwinder.h"
 
+#include "object/go_table.h"
+
 typedef struct tp_binary_tables {
     tp_cfi of_kind[2];
     bool is_open[2];
@@ -37,6 +39,31 @@ static bool is_stub(const tp_object *object, uint64_t address)
     return tp_str_starts_with(name, ".plt") || tp_str_is(name, ".iplt");
 }
 
+// Go's own table is there even in a stripped program. Unlike its .debug_frame, it also tells where a stack ends.
+static tp_error *find_go_row(const tp_unwinder *unwinder, const tp_object *object, const tp_cpu *cpu, uint64_t address,
+                             tp_cfi_row *row, bool *found)
+{
+    static const char *const entries[] = {"runtime.goexit", "runtime.mstart",    "runtime.rt0_go",
+                                          "runtime.mcall",  "runtime.morestack", NULL};
+    const tp_go_table *table = NULL;
+    tp_go_stack_use use;
+    if (cpu->frame_pointer != TP_NO_COLUMN)
+        TP_TRY(tp_object_go_table(unwinder->context, object, &table));
+    if (!(*found = table && tp_go_table_find_stack_use(table, address, &use)))
+        return NULL;
+    tp_row_at_function_entry(cpu, row);
+    row->frame_address.offset += use.frame_size;
+    tp_cfi_rule *return_address = &row->registers[row->return_column];
+    if (cpu->link_register != TP_NO_COLUMN && use.frame_size) // it lies at the bottom of the frame
+        *return_address =
+            (tp_cfi_rule){.kind = TP_RULE_AT_OFFSET, .column = row->return_column, .offset = -(uint64_t)use.frame_size};
+    if (tp_str_is_any(tp_str_of(use.function), entries))
+        *return_address = (tp_cfi_rule){.kind = TP_RULE_UNDEFINED, .column = row->return_column};
+    else if (use.switches_stacks)
+        row->frame_address.kind = TP_RULE_UNDEFINED;
+    return NULL;
+}
+
 tp_error *tp_unwinder_find_step(tp_unwinder *unwinder, const tp_binary *binary, uint64_t address, const tp_step **out)
 {
     *out = NULL;
@@ -50,6 +77,8 @@ tp_error *tp_unwinder_find_step(tp_unwinder *unwinder, const tp_binary *binary, 
         tp_row_at_function_entry(cpu, &row);
         found = true;
     }
+    if (!found)
+        TP_TRY(find_go_row(unwinder, binary->object, cpu, address, &row, &found));
     if (!found)
         TP_TRY(find_row(unwinder, binary, TP_DEBUG_FRAME, address, &row, &found));
     if (found) {

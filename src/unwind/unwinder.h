@@ -12,8 +12,8 @@ typedef struct {
     tp_arena steps;
 } tp_unwinder;
 
-// Tries .eh_frame, then .debug_frame of the binary or of its debug file. *out is NULL if neither covers the address.
-// It lives as long as the unwinder. Each call reads the tables anew, so keep the result.
+// Tries .eh_frame, Go's table, then .debug_frame of the binary or of its debug file. *out is NULL if none covers the
+// address. It lives as long as the unwinder. Each call reads the tables anew, so keep the result.
 TP_MUST_USE tp_error *tp_unwinder_find_step(tp_unwinder *unwinder, const tp_binary *binary, uint64_t address,
                                             const tp_step **out);
 

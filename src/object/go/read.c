@@ -78,7 +78,8 @@ uint64_t tp_go_function_start(const tp_go_table *table, uint32_t index)
 }
 
 typedef struct {
-    uint32_t name, file_table, line_table, first_file, start_line;
+    uint32_t name, frame_size_table, file_table, line_table, first_file, start_line;
+    uint8_t flags;      // since Go 1.17
     tp_bytes pc_tables; // their offsets
     tp_bytes data;      // pointers, or since Go 1.18 offsets
 } function;
@@ -90,7 +91,8 @@ static bool read_function(const tp_go_table *table, uint32_t index, function *ou
     tp_cursor c = cursor_at(table, table->functions, tp_cursor_uint(&entry, field));
     tp_cursor_skip(&c, field); // its start
     *out = (function){.name = tp_cursor_u32(&c)};
-    tp_cursor_skip(&c, 12); // about its arguments and its frame
+    tp_cursor_skip(&c, 8); // about its arguments and its deferred calls
+    out->frame_size_table = tp_cursor_u32(&c);
     out->file_table = tp_cursor_u32(&c);
     out->line_table = tp_cursor_u32(&c);
     uint32_t table_count = tp_cursor_u32(&c);
@@ -98,6 +100,7 @@ static bool read_function(const tp_go_table *table, uint32_t index, function *ou
     out->start_line = table->version >= TP_GO_1_20 ? tp_cursor_u32(&c) : 0;
     if (c.failed || tp_cursor_left(&c) < 4)
         return false;
+    out->flags = table->version >= TP_GO_1_16 ? c.pos[1] : 0;
     // Go 1.12 shrank the count to the last of its four bytes.
     uint32_t data_count = c.pos[3], wide_count = tp_cursor_u32(&c);
     if (table->inlining && table->inlining->call_form == TP_GO_CALL_1_9)
@@ -282,4 +285,20 @@ tp_error *tp_go_table_find(const tp_context *context, const tp_go_table *table, 
             return NULL;
         here = call.site;
     }
+}
+
+bool tp_go_table_find_stack_use(const tp_go_table *table, uint64_t address, tp_go_stack_use *out)
+{
+    enum { WRITES_STACK_POINTER = 2 };
+    uint64_t key;
+    uint32_t index;
+    function func;
+    if (!directory_key(table, address, &key) || !find_function(table, key, &index) ||
+        !read_function(table, index, &func))
+        return false;
+    int32_t size = value_at(table, func.frame_size_table, key - tp_go_function_start(table, index));
+    *out = (tp_go_stack_use){.function = string_at(table->names, func.name),
+                             .frame_size = (uint32_t)size,
+                             .switches_stacks = func.flags & WRITES_STACK_POINTER};
+    return size >= 0;
 }
