@@ -48,7 +48,7 @@ trueprof_sources(symbolizer_sources base object profile binaries symbolize)
 add_library(trueprof_symbolizer OBJECT ${symbolizer_sources})
 target_link_libraries(trueprof_symbolizer PUBLIC ${TRUEPROF_SYMBOLIZER_LIBRARIES})
 
-trueprof_sources(program_sources sources disasm unwind formats analysis report net driver shell web)
+trueprof_sources(program_sources sources disasm unwind formats analysis report net record driver shell web)
 add_library(trueprof_program OBJECT ${program_sources} src/base/regexp.cc)
 target_link_libraries(trueprof_program PUBLIC ${TRUEPROF_PROGRAM_LIBRARIES})
 include(cmake/assets.cmake)

@@ -14,7 +14,7 @@ LAYERS = [
     ["binaries"],
     ["sources", "symbolize", "disasm", "unwind"],
     ["api", "formats", "analysis"],
-    ["report", "net"],
+    ["report", "net", "record"],
     ["driver"],
     ["shell", "web"],
     ["cli"],

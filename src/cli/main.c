@@ -9,6 +9,8 @@
 #include "base/path.h"
 #include "cli/flags.h"
 #include "cli/heap.h"
+#include "cli/near_miss.h"
+#include "cli/record.h"
 #include "cli/symbolize.h"
 #include "driver/deliver.h"
 #include "driver/help.h"
@@ -45,6 +47,12 @@ static void on_ending_signal(int signal_number)
     _exit(128 + signal_number); // the first process of a container is immune to its own signals
 }
 
+// A file size limit then fails a write, like a full disk. Unlike SIG_IGN, a handler is not passed on to a command.
+static void on_file_too_large(int signal_number)
+{
+    (void)signal_number;
+}
+
 static void prepare_process(void)
 {
     static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM};
@@ -54,7 +62,8 @@ static void prepare_process(void)
             sigaction(ending_signals[i], &(struct sigaction){.sa_handler = on_ending_signal}, NULL);
     }
     sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_truncated_file}, NULL);
-    signal(SIGXFSZ, SIG_IGN); // a file size limit then fails a write, like a full disk
+    if (signal(SIGXFSZ, on_file_too_large) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
 }
 
 // pprof: help goes to standard error.
@@ -88,7 +97,7 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
 {
     TP_CLEANUP(tp_command_line_free) tp_command_line line = {0};
     TP_CLEANUP(tp_session_free) tp_session session = {.context = {.warn = tp_console_warn, .listener = console}};
-    TP_TRY(tp_parse_command_line(&session.context, words, count, &line));
+    TP_TRY(tp_point_to_record(tp_parse_command_line(&session.context, words, count, &line), words, count));
     if (line.wants_help || line.wants_version)
         return print_information(&line);
     session.settings = line.settings;
@@ -102,7 +111,7 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
     tp_load_request load = {line.operands.items, line.operands.count, line.command, {tp_console_set_activity, console}};
     tp_error *error = tp_session_load(&session, &load);
     tp_console_stop_progress(console);
-    TP_TRY(error);
+    TP_TRY(tp_point_to_record(error, words, count));
 
     if (*line.settings.http)
         return tp_web_serve(&session);
@@ -112,6 +121,19 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
     tp_report_request request = tp_session_request(&session, &session.context, &session.settings.query, line.argument);
     request.gate_failed = gate_failed;
     return tp_deliver(&delivery, line.command, &request);
+}
+
+static int record(char *const *words)
+{
+    tp_console console = TP_CONSOLE_INITIALIZER;
+    tp_record_outcome outcome = {0};
+    tp_error *error = tp_record_command(words, &console, &outcome);
+    if (!error && outcome.web_word_count)
+        error = run(outcome.web_words, outcome.web_word_count, &console, &(bool){false});
+    int status = error && !outcome.status ? STATUS_ERROR : outcome.status;
+    tp_console_error(&console, "trueprof: ", error);
+    tp_arena_release(&outcome.arena);
+    return status;
 }
 
 int main(int argc, char **argv)
@@ -127,6 +149,8 @@ int main(int argc, char **argv)
         return tp_addr2line_main(argc, argv);
     if (argc > 1 && strcmp(argv[1], "symbolize") == 0)
         return tp_symbolize_main(argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "record") == 0)
+        return record(argv + 2);
 
     void *heap_filler = tp_heap_start_on_huge_pages();
     tp_console console = TP_CONSOLE_INITIALIZER;

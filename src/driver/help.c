@@ -71,6 +71,8 @@ static void put_usage(page *self)
     put_plain_entry(self, "trueprof [FLAG]... [BINARY] SOURCE...",
                     "Report on profiles. With no command, start the shell. A source is a file, a folder, a URL, "
                     "@FILE with one source a line, or - for standard input.");
+    put_plain_entry(self, "trueprof record [FLAG]... -- COMMAND",
+                    "Run a command and record its profile; it has its own -help.");
     put_plain_entry(self, "trueprof symbolize [OPTION]...", "Stand in for llvm-symbolizer; it has its own --help.");
 }
 

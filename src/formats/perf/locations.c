@@ -41,6 +41,7 @@ static tp_error *add_region(tp_perf_locations *locations, const tp_mapped_range 
                         .build_id = code->build_id,
                         .file = code->inode,
                         .pid = code->pid == UINT32_MAX ? 0 : code->pid,
+                        .module = code->module,
                         .is_deleted = code->is_deleted,
                         .space = (uint32_t)locations->shown.count,
                         .executable = file_of(locations, range)->kind != TP_PERF_DATA};

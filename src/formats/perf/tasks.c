@@ -23,6 +23,32 @@ static tp_error *find_process(tp_perf_tasks *tasks, uint32_t pid, uint32_t *inde
     return NULL;
 }
 
+tp_error *tp_perf_tasks_find_process(tp_perf_tasks *tasks, uint32_t pid, tp_perf_process **out)
+{
+    uint32_t index;
+    TP_TRY(find_process(tasks, pid, &index));
+    *out = &tasks->processes.items[index];
+    return NULL;
+}
+
+tp_error *tp_perf_tasks_exec(tp_perf_tasks *tasks, uint32_t pid)
+{
+    tp_perf_process *process;
+    TP_TRY(tp_perf_tasks_find_process(tasks, pid, &process));
+    *process = (tp_perf_process){.map_before_exec = process->map, .program = TP_NONE, .has_execed = true};
+    return NULL;
+}
+
+tp_error *tp_perf_tasks_fork(tp_perf_tasks *tasks, uint32_t pid, uint32_t parent_pid)
+{
+    tp_perf_process *process;
+    TP_TRY(tp_perf_tasks_find_process(tasks, parent_pid, &process));
+    tp_perf_process child = {.map = tp_address_map_copy(&process->map), .program = process->program};
+    TP_TRY(tp_perf_tasks_find_process(tasks, pid, &process));
+    *process = child;
+    return NULL;
+}
+
 static tp_error *find_thread(tp_perf_tasks *tasks, uint32_t pid, uint32_t tid, tp_perf_thread **out)
 {
     uint32_t index = tp_map_get(&tasks->thread_by_tid, tid);
@@ -75,10 +101,8 @@ static tp_error *read_comm(tp_perf_tasks *tasks, const tp_perf_record *record)
     tp_perf_thread *thread;
     TP_TRY(find_thread(tasks, pid, tid, &thread));
     thread->labels = TP_NONE;
-    if (record->misc & PERF_MISC_COMM_EXEC) {
-        tp_perf_process *process = &tasks->processes.items[thread->process];
-        *process = (tp_perf_process){.map_before_exec = process->map, .program = TP_NONE, .has_execed = true};
-    }
+    if (record->misc & PERF_MISC_COMM_EXEC)
+        TP_TRY(tp_perf_tasks_exec(tasks, pid));
     return tp_builder_string(tasks->builder, tp_perf_take_text(&c, tp_cursor_left(&c)), &thread->name);
 }
 
@@ -97,39 +121,29 @@ static tp_error *read_fork(tp_perf_tasks *tasks, const tp_perf_record *record)
     thread->labels = TP_NONE;
     if (pid == parent_pid)
         return NULL;
+    if (!(record->misc & PERF_MISC_FORK_EXEC))
+        return tp_perf_tasks_fork(tasks, pid, parent_pid);
 
     // perf makes up a fork for each process that was already running, and then lists its mappings.
-    tp_perf_process child = {.program = TP_NONE}, *from = &tasks->processes.items[parent.process];
-    if (!(record->misc & PERF_MISC_FORK_EXEC))
-        child = (tp_perf_process){.map = tp_address_map_copy(&from->map), .program = from->program};
-    tasks->processes.items[thread->process] = child;
+    tasks->processes.items[thread->process] = (tp_perf_process){.program = TP_NONE};
     return NULL;
 }
-
-typedef struct {
-    uint32_t pid;
-    tp_mapped_range range;
-    tp_str path;
-    tp_bytes build_id;
-    tp_recorded_inode inode;
-    bool is_deleted;
-} mapping;
 
 // perf takes the mappings of a process that is already running from /proc, which tells no generation.
 static bool is_same_file(const tp_perf_file *a, const tp_perf_file *b)
 {
     return a->kind == b->kind && a->path == b->path && a->build_id == b->build_id && a->inode.inode == b->inode.inode &&
-           a->inode.device == b->inode.device &&
+           a->inode.device == b->inode.device && a->module == b->module &&
            (!a->inode.generation || !b->inode.generation || a->inode.generation == b->inode.generation);
 }
 
 // Maps the range, and sets its value to the file's index.
-static tp_error *map_file(tp_perf_tasks *tasks, tp_address_map *map, tp_perf_file_kind kind, mapping *m)
+static tp_error *map_file(tp_perf_tasks *tasks, tp_address_map *map, tp_perf_file_kind kind, tp_perf_mapping *m)
 {
     TP_AUTO_BUFFER hex = {0};
     tp_put_hex_bytes(&hex, m->build_id);
     TP_TRY(tp_buffer_finish(&hex));
-    tp_perf_file file = {.kind = kind, .pid = m->pid, .is_deleted = m->is_deleted};
+    tp_perf_file file = {.kind = kind, .pid = m->pid, .module = m->module, .is_deleted = m->is_deleted};
     file.inode = kind == TP_PERF_BINARY ? m->inode : (tp_recorded_inode){0};
     TP_TRY(tp_builder_string(tasks->builder, m->path, &file.path));
     TP_TRY(tp_builder_string(tasks->builder, tp_buffer_str(&hex), &file.build_id));
@@ -164,7 +178,7 @@ static bool is_anonymous(tp_str path)
     return path.size == 0;
 }
 
-static tp_error *map_kernel_file(tp_perf_tasks *tasks, mapping m)
+tp_error *tp_perf_tasks_map_kernel_file(tp_perf_tasks *tasks, tp_perf_mapping m)
 {
     bool is_image = tp_str_starts_with(m.path, TP_PERF_KERNEL);
     if (!m.build_id.size)
@@ -201,7 +215,7 @@ const tp_perf_jit_paths *tp_perf_tasks_jit_paths(const tp_perf_tasks *tasks, uin
 }
 
 // A runtime maps its jitdump only so that the recording has the path.
-static tp_error *note_jitdump(tp_perf_tasks *tasks, const mapping *m)
+static tp_error *note_jitdump(tp_perf_tasks *tasks, const tp_perf_mapping *m)
 {
     tp_str name = tp_path_base(m->path);
     if (!tp_str_starts_with(name, "jit-") || !tp_str_ends_with(name, ".dump"))
@@ -239,18 +253,18 @@ static tp_error *join_across_copy(tp_perf_tasks *tasks, tp_perf_process *process
     return tp_address_map_put(&tasks->pool, &process->map, whole) ? NULL : tp_error_nomem();
 }
 
-static tp_error *map_user_file(tp_perf_tasks *tasks, mapping m, bool executable)
+tp_error *tp_perf_tasks_map_user_file(tp_perf_tasks *tasks, tp_perf_mapping m, bool executable)
 {
-    uint32_t index;
-    TP_TRY(find_process(tasks, m.pid, &index));
-    tp_perf_process *process = &tasks->processes.items[index];
-    if (is_anonymous(m.path) && is_copy_of_code(tasks, process, m.range))
+    tp_perf_process *process;
+    TP_TRY(tp_perf_tasks_find_process(tasks, m.pid, &process));
+    bool has_no_file = !m.module && is_anonymous(m.path);
+    if (has_no_file && is_copy_of_code(tasks, process, m.range))
         return NULL;
-    if (executable && is_anonymous(m.path)) {
+    if (executable && has_no_file) {
         char path[32];
         snprintf(path, sizeof path, TP_PERF_MAP_PATH, m.pid);
         m.range.offset = m.range.start;
-        mapping generated = {.pid = m.pid, .range = m.range, .path = tp_str_of(path)};
+        tp_perf_mapping generated = {.pid = m.pid, .range = m.range, .path = tp_str_of(path)};
         return map_file(tasks, &process->map, TP_PERF_GENERATED, &generated);
     }
 
@@ -271,7 +285,7 @@ static tp_error *map_user_file(tp_perf_tasks *tasks, mapping m, bool executable)
     return NULL;
 }
 
-static void read_file_identity(tp_cursor c, uint16_t misc, mapping *m)
+static void read_file_identity(tp_cursor c, uint16_t misc, tp_perf_mapping *m)
 {
     if (misc & PERF_MISC_MMAP_BUILD_ID) {
         size_t size = tp_cursor_u8(&c);
@@ -288,7 +302,7 @@ static void read_file_identity(tp_cursor c, uint16_t misc, mapping *m)
 static tp_error *read_mmap(tp_perf_tasks *tasks, const tp_perf_record *record)
 {
     tp_cursor c = record->body;
-    mapping m = {.pid = tp_cursor_u32(&c)};
+    tp_perf_mapping m = {.pid = tp_cursor_u32(&c)};
     tp_cursor_u32(&c); // the thread
     uint64_t start = tp_cursor_u64(&c), size = tp_cursor_u64(&c);
     m.range = range_of(start, size, tp_cursor_u64(&c));
@@ -303,8 +317,8 @@ static tp_error *read_mmap(tp_perf_tasks *tasks, const tp_perf_record *record)
     unsigned mode = record->misc & PERF_MODE_MASK;
     if (mode == PERF_MODE_GUEST_KERNEL || mode == PERF_MODE_GUEST_USER)
         return NULL;
-    return mode == PERF_MODE_KERNEL ? map_kernel_file(tasks, m)
-                                    : map_user_file(tasks, m, !(record->misc & PERF_MISC_MMAP_DATA));
+    return mode == PERF_MODE_KERNEL ? tp_perf_tasks_map_kernel_file(tasks, m)
+                                    : tp_perf_tasks_map_user_file(tasks, m, !(record->misc & PERF_MISC_MMAP_DATA));
 }
 
 static tp_error *read_kernel_symbol(tp_perf_tasks *tasks, const tp_perf_record *record)
@@ -315,7 +329,7 @@ static tp_error *read_kernel_symbol(tp_perf_tasks *tasks, const tp_perf_record *
     tp_cursor_u32(&c); // its type, and whether it comes or goes; either way the name is right
     if (c.failed)
         return too_short("KSYMBOL");
-    mapping m = {.range = range, .path = tp_perf_take_text(&c, tp_cursor_left(&c))};
+    tp_perf_mapping m = {.range = range, .path = tp_perf_take_text(&c, tp_cursor_left(&c))};
     return map_file(tasks, &tasks->kernel, TP_PERF_KERNEL_SYMBOL, &m);
 }
 

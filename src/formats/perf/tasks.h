@@ -25,7 +25,8 @@ typedef struct {
     tp_mapped_range first_range;
     uint64_t samples; // of the processes whose program it is
     tp_recorded_inode inode;
-    uint32_t pid; // of the first process that mapped it
+    uint32_t pid;    // of the first process that mapped it
+    uint32_t module; // if the recorder has opened the file; else 0
     bool is_deleted;
 } tp_perf_file;
 
@@ -68,6 +69,25 @@ typedef struct {
 
 // Takes in a record of a mapping, a name or a fork, and ignores any other.
 TP_MUST_USE tp_error *tp_perf_tasks_update(tp_perf_tasks *tasks, const tp_perf_record *record);
+
+// What such records say, for the recorder.
+typedef struct {
+    uint32_t pid;
+    tp_mapped_range range;
+    tp_str path;
+    tp_bytes build_id;
+    tp_recorded_inode inode;
+    uint32_t module;
+    bool is_deleted;
+} tp_perf_mapping;
+
+TP_MUST_USE tp_error *tp_perf_tasks_fork(tp_perf_tasks *tasks, uint32_t pid, uint32_t parent_pid);
+TP_MUST_USE tp_error *tp_perf_tasks_exec(tp_perf_tasks *tasks, uint32_t pid);
+TP_MUST_USE tp_error *tp_perf_tasks_map_user_file(tp_perf_tasks *tasks, tp_perf_mapping m, bool executable);
+TP_MUST_USE tp_error *tp_perf_tasks_map_kernel_file(tp_perf_tasks *tasks, tp_perf_mapping m);
+
+// It is valid until another process is added.
+TP_MUST_USE tp_error *tp_perf_tasks_find_process(tp_perf_tasks *tasks, uint32_t pid, tp_perf_process **out);
 
 // The thread that a sample is of, with its labels. It is valid until the next call of either function.
 TP_MUST_USE tp_error *tp_perf_tasks_find(tp_perf_tasks *tasks, uint32_t pid, uint32_t tid, const tp_perf_thread **out);

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 
 #include "base/sort.h"
+#include "formats/perf/frame_search.h"
+#include "object/function_bounds.h"
 
 // How to get from a location to its caller.
 typedef struct tp_perf_way_up {
@@ -86,6 +88,25 @@ static tp_origin origin_of(const tp_perf_user_stacks *stacks, uint32_t location)
     return stacks->locations->tasks->builder->profile->locations.items[location].origin;
 }
 
+tp_error *tp_perf_find_function(tp_perf_user_stacks *stacks, uint32_t location, tp_perf_function *out)
+{
+    const tp_read_context *reader = stacks->locations->reader;
+    tp_origin origin = origin_of(stacks, location);
+    tp_placement place = {0};
+    if (origin.region != TP_NONE && reader->binaries)
+        TP_TRY(translate(stacks, origin, &place));
+    const tp_binary *binary = place.binary ? tp_binaries_get(reader->binaries, place.binary) : NULL;
+    *out = (tp_perf_function){.object = binary ? binary->object : NULL, .address = place.address};
+    if (!out->object)
+        return NULL;
+    const tp_function_bounds *bounds;
+    tp_function_range range = {0};
+    TP_TRY(tp_object_function_bounds(reader->context, out->object, &bounds));
+    out->is_bounded = tp_function_bounds_find(bounds, place.address, &range);
+    out->start = range.start;
+    return NULL;
+}
+
 static tp_error *learn_way_up(tp_perf_user_stacks *stacks, uint32_t location)
 {
     if (location >= stacks->ways.count)
@@ -127,14 +148,56 @@ static bool step_without_tables(tp_perf_user_stacks *stacks, uint32_t location, 
     return false;
 }
 
+static bool is_known(const tp_frame_state *frame, unsigned column)
+{
+    return tp_frame_get(frame, column, &(uint64_t){0});
+}
+
+static bool lacks_link_register(const tp_step *step, const tp_frame_state *frame)
+{
+    unsigned link = frame->cpu->link_register;
+    return step->returns_by_register && frame->interrupted && link != TP_NO_COLUMN && !is_known(frame, link);
+}
+
+static bool lacks_frame_pointer(way_up way, const tp_frame_state *frame)
+{
+    unsigned pointer = frame->cpu->frame_pointer;
+    if (is_known(frame, pointer) || pointer == TP_NO_COLUMN)
+        return false;
+    if (!way.step)
+        return way.miss == TP_MISS_NONE || way.miss == TP_MISS_ANONYMOUS;
+    const tp_cfi_rule *base = &way.step->frame_address;
+    bool is_realigned = base->kind == TP_RULE_EXPRESSION && !way.step->is_signal_frame && !frame->interrupted;
+    return (base->kind == TP_RULE_REGISTER && base->source == pointer) || is_realigned ||
+           lacks_link_register(way.step, frame);
+}
+
+static bool has_no_caller(const tp_step *step)
+{
+    for (size_t i = 0; i < step->rule_count; i++)
+        if (step->rules[i].column == step->return_column && step->rules[i].kind == TP_RULE_UNDEFINED)
+            return true;
+    return false;
+}
+
+// For a frame from which no step led on. A thread's first function has no return address, or one of 0. The dynamic
+// loader's has no tables, and starts with a frame pointer of 0.
+static bool is_outermost(const tp_step *step, const tp_frame_state *frame)
+{
+    uint64_t pointer;
+    if (!frame->pc)
+        return true;
+    return step ? has_no_caller(step) : tp_frame_get(frame, frame->cpu->frame_pointer, &pointer) && !pointer;
+}
+
 static bool step_up(tp_perf_user_stacks *stacks, uint32_t location, way_up way, tp_frame_state *frame)
 {
     if (!way.step)
         return step_without_tables(stacks, location, way.miss, frame);
-    uint64_t unused;
+    if (lacks_link_register(way.step, frame))
+        return tp_step_by_frame_pointer(frame);
     const tp_cfi_rule *base = &way.step->frame_address;
-    if (base->kind == TP_RULE_REGISTER && base->source == frame->cpu->stack_pointer &&
-        !tp_frame_get(frame, base->source, &unused))
+    if (base->kind == TP_RULE_REGISTER && base->source == frame->cpu->stack_pointer && !is_known(frame, base->source))
         return tp_step_by_frame_pointer(frame); // an earlier step by frame pointer lost the stack pointer
     return tp_step_by_rules(way.step, frame);
 }
@@ -159,6 +222,7 @@ static bool is_code_in(const void *shared, uint64_t address)
 tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map, tp_frame_state *frame, tp_u32_vec *out)
 {
     stacks->last_end = TP_PERF_STACK_LOST;
+    stacks->stack_switch = 0;
     do {
         uint32_t location;
         way_up way;
@@ -171,14 +235,41 @@ tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map,
         TP_TRY(TP_CHECK_LIMIT(stacks->unwinder.context, stack_depth, out->count));
         if (!frame->stack.size)
             break;
+        bool has_left = false;
+        if (!way.step && !way.miss && frame->interrupted)
+            TP_TRY(tp_perf_leave_frameless_leaf(stacks, map, frame, &has_left));
+        if (has_left)
+            continue;
+        if (lacks_frame_pointer(way, frame))
+            TP_TRY(tp_perf_find_frame_pointer(stacks, map, location, frame));
         if (!step_up(stacks, location, way, frame)) {
-            stacks->last_end = way.step ? TP_PERF_STACK_WHOLE : TP_PERF_STACK_LOST;
+            stacks->last_end = is_outermost(way.step, frame) ? TP_PERF_STACK_WHOLE : TP_PERF_STACK_LOST;
+            stacks->stack_switch = way.step && way.step->frame_address.kind == TP_RULE_UNDEFINED ? frame->pc : 0;
             break;
         }
         frame->pc = tp_strip_signature(frame, frame->pc, is_code_in, &(address_space){stacks, map});
     } while (is_code(stacks, map, frame->pc - !frame->interrupted));
     if (frame->is_past_copy)
         stacks->last_end = TP_PERF_STACK_PAST_COPY;
+    return NULL;
+}
+
+tp_error *tp_perf_cross_stack_switch(tp_perf_user_stacks *stacks, const tp_address_map *map, tp_cursor chain,
+                                     tp_u32_vec *out)
+{
+    while (tp_cursor_left(&chain) && tp_cursor_u64(&chain) != stacks->stack_switch) {
+    }
+    for (uint64_t address; stacks->last_end == TP_PERF_STACK_LOST && (address = tp_cursor_u64(&chain));) {
+        uint32_t location;
+        way_up way;
+        if (!is_code(stacks, map, address - 1))
+            break;
+        TP_TRY(tp_perf_locate(stacks->locations, map, address, true, &location));
+        TP_TRY(find_way_up(stacks, location, &way));
+        TP_TRY_ALLOC(tp_vec_push(out, location));
+        if (way.step && has_no_caller(way.step))
+            stacks->last_end = TP_PERF_STACK_WHOLE;
+    }
     return NULL;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     TP_VEC(tp_translator *) translators; // by space
     TP_VEC(struct tp_perf_way_up) ways;  // by location
     tp_perf_stack_end last_end;          // of the last call of tp_perf_unwind: WHOLE, PAST_COPY or LOST
+    uint64_t stack_switch;               // the address at which that walk met a switch of stacks, or 0
     uint64_t stopped;                    // stacks that end early for want of a binary
     tp_string_id missing_path;           // the first such binary
     tp_miss missing_reason;
@@ -32,6 +33,20 @@ TP_MUST_USE tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_addre
 // return address for the function at the location `leaf`, or 0.
 TP_MUST_USE tp_error *tp_perf_unsaved_return_address(tp_perf_user_stacks *stacks, const tp_address_map *map,
                                                      const tp_frame_state *frame, uint32_t leaf, uint64_t *out);
+
+// After a walk that ended at a switch of stacks, as Go makes for its runtime and for C: appends the callers that the
+// kernel found beyond it by frame pointers. `chain` holds the user's addresses.
+TP_MUST_USE tp_error *tp_perf_cross_stack_switch(tp_perf_user_stacks *stacks, const tp_address_map *map,
+                                                 tp_cursor chain, tp_u32_vec *out);
+
+// Where a location lies in its binary.
+typedef struct {
+    const tp_object *object; // NULL if it is in none
+    uint64_t address, start;
+    bool is_bounded; // the unwind tables tell the function's start
+} tp_perf_function;
+
+TP_MUST_USE tp_error *tp_perf_find_function(tp_perf_user_stacks *stacks, uint32_t location, tp_perf_function *out);
 
 // Warns of stacks that could not be unwound for want of a binary, or on this CPU.
 TP_MUST_USE tp_error *tp_perf_user_stacks_report(const tp_perf_user_stacks *stacks);
