@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
@@ -41,7 +42,7 @@ bool tp_output_names_descriptor(const char *path)
 {
     tp_str text = tp_str_of(path);
     return tp_str_starts_with(text, "/dev/std") || tp_str_starts_with(text, "/dev/fd/") ||
-           tp_str_starts_with(text, "/proc/");
+           fnmatch("/proc/*/fd/*", path, FNM_PATHNAME) == 0;
 }
 
 // Opens a file beside the final one: unnamed where the file system and /proc allow, else under a temporary name.

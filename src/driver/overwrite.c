@@ -24,7 +24,7 @@ static uint64_t key_of_replaced(const char *path)
 
 tp_error *tp_check_output_unread(const char *path)
 {
-    uint64_t key = key_of_replaced(path);
+    uint64_t key = *path ? tp_file_key(AT_FDCWD, path) : 0; // appending through /dev/fd would damage it too
     return key && tp_files_read_has(key) ? refusal(path, "this run has read it") : NULL;
 }
 
@@ -183,7 +183,7 @@ tp_error *tp_check_output(const tp_command *command, const tp_report_request *re
 {
     const char *path = request->query->output;
     if (!key_of_replaced(path))
-        return NULL;
+        return tp_check_output_unread(path);
     if (tp_output_is_input(path))
         return command->report == tp_report_proto ? check_input_is_kept(request) : refusal(path, "it is an input");
     TP_TRY(tp_check_output_unread(path));

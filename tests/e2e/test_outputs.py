@@ -30,7 +30,7 @@ def total(*args):
     return json.loads(trueprof("-top", "-format=json", *args).out)["total"]
 
 
-@pytest.mark.parametrize("name", ["a", "./a", "link", "hard"])
+@pytest.mark.parametrize("name", ["a", "./a", "link", "hard", "/proc/self/cwd/a"])
 def test_a_report_does_not_replace_its_input_by_any_name(name):
     save("a"), save("b")
     os.symlink("a", "link"), os.link("a", "hard")
@@ -49,6 +49,8 @@ def test_other_files_that_the_run_read_are_kept():
     refused("work.c", "-list=work", "-output=work.c", "lines")
     with open("a", "rb") as redirected:
         command = [TRUEPROF, "-proto", "-focus=work", "-output=a", "-"]
+        assert subprocess.run(command, stdin=redirected, capture_output=True).returncode == 2
+        command = [TRUEPROF, "-top", "-output=/dev/stdin", "a"]
         assert subprocess.run(command, stdin=redirected, capture_output=True).returncode == 2
     assert total("a") == 2
 
