@@ -54,6 +54,7 @@ typedef struct {
     uint32_t column;
     const char *type, *unit; // "cpu" ("mean_cpu" under -mean) and "nanoseconds"; printable
     int64_t total;           // what percentages refer to
+    int64_t summed_total;    // the same, but under -mean not divided
     bool overflowed;         // otherwise no sum over distinct samples can overflow
 
     size_t sample_count;

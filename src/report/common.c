@@ -134,7 +134,7 @@ void tp_put_node_columns(tp_buffer *out, const tp_graph *graph, tp_scale scale, 
     tp_put_char(out, ' ');
     tp_put_percentage(out, flat, total);
     tp_put_char(out, ' ');
-    tp_put_percentage(out, flat_so_far, total);
+    tp_put_percentage(out, flat_so_far, graph->view->summed_total);
     tp_put_char(out, ' ');
     tp_put_scaled(out, scale, cum, 10);
     tp_put_char(out, ' ');

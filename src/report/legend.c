@@ -47,10 +47,10 @@ static void put_duration_line(tp_buffer *line, const tp_view *view, tp_scale sca
     tp_puts(line, "Duration: ");
     tp_put_value(line, view->profile.duration_nanos, "nanoseconds", "auto");
     tp_puts(line, ", Total samples = ");
-    tp_put_scaled(line, scale, view->total, 0);
+    tp_put_scaled(line, scale, view->summed_total, 0);
     tp_put_char(line, ' '); // pprof: even if nothing follows
     const char *unit;
-    double nanos = tp_unit_scale(view->total, view->unit, "nanoseconds", &unit);
+    double nanos = tp_unit_scale(view->summed_total, view->unit, "nanoseconds", &unit);
     if (strcmp(unit, "ns") == 0 && nanos != 0 && fabs(nanos) < 0x1p63) {
         tp_put_char(line, '(');
         tp_put_percentage(line, (int64_t)nanos, view->profile.duration_nanos);
@@ -129,17 +129,21 @@ static void put_dropped_line(tp_buffer *line, const tp_graph *graph, tp_scale sc
 tp_error *tp_legend_add_graph(tp_legend *legend, const tp_graph *graph, tp_scale scale, bool with_edges)
 {
     const tp_view *view = graph->view;
-    int64_t shown = 0;
+    int64_t shown = 0; // means do not add up, so under -mean too this line is about sums
     for (size_t i = 0; i < graph->count; i++)
-        shown += tp_weight_value(graph->nodes.items[i].flat);
+        shown += graph->nodes.items[i].flat.sum;
     TP_AUTO_BUFFER line = {0};
     tp_puts(&line, "Showing nodes accounting for ");
     tp_put_scaled(&line, scale, shown, 0);
     tp_puts(&line, ", ");
-    tp_put_share(&line, shown, view->total);
+    tp_put_share(&line, shown, view->summed_total);
     tp_puts(&line, " of ");
-    tp_put_scaled(&line, scale, view->total, 0);
+    tp_put_scaled(&line, scale, view->summed_total, 0);
     tp_puts(&line, " total");
+    if (view->summed_total != view->total) {
+        tp_puts(&line, ", whose mean is ");
+        tp_put_scaled(&line, scale, view->total, 0);
+    }
     TP_TRY(add_line(legend, &line));
     if (view->total == 0)
         return NULL;

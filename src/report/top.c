@@ -12,7 +12,7 @@ static tp_error *put_text(tp_buffer *out, const tp_graph *graph)
     int64_t flat_so_far = 0;
     for (size_t i = 0; i < graph->count; i++) {
         const tp_node *node = &graph->nodes.items[i];
-        flat_so_far += tp_weight_value(node->flat);
+        flat_so_far += node->flat.sum;
         tp_put_node_columns(out, graph, scale, node, flat_so_far);
         tp_puts(out, "  ");
         tp_put_printable(out, node->name);

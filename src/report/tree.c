@@ -53,7 +53,7 @@ static tp_error *put_text(tp_buffer *out, tree report)
         const tp_node *node = tp_graph_walk_node(graph, i);
         if (!is_shown(report, node))
             continue;
-        flat_so_far += tp_weight_value(node->flat);
+        flat_so_far += node->flat.sum;
         tp_puts(out, SEPARATOR);
         put_text_edges(out, graph, scale, node, TP_CALLERS);
         tp_put_node_columns(out, graph, scale, node, flat_so_far);

@@ -58,9 +58,9 @@ def assert_same(pprof, report, *args):
     theirs = pprof("-symbolize=none", report, *args, status=ours.status)
     assert ours.status == 0 or "no matches found" in ours.err
     theirs.stdout = re.sub(rb"(?m)^N\d+ -> N0 .*\n", b"", theirs.stdout) if report == "-dot" else theirs.stdout
-    if "-mean" in args:
-        for result in (ours, theirs) if report in ("-top", "-dot") else ():
-            result.stdout = re.sub(rb"(cum|freq) <= [^)]*", b"", result.stdout)
+    for result in (ours, theirs) if "-mean" in args and not report.endswith("proto") else ():
+        result.stdout = re.sub(rb"(Total samples|accounting for|cum <=|freq <=)[^\n\\]*", b"", result.stdout)
+        result.stdout = re.sub(rb"(?m)^( *\S+ +\S+%) +\S+%", rb"\1", result.stdout)  # sum%
     assert comparable(report, ours) == comparable(report, theirs), args
 
 

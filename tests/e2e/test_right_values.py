@@ -33,6 +33,13 @@ def test_calls_and_labels_are_means_under_mean():
     assert sorted(re.findall(r"(?m)^\* \* (\d+)$", report(profile, "-callgrind", "-mean").out)) == ["3", "50"]
 
 
+def test_means_are_not_added_up():
+    profile = Profile([Sample(["often"], [98, 300]), Sample(["seldom"], [2, 100])], COUNTED, duration_nanos=10**9)
+    top = report(profile, "-top", "-mean").out
+    assert "Total samples = 400" in top and "accounting for 400, 100% of 400 total, whose mean is 4\n" in top
+    assert [(row.split()[0], row.split()[2]) for row in top.splitlines()[-2:]] == [("3", "75.00%"), ("50", "100%")]
+
+
 def test_the_dropped_line_holds_for_what_was_dropped():
     profile = Profile([Sample(["often"], [10000, 100000]), Sample(["seldom"], [1, 400])], COUNTED)
     assert "Dropped 1 node (cum <= 400)" in report(profile, "-top", "-mean").out

@@ -1,5 +1,6 @@
 """The shell, fed by a script and on a terminal."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -55,6 +56,8 @@ def answers(profile, *lines):
 def test_a_script_gives_what_pprof_gives(pprof, profile, script):
     lines = f"ignore=evil;{script};".replace(";", "\n")  # pprof prints that name's control character
     ours, theirs = (tool("-symbolize=none", profile, stdin=lines).out for tool in (trueprof, pprof))
+    if "mean" in script:  # pprof adds up means in the first line and in sum%
+        ours, theirs = (re.sub(r"(?m)accounting for.*|^( *\S+ +\S+%) +\S+%", r"\1", text) for text in (ours, theirs))
     assert "flat%" in ours and ours == theirs
 
 

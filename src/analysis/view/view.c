@@ -104,6 +104,7 @@ static tp_error *find_total(tp_view *view)
     if (!view->overflowed) {
         wide_total total = base.magnitude > 0 ? base : all;
         view->total = tp_weight_value((tp_weight){(int64_t)total.magnitude, (int64_t)total.divisor});
+        view->summed_total = (int64_t)total.magnitude;
     } else if (!view->options.without_sums) {
         return tp_error_new(TP_ERR_LIMIT,
                             "the total of %s overflows 64 bits%s, so no sum would be right; "
