@@ -1,16 +1,25 @@
 // SPDX-License-Identifier: Apache-2.0
 // compare.h - what changed between two sets of runs, whether it stands out from noise, and what caused it.
-// docs/comparing.md has the method.
+// docs/comparing.md has the statistics.
+//
+// A run is one chosen input of the view's selection, or for a range of time against the rest, one of those two parts.
+// An entry is a function, line or file, matched across builds by a name without clone suffixes or hashes.
+// The stages are in compare/, in this order:
+//   runs.c     puts every run on one basis: as recorded, per second, per unit of work, or normalized.
+//   matching.c turns the view's frames into entries, and its samples into stacks of entries.
+//   measure.c  adds up each entry's flat, own and cumulative cost in each run, and gives each change an interval,
+//              from the error of sampling (sampling.c) and the scatter between runs (statistics.c).
+//   drift.c    allows for the machine's speed where each side has a single run, which cannot show it.
+//   causes.c   picks the few entries that explain the change, and trace.c finds the line and the callers of each.
+// gate.c then decides -fail_above from the result.
 #pragma once
 
 #include <math.h>
 
-#include "analysis/timeline.h"
+#include "analysis/view.h"
 
 // All intervals of a comparison hold at once with this probability.
 #define TP_CONFIDENCE 0.98
-
-typedef enum { TP_BEFORE, TP_AFTER } tp_side;
 
 typedef enum {
     TP_COST_FLAT,
@@ -78,8 +87,6 @@ typedef struct {
 } tp_comparison;
 
 typedef struct {
-    // Which runs count, as tp_slice_sum reads it. If NULL, all that were loaded, against -diff_base.
-    const tp_slice *slice;
     tp_granularity granularity; // of the entries: the view's, or a coarser one
     bool finds_causes;
     bool knows_drift; // otherwise the length of the base gives it
@@ -88,7 +95,12 @@ typedef struct {
 
 #define TP_AUTO_COMPARISON TP_CLEANUP(tp_comparison_free) tp_comparison
 
-// The view may be of the whole profile or of the slice's window; its query gives -normalize, -per and -per_second.
+// Opens the view that a comparison needs, with the sides apart and as recorded. A range of time without a base is
+// compared with the rest of the recording, per second unless the query gives another basis.
+TP_MUST_USE tp_error *tp_comparison_open_view(tp_view *view, const tp_context *context, const tp_profile *profile,
+                                              const tp_query *query, bool keep_objects);
+
+// The view is from tp_comparison_open_view; its query gives -normalize, -per and -per_second.
 // Fails with TP_ERR_USAGE if a side has no run. Free the comparison whatever the outcome; it borrows from the view.
 TP_MUST_USE tp_error *tp_comparison_build(tp_comparison *comparison, const tp_view *view, tp_compare_options options);
 void tp_comparison_free(tp_comparison *comparison);

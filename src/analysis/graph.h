@@ -27,15 +27,15 @@ typedef struct {
 
 typedef struct {
     uint32_t first, count;
-} tp_run;
+} tp_index_range;
 
 typedef struct {
     uint32_t frame;     // in the view
     uint32_t name_rank; // in the order of the names; equal names have one rank
     tp_str name;        // as tp_put_frame_name gives it, followed by a NUL
     tp_weight flat, cum;
-    tp_run in, out; // in the graph's `in` and `out`, heaviest first
-    tp_run tags;
+    tp_index_range in, out; // in the graph's `in` and `out`, heaviest first
+    tp_index_range tags;
     uint32_t tally_id; // the frame, or in a call tree a number for the path that ends here
     uint32_t context;  // in a call tree, the tally id of its caller before trimming; else TP_NONE
 } tp_node;

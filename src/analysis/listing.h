@@ -40,9 +40,8 @@ typedef struct {
     const tp_profile *profile;
     tp_binaries *binaries; // may be NULL
     const tp_query *query;
-    const char *argument;                // a pattern of function names, or an address
-    const char *tools;                   // -tools, or ""
-    const int64_t *values, *base_values; // as in tp_view_options
+    const char *argument; // a pattern of function names, or an address
+    const char *tools;    // -tools, or ""
 } tp_listing_request;
 
 typedef struct {
@@ -92,7 +91,7 @@ typedef struct {
     const char *short_name; // set with `instructions`
     bool disassemble;       // the report shows this function's instructions
     bool at_argument;       // the function holds the address that the user gave
-    tp_run instructions;
+    tp_index_range instructions;
     const char *problem; // why the function has no instructions
 } tp_code_function;
 
@@ -122,10 +121,10 @@ typedef struct {
 typedef struct {
     uint32_t routine;
     int64_t number, base_number;
-    int64_t first_shown; // where a listing of its function starts
-    uint32_t counter;    // or TP_NONE
-    tp_run instructions; // in `line_instructions`
-    bool outside;        // the line lies outside the part of the file that pprof shows
+    int64_t first_shown;         // where a listing of its function starts
+    uint32_t counter;            // or TP_NONE
+    tp_index_range instructions; // in `line_instructions`
+    bool outside;                // the line lies outside the part of the file that pprof shows
 } tp_listed_line;
 
 enum { TP_MARGIN_LINES = 5 }; // lines shown around those that have a cost
@@ -144,7 +143,7 @@ typedef struct {
     const char *file;
     uint32_t function, location; // one of the routine's functions and locations; of the new build if it has any
     const tp_source_file *source;
-    tp_run lines;
+    tp_index_range lines;
     bool has_shown_range; // pprof shows some lines, since not all samples lie before the start line
     bool unaligned;       // a start line is missing, so the two builds' lines go by their numbers
 

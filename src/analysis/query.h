@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// query.h - the options that shape a report. Flags, the shell, URLs and settings all fill this struct,
+// query.h - the options that say what a report is about. Flags, the shell, URLs and settings all fill this struct,
 // through the table in driver/options.c. Strings are borrowed and never NULL.
 #pragma once
 
@@ -17,16 +17,16 @@ typedef enum {
     TP_GRANULARITY_ADDRESSES,
 } tp_granularity;
 
-typedef enum { TP_FORMAT_TEXT, TP_FORMAT_JSON, TP_FORMAT_CSV, TP_FORMAT_MARKDOWN, TP_FORMAT_SVG } tp_output_format;
-
 typedef struct {
-    const char *output;
-    tp_output_format format;
+    // The selection: see selection.h.
+    const char *time;                 // "A-B" in seconds
+    const char *inputs, *base_inputs; // "0,2-5"; the base may also be "none" or "rest"
+    bool normalize;
 
     // What is measured and how it is shown.
     const char *sample_index, *unit;
     double divide_by;
-    bool mean, normalize, relative_percentages, compact_labels, call_tree;
+    bool mean, relative_percentages, compact_labels, call_tree;
     tp_sort_order sort;
     tp_granularity granularity;
     bool noinlines, showcolumns, own_code;
@@ -53,10 +53,11 @@ typedef struct {
     bool per_second;
 } tp_query;
 
-#define TP_DEFAULT_QUERY                                                                                      \
-    {                                                                                                         \
-        .output = "", .sample_index = "", .unit = "minimum", .divide_by = 1, .tagroot = "", .tagleaf = "",    \
-        .focus = "", .ignore = "", .hide = "", .show = "", .show_from = "", .prune_from = "", .tagfocus = "", \
-        .tagignore = "", .tagshow = "", .taghide = "", .trim = true, .nodecount = -1, .nodefraction = 0.005,  \
-        .edgefraction = 0.001, .source_path = "", .trim_path = "", .fail_above = "", .drift = "", .per = "",  \
+#define TP_DEFAULT_QUERY                                                                                    \
+    {                                                                                                       \
+        .time = "", .inputs = "", .base_inputs = "", .sample_index = "", .unit = "minimum", .divide_by = 1, \
+        .tagroot = "", .tagleaf = "", .focus = "", .ignore = "", .hide = "", .show = "", .show_from = "",   \
+        .prune_from = "", .tagfocus = "", .tagignore = "", .tagshow = "", .taghide = "", .trim = true,      \
+        .nodecount = -1, .nodefraction = 0.005, .edgefraction = 0.001, .source_path = "", .trim_path = "",  \
+        .fail_above = "", .drift = "", .per = "",                                                           \
     }

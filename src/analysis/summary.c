@@ -4,11 +4,11 @@
 
 #include "profile/placeholder.h"
 
-tp_balance tp_sample_balance(const tp_view *view, const int64_t *base_values, tp_view_sample sample)
+tp_balance tp_sample_balance(const tp_view *view, tp_view_sample sample)
 {
     int64_t value = tp_view_values(view, sample)[view->column];
-    if (base_values) {
-        int64_t before = base_values[(size_t)sample.sample * view->profile.sample_types.count + view->column];
+    if (view->selection.base_values) {
+        int64_t before = tp_view_base_values(view, sample)[view->column];
         int64_t after;
         if (before >= 0 && !__builtin_add_overflow(value, before, &after) && after >= 0)
             return (tp_balance){after, before};
@@ -16,16 +16,14 @@ tp_balance tp_sample_balance(const tp_view *view, const int64_t *base_values, tp
     return value >= 0 ? (tp_balance){.after = value} : (tp_balance){.before = value == INT64_MIN ? INT64_MAX : -value};
 }
 
-static tp_comparison_kind comparison_of(const tp_view *view, const int64_t *base_values)
+static tp_comparison_kind comparison_of(const tp_view *view)
 {
-    if (base_values)
+    if (view->selection.base == TP_BASE_COMPARED)
         return TP_COMPARISON_TOTALS;
     const tp_profile *profile = &view->profile;
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        if (tp_sample_values(profile, i)[view->column] < 0) {
-            return view->base_key != TP_NONE ? TP_COMPARISON_TOTALS : TP_COMPARISON_NET;
-        }
-    }
+    for (size_t i = 0; i < profile->samples.count; i++)
+        if (tp_sample_values(profile, i)[view->column] < 0)
+            return TP_COMPARISON_NET;
     return TP_COMPARISON_NONE;
 }
 
@@ -37,7 +35,7 @@ static bool is_unnamed(const tp_profile *profile, const tp_location *location)
     return function->name == 0 && function->file == 0;
 }
 
-static tp_error *sum_unnamed(const tp_view *view, const int64_t *base_values, tp_summary *summary)
+static tp_error *sum_unnamed(const tp_view *view, tp_summary *summary)
 {
     const tp_profile *profile = &view->profile;
     TP_AUTO_FREE bool *unnamed = calloc(profile->locations.count + 1, sizeof *unnamed);
@@ -57,23 +55,41 @@ static tp_error *sum_unnamed(const tp_view *view, const int64_t *base_values, tp
             first++;
         if (first == locations.count)
             continue;
-        int64_t width = tp_balance_width(tp_sample_balance(view, base_values, sample));
+        int64_t width = tp_balance_width(tp_sample_balance(view, sample));
         summary->unnamed_any += width;
         summary->unnamed_leaf += first <= view->tag_frames.leaves ? width : 0;
     }
     return NULL;
 }
 
-tp_error *tp_summarize(const tp_view *view, const int64_t *base_values, tp_summary *summary)
+static tp_error *sum_balances(const tp_view *view, tp_balance *sum)
 {
-    *summary = (tp_summary){.comparison = comparison_of(view, base_values)};
     int64_t width = 0;
     for (size_t i = 0; i < view->sample_count; i++) {
-        tp_balance balance = tp_sample_balance(view, base_values, tp_view_sample_at(view, i));
+        tp_balance balance = tp_sample_balance(view, tp_view_sample_at(view, i));
         if (__builtin_add_overflow(width, balance.after, &width) ||
             __builtin_add_overflow(width, balance.before, &width))
             return tp_error_new(TP_ERR_LIMIT, "the values of %s add up to more than 64 bits hold", view->type);
-        tp_balance_add(&summary->shown, balance);
+        tp_balance_add(sum, balance);
     }
-    return sum_unnamed(view, base_values, summary);
+    return NULL;
+}
+
+// Under -base the samples hold only differences, but the inputs' subtotals still tell each side's cost.
+static tp_error *sum_sides(const tp_view *view, tp_balance *sides)
+{
+    tp_context quiet = tp_quiet_context(view->context);
+    TP_AUTO_VIEW apart = {0};
+    tp_view_options options = {.keeps_sides_apart = true, .without_frames = true, .without_sums = true};
+    TP_TRY(tp_view_open(&apart, &quiet, view->loaded, &view->query, options));
+    return sum_balances(&apart, sides);
+}
+
+tp_error *tp_summarize(const tp_view *view, tp_summary *summary)
+{
+    *summary = (tp_summary){.comparison = comparison_of(view)};
+    TP_TRY(sum_balances(view, &summary->shown));
+    if (view->selection.base == TP_BASE_SUBTRACTED && view->selection.runs)
+        TP_TRY(sum_sides(view, &summary->sides));
+    return sum_unnamed(view, summary);
 }

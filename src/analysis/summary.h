@@ -21,8 +21,7 @@ static inline int64_t tp_balance_width(tp_balance balance)
     return balance.after + balance.before;
 }
 
-// `base_values` is that of the window which the view was opened with, or NULL.
-tp_balance tp_sample_balance(const tp_view *view, const int64_t *base_values, tp_view_sample sample);
+tp_balance tp_sample_balance(const tp_view *view, tp_view_sample sample);
 
 typedef enum {
     TP_COMPARISON_NONE,
@@ -32,10 +31,10 @@ typedef enum {
 
 typedef struct {
     tp_comparison_kind comparison;
-    tp_balance shown; // of the samples that pass the filters
-    tp_balance sides; // each side's own cost, if the caller knows it although the samples do not; else zero
+    tp_balance shown;                  // of the samples that pass the filters
+    tp_balance sides;                  // each side's own cost, under -base if subtotals were kept; otherwise zero
     int64_t unnamed_leaf, unnamed_any; // the width of those whose leaf, or any frame, has no name
 } tp_summary;
 
 // Fails if the width of all samples overflows, so that no sum of distinct samples' balances needs a check.
-TP_MUST_USE tp_error *tp_summarize(const tp_view *view, const int64_t *base_values, tp_summary *summary);
+TP_MUST_USE tp_error *tp_summarize(const tp_view *view, tp_summary *summary);

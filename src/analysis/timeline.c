@@ -1,113 +1,100 @@
 // SPDX-License-Identifier: Apache-2.0
-// timeline.c - sums shares within a range of time and a choice of sources.
+// timeline.c - sums events into stretches of time, or subtotals by input.
 #include "analysis/timeline.h"
 
 #include <math.h>
 
 #include "base/sort.h"
 
-// The time of each source's first share, or NULL without memory.
-static int64_t *find_starts(const tp_profile *profile, tp_arena *arena)
-{
-    int64_t *starts = TP_NEW(arena, int64_t, profile->sources.count);
-    for (size_t i = 0; starts && i < profile->sources.count; i++)
-        starts[i] = INT64_MAX;
-    for (size_t i = 0; starts && i < profile->shares.count; i++) {
-        tp_share share = profile->shares.items[i];
-        starts[share.source] = TP_MIN(starts[share.source], share.time_nanos);
-    }
-    return starts;
-}
+typedef struct {
+    const tp_view *view; // of the whole profile
+    tp_selection selection;
+    bool *passes; // for each sample
+    tp_timeline *timeline;
+} timeline_builder;
 
-static uint64_t time_of(tp_share share, const int64_t *starts)
+static bool is_chosen_and_timed(const timeline_builder *self, size_t input)
 {
-    return (uint64_t)share.time_nanos - (uint64_t)starts[share.source];
-}
-
-// False on overflow.
-static bool add_row(int64_t *sums, const int64_t *row, size_t columns, bool negated)
-{
-    bool overflowed = false;
-    for (size_t i = 0; i < columns; i++) {
-        overflowed |= negated ? __builtin_sub_overflow(sums[i], row[i], &sums[i])
-                              : __builtin_add_overflow(sums[i], row[i], &sums[i]);
-    }
-    return !overflowed;
-}
-
-tp_error *tp_slice_sum(const tp_profile *profile, tp_slice slice, tp_arena *arena, const int64_t **values,
-                       const int64_t **base_values)
-{
-    size_t columns = profile->sample_types.count;
-    bool has_base = slice.bases && memchr(slice.bases, true, profile->sources.count);
-    const int64_t *starts = find_starts(profile, arena);
-    int64_t *sums = TP_NEW(arena, int64_t, profile->values.count);
-    int64_t *base_sums = has_base ? TP_NEW(arena, int64_t, profile->values.count) : NULL;
-    TP_TRY_ALLOC(starts && sums && (base_sums || !has_base));
-
-    bool fits = true;
-    for (size_t i = 0; i < profile->shares.count; i++) {
-        tp_share share = profile->shares.items[i];
-        uint64_t time = time_of(share, starts);
-        if (time < slice.from || (time >= slice.to && slice.to != UINT64_MAX))
-            continue;
-        const int64_t *row = profile->share_values.items + i * columns;
-        bool negated = slice.bases && profile->sources.items[share.source].is_base;
-        if (slice.sources[share.source])
-            fits &= add_row(sums + share.sample * columns, row, columns, negated);
-        if (has_base && slice.bases[share.source]) {
-            fits &= add_row(sums + share.sample * columns, row, columns, !negated);
-            fits &= add_row(base_sums + share.sample * columns, row, columns, negated);
-        }
-    }
-    *values = sums;
-    *base_values = base_sums;
-    return fits ? NULL : tp_error_new(TP_ERR_LIMIT, "the chosen samples add up to more than 64 bits hold");
+    return self->view->profile.inputs.items[input].event_count && tp_selection_has_input(&self->selection, input);
 }
 
 // Bars start at round times: a step is 1, 2 or 5 times a power of ten. None is so short that most bars are empty.
-static void choose_step(const tp_profile *profile, const bool *sources, const int64_t *starts, size_t most_bars,
-                        tp_timeline *timeline)
+static void choose_step(const timeline_builder *self, size_t most_bars)
 {
+    const tp_profile *profile = &self->view->profile;
     uint64_t last = 0;
     size_t events = 0;
-    for (size_t i = 0; i < profile->shares.count; i++) {
-        tp_share share = profile->shares.items[i];
-        if (sources[share.source]) {
-            last = TP_MAX(last, time_of(share, starts));
-            events++;
+    for (size_t i = 0; i < profile->inputs.count; i++) {
+        const tp_input *input = &profile->inputs.items[i];
+        if (is_chosen_and_timed(self, i)) {
+            last = TP_MAX(last, (uint64_t)input->last_event_nanos - (uint64_t)self->selection.inputs[i].origin_nanos);
+            events += input->event_count;
         }
     }
+    bool events_last = false;
+    for (size_t i = 0; i < profile->event_kinds.count; i++)
+        events_last |= profile->event_kinds.items[i].lasts;
+    last -= events_last && last; // the end of an event is not part of it
     most_bars = TP_MIN(most_bars, TP_MAX(events / 4, 20));
     uint64_t step = 1;
     for (unsigned i = 0; last / step >= most_bars && step < UINT64_MAX / 3; i++)
         step = i % 3 == 1 ? step / 2 * 5 : step * 2;
-    *timeline = (tp_timeline){.step = step, .count = last / step + 1};
+    *self->timeline =
+        events ? (tp_timeline){.step = step, .count = last / step + 1} : (tp_timeline){.count = profile->inputs.count};
 }
 
-tp_error *tp_timeline_build(const tp_view *view, const bool *sources, size_t most_bars, tp_arena *arena,
-                            tp_timeline *timeline)
+static void add_to_bar(const timeline_builder *self, size_t bar, uint32_t sample, int64_t value)
 {
-    const tp_profile *profile = &view->profile;
-    const int64_t *starts = find_starts(profile, arena);
-    bool *passes = TP_NEW(arena, bool, profile->samples.count);
-    TP_TRY_ALLOC(starts && passes);
-    for (size_t i = 0; i < view->sample_count; i++)
-        passes[tp_view_sample_at(view, i).sample] = true;
+    self->timeline->bars[bar].all += fabs((double)value);
+    self->timeline->bars[bar].shown += self->passes[sample] ? fabs((double)value) : 0;
+}
 
-    *timeline = (tp_timeline){.count = profile->sources.count};
-    if (profile->has_event_times)
-        choose_step(profile, sources, starts, most_bars, timeline);
-    timeline->bars = TP_NEW(arena, tp_timeline_bar, timeline->count);
-    TP_TRY_ALLOC(timeline->bars);
-    for (size_t i = 0; i < profile->shares.count; i++) {
-        tp_share share = profile->shares.items[i];
-        if (timeline->step && !sources[share.source])
-            continue;
-        tp_timeline_bar *bar = &timeline->bars[timeline->step ? time_of(share, starts) / timeline->step : share.source];
-        double size = fabs((double)profile->share_values.items[i * profile->sample_types.count + view->column]);
-        bar->all += size;
-        bar->shown += passes[share.sample] ? size : 0;
+static void add_events(const timeline_builder *self, uint32_t index)
+{
+    const tp_profile *profile = &self->view->profile;
+    const tp_input *input = &profile->inputs.items[index];
+    uint64_t step = self->timeline->step;
+    int64_t origin = self->selection.inputs[index].origin_nanos;
+    for (size_t i = 0; i < input->event_count; i++) {
+        const tp_event *event = &profile->events.items[input->first_event + i];
+        tp_time_range times = tp_event_times(profile, event, origin);
+        uint64_t last = TP_MIN(times.end / step, self->timeline->count - 1);
+        for (uint64_t bar = TP_MIN(times.start / step, last); bar <= last; bar++) {
+            tp_time_range range = {bar * step, bar + 1 < self->timeline->count ? (bar + 1) * step : UINT64_MAX};
+            add_to_bar(self, bar, event->sample,
+                       tp_event_part_value(&profile->event_kinds.items[event->kind],
+                                           tp_event_part_in(profile, event, origin, range), self->view->column));
+        }
+    }
+}
+
+static void add_subtotals(const timeline_builder *self, uint32_t input)
+{
+    const tp_profile *profile = &self->view->profile;
+    tp_run run = tp_run_of_input(profile, input);
+    for (size_t i = 0; i < run.count; i++)
+        add_to_bar(self, input, tp_run_sample(&run, i), run.rows[i * profile->sample_types.count + self->view->column]);
+}
+
+tp_error *tp_timeline_build(const tp_context *context, const tp_profile *profile, const tp_query *query,
+                            size_t most_bars, tp_arena *arena, tp_timeline *timeline)
+{
+    TP_AUTO_VIEW view = {0};
+    tp_view_options options = {.without_frames = true, .without_sums = true, .without_selection = true};
+    TP_TRY(tp_view_open(&view, context, profile, query, options));
+    timeline_builder self = {.view = &view, .timeline = timeline};
+    TP_TRY(tp_selection_choose(&self.selection, profile, query, view.column, arena));
+    TP_TRY_ALLOC(self.passes = TP_NEW(arena, bool, profile->samples.count));
+    for (size_t i = 0; i < view.sample_count; i++)
+        self.passes[tp_view_sample_at(&view, i).sample] = true;
+
+    choose_step(&self, most_bars);
+    TP_TRY_ALLOC(timeline->bars = TP_NEW(arena, tp_timeline_bar, timeline->count));
+    for (uint32_t i = 0; i < profile->inputs.count; i++) {
+        if (!timeline->step)
+            add_subtotals(&self, i);
+        else if (is_chosen_and_timed(&self, i))
+            add_events(&self, i);
     }
     return NULL;
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-// view.h - what a query sees of a profile: the column, the samples that pass the filters, and their frames.
+// view.h - what a query sees of a profile: the column, the selected values, the samples that pass the filters, and
+// their frames.
 // A view borrows the profile and copies no stack. Once open it never changes, so threads may share it.
 #pragma once
 
-#include "analysis/query.h"
+#include "analysis/selection.h"
 #include "analysis/stack_table.h"
 #include "base/buffer.h"
 #include "base/context.h"
@@ -33,12 +34,13 @@ typedef struct {
 } tp_weight;
 
 typedef struct {
-    const int64_t *values;      // rows that stand in for the profile's; samples whose row is all zero are left out
-    const int64_t *base_values; // what a base had in each sample, already subtracted from `values`; acts as -diff_base
-    bool keep_objects;          // frames of different binaries or start lines stay apart
-    bool keep_paths;            // -trim_path and -source_path do not shorten file names
-    bool without_frames;        // for reports that show none: `frames` and `stacks` stay empty
-    bool without_sums;          // for reports that add nothing up: an overflow only sets `overflowed`
+    bool without_selection; // every sample stays, with the profile's own values, and `selection` is empty
+    bool keeps_sides_apart; // as in tp_sum_options
+    bool without_scaling;   // likewise
+    bool keep_objects;      // frames of different binaries or start lines stay apart
+    bool keep_paths;        // -trim_path and -source_path do not shorten file names
+    bool without_frames;    // for reports that show none: `frames` and `stacks` stay empty
+    bool without_sums;      // for reports that add nothing up: an overflow only sets `overflowed`
 } tp_view_options;
 
 // For reports that copy records out.
@@ -47,8 +49,11 @@ typedef struct {
 typedef struct {
     const tp_context *context;
     tp_query query;
-    // The profile less the lines and labels that filters remove, plus a location for each frame made from labels.
-    // Indexes are the original's. Its samples still have their whole stacks. Never free it.
+    const tp_profile *loaded; // the profile that the view was opened on
+    tp_selection selection;
+    // The profile with the selection's values, time and duration, less the lines and labels that filters remove, plus a
+    // location for each frame made from labels. Indexes are the original's. Its samples still have their whole stacks.
+    // Never free it.
     tp_profile profile;
 
     uint32_t column;
@@ -63,6 +68,7 @@ typedef struct {
 
     // The rest is private to analysis/.
     tp_view_options options;
+    bool has_empty_rows;      // the selection left some samples without any value, so they are left out
     bool has_idle_filter;     // one that matches nothing, of which the user was told
     tp_view_sample *selected; // NULL if all samples are there, and whole
     uint8_t *marks;           // what the filters say of each location; NULL without filters
@@ -71,14 +77,12 @@ typedef struct {
         const uint32_t *locations; // a row for each label set, then one for samples without labels
     } tag_frames;
     tp_map label_units;
-    tp_string_id base_key; // TP_NONE without a diff base
     tp_arena arena;
 } tp_view;
 
 #define TP_AUTO_VIEW TP_CLEANUP(tp_view_close) tp_view
 
 // Warns of filters that match nothing. Close the view whatever the outcome; closing a zeroed view is safe.
-// Reports call tp_report_open_view instead.
 TP_MUST_USE tp_error *tp_view_open(tp_view *view, const tp_context *context, const tp_profile *profile,
                                    const tp_query *query, tp_view_options options);
 void tp_view_close(tp_view *view);
@@ -96,6 +100,13 @@ static inline tp_view_sample tp_view_sample_at(const tp_view *view, size_t index
 static inline const int64_t *tp_view_values(const tp_view *view, tp_view_sample sample)
 {
     return tp_sample_values(&view->profile, sample.sample);
+}
+
+// All columns of what a compared base had in the sample, already subtracted from its values. NULL without such a base.
+static inline const int64_t *tp_view_base_values(const tp_view *view, tp_view_sample sample)
+{
+    const int64_t *rows = view->selection.base_values;
+    return rows ? rows + (size_t)sample.sample * view->profile.sample_types.count : NULL;
 }
 
 static inline tp_weight tp_view_weight(const tp_view *view, tp_view_sample sample)
@@ -168,9 +179,6 @@ static inline size_t tp_view_first_row(const tp_view *view, tp_view_sample sampl
 {
     return sample.library_only ? view->profile.locations.count : 0;
 }
-
-// Whether the sample is one of -diff_base's.
-bool tp_view_is_base(const tp_view *view, tp_view_sample sample);
 
 // The unit of a numeric label: the first one given for its key, else one that the key implies.
 const char *tp_view_label_unit(const tp_view *view, tp_string_id key);

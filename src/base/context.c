@@ -6,11 +6,12 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/warning_log.h"
 
 // Falls back on the stack, so that a lack of memory shortens a warning but never loses it.
-static void deliver(const tp_context *context, const char *format, va_list arguments)
+static void deliver(const tp_context *context, tp_warning_log *log, const char *format, va_list arguments)
 {
-    if (!context->warn)
+    if (!context->warn && !log)
         return;
     va_list again;
     va_copy(again, arguments);
@@ -19,14 +20,26 @@ static void deliver(const tp_context *context, const char *format, va_list argum
     if (vsnprintf(brief, sizeof brief, format, arguments) >= (int)sizeof brief)
         tp_vprintf(&whole, format, again);
     va_end(again);
-    context->warn(context->listener, whole.size ? tp_buffer_cstring(&whole) : brief);
+    const char *message = whole.size ? tp_buffer_cstring(&whole) : brief;
+    if (log)
+        tp_warning_log_add(log, message);
+    if (context->warn)
+        context->warn(context->listener, message);
 }
 
 void tp_warn(const tp_context *context, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    deliver(context, format, arguments);
+    deliver(context, context->log, format, arguments);
+    va_end(arguments);
+}
+
+void tp_inform(const tp_context *context, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    deliver(context, NULL, format, arguments);
     va_end(arguments);
 }
 

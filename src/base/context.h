@@ -24,17 +24,30 @@ typedef struct {
         .nesting = 256, .expansion = 50000, .request_size = 1 << 20,                                                \
     }
 
+typedef struct tp_warning_log tp_warning_log;
+
 typedef struct {
     tp_limits limits;
     unsigned threads; // 0 means one for each processor
     bool strict;      // see tp_warn_or_fail
-    // Gets each warning, from any thread, without a final line end. It may hold untrusted text. NULL drops them.
+    // Gets each warning and notice, from any thread, without a final line end. It may hold untrusted text. NULL drops
+    // them.
     void (*warn)(void *listener, const char *message);
     void *listener;
+    tp_warning_log *log;          // keeps the warnings; may be NULL
     const atomic_bool *cancelled; // may be NULL
 } tp_context;
 
+// For what bears on the result. JSON reports and the web UI repeat it.
 void tp_warn(const tp_context *context, const char *format, ...) TP_PRINTF(2, 3);
+// For what only tells of the work, such as where a file was saved.
+void tp_inform(const tp_context *context, const char *format, ...) TP_PRINTF(2, 3);
+
+// A copy that drops warnings and doubts, for work that repeats what the user has been told of.
+static inline tp_context tp_quiet_context(const tp_context *context)
+{
+    return (tp_context){.limits = context->limits, .threads = context->threads, .cancelled = context->cancelled};
+}
 
 // For a doubt about the result, such as an input that is cut short: a warning, or under -strict an error.
 TP_MUST_USE tp_error *tp_warn_or_fail(const tp_context *context, const char *format, ...) TP_PRINTF(2, 3);

@@ -124,7 +124,7 @@ static tp_error *settle_command(const parser *self)
         line->command = tp_command_find(TP_STR("compare"));
         line->argument = "";
     }
-    return line->command ? tp_command_check_format(line->command, line->settings.query.format) : NULL;
+    return line->command ? tp_command_check_format(line->command, line->settings.format) : NULL;
 }
 
 static tp_error *settle_choices(const parser *self)
@@ -175,9 +175,11 @@ static const char *find_conflict(const tp_command_line *line)
         {settings->no_browser && !*settings->http, "-no_browser only makes sense with -http"},
         {settings->http_any_user && !*settings->http, "-http_any_user only makes sense with -http"},
         {*load->base && *load->diff_base, "-base and -diff_base flags cannot both be specified"},
-        {query->normalize && !has_base, "must have base profile to normalize by: give -base or -diff_base"},
+        {query->normalize && !has_base && !*query->base_inputs && !(compares && *query->time),
+         "must have base profile to normalize by: give -base or -diff_base"},
         {*load->base_binary && !has_base, "-base_binary needs -base or -diff_base"},
-        {compares && !*load->diff_base, "-compare and -fail_above need a base: give -diff_base=OLD"},
+        {compares && !*load->diff_base && (*load->base || (!*query->base_inputs && !*query->time)),
+         "-compare and -fail_above need a base: give -diff_base=OLD, or -time=A-B to compare that range with the rest"},
         {line->command && !compares && (*query->fail_above || *query->drift || *query->per || query->per_second),
          "-fail_above, -drift, -per and -per_second only make sense with -compare"},
         {*load->tls_cert && !*load->tls_key, "-tls_cert is specified, so -tls_key must also be specified"},
@@ -223,6 +225,14 @@ tp_error *tp_parse_command_line(const tp_context *context, char *const *words, s
     settle_aliases(&self);
     const char *conflict = find_conflict(out);
     return conflict ? tp_error_new(TP_ERR_USAGE, "%s", conflict) : NULL;
+}
+
+tp_load_request tp_command_line_load_request(const tp_command_line *line)
+{
+    return (tp_load_request){.arguments = line->operands.items,
+                             .argument_count = line->operands.count,
+                             .keeps = tp_command_keeps(line->command, &line->settings),
+                             .quiet_about_names = line->command && line->command->explains_names};
 }
 
 void tp_command_line_free(tp_command_line *line)

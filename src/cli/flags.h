@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "driver/commands.h"
+#include "driver/load.h"
 #include "driver/options.h"
 
 // A zeroed one is empty.
@@ -19,4 +19,7 @@ typedef struct {
 // `words` excludes the program's name. Conflicting flags are an error; `context` hears of ignored ones.
 TP_MUST_USE tp_error *tp_parse_command_line(const tp_context *context, char *const *words, size_t count,
                                             tp_command_line *out);
+// What the command line asks of loading. It borrows from the line.
+tp_load_request tp_command_line_load_request(const tp_command_line *line);
+
 void tp_command_line_free(tp_command_line *line);

@@ -15,6 +15,7 @@
 #include "driver/deliver.h"
 #include "driver/help.h"
 #include "driver/inputs.h"
+#include "driver/job.h"
 #include "driver/load.h"
 #include "driver/overwrite.h"
 #include "shell/shell.h"
@@ -82,12 +83,12 @@ static tp_error *print_sources(const tp_context *context, tp_command_line *line)
 {
     TP_AUTO_FREE tp_input_list inputs = {0};
     tp_input_search search = {
-        .context = context, .arena = &line->arena, .list = &inputs, .output = line->settings.query.output};
+        .context = context, .arena = &line->arena, .list = &inputs, .output = line->settings.output};
     const char *binary = tp_binary_argument(line->operands.items, line->operands.count);
     for (size_t i = binary != NULL; i < line->operands.count; i++)
         TP_TRY(tp_inputs_add(&search, line->operands.items[i]));
     // trueprof-fleet names its output here, to learn before the merge whether the result may replace it.
-    TP_TRY(tp_check_merge_target(context, line->settings.query.output));
+    TP_TRY(tp_check_merge_target(context, line->settings.output));
     TP_AUTO_BUFFER text = {0};
     TP_TRY(tp_inputs_put(&text, &inputs));
     return tp_write_all(STDOUT_FILENO, tp_str_as_bytes(tp_buffer_str(&text)));
@@ -108,7 +109,8 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
         return print_sources(&session.context, &line);
 
     tp_console_start_progress(console);
-    tp_load_request load = {line.operands.items, line.operands.count, line.command, {tp_console_set_activity, console}};
+    tp_load_request load = tp_command_line_load_request(&line);
+    load.progress = (tp_progress){tp_console_set_activity, console};
     tp_error *error = tp_session_load(&session, &load);
     tp_console_stop_progress(console);
     TP_TRY(tp_point_to_record(error, words, count));
@@ -118,9 +120,10 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
     if (!line.command)
         return tp_shell_run(&session, console);
     TP_CLEANUP(tp_delivery_free) tp_delivery delivery = {0};
-    tp_report_request request = tp_session_request(&session, &session.context, &session.settings.query, line.argument);
-    request.gate_failed = gate_failed;
-    return tp_deliver(&delivery, line.command, &request);
+    TP_AUTO_JOB job;
+    tp_job_start(&job, &session, &session.context, &session.settings, line.argument);
+    job.request.gate_failed = gate_failed;
+    return tp_deliver(&delivery, line.command, &job.request);
 }
 
 static int record(char *const *words)

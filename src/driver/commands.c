@@ -2,7 +2,7 @@
 // commands.c - expands commands.def, and finds its rows.
 #include "driver/commands.h"
 
-#include "driver/options.h"
+#include "analysis/selection.h"
 
 enum {
     JSON = 1 << TP_FORMAT_JSON,
@@ -25,6 +25,15 @@ const tp_command *tp_command_find(tp_str name)
         if (tp_str_is(name, command->name))
             return command;
     return NULL;
+}
+
+unsigned tp_command_keeps(const tp_command *command, const tp_settings *settings)
+{
+    if (!command)
+        return TP_KEEP_SUBTOTALS | TP_KEEP_EVENTS;
+    return command->keeps | (settings->format == TP_FORMAT_JSON ? command->json_keeps : 0) |
+           (tp_query_needs_subtotals(&settings->query) ? TP_KEEP_SUBTOTALS : 0) |
+           (tp_query_needs_events(&settings->query) ? TP_KEEP_EVENTS : 0);
 }
 
 tp_error *tp_command_check_format(const tp_command *command, tp_output_format format)

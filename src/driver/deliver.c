@@ -16,7 +16,7 @@ static tp_error *write_report(const tp_command *command, const tp_report_request
 {
     output->context = request->context;
     TP_TRY(command->report(request, &output->buffer));
-    const char *path = request->query->output;
+    const char *path = request->output;
     bool replaces_input = tp_output_is_input(path);
     if (!replaces_input)
         TP_TRY(tp_check_output_unread(path));
@@ -60,35 +60,32 @@ static tp_error *show_in_viewer(tp_delivery *delivery, const tp_command *command
 
 static tp_error *deliver(tp_delivery *delivery, const tp_command *command, const tp_report_request *request)
 {
-    const tp_query *query = request->query;
-    TP_TRY(tp_command_check_format(command, query->format));
+    TP_TRY(tp_command_check_format(command, request->format));
     TP_TRY(tp_check_output(command, request));
-    const char *extension = query->format == TP_FORMAT_SVG    ? "svg"
-                            : query->format == TP_FORMAT_TEXT ? command->extension
-                                                              : NULL;
-    if (!*query->output && extension && command->viewer)
+    const char *extension = request->format == TP_FORMAT_SVG    ? "svg"
+                            : request->format == TP_FORMAT_TEXT ? command->extension
+                                                                : NULL;
+    if (!*request->output && extension && command->viewer)
         return show_in_viewer(delivery, command, request);
 
     TP_AUTO_OUTPUT output = {0};
-    if (!*query->output && extension && (delivery->interactive || isatty(STDOUT_FILENO)))
+    if (!*request->output && extension && (delivery->interactive || isatty(STDOUT_FILENO)))
         TP_TRY(tp_output_open_numbered(&output, NULL, "profile", extension, 0666));
     else
-        TP_TRY(tp_output_open(&output, *query->output ? query->output : NULL, 0666));
+        TP_TRY(tp_output_open(&output, *request->output ? request->output : NULL, 0666));
     TP_TRY(write_report(command, request, &output));
     if (output.path)
-        tp_warn(request->context, "Generating report in %s", *query->output ? query->output : output.path);
+        tp_inform(request->context, "Generating report in %s", *request->output ? request->output : output.path);
     return NULL;
 }
 
 tp_error *tp_deliver(tp_delivery *delivery, const tp_command *command, const tp_report_request *request)
 {
-    tp_query query = *request->query;
-    const char *extension = strrchr(query.output, '.');
-    if (query.format == TP_FORMAT_TEXT && command->formats >> TP_FORMAT_SVG & 1 && extension &&
-        tp_str_is_ignoring_case(tp_str_of(extension), ".svg"))
-        query.format = TP_FORMAT_SVG;
     tp_report_request with_format = *request;
-    with_format.query = &query;
+    const char *extension = strrchr(request->output, '.');
+    if (request->format == TP_FORMAT_TEXT && command->formats >> TP_FORMAT_SVG & 1 && extension &&
+        tp_str_is_ignoring_case(tp_str_of(extension), ".svg"))
+        with_format.format = TP_FORMAT_SVG;
     return deliver(delivery, command, &with_format);
 }
 

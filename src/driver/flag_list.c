@@ -18,7 +18,7 @@ size_t tp_list_flags(tp_flag flags[TP_MAX_FLAGS])
             (tp_flag){command->name, command->group, command->help, command->argument, .is_command = true,
                       .in_shell = true});
     for (const tp_option *option = tp_options; option < tp_options + tp_option_count; option++) {
-        bool in_shell = tp_option_is_query(option);
+        bool in_shell = tp_option_is_for_reports(option);
         if (!option->choices_are_flags)
             add(flags, &count,
                 (tp_flag){option->name, option->group, option->help, option->value_name, option->choices,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// gather.h - reads or fetches all sources, several at once, and merges them in their order.
+// gather.h - reads or fetches all inputs, several at once, and merges them in their order.
 #pragma once
 
 #include "binaries/locate.h"
@@ -11,15 +11,14 @@ typedef struct {
     const tp_context *context;
     const tp_load_options *options;
     tp_binaries *binaries;
-    const char *binary;       // or NULL
-    const char *sample_index; // as in tp_read_context
+    const char *binary; // or NULL
     tp_translate_scope translate;
-    bool keep_shares;
+    bool keeps_subtotals, keeps_events;
     tp_progress progress;
-    const tp_http_client *http; // needed if a source is a URL
+    const tp_http_client *http; // needed if an input is a URL
     tp_symbol_servers *servers; // gains the mappings of each fetched profile
 } tp_gather_plan;
 
-// Fills sides[0] with the sum of the sources, and sides[1] with that of the bases, if there are any. A source
+// Fills sides[0] with the sum of the inputs, and sides[1] with that of the bases, if there are any. An input
 // that fails is named and counted; it is an error if it was the only one of its side, or under -strict.
-TP_MUST_USE tp_error *tp_gather(const tp_gather_plan *plan, const tp_input_list *sources, tp_profile sides[2]);
+TP_MUST_USE tp_error *tp_gather(const tp_gather_plan *plan, const tp_input_list *inputs, tp_profile sides[2]);

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-// load.c - runs the steps from sources to a symbolized profile.
+// load.c - runs the steps from inputs to a symbolized profile.
 #include "driver/load.h"
 
 #include <stdlib.h>
 
+#include "analysis/export.h"
 #include "analysis/prune.h"
 #include "base/file.h"
 #include "base/folders.h"
@@ -25,8 +26,8 @@ typedef struct {
     tp_symbolize_mode mode;
     double min_named; // a fraction
     tp_arena arena;
-    tp_input_list sources;
-    tp_http_client *http; // NULL unless a source is a URL
+    tp_input_list inputs;
+    tp_http_client *http; // NULL unless an input is a URL
     tp_symbol_servers servers;
     tp_profile sides[2];
 } loading;
@@ -34,7 +35,7 @@ typedef struct {
 static void free_loading(loading *self)
 {
     tp_arena_release(&self->arena);
-    tp_vec_free(&self->sources);
+    tp_vec_free(&self->inputs);
     tp_http_client_free(self->http);
     tp_symbol_servers_free(&self->servers);
     tp_profile_free(&self->sides[0]);
@@ -56,7 +57,7 @@ static tp_error *parse_min_named(const char *text, double *fraction)
     return NULL;
 }
 
-static tp_error *list_sources(loading *self)
+static tp_error *list_inputs(loading *self)
 {
     const tp_load_request *request = self->request;
     const tp_load_options *options = self->options;
@@ -64,16 +65,19 @@ static tp_error *list_sources(loading *self)
     if (*options->base_binary && !tp_file_is_object(options->base_binary))
         return tp_error_new(TP_ERR_USAGE, "-base_binary: %s is %s", options->base_binary,
                             tp_file_is_regular(options->base_binary) ? "not an ELF, Mach-O or PE file" : "missing");
-    tp_input_search search = {self->context, &self->arena, &self->sources, self->session->settings.query.output};
+    tp_input_search search = {.context = self->context,
+                              .arena = &self->arena,
+                              .list = &self->inputs,
+                              .output = self->session->settings.output};
     for (size_t i = self->session->binary != NULL; i < request->argument_count; i++)
         TP_TRY(tp_inputs_add(&search, request->arguments[i]));
     search.is_base = true;
     if (*base_argument(options))
         TP_TRY(tp_inputs_add(&search, base_argument(options)));
-    for (size_t i = 0; i < self->sources.count; i++)
-        self->session->read_standard_input |= strcmp(self->sources.items[i].name, "-") == 0;
-    for (size_t i = 0; i < self->sources.count && !self->http; i++)
-        if (self->sources.items[i].is_url)
+    for (size_t i = 0; i < self->inputs.count; i++)
+        self->session->read_standard_input |= strcmp(self->inputs.items[i].name, "-") == 0;
+    for (size_t i = 0; i < self->inputs.count && !self->http; i++)
+        if (self->inputs.items[i].is_url)
             TP_TRY(
                 tp_http_client_new(&(tp_tls_files){options->tls_cert, options->tls_key, options->tls_ca}, &self->http));
     return NULL;
@@ -92,51 +96,38 @@ static tp_error *open_binary_cache(loading *self)
     return tp_binaries_new(self->context, &options, &self->session->binaries);
 }
 
-static bool is_comparison(const loading *self)
-{
-    return self->request->command && self->request->command->compares;
-}
-
-static bool shows_one_type(const loading *self)
-{
-    const tp_command *command = self->request->command;
-    return command && strcmp(command->name, "proto") != 0 && strcmp(command->name, "raw") != 0 &&
-           !self->session->settings.query.mean && !*self->session->settings.http;
-}
-
 static tp_error *gather(loading *self)
 {
-    bool in_shell_with_base = !self->request->command && *self->options->diff_base;
+    const tp_input_list *inputs = &self->inputs;
+    unsigned keeps = self->request->keeps;
+    bool saves = keeps & TP_KEEP_EVENTS_TO_SAVE || self->http; // a fetched profile is always saved
     tp_gather_plan plan = {
         .context = self->context,
         .options = self->options,
         .binaries = self->session->binaries,
         .binary = self->session->binary,
-        .sample_index = shows_one_type(self) ? self->session->settings.query.sample_index : NULL,
         .translate = !self->mode.local  ? TP_TRANSLATE_NOTHING
                      : self->mode.force ? TP_TRANSLATE_ALL
                                         : TP_TRANSLATE_UNNAMED,
-        .keep_shares = is_comparison(self) || in_shell_with_base || *self->session->settings.http,
+        .keeps_subtotals = inputs->count > 1 && keeps & TP_KEEP_SUBTOTALS,
+        .keeps_events = keeps & TP_KEEP_EVENTS ||
+                        (saves && inputs->count <= TP_MOST_INPUTS_WITH_SAVED_EVENTS && !*base_argument(self->options)),
         .progress = self->request->progress,
         .http = self->http,
         .servers = &self->servers,
     };
-    return tp_gather(&plan, &self->sources, self->sides);
+    return tp_gather(&plan, inputs, self->sides);
 }
 
 static tp_error *subtract_base(loading *self)
 {
     tp_profile *sum = &self->sides[0], *base = &self->sides[1];
-    const char *name = self->sources.items[0].shown, *base_name = base_argument(self->options);
+    const char *name = self->inputs.items[0].shown, *base_name = base_argument(self->options);
     if (*base_name && !tp_file_is_folder(base_name) && *base_name != '@')
-        base_name = self->sources.items[self->sources.count - 1].shown;
+        base_name = self->inputs.items[self->inputs.count - 1].shown;
     TP_CLEANUP(tp_merger_free) tp_merger merger = {.context = self->context};
     if (*self->options->diff_base)
         TP_TRY(tp_profile_set_label(self->context, base, TP_STR(TP_BASE_LABEL), TP_STR("true")));
-    if (*base_name && self->session->settings.query.normalize && !is_comparison(self)) {
-        TP_TRY(tp_profiles_reconcile(sum, name, base, base_name));
-        TP_TRY(tp_profile_normalize(sum, base));
-    }
     TP_TRY(tp_merger_add(&merger, sum, name));
     if (*base_name) {
         TP_TRY(tp_profile_negate(base));
@@ -153,7 +144,7 @@ static tp_error *check_names(const loading *self)
     tp_error *no_column = tp_profile_find_column(&session->profile, session->settings.query.sample_index, &column);
     if (no_column)
         return tp_error_keep_fatal(no_column); // the report will say so
-    bool explained = self->request->command && self->request->command->explains_names && !self->context->strict;
+    bool explained = self->request->quiet_about_names && !self->context->strict;
     if (self->mode.local && !explained)
         TP_TRY(tp_warn_of_unnamed(session->binaries, self->context, &session->profile, column));
     double share = self->min_named > 0 ? tp_named_share(&session->profile, column) : 1;
@@ -192,15 +183,19 @@ static tp_error *finish_profile(const loading *self)
     TP_AUTO_BUILDER builder = {.profile = profile, .context = self->context};
     if (*self->options->add_comment)
         TP_TRY(tp_builder_add_comment(&builder, tp_str_of(self->options->add_comment)));
-    return self->servers.urls.count ? tp_save_fetched_profile(self->context, profile) : NULL;
+    return self->servers.urls.count ? tp_save_fetched_profile(self->session) : NULL;
 }
 
 tp_error *tp_session_load(tp_session *session, const tp_load_request *request)
 {
-    TP_CLEANUP(free_loading) loading self = {session, request, &session->context, &session->settings.load};
+    session->warnings = TP_WARNING_LOG(NULL);
+    session->context.log = &session->warnings;
+    TP_CLEANUP(free_loading)
+    loading self = {
+        .session = session, .request = request, .context = &session->context, .options = &session->settings.load};
     self.mode = tp_parse_symbolize_mode(self.context, self.options->symbolize);
     TP_TRY(parse_min_named(self.options->min_named, &self.min_named));
-    TP_TRY(list_sources(&self));
+    TP_TRY(list_inputs(&self));
     TP_TRY(open_binary_cache(&self));
     TP_TRY(gather(&self));
     TP_TRY(subtract_base(&self));
@@ -211,6 +206,7 @@ tp_error *tp_session_load(tp_session *session, const tp_load_request *request)
 void tp_session_free(tp_session *session)
 {
     tp_profile_free(&session->profile);
+    tp_warning_log_free(&session->warnings);
     tp_binaries_free(session->binaries);
     session->binaries = NULL;
 }

@@ -18,9 +18,10 @@ static inline void tp_progress_show(tp_progress progress, const char *text)
 }
 
 typedef struct {
-    const char *const *arguments; // [BINARY] SOURCE...
+    const char *const *arguments; // [BINARY] INPUT...
     size_t argument_count;
-    const tp_command *command; // the only one that will run, or NULL for the shell and the web UI
+    unsigned keeps;         // TP_KEEP_ bits
+    bool quiet_about_names; // gives no warning of unnamed code, unless under -strict
     tp_progress progress;
 } tp_load_request;
 

@@ -32,9 +32,9 @@ static const tp_choice format_choices[] = {
 
 // A group's options lie together, in the order of the help.
 const tp_option tp_options[] = {
-    {QUERY(output, STRING), "Output", "FILE", "Write the report to this file, whole or not at all."},
-    {QUERY(format, CHOICE), "Output", "FORMAT", "text, json, csv, markdown or svg, for the commands that have them.",
-     .choices = format_choices},
+    {FRONT_END(output, STRING), "Output", "FILE", "Write the report to this file, whole or not at all."},
+    {FRONT_END(format, CHOICE), "Output", "FORMAT",
+     "text, json, csv, markdown or svg, for the commands that have them.", .choices = format_choices},
     {QUERY(unit, STRING), "Output", "UNIT",
      "Show values in this unit, such as ms or MB; auto picks one for each value.", "unit", SAVED},
     {QUERY(compact_labels, BOOL), "Output", NULL, "Leave out the lines that describe the profile.", "compact", SAVED},
@@ -61,6 +61,10 @@ const tp_option tp_options[] = {
     {QUERY(tagleaf, STRING), "Entries", "KEYS",
      "Add a frame below each stack for each of these labels, separated by commas.", "tagleaf", SAVED},
 
+    {QUERY(time, STRING), "Filters", "A-B",
+     "Keep only this range of seconds, counted from the first sample. Either end may be left out.", "t"},
+    {QUERY(inputs, STRING), "Filters", "LIST",
+     "Keep only these of the loaded profiles, numbered from 0 in the order of loading, such as 0,2-5.", "src"},
     {QUERY(focus, STRING), "Filters", "REGEXP", "Keep only samples with a matching frame.", "f", SAVED},
     {QUERY(ignore, STRING), "Filters", "REGEXP", "Drop samples with a matching frame.", "i", SAVED},
     {QUERY(hide, STRING), "Filters", "REGEXP", "Remove matching frames from every stack.", "h", SAVED},
@@ -95,6 +99,9 @@ const tp_option tp_options[] = {
     {LOAD(diff_base, STRING), "Comparing", "FILE", "Show the change from this source, with percentages of its total."},
     {LOAD(base, STRING), "Comparing", "FILE", "Subtract this source, such as an earlier dump of the same process."},
     {LOAD(base_binary, STRING), "Comparing", "FILE", "The binary of the base, where that is another build."},
+    {QUERY(base_inputs, STRING), "Comparing", "LIST",
+     "Compare with these of the loaded profiles, given as for inputs; none for no base; rest for what time leaves out.",
+     "base"},
     {QUERY(normalize, BOOL), "Comparing", NULL, "Scale the sources to the total of the base.", "norm", SAVED},
     {QUERY(per_second, BOOL), "Comparing", NULL, "In compare, divide each side by its duration."},
     {QUERY(per, STRING), "Comparing", "OLD:NEW",
@@ -205,7 +212,7 @@ const tp_option *tp_option_with_flag_choice(tp_str name)
     return NULL;
 }
 
-bool tp_option_is_query(const tp_option *option)
+bool tp_option_is_for_reports(const tp_option *option)
 {
-    return option->offset - offsetof(tp_settings, query) < sizeof(tp_query);
+    return option->offset < offsetof(tp_settings, load);
 }

@@ -2,10 +2,10 @@
 // options.h - the one table of options. Flags, the shell, URLs, settings, help and completions all read it.
 #pragma once
 
-#include "analysis/query.h"
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/context.h"
+#include "report/report.h"
 
 // Options that act while loading, and so cannot change in the shell or the web UI.
 typedef struct {
@@ -19,6 +19,9 @@ typedef struct {
 
 typedef struct {
     tp_query query;
+    const char *output;
+    tp_output_format format;
+    // The rest cannot change after loading.
     tp_load_options load;
     const char *http;
     bool no_browser, http_any_user, print_sources;
@@ -56,8 +59,8 @@ int tp_option_choice(const tp_option *option, tp_str name);
 // The option that has a choice such as "cum" or "lines", which is a flag in its own right; else NULL.
 const tp_option *tp_option_with_flag_choice(tp_str name);
 
-// Whether the option is a member of tp_query, and so may change after loading.
-bool tp_option_is_query(const tp_option *option);
+// Whether the option acts on each report, and so may change after loading.
+bool tp_option_is_for_reports(const tp_option *option);
 
 // Parses a value as the shell and URLs do. Strings are copied into `arena`. A bad value gives TP_ERR_USAGE.
 TP_MUST_USE tp_error *tp_option_set(const tp_option *option, tp_settings *settings, tp_str value, tp_arena *arena);

@@ -127,7 +127,7 @@ static bool leaves_proto_whole(const tp_option *option)
     static const char *const groups[] = {"Output", "Trimming", "Listings", NULL};
     static const char *const names[] = {
         "sample_index", "mean", "relative_percentages", "granularity", "showcolumns", "call_tree", "literal", NULL};
-    return !tp_option_is_query(option) || tp_str_is_any(tp_str_of(option->group), groups) ||
+    return !tp_option_is_for_reports(option) || tp_str_is_any(tp_str_of(option->group), groups) ||
            tp_str_is_any(tp_str_of(option->name), names);
 }
 
@@ -159,7 +159,7 @@ bool tp_output_is_input(const char *path)
 // Fails unless the result of -proto holds all of the input that it would replace.
 static tp_error *check_input_is_kept(const tp_report_request *request)
 {
-    const char *path = request->query->output, *option;
+    const char *path = request->output, *option;
     TP_TRY(find_changing_option(request->query, &option));
     if (option)
         return tp_error_new(
@@ -181,7 +181,7 @@ static tp_error *check_input_is_kept(const tp_report_request *request)
 
 tp_error *tp_check_output(const tp_command *command, const tp_report_request *request)
 {
-    const char *path = request->query->output;
+    const char *path = request->output;
     if (!key_of_replaced(path))
         return tp_check_output_unread(path);
     if (tp_output_is_input(path))

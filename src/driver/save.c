@@ -7,7 +7,7 @@
 #include "base/folders.h"
 #include "base/output.h"
 #include "base/path.h"
-#include "formats/proto.h"
+#include "driver/job.h"
 
 enum { LONGEST_PART = 48, LONGEST_NAME = 200 };
 
@@ -23,8 +23,9 @@ static void put_name_part(tp_buffer *name, tp_str part)
     tp_put_char(name, '.');
 }
 
-static tp_error *save_in(const tp_context *context, const tp_profile *profile, const char *folder)
+static tp_error *save_in(const tp_session *session, const char *folder)
 {
+    const tp_profile *profile = &session->profile;
     TP_AUTO_BUFFER name = {0};
     tp_puts(&name, "pprof.");
     if (profile->mappings.count && profile->mappings.items[0].file)
@@ -36,13 +37,15 @@ static tp_error *save_in(const tp_context *context, const tp_profile *profile, c
     TP_TRY(tp_make_folders(folder, 0700));
     TP_AUTO_OUTPUT output = {0};
     TP_TRY(tp_output_open_numbered(&output, folder, tp_buffer_cstring(&name), "pb.gz", 0600));
-    TP_TRY(tp_proto_write(context, profile, &output.buffer));
+    TP_AUTO_JOB job;
+    tp_job_start_for_saving(&job, session, session->context.cancelled);
+    TP_TRY(tp_report_proto(&job.request, &output.buffer));
     TP_TRY(tp_output_commit(&output));
-    tp_warn(context, "Saved profile in %s", output.path);
+    tp_inform(&session->context, "Saved profile in %s", output.path);
     return NULL;
 }
 
-tp_error *tp_save_fetched_profile(const tp_context *context, const tp_profile *profile)
+tp_error *tp_save_fetched_profile(const tp_session *session)
 {
     TP_AUTO_ARENA scratch = {0};
     const char *home = getenv("HOME");
@@ -52,10 +55,10 @@ tp_error *tp_save_fetched_profile(const tp_context *context, const tp_profile *p
     for (size_t i = 0; i < TP_COUNT_OF(folders); i++) {
         if (!folders[i] || !*folders[i])
             continue;
-        tp_error *error = save_in(context, profile, folders[i]);
+        tp_error *error = save_in(session, folders[i]);
         if (!error || tp_error_is_fatal(error))
             return error;
-        tp_warn(context, "Could not save profile: %s", error->message);
+        tp_inform(&session->context, "Could not save profile: %s", error->message);
         tp_error_free(error);
     }
     return NULL;

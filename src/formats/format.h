@@ -11,14 +11,12 @@ typedef struct tp_format tp_format;
 typedef struct {
     const tp_context *context;
     tp_binaries *binaries;   // the cache, for readers that need code, as unwinding does. May be NULL.
-    const char *name;        // the source as the user named it, for warnings. Errors get it from the caller.
-    const char *folder;      // the folder of the source, or NULL for a URL or a pipe
-    const char *binary;      // the binary named on the command line for this source, or NULL
+    const char *name;        // the input as the user named it, for warnings. Errors get it from the caller.
+    const char *folder;      // the folder of the input, or NULL for a URL or a pipe
+    const char *binary;      // the binary named on the command line for this input, or NULL
     const tp_blob *blob;     // holds the input, for tp_blob_drop_pages. May be NULL.
     const tp_format *format; // chosen by -input_format, or NULL to tell the format by content
-    bool wants_shares;       // formats that time their samples then add a share for each
-    // That of the one report which will be made. NULL if any sample type may be shown, as in the shell.
-    const char *sample_index;
+    bool keeps_events;       // passed on to the builder; it changes nothing that a reader does
 } tp_read_context;
 
 // How sure a format is that an input is its own. The surest format reads the input.

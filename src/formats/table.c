@@ -108,7 +108,7 @@ tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profi
     }
     tp_read_context with_blob = *reader;
     with_blob.blob = blob;
-    TP_AUTO_BUILDER builder = {.profile = out, .context = reader->context, .keeps_events = reader->wants_shares};
+    TP_AUTO_BUILDER builder = {.profile = out, .context = reader->context, .keeps_events = reader->keeps_events};
     TP_TRY(tp_builder_add_input(&builder));
     TP_TRY(format->read(&with_blob, input_for(format, blob->bytes), &builder));
     return tp_check_expansion_as_text(reader->context, out);

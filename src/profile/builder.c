@@ -283,16 +283,6 @@ tp_error *tp_builder_sum_sample(tp_builder *builder, tp_new_sample sample, uint3
                                         index);
 }
 
-tp_error *tp_builder_add_share(tp_builder *builder, tp_share share, const int64_t *values)
-{
-    tp_profile *profile = builder->profile;
-    TP_TRY(tp_check_expansion_in_memory(builder->context, profile, profile->share_values.count * sizeof *values));
-    TP_TRY_ALLOC(tp_vec_reserve(&profile->shares, 1) &&
-                 tp_vec_append(&profile->share_values, values, profile->sample_types.count));
-    profile->shares.items[profile->shares.count++] = share;
-    return NULL;
-}
-
 tp_error *tp_builder_regions_from_mappings(tp_builder *builder)
 {
     tp_profile *profile = builder->profile;

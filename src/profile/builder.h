@@ -73,7 +73,6 @@ uint64_t tp_sample_hash(const uint32_t *stack, size_t depth, uint32_t labels);
 void tp_builder_prefetch_samples(const tp_builder *builder, const uint64_t *hashes, size_t count);
 TP_MUST_USE tp_error *tp_builder_sum_hashed_sample(tp_builder *builder, tp_new_sample sample, uint64_t hash,
                                                    uint32_t *index);
-TP_MUST_USE tp_error *tp_builder_add_share(tp_builder *builder, tp_share share, const int64_t *values);
 
 // Starts an input, to which the threads, events and subtotals that follow belong. tp_profile_read starts the first.
 // A file that holds a series of states starts one more for each further state, and gives each its subtotals.
@@ -93,6 +92,9 @@ TP_MUST_USE tp_error *tp_builder_event_kind(tp_builder *builder, tp_event_kind k
 TP_MUST_USE tp_error *tp_builder_add_event(tp_builder *builder, tp_event event);
 // Notes the input's part of a sample. The values themselves must be added to the sample as well.
 TP_MUST_USE tp_error *tp_builder_add_subtotal(tp_builder *builder, uint32_t sample, const int64_t *values);
+
+// Gives the input every sample's values as its subtotals, unless its reader has given it some.
+TP_MUST_USE tp_error *tp_builder_subtotal_all_samples(tp_builder *builder);
 
 // For formats whose mappings are as recorded: adds a region for each mapping, all in one space, and
 // makes each location's address its origin, keeping the origin's kind.

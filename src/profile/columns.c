@@ -16,7 +16,7 @@ static tp_error *overflow(void)
     return tp_error_new(TP_ERR_LIMIT, "a value does not fit in 64 bits once it is scaled");
 }
 
-static tp_error *scale_value(int64_t *value, double ratio)
+tp_error *tp_scale_value(int64_t *value, double ratio)
 {
     // Whole ratios, as between most units, are applied exactly.
     if (ratio == trunc(ratio) && fabs(ratio) < 0x1p62)
@@ -28,37 +28,34 @@ static tp_error *scale_value(int64_t *value, double ratio)
     return NULL;
 }
 
-static tp_error *scale_column(tp_profile *profile, size_t column, double ratio)
+static tp_error *scale_in_table(tp_i64_vec *table, size_t width, size_t column, double ratio)
 {
-    tp_i64_vec *tables[] = {&profile->values, &profile->share_values};
-    for (size_t table = 0; table < TP_COUNT_OF(tables) && ratio != 1; table++)
-        for (size_t at = column; at < tables[table]->count; at += profile->sample_types.count)
-            TP_TRY(scale_value(&tables[table]->items[at], ratio));
+    for (size_t at = column; at < table->count; at += width)
+        TP_TRY(tp_scale_value(&table->items[at], ratio));
+    return NULL;
+}
+
+// Converts a column to another unit.
+static tp_error *convert_column(tp_profile *profile, size_t column, double ratio)
+{
+    if (ratio == 1)
+        return NULL;
+    TP_TRY(scale_in_table(&profile->values, profile->sample_types.count, column, ratio));
+    TP_TRY(scale_in_table(&profile->subtotal_values, profile->sample_types.count, column, ratio));
+    // Events that last are in nanoseconds, the finest unit, and a sum column has the unit of the value column.
+    for (size_t i = 0; i < profile->events.count; i++) {
+        tp_event *event = &profile->events.items[i];
+        int64_t value = event->value;
+        if (profile->event_kinds.items[event->kind].value_column == column)
+            TP_TRY(tp_scale_value(&value, ratio));
+        event->value = value;
+    }
     return NULL;
 }
 
 tp_error *tp_profile_negate(tp_profile *profile)
 {
-    for (size_t column = 0; column < profile->sample_types.count; column++)
-        TP_TRY(scale_column(profile, column, -1));
-    return NULL;
-}
-
-static double column_sum(const tp_profile *profile, size_t column)
-{
-    __int128 sum = 0;
-    for (size_t i = 0; i < profile->samples.count; i++)
-        sum += tp_sample_values(profile, i)[column];
-    return (double)sum;
-}
-
-tp_error *tp_profile_normalize(tp_profile *profile, const tp_profile *base)
-{
-    for (size_t column = 0; column < profile->sample_types.count; column++) {
-        double sum = column_sum(profile, column);
-        TP_TRY(scale_column(profile, column, sum == 0 ? 0 : column_sum(base, column) / sum));
-    }
-    return NULL;
+    return scale_in_table(&profile->values, 1, 0, -1);
 }
 
 static tp_error *relabel(tp_builder *builder, tp_label_set old, tp_label added, uint32_t *index)
@@ -146,6 +143,15 @@ static tp_error *select_in_table(tp_i64_vec *table, size_t width, const tp_u32_v
     return NULL;
 }
 
+// TP_NONE if the column is not among those that stay.
+static uint32_t place_of_column(const tp_u32_vec *columns, uint32_t column)
+{
+    for (uint32_t i = 0; i < columns->count; i++)
+        if (columns->items[i] == column)
+            return i;
+    return TP_NONE;
+}
+
 static tp_error *select_columns(tp_profile *profile, const tp_u32_vec *columns, bool aliased)
 {
     size_t width = profile->sample_types.count, unchanged = 0;
@@ -160,7 +166,13 @@ static tp_error *select_columns(tp_profile *profile, const tp_u32_vec *columns, 
         keeps_default |= types.items[i].type == profile->default_sample_type;
     }
     TP_TRY(select_in_table(&profile->values, width, columns));
-    TP_TRY(select_in_table(&profile->share_values, width, columns));
+    TP_TRY(select_in_table(&profile->subtotal_values, width, columns));
+    for (size_t i = 0; i < profile->event_kinds.count; i++) {
+        tp_event_kind *kind = &profile->event_kinds.items[i];
+        kind->value_column = place_of_column(columns, kind->value_column);
+        kind->sum_column = place_of_column(columns, kind->sum_column);
+        kind->count_column = place_of_column(columns, kind->count_column);
+    }
     profile->sample_types.count = 0;
     TP_TRY_ALLOC(tp_vec_append(&profile->sample_types, types.items, types.count));
     // pprof: once columns have changed, the default is the first one and not the last.
@@ -194,13 +206,13 @@ static tp_error *refine_units(tp_profile *profile, const tp_profile *other, bool
     for (size_t i = 0; i < profile->sample_types.count; i++) {
         TP_TRY(adopt_finer_unit(profile, &profile->sample_types.items[i],
                                 text_of(other, other->sample_types.items[i].unit), even_if_equal, &ratio));
-        TP_TRY(scale_column(profile, i, ratio));
+        TP_TRY(convert_column(profile, i, ratio));
     }
     TP_TRY(adopt_finer_unit(profile, &profile->period_type, text_of(other, other->period_type.unit), even_if_equal,
                             &ratio));
-    for (size_t i = 0; i < profile->sources.count; i++)
-        TP_TRY(scale_value(&profile->sources.items[i].period, ratio));
-    return scale_value(&profile->period, ratio);
+    for (size_t i = 0; i < profile->inputs.count; i++)
+        TP_TRY(tp_scale_value(&profile->inputs.items[i].period, ratio));
+    return tp_scale_value(&profile->period, ratio);
 }
 
 static bool repeats_a_type(const tp_profile *profile)

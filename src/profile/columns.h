@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// columns.h - changes to a profile's sample types, values and labels, made while loading. Shares follow their samples.
+// columns.h - changes to a profile's sample types, values and labels, made while loading.
 #pragma once
 
 #include "profile/builder.h"
@@ -9,10 +9,11 @@
 TP_MUST_USE tp_error *tp_profiles_reconcile(tp_profile *first, const char *first_name, tp_profile *second,
                                             const char *second_name);
 
-// Scales each column so that its sum is that of the base's. The two must have been reconciled.
-TP_MUST_USE tp_error *tp_profile_normalize(tp_profile *profile, const tp_profile *base);
-
+// Negates the samples' values. Events and subtotals stay as they were recorded.
 TP_MUST_USE tp_error *tp_profile_negate(tp_profile *profile);
+
+// Multiplies the value and rounds it to the nearest. Overflow is an error.
+TP_MUST_USE tp_error *tp_scale_value(int64_t *value, double ratio);
 
 // Gives every sample the label, in place of any text that it had under the key.
 TP_MUST_USE tp_error *tp_profile_set_label(const tp_context *context, tp_profile *profile, tp_str key, tp_str text);

@@ -7,6 +7,9 @@
 
 enum { BATCH = 32 };
 
+// In tp_import.samples: not imported yet, but needed by an event or a subtotal even if its values are zero.
+#define NEEDED_SAMPLE (TP_NONE - 1)
+
 void tp_importer_free(tp_importer *importer)
 {
     tp_builder_free(&importer->builder);
@@ -21,7 +24,7 @@ void tp_importer_free(tp_importer *importer)
     tp_vec_free(&importer->labels);
 }
 
-// Each of these turns an index of the source into that of the result, in place.
+// Each of these turns an index of the input into that of the result, in place.
 static inline tp_error *import_string(const tp_import *self, tp_string_id *id)
 {
     if (self->strings[*id] == TP_NONE)
@@ -203,7 +206,7 @@ static tp_error *import_batch(const tp_import *self, size_t first, size_t count)
     uint64_t hashes[BATCH] = {0};
     for (size_t i = 0; i < count; i++) {
         samples[i].stack = NULL;
-        if (!self->from->shares.count && tp_sample_is_zero(self->from, first + i))
+        if (self->samples[first + i] != NEEDED_SAMPLE && tp_sample_is_zero(self->from, first + i))
             continue;
         TP_TRY(renumber_sample(self, first + i, stack, &samples[i]));
         stack += samples[i].depth;
@@ -221,25 +224,67 @@ static tp_error *import_batch(const tp_import *self, size_t first, size_t count)
     return tp_check_cancelled(self->builder->context);
 }
 
-static tp_error *import_shares(const tp_import *self)
+static void mark_needed_samples(const tp_import *self)
+{
+    for (size_t i = 0; i < self->from->subtotal_samples.count; i++)
+        self->samples[self->from->subtotal_samples.items[i]] = NEEDED_SAMPLE;
+    for (size_t i = 0; i < self->from->events.count; i++)
+        self->samples[self->from->events.items[i].sample] = NEEDED_SAMPLE;
+}
+
+static tp_error *import_inputs(const tp_import *self)
+{
+    for (size_t i = 0; i < self->from->inputs.count; i++) {
+        tp_input input = self->from->inputs.items[i];
+        TP_TRY(import_string(self, &input.name));
+        TP_TRY(import_string(self, &input.process));
+        TP_TRY(import_string(self, &input.broken_stack_remedy));
+        TP_TRY(import_string(self, &input.clock));
+        input.first_event += self->to->events.count;
+        input.first_subtotal += self->to->subtotal_samples.count;
+        TP_TRY_ALLOC(self->to->inputs.count < TP_NONE && tp_vec_push(&self->to->inputs, input));
+    }
+    return NULL;
+}
+
+static tp_error *import_subtotals(const tp_import *self)
 {
     const tp_profile *from = self->from;
-    uint32_t first_source = (uint32_t)self->to->sources.count;
-    for (size_t i = 0; i < from->sources.count; i++) {
-        tp_source source = from->sources.items[i];
-        TP_TRY(import_string(self, &source.name));
-        TP_TRY_ALLOC(tp_vec_push(&self->to->sources, source));
+    tp_profile *to = self->to;
+    if (!from->subtotal_samples.count)
+        return NULL;
+    TP_TRY_ALLOC(tp_vec_reserve(&to->subtotal_samples, from->subtotal_samples.count) &&
+                 tp_vec_append(&to->subtotal_values, from->subtotal_values.items, from->subtotal_values.count));
+    for (size_t i = 0; i < from->subtotal_samples.count; i++)
+        to->subtotal_samples.items[to->subtotal_samples.count++] = self->samples[from->subtotal_samples.items[i]];
+    return NULL;
+}
+
+// `first_input` is the number that the first of the profile's inputs has in the result.
+static tp_error *import_threads_and_events(const tp_import *self, uint32_t first_input)
+{
+    const tp_profile *from = self->from;
+    tp_profile *to = self->to;
+    if (!from->events.count)
+        return NULL;
+    uint32_t first_thread = (uint32_t)to->threads.count;
+    for (size_t i = 0; i < from->threads.count; i++) {
+        tp_thread thread = from->threads.items[i];
+        thread.input += first_input;
+        TP_TRY(import_string(self, &thread.process_name));
+        TP_TRY(import_string(self, &thread.name));
+        TP_TRY_ALLOC(to->threads.count < TP_NONE && tp_vec_push(&to->threads, thread));
     }
-    for (size_t i = 0; i < from->shares.count; i++) {
-        tp_share share = from->shares.items[i];
-        share = (tp_share){share.time_nanos, self->samples[share.sample], first_source + share.source};
-        TP_TRY(tp_builder_add_share(self->builder, share, from->share_values.items + i * from->sample_types.count));
+    for (size_t i = 0; i < from->event_kinds.count; i++)
+        TP_TRY(tp_builder_event_kind(self->builder, from->event_kinds.items[i], &self->event_kinds[i]));
+    TP_TRY_ALLOC(tp_vec_reserve(&to->events, from->events.count));
+    for (size_t i = 0; i < from->events.count; i++) {
+        tp_event event = from->events.items[i];
+        event.sample = self->samples[event.sample];
+        event.kind = self->event_kinds[event.kind];
+        event.thread += event.thread == TP_NONE ? 0 : first_thread;
+        to->events.items[to->events.count++] = event;
     }
-    // A source without shares is its own only one.
-    for (size_t i = 0; !from->shares.count && i < from->samples.count; i++)
-        if (self->samples[i] != TP_NONE)
-            TP_TRY(tp_builder_add_share(self->builder, (tp_share){from->time_nanos, self->samples[i], first_source},
-                                        tp_sample_values(from, i)));
     return NULL;
 }
 
@@ -260,7 +305,6 @@ static tp_error *import_first_header(const tp_import *self)
         TP_TRY(import_string(self, &to->sample_types.items[i].type));
         TP_TRY(import_string(self, &to->sample_types.items[i].unit));
     }
-    to->has_event_times = from->has_event_times;
     TP_TRY(import_if_unset(self, &to->period_type.type, from->period_type.type));
     TP_TRY(import_if_unset(self, &to->period_type.unit, from->period_type.unit));
     TP_TRY(import_if_unset(self, &to->drop_frames, from->drop_frames));
@@ -274,8 +318,7 @@ static tp_error *import_header(const tp_import *self)
     if (!self->importer->has_header)
         TP_TRY(import_first_header(self));
     self->importer->has_header = true;
-    to->has_event_times &= from->has_event_times;
-    // pprof: a source without a time makes the search for the earliest start again.
+    // pprof: an input without a time makes the search for the earliest start again.
     to->time_nanos = to->time_nanos ? TP_MIN(to->time_nanos, from->time_nanos) : from->time_nanos;
     to->period = to->period ? TP_MAX(to->period, from->period) : from->period;
     if (__builtin_add_overflow(to->duration_nanos, from->duration_nanos, &to->duration_nanos))
@@ -304,6 +347,7 @@ static tp_error *make_renumbering(tp_import *self)
         {&self->locations, from->locations.count},
         {&self->label_sets, from->label_sets.count},
         {&self->samples, from->samples.count},
+        {&self->event_kinds, from->event_kinds.count},
     };
     size_t total = 0;
     for (size_t i = 0; i < TP_COUNT_OF(parts); i++)
@@ -317,32 +361,38 @@ static tp_error *make_renumbering(tp_import *self)
 
 static tp_error *import_records(const tp_import *self)
 {
-    const tp_profile *source = self->from;
-    self->to->input_size += source->input_size;
+    const tp_profile *input = self->from;
+    self->to->input_size += input->input_size;
     TP_TRY(import_header(self));
     // The main binary stays first, even if no sample lies in it.
-    if (source->mappings.count && !self->to->mappings.count)
+    if (input->mappings.count && !self->to->mappings.count)
         TP_TRY(import_mapping(self, &(uint32_t){0}));
-    for (size_t first = 0; first < source->samples.count; first += BATCH)
-        TP_TRY(import_batch(self, first, TP_MIN(BATCH, source->samples.count - first)));
-    return source->sources.count ? import_shares(self) : NULL;
+    mark_needed_samples(self);
+    for (size_t first = 0; first < input->samples.count; first += BATCH)
+        TP_TRY(import_batch(self, first, TP_MIN(BATCH, input->samples.count - first)));
+    uint32_t first_input = (uint32_t)self->to->inputs.count;
+    TP_TRY(import_inputs(self));
+    TP_TRY(import_subtotals(self));
+    return import_threads_and_events(self, first_input);
 }
 
-tp_error *tp_import_profile(tp_importer *importer, const tp_profile *source)
+tp_error *tp_import_profile(tp_importer *importer, const tp_profile *input)
 {
-    tp_import self = {importer, &importer->builder, source, importer->builder.profile};
+    tp_import self = {
+        .importer = importer, .builder = &importer->builder, .from = input, .to = importer->builder.profile};
     TP_TRY(make_renumbering(&self));
     tp_match_in_bulk(&self);
     return import_records(&self);
 }
 
-tp_error *tp_import_first_profile(tp_importer *importer, tp_profile *source)
+tp_error *tp_import_first_profile(tp_importer *importer, tp_profile *input)
 {
-    tp_import self = {importer, &importer->builder, source, importer->builder.profile};
+    tp_import self = {
+        .importer = importer, .builder = &importer->builder, .from = input, .to = importer->builder.profile};
     TP_TRY(make_renumbering(&self));
-    for (uint32_t id = 0; id < tp_strings_count(&source->strings); id++)
+    for (uint32_t id = 0; id < tp_strings_count(&input->strings); id++)
         self.strings[id] = id;
-    self.to->strings = source->strings;
-    source->strings = (tp_strings){0};
+    self.to->strings = input->strings;
+    input->strings = (tp_strings){0};
     return import_records(&self);
 }

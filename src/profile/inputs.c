@@ -83,3 +83,15 @@ tp_error *tp_builder_add_subtotal(tp_builder *builder, uint32_t sample, const in
     input->subtotal_count++;
     return NULL;
 }
+
+tp_error *tp_builder_subtotal_all_samples(tp_builder *builder)
+{
+    tp_profile *profile = builder->profile;
+    if (profile->inputs.count > 1 || tp_builder_input(builder)->has_subtotals)
+        return NULL;
+    tp_builder_input(builder)->has_subtotals = true;
+    for (uint32_t i = 0; i < profile->samples.count; i++)
+        if (!tp_sample_is_zero(profile, i))
+            TP_TRY(tp_builder_add_subtotal(builder, i, tp_sample_values(profile, i)));
+    return NULL;
+}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// matching.c - finds a source's records among those of the merged result.
+// matching.c - finds an input's records among those of the merged result.
 #include "profile/matching.h"
 
 #include "base/sort.h"

@@ -20,10 +20,10 @@ static tp_error *restart(tp_merger *merger)
     return tp_import_first_profile(&merger->importer, &held);
 }
 
-tp_error *tp_merger_add(tp_merger *merger, tp_profile *source, const char *name)
+tp_error *tp_merger_add(tp_merger *merger, tp_profile *input, const char *name)
 {
     TP_AUTO_PROFILE consumed;
-    move_profile(&consumed, source);
+    move_profile(&consumed, input);
     if (++merger->count == 1) {
         merger->first_name = name;
         move_profile(&merger->result, &consumed);
@@ -37,8 +37,8 @@ tp_error *tp_merger_add(tp_merger *merger, tp_profile *source, const char *name)
 
 tp_error *tp_merger_finish(tp_merger *merger, tp_profile *out)
 {
-    // A sample whose shares cancel stays, since each side of a comparison still needs it.
-    bool may_drop = merger->count > 1 && !merger->result.shares.count;
+    // A sample whose subtotals cancel stays, since a choice of inputs may still need it.
+    bool may_drop = merger->count > 1 && !merger->result.subtotal_samples.count;
     for (size_t i = 0; may_drop && i < merger->result.samples.count; i++)
         if (tp_sample_is_zero(&merger->result, i)) {
             TP_TRY(restart(merger));

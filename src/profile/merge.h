@@ -13,8 +13,8 @@ typedef struct {
     tp_importer importer; // into `result`, from the second profile on
 } tp_merger;
 
-// Consumes *source, whatever the outcome. The name is for errors, and must outlive the merger.
-TP_MUST_USE tp_error *tp_merger_add(tp_merger *merger, tp_profile *source, const char *name);
+// Consumes *input, whatever the outcome. The name is for errors, and must outlive the merger.
+TP_MUST_USE tp_error *tp_merger_add(tp_merger *merger, tp_profile *input, const char *name);
 
 // Moves the result into the empty *out. pprof: a single profile is left as it was, duplicates, zeros and ids included.
 TP_MUST_USE tp_error *tp_merger_finish(tp_merger *merger, tp_profile *out);

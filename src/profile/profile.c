@@ -10,17 +10,15 @@ void tp_profile_free(tp_profile *profile)
 {
     tp_strings_free(&profile->strings);
     void *arrays[] = {
-        profile->sample_types.items,    profile->samples.items,
-        profile->values.items,          profile->frames.items,
-        profile->label_sets.items,      profile->labels.items,
-        profile->locations.items,       profile->lines.items,
-        profile->functions.items,       profile->mappings.items,
-        profile->regions.items,         profile->sources.items,
-        profile->shares.items,          profile->comments.items,
-        profile->share_values.items,    profile->inputs.items,
-        profile->threads.items,         profile->event_kinds.items,
-        profile->events.items,          profile->subtotal_samples.items,
-        profile->subtotal_values.items,
+        profile->sample_types.items,     profile->samples.items,
+        profile->values.items,           profile->frames.items,
+        profile->label_sets.items,       profile->labels.items,
+        profile->locations.items,        profile->lines.items,
+        profile->functions.items,        profile->mappings.items,
+        profile->regions.items,          profile->comments.items,
+        profile->inputs.items,           profile->threads.items,
+        profile->event_kinds.items,      profile->events.items,
+        profile->subtotal_samples.items, profile->subtotal_values.items,
     };
     for (size_t i = 0; i < TP_COUNT_OF(arrays); i++)
         free(arrays[i]);

@@ -1,6 +1,18 @@
 // SPDX-License-Identifier: Apache-2.0
 // profile.h - the data model: flat arrays whose records refer to each other by 32-bit index.
 // Readers fill a profile through a builder. Once loaded it never changes, and any thread may read it.
+//
+// The first part is pprof's model. A sample is a stack of locations, a set of labels, and a row of values with one
+// column for each sample type. A location is an address with its lines, one for each inlined function.
+// The second part tells where an address came from, so that it can be translated: regions, origins and placements.
+// The third part tells how the values came about:
+//   an input is one profile that was read, with all that is known about its recording;
+//   a thread belongs to one input;
+//   an event is the part of a sample that arose on one thread at one time;
+//   a subtotal is the part of a sample that one input gave.
+// Events and subtotals are as they were recorded: they are never negated, averaged or normalized. Only the samples'
+// values keep a base as pprof does, subtracted and under -diff_base labelled. Loading keeps events and subtotals only
+// if it is asked to, and analysis/selection.h works out from them the values that a query asks about.
 #pragma once
 
 #include "base/strings.h"
@@ -133,7 +145,7 @@ typedef struct {
     int64_t first_event_nanos, last_event_nanos; // the start of the earliest event, and the end of the latest
     size_t first_event, event_count;             // in `events`
 
-    bool has_subtotals;
+    bool has_subtotals;                    // the only input of a profile needs none, since all samples are its own
     size_t first_subtotal, subtotal_count; // in `subtotal_samples` and the rows of `subtotal_values`
 } tp_input;
 
@@ -172,21 +184,6 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint32_t kind;
 } tp_event;
 
-// One of the inputs that were merged.
-typedef struct {
-    tp_string_id name;
-    bool is_base;
-    int64_t time_nanos, duration_nanos, period;
-} tp_source;
-
-// The part of a sample that came from one source at one time. If a profile has shares, each sample is the
-// sum of its shares. A base's shares are negative like its samples, and are scaled like them by -normalize.
-typedef struct {
-    int64_t time_nanos; // the event's own time if has_event_times, else the source's
-    uint32_t sample;
-    uint32_t source; // 0 in a profile that was not merged
-} tp_share;
-
 // Data of one format that cannot be summed, such as memprof's blocks. It does not survive a merge.
 typedef struct {
     const char *kind;
@@ -216,11 +213,6 @@ typedef struct {
     // A subtotal is one input's part of a sample, as it was recorded.
     tp_u32_vec subtotal_samples;
     tp_i64_vec subtotal_values; // a row for each subtotal
-
-    TP_VEC(tp_source) sources; // empty unless loading was asked to keep shares
-    TP_VEC(tp_share) shares;   // likewise
-    tp_i64_vec share_values;   // a row for each share
-    bool has_event_times;
 
     tp_u32_vec comments; // strings
     tp_string_id drop_frames, keep_frames, default_sample_type, doc_url;

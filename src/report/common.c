@@ -11,8 +11,6 @@
 tp_error *tp_report_open_view(const tp_report_request *request, const tp_query *query, tp_view_options options,
                               tp_view *view)
 {
-    options.values = request->window.values;
-    options.base_values = request->window.base_values;
     return tp_view_open(view, request->context, request->profile, query, options);
 }
 

@@ -5,7 +5,7 @@
 #include "analysis/graph.h"
 #include "report/report.h"
 
-// `query` is the request's, or a copy with the report's overrides. Honours the request's window.
+// `query` is the request's, or a copy with the report's overrides.
 TP_MUST_USE tp_error *tp_report_open_view(const tp_report_request *request, const tp_query *query,
                                           tp_view_options options, tp_view *view);
 

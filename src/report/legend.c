@@ -81,6 +81,11 @@ tp_error *tp_legend_add_profile(tp_legend *legend, const tp_view *view, tp_scale
         put_duration_line(&line, view, scale);
         TP_TRY(add_line(legend, &line));
     }
+    if (view->selection.is_averaged) {
+        const size_t *counts = view->selection.input_counts;
+        tp_printf(&line, "Means of %zu before and %zu after", counts[TP_BEFORE], counts[TP_AFTER]);
+        TP_TRY(add_line(legend, &line));
+    }
     return NULL;
 }
 
@@ -89,11 +94,19 @@ tp_error *tp_legend_add_filters(tp_legend *legend, const tp_view *view)
     const tp_query *query = &view->query;
     // pprof: prune_from is not listed.
     const char *const filters[][2] = {
-        {"focus", query->focus},         {"ignore", query->ignore},
-        {"hide", query->hide},           {"show", query->show},
-        {"show_from", query->show_from}, {"tagfocus", query->tagfocus},
-        {"tagignore", query->tagignore}, {"tagshow", query->tagshow},
-        {"taghide", query->taghide},     {"own_code", query->own_code ? "true" : ""},
+        {"focus", query->focus},
+        {"ignore", query->ignore},
+        {"hide", query->hide},
+        {"show", query->show},
+        {"show_from", query->show_from},
+        {"tagfocus", query->tagfocus},
+        {"tagignore", query->tagignore},
+        {"tagshow", query->tagshow},
+        {"taghide", query->taghide},
+        {"own_code", query->own_code ? "true" : ""},
+        {"time", query->time},
+        {"inputs", query->inputs},
+        {"base_inputs", query->base_inputs},
     };
     TP_AUTO_BUFFER line = {0};
     bool any = false;

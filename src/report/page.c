@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "base/warning_log.h"
 #include "profile/units.h"
 #include "report/common.h"
 
@@ -106,7 +107,7 @@ static void write_units(tp_json *json, tp_scale scale)
     tp_json_end_array(json);
 }
 
-tp_error *tp_json_header(tp_json *json, const tp_view *view, const tp_summary *summary)
+static tp_error *write_header(tp_json *json, const tp_view *view, const tp_summary *summary)
 {
     static const char *const comparisons[] = {"none", "net", "totals"};
     tp_scale scale = tp_view_scale(view);
@@ -139,4 +140,34 @@ tp_error *tp_json_header(tp_json *json, const tp_view *view, const tp_summary *s
     tp_json_int(json, "unnamed_any", summary->unnamed_any);
     tp_json_end_object(json);
     return NULL;
+}
+
+tp_error *tp_json_page_header(tp_json *json, const tp_view *view, const tp_summary *summary,
+                              const tp_changed_frames *changed)
+{
+    TP_TRY(write_header(json, view, summary));
+    if (changed->is_known) {
+        tp_json_begin_array(json, "standing_out");
+        for (size_t i = 0; i < changed->names.texts.count; i++)
+            tp_json_str(json, NULL, changed->names.texts.items[i]);
+        tp_json_end_array(json);
+    }
+    tp_json_warnings(json, view->context->log);
+    return NULL;
+}
+
+tp_error *tp_json_page_header_of_view(tp_json *json, const tp_view *view)
+{
+    tp_summary summary;
+    TP_TRY(tp_summarize(view, &summary));
+    TP_AUTO_CHANGED_FRAMES changed = {0};
+    TP_TRY(tp_changed_frames_find(view, &changed));
+    return tp_json_page_header(json, view, &summary, &changed);
+}
+
+tp_error *tp_json_page_header_of_request(tp_json *json, const tp_report_request *request)
+{
+    TP_AUTO_VIEW view = {0};
+    TP_TRY(tp_report_open_view(request, request->query, (tp_view_options){.without_frames = true}, &view));
+    return tp_json_page_header_of_view(json, &view);
 }

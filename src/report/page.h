@@ -2,8 +2,10 @@
 // page.h - what the web UI's pages and -flamegraph's file share. ui/types.d.ts describes the data in a page.
 #pragma once
 
+#include "analysis/changed_frames.h"
 #include "analysis/summary.h"
 #include "base/json.h"
+#include "report/report.h"
 
 // The front end, which cmake/assets.cmake compiles in from ui/.
 typedef struct {
@@ -27,5 +29,10 @@ void tp_put_balance(tp_buffer *out, const tp_view *view, tp_comparison_kind comp
 // Adds `after` and `before` to the open object.
 void tp_json_balance_members(tp_json *json, tp_balance balance);
 
-// Adds the member `header`.
-TP_MUST_USE tp_error *tp_json_header(tp_json *json, const tp_view *view, const tp_summary *summary);
+// Adds the members `header`, `warnings` and, if the changed frames are known, `standing_out`. Call it once the result
+// is written, so that the warnings are complete.
+TP_MUST_USE tp_error *tp_json_page_header(tp_json *json, const tp_view *view, const tp_summary *summary,
+                                          const tp_changed_frames *changed);
+// The same, for a caller that has only the view, or only the request.
+TP_MUST_USE tp_error *tp_json_page_header_of_view(tp_json *json, const tp_view *view);
+TP_MUST_USE tp_error *tp_json_page_header_of_request(tp_json *json, const tp_report_request *request);

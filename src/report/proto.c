@@ -20,18 +20,18 @@ static tp_error *divide_values(tp_profile *profile, tp_scale scale, tp_arena *ar
         values[i] = tp_scale_divide(scale, profile->values.items[i]);
     }
     profile->values.items = values;
+    profile->events.count = 0; // they would not add up to the rounded values
     return NULL;
 }
 
 tp_error *tp_report_proto(const tp_report_request *request, tp_buffer *out)
 {
     TP_AUTO_VIEW view = {0};
-    TP_AUTO_ARENA arena = {0};
-    tp_profile profile;
+    TP_AUTO_EXPORT export = {0};
     TP_TRY(tp_report_open_view(request, request->query, TP_VIEW_OF_RECORDS, &view));
-    TP_TRY(tp_view_export(&view, &arena, &profile));
-    TP_TRY(divide_values(&profile, tp_view_scale(&view), &arena));
-    return tp_proto_write(view.context, &profile, out);
+    TP_TRY(tp_view_export(&view, &export));
+    TP_TRY(divide_values(&export.profile, tp_view_scale(&view), &export.arena));
+    return tp_proto_write(view.context, &export.profile, out);
 }
 
 static tp_error *copy_header(tp_builder *builder, const tp_profile *from, const char *unit)

@@ -205,18 +205,18 @@ static void put_mapping(tp_buffer *out, const tp_profile *profile, const tp_mapp
 tp_error *tp_report_raw(const tp_report_request *request, tp_buffer *out)
 {
     TP_AUTO_VIEW view = {0};
-    TP_AUTO_ARENA arena = {0};
-    tp_profile profile;
+    TP_AUTO_EXPORT export = {0};
     TP_TRY(tp_report_open_view(request, request->query, TP_VIEW_OF_RECORDS, &view));
-    TP_TRY(tp_view_export(&view, &arena, &profile));
+    TP_TRY(tp_view_export(&view, &export));
 
-    put_header(out, &profile);
-    TP_TRY(put_samples(out, &view, &profile));
+    const tp_profile *profile = &export.profile;
+    put_header(out, profile);
+    TP_TRY(put_samples(out, &view, profile));
     tp_puts(out, "Locations\n");
-    for (size_t i = 0; i < profile.locations.count; i++)
-        put_location(out, &profile, &profile.locations.items[i]);
+    for (size_t i = 0; i < profile->locations.count; i++)
+        put_location(out, profile, &profile->locations.items[i]);
     tp_puts(out, "Mappings\n");
-    for (size_t i = 0; i < profile.mappings.count; i++)
-        put_mapping(out, &profile, &profile.mappings.items[i]);
+    for (size_t i = 0; i < profile->mappings.count; i++)
+        put_mapping(out, profile, &profile->mappings.items[i]);
     return NULL;
 }

@@ -3,6 +3,7 @@
 #include "report/structured.h"
 
 #include "base/escape.h"
+#include "base/warning_log.h"
 
 void tp_json_begin_report(tp_json *json, const char *report, const tp_view *view)
 {
@@ -15,8 +16,9 @@ void tp_json_begin_report(tp_json *json, const char *report, const tp_view *view
     tp_json_int(json, "duration_nanos", view->profile.duration_nanos);
 }
 
-void tp_json_end_report(tp_json *json)
+void tp_json_end_report(tp_json *json, const tp_context *context)
 {
+    tp_json_warnings(json, context->log);
     tp_json_end_object(json);
     tp_put_char(json->out, '\n');
 }

@@ -11,7 +11,8 @@
 // Opens the top object, with the members that every report has: schema_version, report, sample_type, unit, total...
 void tp_json_begin_report(tp_json *json, const char *report, const tp_view *view);
 // Closes it and ends the line.
-void tp_json_end_report(tp_json *json);
+// Adds `warnings`, with those that the context has logged, and closes the object.
+void tp_json_end_report(tp_json *json, const tp_context *context);
 
 // Adds the members that describe a frame to the open object. `name` is the frame as reports print it.
 void tp_json_frame_members(tp_json *json, const tp_frame *frame, tp_str name);

@@ -18,6 +18,7 @@ typedef struct {
     TP_VEC(tag_value) values;
     tp_strings identities; // value number i has the id i + 1
     tp_buffer text;
+    bool keeps_numbers_apart;
 } tag_table;
 
 static void tag_table_free(tag_table *table)
@@ -40,7 +41,7 @@ static tp_error *add_checked(tp_weight *weight, tp_weight more, tp_str key)
 static tp_error *add_label(tag_table *table, const tp_label *label, tp_weight weight)
 {
     const tp_view *view = table->view;
-    bool is_exact = !label->text && view->query.format != TP_FORMAT_TEXT;
+    bool is_exact = !label->text && table->keeps_numbers_apart;
     const uint32_t prefix[] = {label->key, is_exact};
     table->text.size = 0;
     tp_put(&table->text, (tp_str){(const char *)prefix, sizeof prefix});
@@ -199,20 +200,21 @@ tp_error *tp_report_tags(const tp_report_request *request, tp_buffer *out)
 {
     TP_AUTO_VIEW view = {0};
     TP_TRY(tp_report_open_view(request, request->query, (tp_view_options){.without_frames = true}, &view));
-    TP_CLEANUP(tag_table_free) tag_table table = {.view = &view};
+    TP_CLEANUP(tag_table_free)
+    tag_table table = {.view = &view, .keeps_numbers_apart = request->format != TP_FORMAT_TEXT};
     TP_AUTO_FREE tag_vec tags = {0};
     TP_TRY(sum_values(&table));
     TP_TRY(group_by_key(&table, &tags));
 
-    if (view.query.format == TP_FORMAT_JSON) {
+    if (request->format == TP_FORMAT_JSON) {
         tp_json json = {.out = out};
         tp_json_begin_report(&json, "tags", &view);
         tp_json_begin_array(&json, "tags");
         for (size_t i = 0; i < tags.count; i++)
             put_json(&json, &view, tags.items[i]);
         tp_json_end_array(&json);
-        tp_json_end_report(&json);
-    } else if (view.query.format == TP_FORMAT_CSV) {
+        tp_json_end_report(&json, view.context);
+    } else if (request->format == TP_FORMAT_CSV) {
         tp_puts(out, "key,text,number,number_unit,value,unit\n");
         for (size_t i = 0; i < tags.count; i++)
             put_csv(out, &view, tags.items[i]);

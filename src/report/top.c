@@ -34,7 +34,7 @@ static void put_json(tp_buffer *out, const tp_graph *graph)
         tp_json_end_object(&json);
     }
     tp_json_end_array(&json);
-    tp_json_end_report(&json);
+    tp_json_end_report(&json, graph->view->context);
 }
 
 static void put_csv(tp_buffer *out, const tp_graph *graph)
@@ -54,9 +54,9 @@ tp_error *tp_report_top(const tp_report_request *request, tp_buffer *out)
     TP_AUTO_GRAPH graph = {0};
     TP_TRY(tp_report_open_graph(request, request->query, (tp_graph_options){.edges = TP_EDGES_FOR_INLINING}, &view,
                                 &graph));
-    if (view.query.format == TP_FORMAT_JSON)
+    if (request->format == TP_FORMAT_JSON)
         put_json(out, &graph);
-    else if (view.query.format == TP_FORMAT_CSV)
+    else if (request->format == TP_FORMAT_CSV)
         put_csv(out, &graph);
     else
         return put_text(out, &graph);

@@ -98,7 +98,7 @@ static void put_json(tp_buffer *out, tree report)
         tp_json_end_object(&json);
     }
     tp_json_end_array(&json);
-    tp_json_end_report(&json);
+    tp_json_end_report(&json, graph->view->context);
 }
 
 static void put_csv_edges(tp_buffer *out, const tp_graph *graph, const tp_node *node, tp_edge_side side)
@@ -132,11 +132,11 @@ static void put_csv(tp_buffer *out, tree report)
     }
 }
 
-static tp_error *put_tree(tp_buffer *out, tree report)
+static tp_error *put_tree(tp_buffer *out, tp_output_format format, tree report)
 {
-    if (report.graph->view->query.format == TP_FORMAT_JSON)
+    if (format == TP_FORMAT_JSON)
         put_json(out, report);
-    else if (report.graph->view->query.format == TP_FORMAT_CSV)
+    else if (format == TP_FORMAT_CSV)
         put_csv(out, report);
     else
         return put_text(out, report);
@@ -150,7 +150,7 @@ tp_error *tp_report_tree(const tp_report_request *request, tp_buffer *out)
     TP_AUTO_VIEW view = {0};
     TP_AUTO_GRAPH graph = {0};
     TP_TRY(tp_report_open_graph(request, &query, (tp_graph_options){.edges = TP_EDGES_ALL}, &view, &graph));
-    return put_tree(out, (tree){&graph, NULL});
+    return put_tree(out, request->format, (tree){.graph = &graph});
 }
 
 // The regexp sees each frame as it is printed.
@@ -172,7 +172,6 @@ static tp_error *list_frames(const tp_view *view, tp_arena *arena, tp_str **text
 static tp_error *peek(const tp_report_request *request, tp_output_format format, size_t most, tp_buffer *out)
 {
     tp_query query = *request->query;
-    query.format = format;
     query.trim = false;
     TP_AUTO_VIEW view = {0};
     TP_TRY(tp_report_open_view(request, &query, (tp_view_options){0}, &view));
@@ -199,12 +198,12 @@ static tp_error *peek(const tp_report_request *request, tp_output_format format,
     }
     if (matches == 0)
         return tp_pattern_no_match(request->argument, (tp_candidates){.texts = names, .count = graph.count});
-    return put_tree(out, (tree){&graph, shown, left_out});
+    return put_tree(out, format, (tree){.graph = &graph, .shown = shown, .left_out = left_out});
 }
 
 tp_error *tp_report_peek(const tp_report_request *request, tp_buffer *out)
 {
-    return peek(request, request->query->format, 0, out);
+    return peek(request, request->format, 0, out);
 }
 
 tp_error *tp_peek_write_json(const tp_report_request *request, size_t most, tp_buffer *out)

@@ -61,7 +61,7 @@ static void offer_commands_and_options(collector *self, bool to_run)
     for (const tp_command *command = tp_commands; command < tp_commands + tp_command_count; command++)
         offer(self, tp_str_of(command->name), to_run && command->argument ? " " : "");
     for (const tp_option *option = tp_options; option < tp_options + tp_option_count; option++) {
-        if (tp_option_is_query(option))
+        if (tp_option_is_for_reports(option))
             offer(self, tp_str_of(option->name), to_run && option->type != TP_OPTION_BOOL ? "=" : "");
         if (option->choices_are_flags)
             offer_choices(self, option);

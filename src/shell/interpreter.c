@@ -4,11 +4,16 @@
 
 #include "base/sort.h"
 #include "driver/help.h"
+#include "driver/job.h"
 #include "shell/invocation.h"
 
 tp_interpreter tp_interpreter_start(const tp_session *session, const tp_context *context)
 {
-    tp_interpreter interpreter = {session, context, session->settings, .delivery.interactive = true, .width = 80};
+    tp_interpreter interpreter = {.session = session,
+                                  .context = context,
+                                  .settings = session->settings,
+                                  .delivery.interactive = true,
+                                  .width = 80};
     interpreter.settings.query.compact_labels = true;
     return interpreter;
 }
@@ -22,7 +27,7 @@ void tp_interpreter_free(tp_interpreter *interpreter)
 static tp_error *say(const tp_interpreter *self, tp_buffer *text)
 {
     TP_TRY(tp_buffer_finish(text));
-    tp_warn(self->context, "%s", tp_buffer_cstring(text));
+    tp_inform(self->context, "%s", tp_buffer_cstring(text));
     return NULL;
 }
 
@@ -71,7 +76,7 @@ static tp_error *set_sample_index(tp_interpreter *self, tp_str value)
 
 static tp_error *set_option(tp_interpreter *self, const tp_option *option, bool has_value, tp_str value)
 {
-    if (!tp_option_is_query(option))
+    if (!tp_option_is_for_reports(option))
         return tp_error_new(TP_ERR_USAGE, "%s acts while loading; start trueprof again with -%s", option->name,
                             option->name);
     if (!has_value && option->type != TP_OPTION_BOOL)
@@ -130,7 +135,7 @@ static tp_error *list_options(tp_interpreter *self)
         TP_TRY(tp_error_keep_fatal(set_sample_index(self, TP_STR(""))));
     TP_AUTO_FREE tp_u32_vec listed = {0};
     for (uint32_t i = 0; i < tp_option_count; i++)
-        if (tp_option_is_query(&tp_options[i]) && strcmp(tp_options[i].name, "source_path") != 0)
+        if (tp_option_is_for_reports(&tp_options[i]) && strcmp(tp_options[i].name, "source_path") != 0)
             TP_TRY_ALLOC(tp_vec_push(&listed, i));
     tp_sort(listed.items, listed.count, sizeof *listed.items, compare_option_names, NULL);
     TP_AUTO_BUFFER text = {0};
@@ -151,11 +156,11 @@ static tp_error *show_help(const tp_interpreter *self, tp_str topic)
 
 static tp_error *run_command(tp_interpreter *self, tp_str line)
 {
-    TP_CLEANUP(tp_invocation_free) tp_invocation invocation = {.query = self->settings.query};
+    TP_CLEANUP(tp_invocation_free) tp_invocation invocation = {.settings = self->settings};
     TP_TRY(tp_parse_invocation(&self->session->profile, line, &invocation));
-    tp_report_request request =
-        tp_session_request(self->session, self->context, &invocation.query, invocation.argument);
-    return tp_deliver(&self->delivery, invocation.command, &request);
+    TP_AUTO_JOB job;
+    tp_job_start(&job, self->session, self->context, &invocation.settings, invocation.argument);
+    return tp_deliver(&self->delivery, invocation.command, &job.request);
 }
 
 tp_error *tp_interpret(tp_interpreter *interpreter, tp_str line)

@@ -105,7 +105,7 @@ static tp_error *take_command(parser *self)
 
 static tp_error *take_term(parser *self, tp_str term)
 {
-    tp_query *query = &self->out->query;
+    tp_query *query = &self->out->settings.query;
     bool is_spaced_name = tp_str_has_byte(term, ' ') && is_known(self, term); // such as "-[View draw]"
     if (parse_count(term, &query->nodecount))
         return NULL;
@@ -116,7 +116,7 @@ static tp_error *take_term(parser *self, tp_str term)
             return tp_error_new(TP_ERR_USAGE, "unexpected end of line after >");
         if (tp_str_starts_with(term, ">"))
             return tp_error_new(TP_ERR_USAGE, "a report cannot be appended with >>; write it to its own file with >");
-        TP_TRY_ALLOC(query->output = tp_arena_string(&self->out->arena, term));
+        TP_TRY_ALLOC(self->out->settings.output = tp_arena_string(&self->out->arena, term));
     } else {
         term_list *terms = !is_spaced_name && tp_str_eat(&term, "-") ? &self->ignore : &self->focus;
         TP_TRY_ALLOC(!term.size || tp_vec_push(terms, term));
@@ -140,7 +140,7 @@ static tp_error *needs_quoting(const parser *self, tp_str term, bool *needed)
 // A single term goes on as it is, and is later tried as a name. Among several, a name must be made a pattern here.
 static tp_error *join_terms(const parser *self, const term_list *terms, const char **option)
 {
-    if (terms->count > 1 && self->out->query.literal)
+    if (terms->count > 1 && self->out->settings.query.literal)
         return tp_error_new(TP_ERR_USAGE, "with literal set, a command takes one name to focus on and one to ignore");
     TP_AUTO_BUFFER joined = {0};
     for (size_t i = 0; i < terms->count; i++) {
@@ -163,7 +163,7 @@ tp_error *tp_parse_invocation(const tp_profile *profile, tp_str line, tp_invocat
     TP_TRY(take_command(&self));
     for (tp_str term; next_term(&self, &term);)
         TP_TRY(take_term(&self, term));
-    tp_query *query = &out->query;
+    tp_query *query = &out->settings.query;
     bool on_labels = out->command->report == tp_report_tags;
     TP_TRY(join_terms(&self, &self.focus, on_labels ? &query->tagfocus : &query->focus));
     TP_TRY(join_terms(&self, &self.ignore, on_labels ? &query->tagignore : &query->ignore));

@@ -3,10 +3,11 @@
 #pragma once
 
 #include "driver/commands.h"
+#include "driver/options.h"
 
-// Start with the shell's options in `query`.
+// Start with the shell's options in `settings`.
 typedef struct {
-    tp_query query;
+    tp_settings settings;
     const tp_command *command;
     const char *argument;
     tp_arena arena;

@@ -64,20 +64,25 @@ static tp_error *read_line(line_source *source, tp_str *line)
 
 static tp_error *introduce_profile(const tp_session *session, const tp_context *context)
 {
+    const tp_query *given = &session->settings.query;
     tp_query query = TP_DEFAULT_QUERY;
-    query.sample_index = session->settings.query.sample_index;
-    query.unit = session->settings.query.unit;
-    query.mean = session->settings.query.mean;
-    tp_report_request request = tp_session_request(session, context, &query, "");
+    query.sample_index = given->sample_index;
+    query.unit = given->unit;
+    query.mean = given->mean;
+    query.time = given->time;
+    query.inputs = given->inputs;
+    query.base_inputs = given->base_inputs;
+    query.normalize = given->normalize;
+    tp_context quiet = tp_quiet_context(context); // each report will give the warnings
     TP_AUTO_VIEW view = {0};
     TP_AUTO_LEGEND legend = {0};
-    TP_TRY(tp_report_open_view(&request, &query, (tp_view_options){.without_frames = true}, &view));
+    TP_TRY(tp_view_open(&view, &quiet, &session->profile, &query, (tp_view_options){.without_frames = true}));
     TP_TRY(tp_legend_add_profile(&legend, &view, tp_view_scale(&view)));
     for (size_t i = 0; i < legend.lines.count; i++)
-        tp_warn(context, "%.*s", TP_STR_ARGS(legend.lines.items[i]));
+        tp_inform(context, "%.*s", TP_STR_ARGS(legend.lines.items[i]));
     if (view.total == 0 && session->profile.sample_types.count > 1)
-        tp_warn(context,
-                "No samples were found with the default sample value type; sample_index=TYPE selects another.");
+        tp_inform(context,
+                  "No samples were found with the default sample value type; sample_index=TYPE selects another.");
     return NULL;
 }
 
@@ -103,7 +108,7 @@ tp_error *tp_shell_run(const tp_session *session, tp_console *console)
     if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO))
         tp_console_error(console, "no line editing: ", tp_editor_new(&session->profile, &source.editor));
     tp_console_error(console, "", introduce_profile(session, &context));
-    tp_warn(&context, "Entering interactive mode (type \"help\" for commands, \"o\" for options)");
+    tp_inform(&context, "Entering interactive mode (type \"help\" for commands, \"o\" for options)");
 
     while (!interpreter.finished) {
         tp_str line;

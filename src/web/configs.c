@@ -3,8 +3,8 @@
 // pprof: zero, false and empty values are left out, so a missing `trim` is false although its default is true.
 #include "web/configs.h"
 
-#include "web/inquiry.h"
 #include "web/settings_file.h"
+#include "web/url_options.h"
 
 static const char *name_of(const json_t *config)
 {
@@ -54,10 +54,10 @@ tp_error *tp_config_save(tp_exchange *exchange)
     const char *name = tp_parameter_value(exchange, "config");
     if (!*name)
         return tp_error_new(TP_ERR_USAGE, "invalid config name");
-    TP_AUTO_INQUIRY inquiry = {0};
-    TP_TRY(tp_inquiry_open(&inquiry, exchange));
+    TP_AUTO_JOB job = {0};
+    TP_TRY(tp_job_start_from_url(&job, exchange));
     TP_AUTO_SETTINGS_FILE file = {0};
-    TP_TRY(tp_settings_file_open(&file, &inquiry.context, &exchange->arena, true));
+    TP_TRY(tp_settings_file_open(&file, &job.context, &exchange->arena, true));
 
     size_t at = find_config(file.configs, name);
     if (at == json_array_size(file.configs))
@@ -66,7 +66,7 @@ tp_error *tp_config_save(tp_exchange *exchange)
     TP_TRY(set_member(config, "name", json_string(name)));
     for (const tp_option *option = tp_options; option < tp_options + tp_option_count; option++) {
         if (option->saved)
-            TP_TRY(store_option(config, option, &inquiry.settings));
+            TP_TRY(store_option(config, option, &job.settings));
     }
     return tp_settings_file_write(&file);
 }

@@ -18,7 +18,7 @@
     "base-uri 'none'; form-action 'none'"
 
 typedef struct tp_call {
-    tp_job job; // first, so that a job is its call
+    tp_pool_task task; // first, so that a task is its call
     tp_exchange exchange;
     struct evhttp_request *request;
     struct event *finished, *hung_up;
@@ -101,9 +101,9 @@ static void on_readable(evutil_socket_t fd, short what, void *call)
         atomic_store(&((tp_call *)call)->exchange.cancelled, true);
 }
 
-static void run_call(tp_job *job)
+static void run_call(tp_pool_task *task)
 {
-    tp_call *call = (tp_call *)job;
+    tp_call *call = (tp_call *)task;
     tp_route_slowly(&call->exchange);
     event_active(call->finished, 0, 0);
 }
@@ -118,8 +118,8 @@ static tp_error *submit(tp_server *server, tp_call *call)
         call->hung_up = event_new(server->events, bufferevent_getfd(stream), EV_READ, on_readable, call);
         TP_TRY_ALLOC(call->hung_up && event_add(call->hung_up, NULL) == 0);
     }
-    call->job = (tp_job){.run = run_call, .kind = tp_route_number(&call->exchange)};
-    tp_pool_submit(&server->pool, &call->job);
+    call->task = (tp_pool_task){.run = run_call, .kind = tp_route_number(&call->exchange)};
+    tp_pool_submit(&server->pool, &call->task);
     return NULL;
 }
 

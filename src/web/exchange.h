@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
-#include "driver/session.h"
+#include "driver/flame_cache.h"
 
 enum {
     TP_STATUS_OK = 200,
@@ -19,8 +19,6 @@ enum {
     TP_STATUS_NOT_IMPLEMENTED = 501,
     TP_STATUS_UNAVAILABLE = 503,
 };
-
-typedef struct tp_flame_cache tp_flame_cache;
 
 // What all requests share.
 typedef struct {

@@ -19,18 +19,18 @@ static int add_thread(tp_pool *pool)
     return failure;
 }
 
-// Makes ready the jobs that may start. Call it with the lock held.
-static void admit_jobs(tp_pool *pool)
+// Makes ready the tasks that may start. Call it with the lock held.
+static void admit_tasks(tp_pool *pool)
 {
-    for (tp_job *job = STAILQ_FIRST(&pool->waiting), *next; job && !pool->stopping; job = next) {
-        next = STAILQ_NEXT(job, link);
-        if (pool->admitted >= TP_POOL_SIZE && pool->admitted_of_kind[job->kind])
+    for (tp_pool_task *task = STAILQ_FIRST(&pool->waiting), *next; task && !pool->stopping; task = next) {
+        next = STAILQ_NEXT(task, link);
+        if (pool->admitted >= TP_POOL_SIZE && pool->admitted_of_kind[task->kind])
             continue;
-        STAILQ_REMOVE(&pool->waiting, job, tp_job, link);
-        STAILQ_INSERT_TAIL(&pool->ready, job, link);
-        pool->admitted_of_kind[job->kind]++;
+        STAILQ_REMOVE(&pool->waiting, task, tp_pool_task, link);
+        STAILQ_INSERT_TAIL(&pool->ready, task, link);
+        pool->admitted_of_kind[task->kind]++;
         if (++pool->admitted > pool->thread_count)
-            add_thread(pool); // without one, the job waits for a thread that is there
+            add_thread(pool); // without one, the task waits for a thread that is there
         pthread_cond_signal(&pool->changed);
     }
 }
@@ -40,19 +40,19 @@ static void *work(void *argument)
     tp_pool *pool = argument;
     pthread_mutex_lock(&pool->lock);
     while (!pool->stopping) {
-        tp_job *job = STAILQ_FIRST(&pool->ready);
-        if (!job) {
+        tp_pool_task *task = STAILQ_FIRST(&pool->ready);
+        if (!task) {
             pthread_cond_wait(&pool->changed, &pool->lock);
             continue;
         }
         STAILQ_REMOVE_HEAD(&pool->ready, link);
-        unsigned kind = job->kind; // a job that has run may be gone
+        unsigned kind = task->kind; // a task that has run may be gone
         pthread_mutex_unlock(&pool->lock);
-        job->run(job);
+        task->run(task);
         pthread_mutex_lock(&pool->lock);
         pool->admitted--;
         pool->admitted_of_kind[kind]--;
-        admit_jobs(pool);
+        admit_tasks(pool);
     }
     pthread_mutex_unlock(&pool->lock);
     return NULL;
@@ -68,11 +68,11 @@ tp_error *tp_pool_start(tp_pool *pool)
     return NULL;
 }
 
-void tp_pool_submit(tp_pool *pool, tp_job *job)
+void tp_pool_submit(tp_pool *pool, tp_pool_task *task)
 {
     pthread_mutex_lock(&pool->lock);
-    STAILQ_INSERT_TAIL(&pool->waiting, job, link);
-    admit_jobs(pool);
+    STAILQ_INSERT_TAIL(&pool->waiting, task, link);
+    admit_tasks(pool);
     pthread_mutex_unlock(&pool->lock);
 }
 

@@ -71,16 +71,16 @@ static void write_site(tp_json *json, const tp_session *session)
         tp_json_str(json, NULL, tp_profile_string(profile, profile->sample_types.items[i].type));
     tp_json_end_array(json);
     tp_json_begin_array(json, "sources");
-    for (size_t i = 0; profile->shares.count && i < profile->sources.count; i++) {
-        const tp_source *source = &profile->sources.items[i];
+    for (size_t i = 0; i < profile->inputs.count; i++) {
+        const tp_input *input = &profile->inputs.items[i];
         tp_json_begin_object(json, NULL);
-        tp_json_str(json, "name", tp_profile_string(profile, source->name));
-        tp_json_bool(json, "is_base", source->is_base);
-        tp_json_int(json, "time_ms", source->time_nanos / 1000000);
+        tp_json_str(json, "name", tp_profile_string(profile, input->name));
+        tp_json_bool(json, "is_base", input->role != TP_ROLE_PROFILE);
+        tp_json_int(json, "time_ms", input->time_nanos / 1000000);
         tp_json_end_object(json);
     }
     tp_json_end_array(json);
-    tp_json_bool(json, "has_event_times", profile->has_event_times && profile->shares.count);
+    tp_json_bool(json, "has_event_times", profile->events.count > 0);
     tp_json_bool(json, "has_labels", profile->labels.count > 0);
     write_options(json, &session->settings);
     tp_json_end_object(json);

@@ -4,7 +4,6 @@
 
 #include "base/compress.h"
 #include "base/path.h"
-#include "formats/proto.h"
 #include "report/page.h"
 #include "web/configs.h"
 #include "web/pool.h"
@@ -15,12 +14,12 @@
 
 static tp_error *download(tp_exchange *exchange)
 {
-    tp_context context = exchange->site->session->context;
-    context.cancelled = &exchange->cancelled;
+    TP_AUTO_JOB job;
+    tp_job_start_for_saving(&job, exchange->site->session, &exchange->cancelled);
     exchange->content_type = "application/vnd.google.protobuf+gzip";
     exchange->header = (tp_parameter){"Content-Disposition", "attachment;filename=profile.pb.gz"};
     exchange->accepts_gzip = false;
-    return tp_proto_write(&context, &exchange->site->session->profile, &exchange->body);
+    return tp_report_proto(&job.request, &exchange->body);
 }
 
 typedef struct {
@@ -181,6 +180,6 @@ void tp_route_slowly(tp_exchange *exchange)
 
 unsigned tp_route_number(const tp_exchange *exchange)
 {
-    _Static_assert(TP_COUNT_OF(routes) <= TP_JOB_KINDS, "each route is a kind of job");
+    _Static_assert(TP_COUNT_OF(routes) <= TP_POOL_TASK_KINDS, "each route is a kind of task");
     return (unsigned)(find_route(exchange->path) - routes);
 }

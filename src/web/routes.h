@@ -11,5 +11,5 @@
 bool tp_route_at_once(tp_exchange *exchange);
 void tp_route_slowly(tp_exchange *exchange);
 
-// Tells the slow routes apart, as kinds of jobs. Only for an exchange that tp_route_at_once has left.
+// Tells the slow routes apart, as kinds of task. Only for an exchange that tp_route_at_once has left.
 unsigned tp_route_number(const tp_exchange *exchange);

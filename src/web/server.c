@@ -12,8 +12,8 @@
 #include "base/leftovers.h"
 #include "base/process.h"
 #include "base/sort.h"
+#include "driver/flame_cache.h"
 #include "web/connection.h"
-#include "web/flame_cache.h"
 
 #define IDLE_SECONDS 120
 
@@ -89,10 +89,10 @@ static tp_error *event_loop_create(event_loop *loop, tp_server *server)
 static void announce(const tp_session *session, const tp_listener *listener)
 {
     if (!listener->is_loopback) {
-        tp_warn(&session->context,
-                "-http=%s is not a loopback address: anyone who can reach it can read the profile and the sources "
-                "that it names, and change the saved configurations",
-                session->settings.http);
+        tp_inform(&session->context,
+                  "-http=%s is not a loopback address: anyone who can reach it can read the profile and the sources "
+                  "that it names, and change the saved configurations",
+                  session->settings.http);
     }
     fprintf(stderr, "Serving web UI on %s\n", listener->url);
     pid_t browser;

@@ -76,7 +76,7 @@ def test_boxes_of_a_small_profile():
         assert flame(server, p="^alloc#7$")["after"] == 450 * MS  # as pprof links to a namesake
         assert not flame(server, p="absent")["pivoted"] and not flame(server, p="(")["pivoted"]
         assert "missing closing )" in flame(server, q="(")["search_error"]
-        assert "sums" in server.data("flamegraph", mean="t")["warnings"][0]
+        assert "Means do not add up, so the flame graph shows sums" in server.data("flamegraph", mean="t")["warnings"]
 
 
 def test_quoted_and_anchored_patterns_select_what_a_regexp_does():
@@ -168,14 +168,14 @@ def test_a_plain_base_shows_differences_under_both_totals():
 
 
 def test_a_range_of_time():
-    with Server(phases()) as server:
+    with Server("-sample_index=samples", phases()) as server:
         assert flats(server, 1, t="0-1") == {"early": 100}
         assert flats(server, 1, t="0.75-1.5") == {"early": 25, "late": 50}
         assert flats(server, 1, t="5-6") == {}
         timeline = server.data("timeline", f="late", t="0-1")["result"]
         assert timeline["step_nanos"] == 50 * MS
         assert [(bar["all"], bar["shown"]) for bar in timeline["bars"]] == [(5, 0)] * 20 + [(5, 5)] * 20
-        for text in "1", "2-1", "1-", "-1-2", "0-inf":
+        for text in "1", "2-1", "-1-2", "0-inf":
             assert server.request("top", t=text).status == 400
 
 

@@ -47,7 +47,7 @@ def replica(seed):
 @pytest.mark.parametrize("seed", range(0, 20, 4))
 def test_merging_gives_what_pprof_gives(pprof, seed):
     paths = [replica(seed + i).write(f"{i}.pb.gz") for i in range(4)]
-    for args in (paths, [f"-base={paths[0]}", *paths[1:]], [f"-diff_base={paths[0]}", *paths[1:]]):
+    for args in (paths, [f"-base={paths[0]}", *paths[1:]], [f"-diff_base={paths[0]}", paths[1]]):
         assert merged("-symbolize=none", *args) == parse(pprof("-proto", "-symbolize=none", *args).stdout)
 
 

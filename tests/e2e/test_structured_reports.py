@@ -17,7 +17,14 @@ PROFILE = Profile(
     ],
     types=[("events", "count"), ("cpu", "nanoseconds")],
 )
-HEAD = {"schema_version": 1, "sample_type": "cpu", "unit": "nanoseconds", "total": BIG + 40, "duration_nanos": 0}
+HEAD = {
+    "warnings": [],
+    "schema_version": 1,
+    "sample_type": "cpu",
+    "unit": "nanoseconds",
+    "total": BIG + 40,
+    "duration_nanos": 0,
+}
 
 
 def run(form, *args, profile=PROFILE):

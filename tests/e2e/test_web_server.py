@@ -94,7 +94,7 @@ def test_a_bad_parameter_gets_400_and_the_reason(server):
         ("flamegraph?z=0.5-0.2", "part of the width"),
         ("flamegraph?z=nan-1", "part of the width"),
         ("top?t=0-1", "no times"),
-        ("top?src=7", "sources"),
+        ("top?src=7", "inputs"),
         ("top?f=a%00b", "NUL"),
         ("peek?f=absent", "no matches found for regexp: absent"),
         ("source?f=absent", "no matches found"),

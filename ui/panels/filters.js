@@ -9,7 +9,7 @@ import { changeUrl } from "../lib/url.js";
 import { chip } from "./chip.js";
 
 /** These have controls of their own. */
-const SHOWN_ELSEWHERE = ["sample_index", "granularity", "sort"];
+const SHOWN_ELSEWHERE = ["sample_index", "granularity", "sort", "time", "inputs", "base_inputs"];
 const FILTER_NAMES = "focus ignore hide show show_from prune_from tagfocus tagignore tagshow taghide tagroot tagleaf";
 
 function editableOptions() {
@@ -34,7 +34,7 @@ export function optionChips() {
 /** The changes to the URL that remove every filter, those of the command line too. */
 export function withoutFilters() {
   const none = Object.fromEntries(site.options.filter(isFilter).map((option) => [option.name, ""]));
-  return { ...optionChanges(none), t: "", p: "", q: "", sel: "" };
+  return { ...optionChanges({ ...none, time: "" }), p: "", q: "", sel: "" };
 }
 
 /** @param {OptionInfo} option */

@@ -2,8 +2,8 @@
 // Chooses among the profiles that were loaded: which to show, and which is the base.
 
 import { dropdown, el } from "../lib/dom.js";
-import { site } from "../lib/options.js";
-import { changeUrl, parameter } from "../lib/url.js";
+import { optionChanges, optionValue, site } from "../lib/options.js";
+import { changeUrl } from "../lib/url.js";
 
 /**
  * @param {string} text "0,2-4"
@@ -40,18 +40,18 @@ export function sourceNames() {
 }
 
 /**
- * A list whose value is a URL parameter. A value that is not one of its choices is a choice of several sources.
+ * A list whose value is an option. A value that is not one of its choices is a choice of several sources.
  * @param {string} label
  * @param {string} name
  * @param {[string, string][]} firstChoices
  */
 function sourceList(label, name, firstChoices) {
   const each = sourceNames().map((text, index) => /** @type {[string, string]} */ ([String(index), text]));
-  const list = dropdown(label, [...firstChoices, ...each], (value) => changeUrl({ [name]: value }));
+  const list = dropdown(label, [...firstChoices, ...each], (value) => changeUrl(optionChanges({ [name]: value })));
   const several = list.appendChild(el("option", { hidden: "hidden", value: "several" }));
   function refresh() {
-    several.textContent = `${parseSources(parameter(name)).length} sources`;
-    list.value = parameter(name);
+    several.textContent = `${parseSources(optionValue(name)).length} sources`;
+    list.value = optionValue(name);
     if (list.selectedIndex < 0) several.selected = true;
   }
   return { element: el("label", "choice", el("span", "muted", label), list), refresh };
@@ -67,5 +67,5 @@ export function sourceLists() {
         ["none", "none"],
       ]
     : [["", "none"]];
-  return [sourceList("Source", "src", [["", "all but the base"]]), sourceList("Base", "base", noBase)];
+  return [sourceList("Source", "inputs", [["", "all but the base"]]), sourceList("Base", "base_inputs", noBase)];
 }

@@ -2,9 +2,9 @@
 // The time strip. Its bars are stretches of time where samples have times, and otherwise the sources in order of time.
 
 import { el, fill, withShare } from "../lib/dom.js";
-import { site } from "../lib/options.js";
+import { optionChanges, optionValue, site } from "../lib/options.js";
 import { Feed, dataAddress } from "../lib/server.js";
-import { changeUrl, parameter } from "../lib/url.js";
+import { changeUrl } from "../lib/url.js";
 import { formatSources, parseSources, sourceNames } from "./sources.js";
 
 /**
@@ -15,7 +15,7 @@ import { formatSources, parseSources, sourceNames } from "./sources.js";
  * @property {string[]} ticks spread evenly below the bars
  * @property {() => (position: number) => boolean} chosen
  * @property {(first: number, last: number) => Changes} choose
- * @property {Changes} everything
+ * @property {() => Changes} everything
  */
 
 /**
@@ -29,13 +29,13 @@ function timeAxis({ step_nanos, bars }) {
     describe: (position) => `${seconds(position)}s to ${seconds(position + 1)}s`,
     ticks: [0, 1, 2, 3, 4].map((part) => `${Number(Number(seconds((bars.length * part) / 4)).toPrecision(3))}s`),
     chosen() {
-      const [from, to] = parameter("t")
+      const [from, to] = optionValue("time")
         .split("-")
-        .map((text) => (Number(text) * 1e9) / step_nanos);
+        .map((text, end) => (text ? (parseFloat(text) * (text.endsWith("ms") ? 1e6 : 1e9)) / step_nanos : end && Infinity));
       return (position) => from < position + 0.999 && position + 0.001 < to;
     },
-    choose: (first, last) => ({ t: `${seconds(first)}-${seconds(last + 1)}` }),
-    everything: { t: "" },
+    choose: (first, last) => optionChanges({ time: `${seconds(first)}-${seconds(last + 1)}` }),
+    everything: () => optionChanges({ time: "" }),
   };
 }
 
@@ -55,11 +55,11 @@ function sourceAxis() {
     describe,
     ticks: [describe(0), describe(order.length - 1)],
     chosen() {
-      const indexes = new Set(parseSources(parameter("src")));
+      const indexes = new Set(parseSources(optionValue("inputs")));
       return (position) => indexes.has(order[position]);
     },
-    choose: (first, last) => ({ src: formatSources(order.slice(first, last + 1)) }),
-    everything: { src: "" },
+    choose: (first, last) => optionChanges({ inputs: formatSources(order.slice(first, last + 1)) }),
+    everything: () => optionChanges({ inputs: "" }),
   };
 }
 
@@ -99,7 +99,7 @@ export class TimeStrip {
       this.highlight((position) => (position - this.anchor) * (position - this.head) <= 0);
     });
     bars.addEventListener("pointerup", (event) => bars.hasPointerCapture(event.pointerId) && this.choose());
-    bars.addEventListener("dblclick", () => this.axis && changeUrl(this.axis.everything, { replace: true }));
+    bars.addEventListener("dblclick", () => this.axis && changeUrl(this.axis.everything(), { replace: true }));
     bars.addEventListener("keydown", (event) => this.onKey(event));
   }
 
@@ -116,7 +116,7 @@ export class TimeStrip {
       if (!event.shiftKey || this.anchor < 0) this.anchor = this.head;
       this.choose();
     } else if (event.key === "Escape" && this.axis) {
-      changeUrl(this.axis.everything);
+      changeUrl(this.axis.everything());
     } else {
       return;
     }

@@ -121,8 +121,10 @@ export class Toolbar {
     this.labels.setAttribute("aria-pressed", String(parameter("panel") === "labels"));
     this.granularity.value = optionValue("granularity");
     for (const list of this.sources) list.refresh();
-    const time = parameter("t");
-    fill(this.chips, [...optionChips(), time && chip("time", `${time.replace("-", "s to ")}s`, { t: "" })]);
+    const time = optionValue("time");
+    const [from, to] = time.split("-").map((end) => end.replace(/\d$/, "$&s"));
+    const timeChip = time && chip("time", `${from || "0s"} to ${to || "the end"}`, optionChanges({ time: "" }));
+    fill(this.chips, [...optionChips(), timeChip]);
   }
 
   /** @param {Header} header */

@@ -8,10 +8,24 @@ static void free_comparer(tp_comparer *comparer)
     tp_vec_free(&comparer->members);
 }
 
+tp_error *tp_comparison_open_view(tp_view *view, const tp_context *context, const tp_profile *profile,
+                                  const tp_query *query, bool keep_objects)
+{
+    tp_query own = *query;
+    bool has_base = *own.base_inputs;
+    for (size_t i = 0; i < profile->inputs.count; i++)
+        has_base |= profile->inputs.items[i].role != TP_ROLE_PROFILE;
+    if (*own.time && !has_base)
+        own.base_inputs = "rest";
+    own.per_second |= strcmp(own.base_inputs, "rest") == 0 && !*own.per && !own.normalize;
+    tp_view_options options = {.keeps_sides_apart = true, .without_scaling = true, .keep_objects = keep_objects};
+    return tp_view_open(view, context, profile, &own, options);
+}
+
 tp_error *tp_comparison_build(tp_comparison *comparison, const tp_view *view, tp_compare_options options)
 {
     *comparison = (tp_comparison){0};
-    TP_CLEANUP(free_comparer) tp_comparer comparer = {view, options, comparison};
+    TP_CLEANUP(free_comparer) tp_comparer comparer = {.view = view, .options = options, .result = comparison};
     TP_TRY(tp_compare_weigh_runs(&comparer));
     TP_TRY(tp_compare_match_frames(&comparer));
     TP_TRY(tp_compare_measure(&comparer));

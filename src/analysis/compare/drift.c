@@ -7,10 +7,11 @@
 static const double short_run_drift = 0.25, short_run_seconds = 10;
 static const double usual_samples_per_second = 100;
 
-static double seconds_of_run(const tp_comparer *comparer, const tp_compared_run *run)
+static double seconds_of_base(const tp_comparer *comparer)
 {
     const tp_view *view = comparer->view;
-    const tp_side_summary *side = &comparer->result->sides[run->side];
+    const tp_compared_run *run = &comparer->runs[view->selection.runs[0].side == TP_BEFORE ? 0 : 1];
+    const tp_side_summary *side = &comparer->result->sides[TP_BEFORE];
     const char *unused;
     if (tp_units_compatible(view->unit, "seconds"))
         return fabs(run->total) * tp_unit_scale(1, view->unit, "seconds", &unused);
@@ -22,10 +23,7 @@ void tp_compare_allow_for_drift(tp_comparer *comparer)
     tp_comparison *result = comparer->result;
     if (!tp_comparison_has_lone_runs(result))
         return;
-    const tp_compared_run *base = comparer->runs;
-    while (!base->counts || base->side != TP_BEFORE)
-        base++;
-    double usual = short_run_drift / sqrt(fmax(seconds_of_run(comparer, base) / short_run_seconds, 1));
+    double usual = short_run_drift / sqrt(fmax(seconds_of_base(comparer) / short_run_seconds, 1));
     if (comparer->options.knows_drift)
         result->drift = comparer->options.drift;
     else if (result->sampling == TP_SAMPLED_EVENTS && !comparer->view->query.normalize)

@@ -45,21 +45,19 @@ static inline void add_to(sparse_sums *sums, uint32_t index, partial more)
     *sum = (partial){sum->cost + more.cost, sum->variance + more.variance, true};
 }
 
-static void read_share(measurer *self, size_t index)
+static void read_row(measurer *self, const tp_run *run, double factor, size_t index)
 {
     const tp_view *view = self->comparer->view;
-    tp_share share = view->profile.shares.items[index];
-    if (!tp_compare_keeps_share(self->comparer, share))
-        return;
-    const tp_compared_run *run = &self->comparer->runs[share.source];
-    tp_sampling_error error = tp_sampling_error_of_row(&self->sampling, tp_share_row(&view->profile, index),
-                                                       view->profile.sources.items[share.source].period);
-    partial part = {tp_share_cost(view, index) * run->factor, error.variance * run->factor * run->factor};
+    const int64_t *row = run->rows + index * view->profile.sample_types.count;
+    tp_sampling_error error =
+        tp_sampling_error_of_row(&self->sampling, row, view->profile.inputs.items[run->input].period);
+    partial part = {(double)row[view->column] * factor, error.variance * factor * factor};
     self->unfiltered[run->side].sum += fabs(part.cost);
     self->unfiltered[run->side].sampling_variance += part.variance;
-    if (self->stack_of_sample[share.sample]) {
+    uint32_t stack = self->stack_of_sample[tp_run_sample(run, index)];
+    if (stack) {
         self->comparer->result->sides[run->side].samples += error.samples;
-        add_to(&self->stacks, self->stack_of_sample[share.sample] - 1, part);
+        add_to(&self->stacks, stack - 1, part);
     }
 }
 
@@ -97,19 +95,17 @@ static void finish_run(measurer *self, tp_side side)
     self->stacks.touched_count = self->costs.touched_count = 0;
 }
 
-// Merging leaves the shares of a source together.
 static tp_error *read_runs(measurer *self)
 {
     const tp_view *view = self->comparer->view;
-    const tp_share *shares = view->profile.shares.items;
     for (size_t i = 0; i < view->sample_count; i++)
         self->stack_of_sample[tp_view_sample_at(view, i).sample] = (uint32_t)i + 1;
-    for (size_t i = 0; i < view->profile.shares.count; i++) {
-        read_share(self, i);
-        if (i + 1 == view->profile.shares.count || shares[i + 1].source != shares[i].source) {
-            finish_run(self, self->comparer->runs[shares[i].source].side);
-            TP_TRY(tp_check_cancelled(view->context));
-        }
+    for (size_t i = 0; i < view->selection.run_count; i++) {
+        const tp_run *run = &view->selection.runs[i];
+        for (size_t row = 0; row < run->count; row++)
+            read_row(self, run, self->comparer->runs[i].factor, row);
+        finish_run(self, run->side);
+        TP_TRY(tp_check_cancelled(view->context));
     }
     return NULL;
 }

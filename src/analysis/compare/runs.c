@@ -1,53 +1,29 @@
 // SPDX-License-Identifier: Apache-2.0
-// runs.c - sorts the sources into two sides, and puts their values on one basis.
+// runs.c - describes the two sides, and puts the values of their runs on one basis.
 #include "analysis/compare/steps.h"
-#include "base/sort.h"
 
-bool tp_compare_keeps_share(const tp_comparer *comparer, tp_share share)
+static double total_of_run(const tp_view *view, const tp_run *run)
 {
-    const tp_slice *slice = comparer->options.slice;
-    const tp_compared_run *run = &comparer->runs[share.source];
-    uint64_t time = (uint64_t)share.time_nanos - (uint64_t)run->first_nanos;
-    return run->counts && (!slice || (time >= slice->from && (time < slice->to || slice->to == UINT64_MAX)));
-}
-
-static void choose_runs(tp_comparer *self)
-{
-    const tp_profile *profile = &self->view->profile;
-    const tp_slice *slice = self->options.slice;
-    for (size_t i = 0; i < profile->sources.count; i++) {
-        bool has_own_base = slice && slice->bases;
-        bool is_base = has_own_base ? slice->bases[i] : profile->sources.items[i].is_base;
-        self->runs[i] = (tp_compared_run){
-            .counts = !slice || slice->sources[i] || (has_own_base && is_base),
-            .side = is_base ? TP_BEFORE : TP_AFTER,
-            .factor = 1,
-            .first_nanos = INT64_MAX,
-        };
-    }
-    for (size_t i = 0; i < profile->shares.count; i++) {
-        tp_compared_run *run = &self->runs[profile->shares.items[i].source];
-        run->first_nanos = TP_MIN(run->first_nanos, profile->shares.items[i].time_nanos);
-    }
-    for (size_t i = 0; i < profile->shares.count; i++)
-        if (tp_compare_keeps_share(self, profile->shares.items[i]))
-            self->runs[profile->shares.items[i].source].total += tp_share_cost(self->view, i);
+    double total = 0;
+    for (size_t i = 0; i < run->count; i++)
+        total += (double)run->rows[i * view->profile.sample_types.count + view->column];
+    return total;
 }
 
 static void summarize_side(tp_comparer *self, tp_side side)
 {
-    const tp_profile *profile = &self->view->profile;
+    const tp_selection *selection = &self->view->selection;
     tp_side_summary *summary = &self->result->sides[side];
     bool knows_durations = true;
-    for (size_t i = 0; i < profile->sources.count; i++) {
-        const tp_source *source = &profile->sources.items[i];
-        if (!self->runs[i].counts || self->runs[i].side != side)
+    for (const tp_run *run = selection->runs; run < selection->runs + selection->run_count; run++) {
+        if (run->side != side)
             continue;
+        int64_t period = self->view->profile.inputs.items[run->input].period;
         if (summary->runs++ == 0)
-            summary->period = source->period;
-        summary->has_mixed_periods |= source->period != summary->period;
-        summary->duration_nanos += (double)source->duration_nanos;
-        knows_durations &= source->duration_nanos > 0;
+            summary->period = period;
+        summary->has_mixed_periods |= period != summary->period;
+        summary->duration_nanos += (double)run->duration_nanos;
+        knows_durations &= run->duration_nanos > 0;
     }
     summary->duration_nanos = knows_durations && summary->runs ? summary->duration_nanos / (double)summary->runs : 0;
 }
@@ -75,39 +51,40 @@ static tp_error *apply_basis(tp_comparer *self)
         return tp_error_new(TP_ERR_USAGE, "-per and -per_second are two bases for a comparison: give one of them");
     if (*query->per)
         TP_TRY(parse_per(query->per, requests));
-    for (size_t i = 0; i < profile->sources.count; i++) {
-        const tp_source *source = &profile->sources.items[i];
-        tp_compared_run *run = &self->runs[i];
-        if (!run->counts)
-            continue;
-        if (query->per_second && source->duration_nanos <= 0)
+    for (size_t i = 0; i < self->view->selection.run_count; i++) {
+        const tp_run *run = &self->view->selection.runs[i];
+        if (query->per_second && run->duration_nanos <= 0)
             return tp_error_new(
                 TP_ERR_USAGE, "-per_second: %s does not record its duration; -per=OLD:NEW can give each side's seconds",
-                tp_profile_string(profile, source->name).data);
-        if (query->per_second)
-            run->factor = 1e9 / (double)source->duration_nanos;
-        if (*query->per)
-            run->factor = (double)self->result->sides[run->side].runs / requests[run->side];
+                tp_profile_string(profile, profile->inputs.items[run->input].name).data);
+        self->runs[i].factor = query->per_second ? 1e9 / (double)run->duration_nanos
+                               : *query->per     ? (double)self->result->sides[run->side].runs / requests[run->side]
+                                                 : 1;
     }
     return NULL;
 }
 
 tp_error *tp_compare_weigh_runs(tp_comparer *comparer)
 {
-    size_t count = comparer->view->profile.sources.count;
+    const tp_selection *selection = &comparer->view->selection;
     tp_comparison *result = comparer->result;
-    TP_TRY_ALLOC(comparer->runs = TP_NEW(&comparer->arena, tp_compared_run, count));
-    choose_runs(comparer);
-    summarize_side(comparer, TP_BEFORE);
-    summarize_side(comparer, TP_AFTER);
+    if (selection->runs) {
+        summarize_side(comparer, TP_BEFORE);
+        summarize_side(comparer, TP_AFTER);
+    }
     if (!result->sides[TP_BEFORE].runs || !result->sides[TP_AFTER].runs)
-        return tp_error_new(TP_ERR_USAGE, "a comparison needs a profile and a base: give -diff_base=OLD");
+        return tp_error_new(TP_ERR_USAGE, "a comparison needs a profile and a base: give -diff_base=OLD, "
+                                          "or -time=A-B to compare that range with the rest");
+    tp_compared_run *runs = comparer->runs = TP_NEW(&comparer->arena, tp_compared_run, selection->run_count);
+    TP_TRY_ALLOC(runs);
     TP_TRY(apply_basis(comparer));
-    for (tp_compared_run *run = comparer->runs; run < comparer->runs + count; run++)
-        if (run->counts && run->side == TP_BEFORE)
-            result->reference += run->total * run->factor / (double)result->sides[TP_BEFORE].runs;
-    for (tp_compared_run *run = comparer->runs; comparer->view->query.normalize && run < comparer->runs + count; run++)
-        if (run->total != 0)
-            run->factor = result->reference / run->total;
+    for (size_t i = 0; i < selection->run_count; i++) {
+        runs[i].total = total_of_run(comparer->view, &selection->runs[i]);
+        if (selection->runs[i].side == TP_BEFORE)
+            result->reference += runs[i].total * runs[i].factor / (double)result->sides[TP_BEFORE].runs;
+    }
+    for (size_t i = 0; comparer->view->query.normalize && i < selection->run_count; i++)
+        if (runs[i].total != 0)
+            runs[i].factor = result->reference / runs[i].total;
     return NULL;
 }

@@ -4,13 +4,10 @@
 
 #include "analysis/compare.h"
 
-// One of the profile's sources.
+// What a comparison adds to each run of the view's selection.
 typedef struct {
-    bool counts;
-    tp_side side;
-    double factor;       // from its values to the comparison's basis
-    double total;        // of all its values, as recorded
-    int64_t first_nanos; // the time of its first share
+    double factor; // from its values to the comparison's basis
+    double total;  // of all its values, as recorded
 } tp_compared_run;
 
 // One of the view's samples.
@@ -41,22 +38,6 @@ TP_MUST_USE tp_error *tp_compare_find_causes(tp_comparer *comparer);
 
 // Fills in the place and the path of a cause.
 TP_MUST_USE tp_error *tp_compare_trace_cause(tp_comparer *comparer, tp_cause *cause);
-
-// Whether the share belongs to one of the runs, and to the slice's range of time.
-bool tp_compare_keeps_share(const tp_comparer *comparer, tp_share share);
-
-static inline const int64_t *tp_share_row(const tp_profile *profile, size_t share)
-{
-    return profile->share_values.items + share * profile->sample_types.count;
-}
-
-// The share's value as it was recorded, before loading subtracted a base.
-static inline double tp_share_cost(const tp_view *view, size_t share)
-{
-    const tp_profile *profile = &view->profile;
-    double value = (double)tp_share_row(profile, share)[view->column];
-    return profile->sources.items[profile->shares.items[share].source].is_base ? -value : value;
-}
 
 static inline bool tp_stack_has(const tp_comparer *comparer, const tp_compared_stack *stack, uint32_t entry)
 {

@@ -5,15 +5,15 @@
 #include "analysis/flame/frames.h"
 #include "analysis/pattern.h"
 
-tp_error *tp_flame_build(tp_flame *flame, const tp_view *view, const int64_t *base_values)
+tp_error *tp_flame_build(tp_flame *flame, const tp_view *view)
 {
     *flame = (tp_flame){.view = view};
-    TP_TRY(tp_summarize(view, base_values, &flame->summary));
+    TP_TRY(tp_summarize(view, &flame->summary));
     TP_AUTO_STACK_TABLE table = {0};
     TP_TRY(tp_flame_add_frames(flame, &table));
     tp_view renumbered = *view;
     renumbered.stacks = table;
-    return tp_flame_tree_build(&flame->tree, &renumbered, base_values);
+    return tp_flame_tree_build(&flame->tree, &renumbered);
 }
 
 void tp_flame_free(tp_flame *flame)

@@ -26,8 +26,8 @@ typedef struct {
 
 #define TP_AUTO_FLAME TP_CLEANUP(tp_flame_free) tp_flame
 
-// `base_values` is as for tp_summarize. Free the flame whatever the outcome; freeing a zeroed one is safe.
-TP_MUST_USE tp_error *tp_flame_build(tp_flame *flame, const tp_view *view, const int64_t *base_values);
+// Free the flame whatever the outcome; freeing a zeroed one is safe.
+TP_MUST_USE tp_error *tp_flame_build(tp_flame *flame, const tp_view *view);
 void tp_flame_free(tp_flame *flame);
 
 // Sets a flag for each frame whose name, or with `files_too` whose file, the pattern selects. Instantiations

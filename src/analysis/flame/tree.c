@@ -126,14 +126,14 @@ static tp_error *add_batch(draft *d)
     return NULL;
 }
 
-static tp_error *add_samples(draft *d, const tp_view *view, const int64_t *base_values)
+static tp_error *add_samples(draft *d, const tp_view *view)
 {
     TP_TRY_ALLOC(tp_vec_push(&d->nodes, (draft_node){0}) && tp_vec_reserve(&d->endings, view->sample_count));
     for (size_t i = 0; i < view->sample_count; i++) {
         if (i % TP_SAMPLES_PER_TASK == 0)
             TP_TRY(tp_check_cancelled(view->context));
         tp_view_sample sample = tp_view_sample_at(view, i);
-        tp_balance cost = tp_sample_balance(view, base_values, sample);
+        tp_balance cost = tp_sample_balance(view, sample);
         if (tp_balance_width(cost) == 0)
             continue;
         walker *w = &d->batch[d->batch_count++];
@@ -190,11 +190,11 @@ static tp_error *sum_costs(const draft *d, tp_flame_tree *tree)
     return NULL;
 }
 
-tp_error *tp_flame_tree_build(tp_flame_tree *tree, const tp_view *view, const int64_t *base_values)
+tp_error *tp_flame_tree_build(tp_flame_tree *tree, const tp_view *view)
 {
     *tree = (tp_flame_tree){0};
     TP_CLEANUP(draft_free) draft d = {0};
-    TP_TRY(add_samples(&d, view, base_values));
+    TP_TRY(add_samples(&d, view));
     TP_TRY(renumber(&d, tree));
     return sum_costs(&d, tree);
 }

@@ -17,9 +17,9 @@ typedef struct {
     tp_balance *sums;     // sums[i] is the cost of the first i distinct stacks
 } tp_flame_tree;
 
-// Leaves out the samples that cost nothing. `base_values` is as for tp_summarize, which must have succeeded.
+// Leaves out the samples that cost nothing. tp_summarize must have succeeded on the view.
 // Free the tree whatever the outcome.
-TP_MUST_USE tp_error *tp_flame_tree_build(tp_flame_tree *tree, const tp_view *view, const int64_t *base_values);
+TP_MUST_USE tp_error *tp_flame_tree_build(tp_flame_tree *tree, const tp_view *view);
 void tp_flame_tree_free(tp_flame_tree *tree);
 
 static inline tp_balance tp_cost_of_nodes(const tp_flame_tree *tree, uint32_t first, uint32_t end)

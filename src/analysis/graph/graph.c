@@ -199,7 +199,7 @@ static tp_error *index_side(tp_graph *graph, tp_edge_side side, uint32_t **list)
     for (size_t i = 0; i < graph->edges.count; i++)
         next[tp_edge_far_end(&edges[i], other)]++;
     for (uint32_t i = 0, first = 0; i < graph->nodes.count; i++) {
-        tp_run run = {first, next[i]};
+        tp_index_range run = {first, next[i]};
         *(side == TP_CALLERS ? &graph->nodes.items[i].in : &graph->nodes.items[i].out) = run;
         next[i] = first;
         first += run.count;
@@ -245,8 +245,8 @@ static tp_error *finish_tags(tp_graph_builder *builder)
     graph->tags.count = kept;
     TP_TRY_ALLOC(tp_sort_by_key(graph->tags.items, kept, sizeof *graph->tags.items));
     for (uint32_t i = (uint32_t)kept; i-- > 0;) {
-        tp_run *run = &graph->nodes.items[graph->tags.items[i].node].tags;
-        *run = (tp_run){i, run->count + 1};
+        tp_index_range *run = &graph->nodes.items[graph->tags.items[i].node].tags;
+        *run = (tp_index_range){i, run->count + 1};
     }
     return NULL;
 }

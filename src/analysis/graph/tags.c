@@ -58,7 +58,7 @@ static tp_error *join_text_labels(tagger *tags, tp_label_set set, tp_string_id *
     tags->pairs.count = 0;
     for (uint32_t i = 0; i < set.count; i++) {
         const tp_label *label = &view->profile.labels.items[set.first + i];
-        if (!label->text || label->key == view->base_key)
+        if (!label->text || tp_str_is(tp_profile_string(&view->profile, label->key), TP_BASE_LABEL))
             continue;
         tp_string_id pair;
         tp_put(&tags->text, tp_profile_string(&view->profile, label->key));

@@ -199,7 +199,7 @@ static tp_error *choose_hottest(tp_listing *listing, const uint32_t *counters, b
 
 static tp_error *finish_routine(tp_listing *listing, tp_routine *routine, bool *has_cost)
 {
-    tp_run run = listing->code.items[routine->code].instructions;
+    tp_index_range run = listing->code.items[routine->code].instructions;
     *has_cost = false;
     for (uint32_t i = run.first; i < run.first + run.count; i++) {
         tp_listed_instruction *instruction = &listing->instructions.items[i];

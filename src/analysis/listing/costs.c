@@ -7,17 +7,15 @@ static tp_weight minus(tp_weight a, tp_weight b)
     return (tp_weight){a.sum - b.sum, a.divisor - b.divisor};
 }
 
-// -diff_base labels its samples, and the web UI gives rows of its own. -base leaves only the sign to tell by.
+// -base leaves only the sign to tell the sides by.
 static tp_weight base_part(const tp_listing *listing, tp_view_sample sample)
 {
     const tp_view *view = &listing->view;
-    const int64_t *rows = listing->request.base_values;
-    if (rows) {
-        const int64_t *row = rows + sample.sample * view->profile.sample_types.count;
+    const int64_t *row = tp_view_base_values(view, sample);
+    if (row)
         return (tp_weight){-row[view->column], view->query.mean ? -row[0] : 0};
-    }
     tp_weight weight = tp_view_weight(view, sample);
-    return weight.sum < 0 || tp_view_is_base(view, sample) ? weight : (tp_weight){0};
+    return weight.sum < 0 ? weight : (tp_weight){0};
 }
 
 tp_error *tp_listing_find_uses(tp_listing *listing)

@@ -32,7 +32,7 @@ static tp_error *decode_function(tp_listing *listing, tp_disassembler *disassemb
 
     TP_TRY_ALLOC(listing->instructions.count + decoded.count < TP_NONE &&
                  tp_vec_reserve(&listing->instructions, decoded.count));
-    function->instructions = (tp_run){(uint32_t)listing->instructions.count, (uint32_t)decoded.count};
+    function->instructions = (tp_index_range){(uint32_t)listing->instructions.count, (uint32_t)decoded.count};
     for (size_t i = 0; i < decoded.count; i++)
         listing->instructions.items[listing->instructions.count++] = (tp_listed_instruction){
             .code = decoded.items[i], .counter = TP_NONE, .location = TP_NONE, .function = index};
@@ -105,7 +105,7 @@ static tp_error *sort_starts(const tp_listing *listing, tp_arena *scratch, instr
     for (uint32_t i = 0; i < listing->instructions.count; i++)
         starts[i] = (instruction_start){listing->instructions.items[i].code.address, i};
     for (size_t i = 0; i < listing->code.count; i++) {
-        tp_run run = listing->code.items[i].instructions;
+        tp_index_range run = listing->code.items[i].instructions;
         TP_TRY_ALLOC(tp_sort_by_key(starts + run.first, run.count, sizeof *starts));
     }
     return NULL;
@@ -114,7 +114,7 @@ static tp_error *sort_starts(const tp_listing *listing, tp_arena *scratch, instr
 static tp_listed_instruction *instruction_of(const tp_listing *listing, const instruction_start *starts,
                                              const tp_listed_location *listed)
 {
-    tp_run run = listing->code.items[listed->function].instructions;
+    tp_index_range run = listing->code.items[listed->function].instructions;
     size_t below = tp_count_keys_up_to(starts + run.first, run.count, sizeof *starts, listed->address);
     tp_listed_instruction *found =
         below ? &listing->instructions.items[starts[run.first + below - 1].instruction] : NULL;

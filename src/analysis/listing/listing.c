@@ -117,8 +117,7 @@ tp_error *tp_listing_build(tp_listing *listing, const tp_listing_request *reques
     *listing = (tp_listing){.request = *request, .context = request->context, .options = *options};
     tp_query query = *request->query;
     query.noinlines &= options->kind == TP_LISTING_SOURCE;
-    tp_view_options view_options = {
-        .without_frames = true, .values = request->values, .base_values = request->base_values};
+    tp_view_options view_options = {.without_frames = true};
     TP_TRY(tp_view_open(&listing->view, request->context, request->profile, &query, view_options));
     TP_TRY(tp_listing_find_uses(listing));
     TP_TRY(tp_listing_compare_builds(listing));

@@ -130,8 +130,8 @@ static tp_error *merge_lines(tp_listing *listing)
             lines[kept - 1].instructions = lines[i].instructions;
             continue;
         }
-        tp_run *run = &listing->routines.items[lines[i].routine].lines;
-        *run = (tp_run){run->count ? run->first : kept, run->count + 1};
+        tp_index_range *run = &listing->routines.items[lines[i].routine].lines;
+        *run = (tp_index_range){run->count ? run->first : kept, run->count + 1};
         lines[kept++] = lines[i];
     }
     listing->lines.count = kept;

@@ -236,13 +236,17 @@ static tp_error *hide_keys(const tp_view *view, const char *option, const char *
 
 tp_error *tp_view_hide_labels(tp_view *view)
 {
-    if (!*view->query.tagshow && !*view->query.taghide)
-        return NULL;
     tp_profile *profile = &view->profile;
+    tp_string_id stale =
+        view->selection.replaces_base ? tp_strings_find(&profile->strings, TP_STR(TP_BASE_LABEL)) : TP_NONE;
+    if (!*view->query.tagshow && !*view->query.taghide && stale == TP_NONE)
+        return NULL;
     TP_AUTO_FREE bool *hidden = calloc(tp_strings_count(&profile->strings), sizeof *hidden);
     TP_TRY_ALLOC(hidden);
     TP_TRY(hide_keys(view, "tagshow", view->query.tagshow, true, hidden));
     TP_TRY(hide_keys(view, "taghide", view->query.taghide, false, hidden));
+    if (stale != TP_NONE)
+        hidden[stale] = true;
 
     size_t count = 0;
     for (size_t row = 0; row < profile->label_sets.count; row++)

@@ -22,6 +22,16 @@ static inline size_t tp_label_row(const tp_profile *profile, uint32_t sample)
     return set == TP_NONE ? profile->label_sets.count : set;
 }
 
+// Whether the selection leaves the sample no value in any column, on either side.
+static inline bool tp_view_row_is_empty(const tp_view *view, uint32_t sample)
+{
+    const int64_t *base = tp_view_base_values(view, (tp_view_sample){.sample = sample});
+    for (size_t i = 0; base && i < view->profile.sample_types.count; i++)
+        if (base[i])
+            return false;
+    return tp_sample_is_zero(&view->profile, sample);
+}
+
 // -tagroot and -tagleaf.
 TP_MUST_USE tp_error *tp_view_add_tag_frames(tp_view *view);
 // The filters on names, and -own_code: sets view->marks and removes lines.
@@ -29,7 +39,7 @@ TP_MUST_USE tp_error *tp_view_mark_locations(tp_view *view);
 // -tagfocus and -tagignore: whether each label row passes. *passes stays NULL without those filters.
 TP_MUST_USE tp_error *tp_view_match_labels(tp_view *view, const bool **passes);
 // Sets view->selected and view->sample_count.
-TP_MUST_USE tp_error *tp_view_select_samples(tp_view *view, const bool *labels_pass);
+TP_MUST_USE tp_error *tp_view_filter_samples(tp_view *view, const bool *labels_pass);
 // -tagshow and -taghide.
 TP_MUST_USE tp_error *tp_view_hide_labels(tp_view *view);
 // Sets view->frames and view->stacks. Under -own_code a second row for each location serves library_only samples.

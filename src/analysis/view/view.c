@@ -2,6 +2,7 @@
 // view.c - opens a view, finds its total, and reads its stacks.
 #include "analysis/view/steps.h"
 #include "base/escape.h"
+#include "base/sort.h"
 #include "base/texts.h"
 
 static tp_error *choose_column(tp_view *view)
@@ -55,17 +56,37 @@ const char *tp_view_label_unit(const tp_view *view, tp_string_id key)
     return tp_str_is(name, "alignment") || tp_str_is(name, "request") ? "bytes" : name.data;
 }
 
-bool tp_view_is_base(const tp_view *view, tp_view_sample sample)
+static tp_error *apply_selection(tp_view *view)
 {
-    if (view->base_key == TP_NONE)
-        return false;
-    tp_label_set set = tp_view_labels(view, sample);
-    for (uint32_t i = 0; i < set.count; i++) {
-        const tp_label *label = &view->profile.labels.items[set.first + i];
-        if (label->key == view->base_key && tp_str_is(tp_profile_string(&view->profile, label->text), "true"))
-            return true;
-    }
-    return false;
+    const tp_query *query = &view->query;
+    tp_profile *profile = &view->profile;
+    tp_selection *selection = &view->selection;
+    tp_sum_options options = {.normalize = query->normalize,
+                              .keeps_sides_apart = view->options.keeps_sides_apart,
+                              .without_scaling = view->options.without_scaling};
+    TP_TRY(tp_selection_choose(selection, profile, query, view->column, &view->arena));
+    TP_TRY(tp_selection_sum(selection, view->context, profile, options, &view->arena));
+    TP_TRY(tp_selection_warn(selection, view->context, profile));
+    if (query->normalize && !selection->base)
+        tp_warn(view->context, "normalize has no effect without a base");
+    // pprof: a profile that was neither merged nor scaled keeps its samples without values.
+    bool drops_empty_rows = profile->subtotal_samples.count || selection->values != profile->values.items;
+    profile->values.items = (int64_t *)selection->values;
+    profile->time_nanos = selection->time_nanos;
+    profile->duration_nanos = selection->duration_nanos;
+    size_t empty = 0;
+    for (uint32_t i = 0; drops_empty_rows && i < profile->samples.count; i++)
+        empty += tp_view_row_is_empty(view, i);
+    view->has_empty_rows = empty > 0;
+    if (!selection->has_range || empty < profile->samples.count)
+        return NULL;
+    uint64_t end = 0;
+    for (uint32_t i = 0; i < profile->inputs.count; i++)
+        if (tp_selection_has_input(selection, i))
+            end = TP_MAX(end, tp_selection_input_times(selection, profile, i).end);
+    view->has_idle_filter = true;
+    return tp_warn_or_fail(view->context, "time=%s holds no samples; the recording lasts %.6g s", query->time,
+                           (double)end / 1e9);
 }
 
 typedef struct {
@@ -91,14 +112,11 @@ static bool fits(wide_total total, double divide_by)
 static tp_error *find_total(tp_view *view)
 {
     wide_total all = {0}, base = {0};
-    const int64_t *base_values = view->options.base_values;
     for (size_t i = 0; i < view->sample_count; i++) {
         tp_view_sample sample = tp_view_sample_at(view, i);
         add_to_total(&all, view, tp_view_values(view, sample));
-        if (base_values)
-            add_to_total(&base, view, base_values + sample.sample * view->profile.sample_types.count);
-        else if (view->base_key != TP_NONE && tp_view_is_base(view, sample))
-            add_to_total(&base, view, tp_view_values(view, sample));
+        if (view->selection.base_values)
+            add_to_total(&base, view, tp_view_base_values(view, sample));
     }
     view->overflowed = !fits(all, view->query.divide_by) || !fits(base, view->query.divide_by);
     if (!view->overflowed) {
@@ -119,7 +137,7 @@ static tp_error *apply_filters(tp_view *view)
     const bool *labels_pass = NULL;
     TP_TRY(tp_view_mark_locations(view));
     TP_TRY(tp_view_match_labels(view, &labels_pass));
-    TP_TRY(tp_view_select_samples(view, labels_pass));
+    TP_TRY(tp_view_filter_samples(view, labels_pass));
     // Each pattern may match something while their combination, or what is left after drop_frames, does not.
     if ((view->marks || labels_pass) && view->sample_count == 0 && view->profile.samples.count > 0 &&
         !view->has_idle_filter)
@@ -133,14 +151,14 @@ tp_error *tp_view_open(tp_view *view, const tp_context *context, const tp_profil
     *view = (tp_view){
         .context = context,
         .query = *query,
+        .loaded = profile,
         .profile = *profile,
         .sample_count = profile->samples.count,
         .options = options,
-        .base_key = tp_strings_find(&profile->strings, TP_STR(TP_BASE_LABEL)),
     };
-    if (options.values)
-        view->profile.values.items = (int64_t *)options.values;
     TP_TRY(choose_column(view));
+    if (!options.without_selection)
+        TP_TRY(apply_selection(view));
     TP_TRY(find_label_units(view));
     TP_TRY(tp_view_add_tag_frames(view));
     if (!query->relative_percentages)

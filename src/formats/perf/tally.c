@@ -80,8 +80,6 @@ static tp_error *sum_sample(tp_perf_tally *tally, const tp_perf_batched_sample *
     uint32_t index;
     TP_TRY(tp_builder_sum_hashed_sample(tally->builder, sample, batched->hash, &index));
     event.sample = index;
-    if (tally->builder->keeps_events)                                                                     // SHARES
-        TP_TRY(tp_builder_add_share(tally->builder, (tp_share){event.time_nanos, index}, sample.values)); // SHARES
     for (size_t i = 0; i < batched->amount_count && tp_perf_is_time(batched->occasion.time); i++) {
         event.value = amounts[i].value;
         event.kind = amounts[i].kind;
@@ -177,7 +175,6 @@ tp_error *tp_perf_tally_finish(tp_perf_tally *tally, tp_str host)
     TP_TRY(sum_batch(tally));
     tp_profile *profile = tally->builder->profile;
     tp_input *input = tp_builder_input(tally->builder);
-    profile->has_event_times = tally->builder->keeps_events && tally->start_time; // SHARES
     input->period = profile->period;
     input->duration_nanos = profile->duration_nanos = (int64_t)(tally->end_time - tally->start_time);
     if (tally->wall_clock && tally->start_time)

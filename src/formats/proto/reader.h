@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// reader.h - what the two halves of the profile.proto reader share: the ids that tables.c finds, and the samples'
+// reader.h - what the parts of the profile.proto reader share: the ids that read.c finds, and the samples'
 // bytes.
 #pragma once
 
@@ -32,6 +32,7 @@ typedef struct {
     tp_id_table mappings, functions, locations;
     TP_VEC(tp_sample_batch) batches;
     size_t sample_count, sample_bytes;
+    tp_bytes events; // the content of that field, if the file has it
 } tp_proto_reader;
 
 __attribute__((returns_nonnull, cold)) tp_error *tp_proto_malformed(const tp_proto_reader *reader, const char *what,

@@ -2,10 +2,11 @@
 // write.c - writes profile.proto. Fields, packing and the numbering of strings are as pprof has them.
 #include "base/compress.h"
 #include "formats/proto.h"
-#include "formats/proto/wire.h"
+#include "formats/proto/encode.h"
+#include "formats/proto/events.h"
 #include "profile/placeholder.h"
 
-enum { MAX_VARINT = 10, MAX_FIELD = 2 * MAX_VARINT, UNPACKED_LIST = 2 };
+enum { UNPACKED_LIST = 2 };
 
 // A varint of up to seven bytes, ready to be copied whole.
 typedef struct {
@@ -40,55 +41,10 @@ static uint64_t string_number(writer *self, tp_string_id id)
     return self->string_numbers[id];
 }
 
-static inline char *encode_varint(char *at, uint64_t value)
+static uint64_t number_of_string(void *self, tp_string_id id)
 {
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (char)(value | 0x80);
-    *at++ = (char)value;
-    return at;
+    return string_number(self, id);
 }
-
-static inline char *encode_key(char *at, unsigned field, unsigned type, uint64_t value)
-{
-    return encode_varint(encode_varint(at, field << 3 | type), value);
-}
-
-static void put_key(tp_buffer *out, unsigned field, unsigned type, uint64_t value)
-{
-    char *room = tp_buffer_room(out, MAX_FIELD);
-    if (room)
-        out->size += (size_t)(encode_key(room, field, type, value) - room);
-}
-
-static void put_unless_zero(tp_buffer *out, unsigned field, uint64_t value)
-{
-    if (value)
-        put_key(out, field, TP_WIRE_VARINT, value);
-}
-
-static void put_bytes(tp_buffer *out, unsigned field, tp_str bytes)
-{
-    put_key(out, field, TP_WIRE_BYTES, bytes.size);
-    tp_put(out, bytes);
-}
-
-// `members` is one of the structs of wire.h.
-static void put_integers(tp_buffer *out, unsigned field, const void *members, size_t size)
-{
-    uint64_t values[sizeof(tp_wire_mapping) / sizeof(uint64_t)];
-    char message[TP_COUNT_OF(values) * MAX_FIELD], *end = message;
-    memcpy(values, members, size);
-    for (unsigned i = 0; i < size / sizeof *values; i++)
-        if (values[i])
-            end = encode_key(end, i + 1, TP_WIRE_VARINT, values[i]);
-    put_bytes(out, field, (tp_str){message, (size_t)(end - message)});
-}
-
-#define PUT_INTEGERS(out, field, message)                                                                            \
-    do {                                                                                                             \
-        _Static_assert(sizeof(message) <= sizeof(tp_wire_mapping), "put_integers sizes its buffers by the mapping"); \
-        put_integers((out), (field), &(message), sizeof(message));                                                   \
-    } while (0)
 
 // A field of unknown size is written after one spare byte, and moved up if its size needs more.
 static inline char *open_field(char *at, unsigned field)
@@ -102,7 +58,7 @@ static inline char *close_field(char *content, char *end)
     size_t size = (size_t)(end - content), extra = (size_t)(63 - __builtin_clzll(size | 1)) / 7;
     if (extra)
         memmove(content + extra, content, size);
-    encode_varint(content - 1, size);
+    tp_wire_encode_varint(content - 1, size);
     return end + extra;
 }
 
@@ -110,8 +66,8 @@ static inline char *encode_list(char *at, unsigned field, const int64_t *values,
 {
     char *content = count > UNPACKED_LIST ? at = open_field(at, field) : NULL;
     for (size_t i = 0; i < count; i++)
-        at = content ? encode_varint(at, (uint64_t)values[i])
-                     : encode_key(at, field, TP_WIRE_VARINT, (uint64_t)values[i]);
+        at = content ? tp_wire_encode_varint(at, (uint64_t)values[i])
+                     : tp_wire_encode_key(at, field, TP_WIRE_VARINT, (uint64_t)values[i]);
     return content ? close_field(content, at) : at;
 }
 
@@ -121,7 +77,7 @@ static inline char *encode_stack(const writer *self, char *at, const uint32_t *s
     const short_varint *ids = self->location_ids;
     if (depth <= UNPACKED_LIST) {
         for (size_t i = 0; i < depth; i++)
-            at = encode_key(at, TP_SAMPLE_LOCATION, TP_WIRE_VARINT, locations[stack[i]].id);
+            at = tp_wire_encode_key(at, TP_SAMPLE_LOCATION, TP_WIRE_VARINT, locations[stack[i]].id);
         return at;
     }
     char *content = at = open_field(at, TP_SAMPLE_LOCATION);
@@ -131,7 +87,7 @@ static inline char *encode_stack(const writer *self, char *at, const uint32_t *s
         at += id.size;
     }
     for (size_t i = 0; !ids && i < depth; i++)
-        at = encode_varint(at, locations[stack[i]].id);
+        at = tp_wire_encode_varint(at, locations[stack[i]].id);
     return close_field(content, at);
 }
 
@@ -144,7 +100,7 @@ static tp_error *encode_label_set(writer *self, uint32_t index)
         tp_wire_label wire = {.key = string_number(self, label->key), .number = (uint64_t)label->number};
         wire.text = string_number(self, label->text);
         wire.unit = string_number(self, label->unit);
-        PUT_INTEGERS(&self->inner, TP_SAMPLE_LABEL, wire);
+        TP_WIRE_PUT_INTEGERS(&self->inner, TP_SAMPLE_LABEL, wire);
     }
     TP_TRY(tp_buffer_finish(&self->inner));
     self->encoded_label_sets[index] =
@@ -160,7 +116,7 @@ static tp_error *put_sample(writer *self, size_t index)
         TP_TRY(encode_label_set(self, sample->labels));
     tp_str labels = sample->labels == TP_NONE ? TP_STR("") : self->encoded_label_sets[sample->labels];
     size_t columns = profile->sample_types.count;
-    char *room = tp_buffer_room(&self->out, (sample->depth + columns + 8) * MAX_VARINT + labels.size);
+    char *room = tp_buffer_room(&self->out, (sample->depth + columns + 8) * TP_WIRE_MAX_VARINT + labels.size);
     if (!room)
         return tp_buffer_finish(&self->out);
     char *content = open_field(room, TP_PROTO_SAMPLE);
@@ -175,7 +131,7 @@ static void put_value_type(writer *self, unsigned field, tp_value_type type)
 {
     tp_wire_value_type wire = {.type = string_number(self, type.type)};
     wire.unit = string_number(self, type.unit);
-    PUT_INTEGERS(&self->out, field, wire);
+    TP_WIRE_PUT_INTEGERS(&self->out, field, wire);
 }
 
 static void put_mapping(writer *self, const tp_mapping *mapping)
@@ -191,7 +147,7 @@ static void put_mapping(writer *self, const tp_mapping *mapping)
                             mapping->has_line_numbers,
                             mapping->has_inline_frames};
     wire.build_id = string_number(self, mapping->build_id);
-    PUT_INTEGERS(&self->out, TP_PROTO_MAPPING, wire);
+    TP_WIRE_PUT_INTEGERS(&self->out, TP_PROTO_MAPPING, wire);
 }
 
 static void put_function(writer *self, const tp_function *function)
@@ -200,7 +156,7 @@ static void put_function(writer *self, const tp_function *function)
         .id = function->id, .name = string_number(self, function->name), .start_line = (uint64_t)function->start_line};
     wire.system_name = string_number(self, function->system_name);
     wire.file = string_number(self, function->file);
-    PUT_INTEGERS(&self->out, TP_PROTO_FUNCTION, wire);
+    TP_WIRE_PUT_INTEGERS(&self->out, TP_PROTO_FUNCTION, wire);
 }
 
 // Whether a later run would translate the location worse from its mapping than from its origin.
@@ -258,7 +214,7 @@ static void put_regions(writer *self, tp_buffer *out)
                                .bias = regions[i].bias};
         wire.build_id = string_number(self, regions[i].build_id);
         wire.chosen_file = string_number(self, regions[i].chosen_file);
-        PUT_INTEGERS(out, TP_PROTO_PRIVATE, wire);
+        TP_WIRE_PUT_INTEGERS(out, TP_PROTO_PRIVATE, wire);
     }
 }
 
@@ -267,29 +223,29 @@ static void put_location(writer *self, const tp_location *location)
     const tp_profile *profile = self->profile;
     tp_buffer *message = &self->inner;
     message->size = 0;
-    put_unless_zero(message, TP_LOCATION_ID, location->id);
-    put_unless_zero(message, TP_LOCATION_MAPPING,
-                    location->mapping == TP_NONE ? 0 : profile->mappings.items[location->mapping].id);
-    put_unless_zero(message, TP_LOCATION_ADDRESS, location->address);
+    tp_wire_put_unless_zero(message, TP_LOCATION_ID, location->id);
+    tp_wire_put_unless_zero(message, TP_LOCATION_MAPPING,
+                            location->mapping == TP_NONE ? 0 : profile->mappings.items[location->mapping].id);
+    tp_wire_put_unless_zero(message, TP_LOCATION_ADDRESS, location->address);
     for (size_t i = 0; i < location->line_count; i++) {
         const tp_line *line = &profile->lines.items[location->first_line + i];
         tp_wire_line wire = {profile->functions.items[line->function].id, (uint64_t)line->line, (uint64_t)line->column};
-        PUT_INTEGERS(message, TP_LOCATION_LINE, wire);
+        TP_WIRE_PUT_INTEGERS(message, TP_LOCATION_LINE, wire);
     }
-    put_unless_zero(message, TP_LOCATION_FOLDED, location->is_folded);
+    tp_wire_put_unless_zero(message, TP_LOCATION_FOLDED, location->is_folded);
     if (needs_origin(profile, location)) {
         tp_wire_origin wire = {location->origin.address, self->region_numbers[location->origin.region],
                                location->origin.kind};
-        PUT_INTEGERS(message, TP_PROTO_PRIVATE, wire);
+        TP_WIRE_PUT_INTEGERS(message, TP_PROTO_PRIVATE, wire);
     }
-    put_bytes(&self->out, TP_PROTO_LOCATION, tp_buffer_str(message));
+    tp_wire_put_bytes(&self->out, TP_PROTO_LOCATION, tp_buffer_str(message));
 }
 
 static tp_error *put_comments(writer *self)
 {
     const tp_u32_vec *comments = &self->profile->comments;
     int64_t *numbers = TP_NEW(&self->arena, int64_t, comments->count);
-    char *room = tp_buffer_room(&self->out, (comments->count + 2) * MAX_FIELD);
+    char *room = tp_buffer_room(&self->out, (comments->count + 2) * TP_WIRE_MAX_FIELD);
     TP_TRY_ALLOC(numbers && room);
     for (size_t i = 0; i < comments->count; i++)
         numbers[i] = (int64_t)string_number(self, comments->items[i]);
@@ -302,17 +258,18 @@ static tp_error *put_header(writer *self)
 {
     const tp_profile *profile = self->profile;
     tp_buffer *out = &self->out;
-    put_unless_zero(out, TP_PROTO_DROP_FRAMES, string_number(self, profile->drop_frames));
-    put_unless_zero(out, TP_PROTO_KEEP_FRAMES, string_number(self, profile->keep_frames));
-    put_unless_zero(out, TP_PROTO_TIME, (uint64_t)profile->time_nanos);
-    put_unless_zero(out, TP_PROTO_DURATION, (uint64_t)profile->duration_nanos);
+    tp_wire_put_unless_zero(out, TP_PROTO_DROP_FRAMES, string_number(self, profile->drop_frames));
+    tp_wire_put_unless_zero(out, TP_PROTO_KEEP_FRAMES, string_number(self, profile->keep_frames));
+    tp_wire_put_unless_zero(out, TP_PROTO_TIME, (uint64_t)profile->time_nanos);
+    tp_wire_put_unless_zero(out, TP_PROTO_DURATION, (uint64_t)profile->duration_nanos);
     if (profile->period_type.type || profile->period_type.unit)
         put_value_type(self, TP_PROTO_PERIOD_TYPE, profile->period_type);
-    put_unless_zero(out, TP_PROTO_PERIOD, (uint64_t)profile->period);
+    tp_wire_put_unless_zero(out, TP_PROTO_PERIOD, (uint64_t)profile->period);
     TP_TRY(put_comments(self));
-    put_key(out, TP_PROTO_DEFAULT_TYPE, TP_WIRE_VARINT, string_number(self, profile->default_sample_type));
-    put_unless_zero(out, TP_PROTO_DOC_URL, string_number(self, profile->doc_url));
+    tp_wire_put_key(out, TP_PROTO_DEFAULT_TYPE, TP_WIRE_VARINT, string_number(self, profile->default_sample_type));
+    tp_wire_put_unless_zero(out, TP_PROTO_DOC_URL, string_number(self, profile->doc_url));
     put_regions(self, out);
+    TP_TRY(tp_proto_write_events(profile, (tp_string_numbering){number_of_string, self}, out));
     return tp_buffer_finish(out);
 }
 
@@ -324,7 +281,7 @@ static tp_error *put_strings_and_header(writer *self)
     tp_put(&self->inner, tp_str_skip(tp_buffer_str(&self->out), start));
     self->out.size = start;
     for (size_t i = 0; i < self->string_count; i++)
-        put_bytes(&self->out, TP_PROTO_STRING, tp_profile_string(self->profile, self->string_order[i]));
+        tp_wire_put_bytes(&self->out, TP_PROTO_STRING, tp_profile_string(self->profile, self->string_order[i]));
     tp_put(&self->out, tp_buffer_str(&self->inner));
     TP_TRY(tp_buffer_finish(&self->inner));
     return tp_buffer_finish(&self->out);
@@ -345,7 +302,8 @@ static tp_error *prepare(writer *self)
         if (profile->locations.items[i].id >> 7 * sizeof id->bytes)
             self->location_ids = NULL;
         else
-            id->size = (uint8_t)(encode_varint((char *)id->bytes, profile->locations.items[i].id) - (char *)id->bytes);
+            id->size =
+                (uint8_t)(tp_wire_encode_varint((char *)id->bytes, profile->locations.items[i].id) - (char *)id->bytes);
     }
     choose_regions(self);
     tp_buffer_room(&self->out, profile->frames.count * 3 + profile->samples.count * 32 + profile->locations.count * 64);

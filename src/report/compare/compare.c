@@ -116,9 +116,9 @@ bool tp_is_cause(const tp_comparison *comparison, uint32_t entry)
     return false;
 }
 
-static bool is_for_people(const tp_query *query)
+static bool is_for_people(const tp_findings *findings)
 {
-    return query->format == TP_FORMAT_TEXT || query->format == TP_FORMAT_MARKDOWN;
+    return findings->format == TP_FORMAT_TEXT || findings->format == TP_FORMAT_MARKDOWN;
 }
 
 static bool deserves_row(const tp_findings *findings, const tp_compared *entry)
@@ -128,7 +128,7 @@ static bool deserves_row(const tp_findings *findings, const tp_compared *entry)
     double least = query->trim ? query->nodefraction * fabs(findings->comparison.reference) : 0;
     if (query->drop_negative && tp_change_amount(shown) < 0)
         return false;
-    if (query->trim && is_for_people(query) && shown.before == 0 && shown.after == 0)
+    if (query->trim && is_for_people(findings) && shown.before == 0 && shown.after == 0)
         return false;
     return tp_compared_stands_out(entry) || fmax(fabs(cum.before), fabs(cum.after)) >= least;
 }
@@ -155,9 +155,9 @@ static tp_error *choose_rows(tp_findings *findings)
             rows->items[rows->count++] = i;
     }
     tp_sort(rows->items + causes, rows->count - causes, sizeof *rows->items, compare_rows, findings);
-    int64_t most = !query->trim                                   ? 0
-                   : query->nodecount < 0 && is_for_people(query) ? DEFAULT_ROW_COUNT
-                                                                  : query->nodecount;
+    int64_t most = !query->trim                                      ? 0
+                   : query->nodecount < 0 && is_for_people(findings) ? DEFAULT_ROW_COUNT
+                                                                     : query->nodecount;
     if (most > 0)
         rows->count = TP_MIN(rows->count, (size_t)most);
     findings->dropped_rows = present > rows->count ? present - rows->count : 0;
@@ -171,6 +171,7 @@ tp_error *tp_report_compare(const tp_report_request *request, tp_buffer *out)
     TP_CLEANUP(free_findings)
     tp_findings findings = {
         .view = &view,
+        .format = request->format,
         .shown = query.sort == TP_SORT_CUM ? TP_COST_CUM : TP_COST_FLAT,
         .has_gate = *query.fail_above,
     };
@@ -188,7 +189,7 @@ tp_error *tp_report_compare(const tp_report_request *request, tp_buffer *out)
     if (options.knows_drift)
         TP_TRY(parse_percentage("drift", query.drift, &options.drift));
     query.granularity = TP_GRANULARITY_LINES;
-    TP_TRY(tp_report_open_view(request, &query, (tp_view_options){.keep_objects = true}, &view));
+    TP_TRY(tp_comparison_open_view(&view, request->context, request->profile, &query, true));
     TP_TRY(tp_comparison_build(&findings.comparison, &view, options));
     TP_TRY(warn_of_unequal_sides(&findings));
     TP_TRY(warn_of_few_runs(&findings));
@@ -198,9 +199,9 @@ tp_error *tp_report_compare(const tp_report_request *request, tp_buffer *out)
     if (request->gate_failed)
         *request->gate_failed = findings.gate.failed;
 
-    if (query.format == TP_FORMAT_JSON)
+    if (request->format == TP_FORMAT_JSON)
         tp_put_findings_json(out, &findings);
-    else if (query.format == TP_FORMAT_CSV)
+    else if (request->format == TP_FORMAT_CSV)
         tp_put_findings_csv(out, &findings);
     else
         tp_put_findings(out, &findings);

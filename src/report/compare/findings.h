@@ -3,9 +3,11 @@
 #pragma once
 
 #include "analysis/compare.h"
+#include "report/report.h"
 
 typedef struct {
     const tp_view *view;
+    tp_output_format format;
     tp_comparison comparison;
     tp_cost_kind shown; // the cost in the rows of tables for people: flat, or cum under -cum
     tp_u32_vec rows;    // entries: the causes, then what stands out, then the rest, each by the size of its change
@@ -30,7 +32,7 @@ static inline const tp_compared *tp_findings_entry_of(const tp_findings *finding
     return &findings->comparison.entries.items[findings->comparison.entry_of_frame[frame]];
 }
 
-// Text, or Markdown if the query asks for it.
+// Text, or Markdown if that is the format.
 void tp_put_findings(tp_buffer *out, const tp_findings *findings);
 void tp_put_findings_json(tp_buffer *out, const tp_findings *findings);
 void tp_put_findings_csv(tp_buffer *out, const tp_findings *findings);

@@ -46,10 +46,6 @@ static void json_method(tp_json *json, const tp_findings *findings)
     tp_json_double(json, "drift", comparison->drift);
     json_side(json, "base", &comparison->sides[TP_BEFORE]);
     json_side(json, "new", &comparison->sides[TP_AFTER]);
-    tp_json_begin_array(json, "warnings");
-    for (size_t i = 0; i < findings->warnings.count; i++)
-        tp_json_string(json, NULL, findings->warnings.items[i]);
-    tp_json_end_array(json);
 }
 
 // An entry, with the file and line of one of its frames.
@@ -127,7 +123,7 @@ void tp_put_findings_json(tp_buffer *out, const tp_findings *findings)
         tp_json_end_object(&json);
     }
     tp_json_end_array(&json);
-    tp_json_end_report(&json);
+    tp_json_end_report(&json, findings->view->context);
 }
 
 static void csv_change(tp_buffer *out, const tp_compared *entry, tp_change change)

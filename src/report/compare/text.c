@@ -267,7 +267,7 @@ static void put_filters(const printer *self)
 
 void tp_put_findings(tp_buffer *out, const tp_findings *findings)
 {
-    printer self = {out, findings, &findings->comparison, findings->view->query.format == TP_FORMAT_MARKDOWN};
+    printer self = {out, findings, &findings->comparison, findings->format == TP_FORMAT_MARKDOWN};
     put_totals(&self);
     if (findings->has_gate)
         put_gate(&self);

@@ -77,7 +77,7 @@ tp_error *tp_explain_gap(tp_explanation *explanation, const tp_location *locatio
 
 static tp_error *begin(const tp_report_request *request, bool may_search, tp_explanation *explanation)
 {
-    if (request->query->format != TP_FORMAT_TEXT && request->query->format != TP_FORMAT_JSON)
+    if (request->format != TP_FORMAT_TEXT && request->format != TP_FORMAT_JSON)
         return tp_error_new(TP_ERR_USAGE, "explanations come as -format=text or -format=json");
     explanation->request = request;
     return tp_translator_for_report(request->binaries, request->context, request->profile, may_search,
@@ -89,8 +89,7 @@ tp_error *tp_report_explain(const tp_report_request *request, tp_buffer *out)
     TP_AUTO_EXPLANATION explanation = {0};
     TP_TRY(begin(request, false, &explanation));
     TP_TRY(tp_explain_files(&explanation));
-    (request->query->format == TP_FORMAT_JSON ? tp_put_explained_files_json : tp_put_explained_files)(out,
-                                                                                                      &explanation);
+    (request->format == TP_FORMAT_JSON ? tp_put_explained_files_json : tp_put_explained_files)(out, &explanation);
     return NULL;
 }
 
@@ -106,7 +105,7 @@ tp_error *tp_report_explain_address(const tp_report_request *request, tp_buffer 
     // The address may lie in a file that no sample needed.
     TP_TRY(begin(request, true, &explanation));
     TP_TRY(tp_explain_address(&explanation, address));
-    if (request->query->format == TP_FORMAT_JSON)
+    if (request->format == TP_FORMAT_JSON)
         tp_put_explained_addresses_json(out, &explanation);
     else
         tp_put_explained_addresses(out, &explanation);

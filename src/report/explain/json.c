@@ -162,7 +162,7 @@ void tp_put_explained_files_json(tp_buffer *out, const tp_explanation *explanati
     for (size_t i = 0; i < explanation->files.count; i++)
         put_file(&json, &explanation->files.items[i]);
     tp_json_end_array(&json);
-    tp_json_end_report(&json);
+    tp_json_end_report(&json, explanation->request->context);
 }
 
 static void put_frames(tp_json *json, const tp_explained_address *entry)
@@ -214,5 +214,5 @@ void tp_put_explained_addresses_json(tp_buffer *out, const tp_explanation *expla
     for (size_t i = 0; i < explanation->addresses.count; i++)
         put_address(&json, &explanation->addresses.items[i]);
     tp_json_end_array(&json);
-    tp_json_end_report(&json);
+    tp_json_end_report(&json, explanation->request->context);
 }

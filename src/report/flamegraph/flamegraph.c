@@ -14,7 +14,7 @@ tp_error *tp_flamegraph_build(const tp_report_request *request, tp_view *view, t
         tp_warn(request->context, "Means do not add up, so the flame graph shows sums");
     query.mean = false;
     TP_TRY(tp_report_open_view(request, &query, (tp_view_options){0}, view));
-    return tp_flame_build(flame, view, request->window.base_values);
+    return tp_flame_build(flame, view);
 }
 
 static tp_error *put_page(tp_buffer *out, const tp_flame *flame)
@@ -25,7 +25,11 @@ static tp_error *put_page(tp_buffer *out, const tp_flame *flame)
     tp_put_page_start(out, tp_buffer_str(&title), true);
     tp_json json = {.out = out};
     tp_json_begin_object(&json, NULL);
-    TP_TRY(tp_json_header(&json, flame->view, &flame->summary));
+    // The file may be sent to others, and the warnings name paths of this machine.
+    tp_context quiet = tp_quiet_context(flame->view->context);
+    tp_view view = *flame->view;
+    view.context = &quiet;
+    TP_TRY(tp_json_page_header(&json, &view, &flame->summary, &(tp_changed_frames){0}));
     TP_TRY(tp_json_flame_stacks(&json, flame));
     tp_json_end_object(&json);
     tp_put_page_end(out, true);
@@ -37,5 +41,5 @@ tp_error *tp_report_flamegraph(const tp_report_request *request, tp_buffer *out)
     TP_AUTO_VIEW view = {0};
     TP_AUTO_FLAME flame = {0};
     TP_TRY(tp_flamegraph_build(request, &view, &flame));
-    return request->query->format == TP_FORMAT_SVG ? tp_put_flame_svg(out, &flame) : put_page(out, &flame);
+    return request->format == TP_FORMAT_SVG ? tp_put_flame_svg(out, &flame) : put_page(out, &flame);
 }

@@ -104,7 +104,7 @@ static void write_code(writer *w, const tp_routine *routine)
     tp_json_end_array(&w->json);
 }
 
-static void write_line_instructions(writer *w, tp_run run)
+static void write_line_instructions(writer *w, tp_index_range run)
 {
     const tp_listed_instruction *before = NULL;
     tp_json_begin_array(&w->json, "instructions");
@@ -183,6 +183,6 @@ tp_error *tp_listing_put_json(const tp_listing *listing, tp_buffer *out)
         write_routine(&w, tp_shown_routine(listing, i));
     }
     tp_json_end_array(&w.json);
-    tp_json_end_report(&w.json);
+    tp_json_end_report(&w.json, listing->context);
     return tp_buffer_finish(&w.scratch);
 }

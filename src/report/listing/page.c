@@ -140,7 +140,7 @@ static void put_instruction(writer *w, tp_line_instruction placed, const tp_line
 
 static void put_line(writer *w, const tp_listed_line *line, bool after_gap)
 {
-    tp_run run = line->instructions;
+    tp_index_range run = line->instructions;
     tp_printf(w->out, "%s class=\"row%s%s", run.count ? "<details><summary" : "<div", after_gap ? " block" : "",
               !run.count && line->counter == TP_NONE ? " idle" : "");
     put_heat(w, line->counter);

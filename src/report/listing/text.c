@@ -166,7 +166,7 @@ static void put_instruction(const tp_listing *listing, const tp_listed_instructi
     tp_put_char(out, '\n');
 }
 
-static void put_instructions(const tp_listing *listing, tp_run run, tp_buffer *out)
+static void put_instructions(const tp_listing *listing, tp_index_range run, tp_buffer *out)
 {
     place last = {0};
     for (uint32_t i = 0; i < run.count; i++) {

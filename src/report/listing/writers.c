@@ -43,9 +43,7 @@ static tp_error *build(tp_listing *listing, const tp_report_request *request, co
                                  .binaries = request->binaries,
                                  .query = request->query,
                                  .argument = request->argument,
-                                 .tools = request->tools,
-                                 .values = request->window.values,
-                                 .base_values = request->window.base_values};
+                                 .tools = request->tools};
     return tp_listing_build(listing, &listed, options);
 }
 
@@ -58,7 +56,7 @@ tp_error *tp_listing_write_json(const tp_report_request *request, const tp_listi
 
 static tp_error *report(const tp_report_request *request, tp_listing_kind kind, tp_buffer *out)
 {
-    bool is_json = request->query->format == TP_FORMAT_JSON, is_page = kind == TP_LISTING_SOURCE_AND_CODE && !is_json;
+    bool is_json = request->format == TP_FORMAT_JSON, is_page = kind == TP_LISTING_SOURCE_AND_CODE && !is_json;
     TP_AUTO_LISTING listing = {0};
     TP_TRY(build(&listing, request, &(tp_listing_options){kind, is_page ? SIZE_MAX : 0}));
     TP_TRY(tp_listing_warn(&listing));

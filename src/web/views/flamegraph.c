@@ -3,8 +3,6 @@
 #include "web/views/views.h"
 
 #include "report/flamegraph.h"
-#include "report/page.h"
-#include "web/flame_cache.h"
 
 #define RESOLUTION 800 // the narrowest box is about 2 pixels wide
 
@@ -99,23 +97,23 @@ tp_error *tp_web_flamegraph(tp_exchange *exchange, tp_json *json)
     tp_flame_options options = {.inverted = *inverted == 't', .resolution = RESOLUTION, .to = 1};
     TP_TRY(parse_zoom(tp_parameter_value(exchange, "z"), &options));
     TP_CLEANUP(tp_cached_flame_release) tp_cached_flame *cached = NULL;
-    TP_TRY(tp_flame_cache_get(exchange, &cached));
+    TP_AUTO_JOB job = {0};
+    TP_TRY(tp_job_start_from_url(&job, exchange));
+    TP_TRY(tp_flame_cache_get(exchange->site->flames, &job, &cached));
     const tp_flame *flame = &cached->flame;
-    tp_context context = cached->inquiry.context;
-    context.cancelled = &exchange->cancelled;
 
     selection pivots, found;
     const char *pivot_pattern = without_pprof_number(&exchange->arena, tp_parameter_value(exchange, "p"));
-    TP_TRY(select_frames(exchange, &context, flame, pivot_pattern, true, &pivots));
-    TP_TRY(select_frames(exchange, &context, flame, tp_parameter_value(exchange, "q"), false, &found));
+    TP_TRY(select_frames(exchange, &job.context, flame, pivot_pattern, true, &pivots));
+    TP_TRY(select_frames(exchange, &job.context, flame, tp_parameter_value(exchange, "q"), false, &found));
     TP_TRY(find_opened(exchange, flame, &options.opened));
     options.pivots = pivots.selected;
     TP_AUTO_FREE tp_flame_layout layout = {0};
-    TP_TRY(tp_flame_lay_out(flame, &context, options, &layout));
+    TP_TRY(tp_flame_lay_out(flame, &job.context, options, &layout));
     if (options.pivots && tp_balance_width(layout.cost) == 0) { // pprof: a pivot that matches nothing is ignored
         options.pivots = NULL;
         tp_vec_free(&layout.boxes);
-        TP_TRY(tp_flame_lay_out(flame, &context, options, &layout));
+        TP_TRY(tp_flame_lay_out(flame, &job.context, options, &layout));
     }
 
     tp_json_begin_object(json, "result");
@@ -123,5 +121,5 @@ tp_error *tp_web_flamegraph(tp_exchange *exchange, tp_json *json)
     TP_TRY(write_search(json, flame, found));
     TP_TRY(tp_json_flame_layout(json, flame, &layout, found.selected));
     tp_json_end_object(json);
-    return tp_header_write(json, &cached->inquiry, &cached->view, &flame->summary, &cached->noise);
+    return tp_json_page_header(json, &cached->view, &flame->summary, &cached->changed);
 }

@@ -26,11 +26,11 @@ static tp_error *draw(const tp_graph *graph, tp_buffer *svg)
 
 tp_error *tp_web_graph(tp_exchange *exchange, tp_json *json)
 {
-    TP_AUTO_INQUIRY inquiry = {0};
-    TP_TRY(tp_inquiry_open(&inquiry, exchange));
+    TP_AUTO_JOB job = {0};
+    TP_TRY(tp_job_start_from_url(&job, exchange));
     TP_AUTO_VIEW view = {0};
     TP_AUTO_GRAPH graph = {0};
-    TP_TRY(tp_dot_build(&inquiry.request, &view, &graph));
+    TP_TRY(tp_dot_build(&job.request, &view, &graph));
     TP_AUTO_BUFFER svg = {0};
     tp_error *error = draw(&graph, &svg);
     if (error && !tp_error_is_fatal(error))
@@ -47,5 +47,5 @@ tp_error *tp_web_graph(tp_exchange *exchange, tp_json *json)
     tp_json_end_array(json);
     tp_json_str(json, "svg", tp_buffer_str(&svg));
     tp_json_end_object(json);
-    return tp_header_make(json, &inquiry, &view);
+    return tp_json_page_header_of_view(json, &view);
 }

@@ -2,20 +2,17 @@
 // panels.c - the data of what surrounds a view: the time strip, and the fields for options.
 #include "web/views/views.h"
 
+#include "analysis/timeline.h"
 #include "report/common.h"
 
 #define TIME_BARS 250
 
 tp_error *tp_web_timeline(tp_exchange *exchange, tp_json *json)
 {
-    TP_AUTO_INQUIRY inquiry = {0};
-    TP_TRY(tp_inquiry_open(&inquiry, exchange));
-    inquiry.request.window = (tp_window){0};
-    TP_AUTO_VIEW view = {0};
-    TP_TRY(
-        tp_report_open_view(&inquiry.request, inquiry.request.query, (tp_view_options){.without_frames = true}, &view));
+    TP_AUTO_JOB job = {0};
+    TP_TRY(tp_job_start_from_url(&job, exchange));
     tp_timeline timeline;
-    TP_TRY(tp_timeline_build(&view, inquiry.slice.sources, TIME_BARS, &inquiry.arena, &timeline));
+    TP_TRY(tp_timeline_build(&job.context, job.request.profile, job.request.query, TIME_BARS, &job.arena, &timeline));
 
     tp_json_begin_object(json, "result");
     tp_json_uint(json, "step_nanos", timeline.step);
@@ -33,12 +30,11 @@ tp_error *tp_web_timeline(tp_exchange *exchange, tp_json *json)
 
 tp_error *tp_web_check(tp_exchange *exchange, tp_json *json)
 {
-    TP_AUTO_INQUIRY inquiry = {0};
+    TP_AUTO_JOB job = {0};
     TP_AUTO_VIEW view = {0};
-    tp_error *error = tp_inquiry_open(&inquiry, exchange);
+    tp_error *error = tp_job_start_from_url(&job, exchange);
     if (!error)
-        error = tp_report_open_view(&inquiry.request, inquiry.request.query, (tp_view_options){.without_frames = true},
-                                    &view);
+        error = tp_report_open_view(&job.request, job.request.query, (tp_view_options){.without_frames = true}, &view);
     if (error)
         tp_json_string(json, "result", error->message);
     else

@@ -12,11 +12,11 @@
 #define MAX_ROUTINES 50
 
 // What peek, source and disasm list: the names in `sel` parameters, or else as in pprof the pattern in `f`.
-static tp_error *set_subject(tp_inquiry *inquiry, const tp_exchange *exchange)
+static tp_error *set_subject(tp_job *job, const tp_exchange *exchange)
 {
     const char *selected = tp_parameter_value(exchange, "sel");
-    inquiry->request.argument = *selected ? selected : tp_parameter_value(exchange, "f");
-    if (!*selected || inquiry->settings.query.literal)
+    job->request.argument = *selected ? selected : tp_parameter_value(exchange, "f");
+    if (!*selected || job->settings.query.literal)
         return NULL;
 
     TP_AUTO_BUFFER pattern = {0}; // peek tries it on "ADDRESS NAME FILE:LINE"
@@ -29,33 +29,33 @@ static tp_error *set_subject(tp_inquiry *inquiry, const tp_exchange *exchange)
     }
     tp_puts(&pattern, ")(?:$| |:\\d)");
     tp_str text;
-    TP_TRY(tp_buffer_take(&pattern, &inquiry->arena, &text));
-    inquiry->request.argument = text.data;
+    TP_TRY(tp_buffer_take(&pattern, &job->arena, &text));
+    job->request.argument = text.data;
     return NULL;
 }
 
-static tp_error *reply_with_report(tp_inquiry *inquiry, tp_report *report, tp_json *json)
+static tp_error *reply_with_report(tp_job *job, tp_report *report, tp_json *json)
 {
-    inquiry->settings.query.format = TP_FORMAT_JSON;
+    job->request.format = TP_FORMAT_JSON;
     tp_json_key(json, TP_STR("result"));
-    TP_TRY(report(&inquiry->request, json->out));
+    TP_TRY(report(&job->request, json->out));
     json->needs_comma = true;
-    return tp_header_make(json, inquiry, NULL);
+    return tp_json_page_header_of_request(json, &job->request);
 }
 
 tp_error *tp_web_top(tp_exchange *exchange, tp_json *json)
 {
-    TP_AUTO_INQUIRY inquiry = {0};
-    TP_TRY(tp_inquiry_open(&inquiry, exchange));
-    inquiry.settings.query.nodecount = TOP_ROWS;
-    return reply_with_report(&inquiry, tp_report_top, json);
+    TP_AUTO_JOB job = {0};
+    TP_TRY(tp_job_start_from_url(&job, exchange));
+    job.settings.query.nodecount = TOP_ROWS;
+    return reply_with_report(&job, tp_report_top, json);
 }
 
 tp_error *tp_web_labels(tp_exchange *exchange, tp_json *json)
 {
-    TP_AUTO_INQUIRY inquiry = {0};
-    TP_TRY(tp_inquiry_open(&inquiry, exchange));
-    return reply_with_report(&inquiry, tp_report_tags, json);
+    TP_AUTO_JOB job = {0};
+    TP_TRY(tp_job_start_from_url(&job, exchange));
+    return reply_with_report(&job, tp_report_tags, json);
 }
 
 static tp_error *report_peek(const tp_report_request *request, tp_buffer *out)
@@ -65,12 +65,12 @@ static tp_error *report_peek(const tp_report_request *request, tp_buffer *out)
 
 tp_error *tp_web_peek(tp_exchange *exchange, tp_json *json)
 {
-    TP_AUTO_INQUIRY inquiry = {0};
-    TP_TRY(tp_inquiry_open(&inquiry, exchange));
-    TP_TRY(set_subject(&inquiry, exchange));
-    if (inquiry.settings.query.granularity == TP_GRANULARITY_UNSET)
-        inquiry.settings.query.granularity = TP_GRANULARITY_LINES;
-    return reply_with_report(&inquiry, report_peek, json);
+    TP_AUTO_JOB job = {0};
+    TP_TRY(tp_job_start_from_url(&job, exchange));
+    TP_TRY(set_subject(&job, exchange));
+    if (job.settings.query.granularity == TP_GRANULARITY_UNSET)
+        job.settings.query.granularity = TP_GRANULARITY_LINES;
+    return reply_with_report(&job, report_peek, json);
 }
 
 static tp_error *report_source(const tp_report_request *request, tp_buffer *out)
@@ -99,10 +99,10 @@ static tp_error *report_instructions(const tp_report_request *request, tp_buffer
 
 static tp_error *reply_with_listing(tp_exchange *exchange, tp_report *report, tp_json *json)
 {
-    TP_AUTO_INQUIRY inquiry = {0};
-    TP_TRY(tp_inquiry_open(&inquiry, exchange));
-    TP_TRY(set_subject(&inquiry, exchange));
-    return reply_with_report(&inquiry, report, json);
+    TP_AUTO_JOB job = {0};
+    TP_TRY(tp_job_start_from_url(&job, exchange));
+    TP_TRY(set_subject(&job, exchange));
+    return reply_with_report(&job, report, json);
 }
 
 tp_error *tp_web_source(tp_exchange *exchange, tp_json *json)
@@ -118,12 +118,12 @@ tp_error *tp_web_disasm(tp_exchange *exchange, tp_json *json)
 
 tp_error *tp_web_explain(tp_exchange *exchange, tp_json *json)
 {
-    TP_AUTO_INQUIRY inquiry = {0};
-    TP_TRY(tp_inquiry_open(&inquiry, exchange));
-    inquiry.settings.query.format = TP_FORMAT_TEXT;
+    TP_AUTO_JOB job = {0};
+    TP_TRY(tp_job_start_from_url(&job, exchange));
+    job.request.format = TP_FORMAT_TEXT;
     TP_AUTO_BUFFER text = {0};
-    TP_TRY(tp_report_explain(&inquiry.request, &text));
+    TP_TRY(tp_report_explain(&job.request, &text));
     TP_TRY(tp_buffer_finish(&text));
     tp_json_str(json, "result", tp_buffer_str(&text));
-    return tp_header_make(json, &inquiry, NULL);
+    return tp_json_page_header_of_request(json, &job.request);
 }

@@ -2,8 +2,9 @@
 // views.h - the data behind each part of the page. ui/types.d.ts describes the results.
 #pragma once
 
-#include "web/header.h"
+#include "report/page.h"
 #include "web/reply.h"
+#include "web/url_options.h"
 
 tp_web_view tp_web_flamegraph;
 tp_web_view tp_web_top, tp_web_graph, tp_web_peek;

@@ -6,7 +6,6 @@
 #include "base/sort.h"
 #include "driver/load.h"
 #include "formats/format.h"
-#include "web/flame_cache.h"
 #include "web/routes.h"
 
 void fuzz_program_free(fuzz_program *program)
@@ -46,7 +45,8 @@ tp_error *fuzz_load(fuzz_program *program)
     session->context.limits = line->settings.load.limits;
     session->context.limits.decompressed_size =
         TP_MIN(session->context.limits.decompressed_size, fuzz_context.limits.decompressed_size);
-    return tp_session_load(session, &(tp_load_request){line->operands.items, line->operands.count, line->command});
+    tp_load_request request = tp_command_line_load_request(line);
+    return tp_session_load(session, &request);
 }
 
 static void check_json(const tp_buffer *text)
@@ -77,12 +77,12 @@ tp_error *fuzz_report(const tp_session *session, const char *flags)
     tp_error *error = parse_words(&asked);
     if (error)
         fuzz_fail(flags, error->message);
-    const tp_query *query = &asked.line.settings.query;
-    tp_report_request request = tp_session_request(session, &session->context, query, asked.line.argument);
+    TP_AUTO_JOB job;
+    tp_job_start(&job, session, &session->context, &asked.line.settings, asked.line.argument);
     TP_AUTO_BUFFER out = {0};
-    TP_TRY(asked.line.command->report(&request, &out));
+    TP_TRY(asked.line.command->report(&job.request, &out));
     TP_TRY(tp_buffer_finish(&out));
-    if (query->format == TP_FORMAT_JSON)
+    if (job.request.format == TP_FORMAT_JSON)
         check_json(&out);
     if (tp_str_is(tp_str_of(asked.line.command->extension), "pb.gz"))
         check_proto(&out);

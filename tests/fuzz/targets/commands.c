@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/symbolize.h"
+#include "driver/job.h"
 #include "shell/complete.h"
 #include "shell/interpreter.h"
 #include "support/elf_writer.h"
@@ -59,7 +60,7 @@ tp_error *fuzz_target(tp_bytes input)
     if (!program.line.command)
         return run_shell(session, lines);
     TP_CLEANUP(tp_delivery_free) tp_delivery delivery = {0};
-    tp_report_request request =
-        tp_session_request(session, &session->context, &session->settings.query, program.line.argument);
-    return tp_deliver(&delivery, program.line.command, &request);
+    TP_AUTO_JOB job;
+    tp_job_start(&job, session, &session->context, &session->settings, program.line.argument);
+    return tp_deliver(&delivery, program.line.command, &job.request);
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // flame_cache.c - a short list of flames, each freed when its last user lets go.
-#include "web/flame_cache.h"
+#include "driver/flame_cache.h"
 
 #include "report/flamegraph.h"
 
@@ -10,10 +10,10 @@ void tp_cached_flame_release(tp_cached_flame **flame)
     *flame = NULL;
     if (!entry || atomic_fetch_sub(&entry->users, 1) > 1)
         return;
-    tp_noise_free(&entry->noise);
+    tp_changed_frames_free(&entry->changed);
     tp_flame_free(&entry->flame);
     tp_view_close(&entry->view);
-    tp_inquiry_close(&entry->inquiry);
+    tp_job_end(&entry->job);
     tp_buffer_free(&entry->key);
     free(entry);
 }
@@ -42,24 +42,38 @@ static tp_cached_flame *find_or_add(tp_flame_cache *cache, tp_str key, tp_cached
     return found;
 }
 
-tp_error *tp_flame_cache_get(tp_exchange *exchange, tp_cached_flame **out)
+// Starts the entry's own job, which outlives the one that asked. Its key is the text of all options of reports.
+static tp_error *copy_job(tp_cached_flame *entry, const tp_job *job)
+{
+    tp_job_start(&entry->job, job->session, &job->context, &job->settings, "");
+    for (const tp_option *option = tp_options; option < tp_options + tp_option_count; option++) {
+        if (!tp_option_is_for_reports(option))
+            continue;
+        size_t start = entry->key.size;
+        tp_option_put(&entry->key, option, &job->settings);
+        TP_TRY(tp_buffer_finish(&entry->key));
+        tp_str value = tp_str_skip(tp_buffer_str(&entry->key), start);
+        if (option->type == TP_OPTION_STRING)
+            TP_TRY(tp_option_set(option, &entry->job.settings, value, &entry->job.arena));
+        tp_put_char(&entry->key, '\0');
+    }
+    return tp_buffer_finish(&entry->key);
+}
+
+tp_error *tp_flame_cache_get(tp_flame_cache *cache, const tp_job *job, tp_cached_flame **out)
 {
     TP_CLEANUP(tp_cached_flame_release) tp_cached_flame *fresh = calloc(1, sizeof *fresh);
     TP_TRY_ALLOC(fresh);
     atomic_init(&fresh->users, 1);
-    tp_put_inquiry_key(&fresh->key, exchange);
-    TP_TRY(tp_buffer_finish(&fresh->key));
-    *out = find_or_add(exchange->site->flames, tp_buffer_str(&fresh->key), NULL);
+    TP_TRY(copy_job(fresh, job));
+    *out = find_or_add(cache, tp_buffer_str(&fresh->key), NULL);
     if (*out)
         return NULL;
 
-    TP_TRY(tp_inquiry_open(&fresh->inquiry, exchange));
-    TP_TRY(tp_flamegraph_build(&fresh->inquiry.request, &fresh->view, &fresh->flame));
-    TP_TRY(tp_header_add_sides(&fresh->inquiry, &fresh->view, &fresh->flame.summary));
-    TP_TRY(tp_noise_find(&fresh->inquiry, &fresh->view, &fresh->noise));
-    fresh->inquiry.context.cancelled = NULL; // the entry outlives the exchange
-    fresh->inquiry.context.warn = NULL;
-    *out = find_or_add(exchange->site->flames, tp_buffer_str(&fresh->key), fresh);
+    TP_TRY(tp_flamegraph_build(&fresh->job.request, &fresh->view, &fresh->flame));
+    TP_TRY(tp_changed_frames_find(&fresh->view, &fresh->changed));
+    fresh->job.context.cancelled = NULL; // that flag belongs to the job that asked
+    *out = find_or_add(cache, tp_buffer_str(&fresh->key), fresh);
     return NULL;
 }
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-// tables.c - reads profile.proto: finds its parts, and reads all of them but the samples.
+// read.c - reads profile.proto: finds its parts, and reads all of them but the samples.
 #include <inttypes.h>
 
 #include "base/sort.h"
 #include "formats/process_state.h"
 #include "formats/proto.h"
-#include "formats/proto/reader.h"
+#include "formats/proto/events.h"
 #include "formats/unread_formats.h"
 
 enum { BATCH_BYTES = 256 << 10, SNIFFED_FIELDS = 8, SNIFFED_BYTES = 256 };
@@ -107,7 +107,7 @@ static tp_error *note_comments(const tp_proto_reader *reader, const tp_wire_fiel
     return packed.failed ? tp_proto_malformed(reader, "list of comments", field->bytes) : NULL;
 }
 
-static tp_error *note_field(const tp_proto_reader *reader, const tp_wire_field *field, outline *parts)
+static tp_error *note_field(tp_proto_reader *reader, const tp_wire_field *field, outline *parts)
 {
     if (field->number == TP_PROTO_COMMENT)
         return note_comments(reader, field, parts);
@@ -115,6 +115,8 @@ static tp_error *note_field(const tp_proto_reader *reader, const tp_wire_field *
         return joined_profiles();
     if (field->number == TP_PROTO_PRIVATE && field->type == TP_WIRE_BYTES)
         TP_TRY_ALLOC(tp_vec_push(&parts->regions, field->bytes));
+    else if (field->number == TP_PROTO_EVENTS && field->type == TP_WIRE_BYTES)
+        reader->events = field->bytes;
     else if (field->number < TP_PROTO_FIELD_COUNT && field->type == TP_WIRE_BYTES)
         TP_TRY_ALLOC(tp_vec_push(&parts->messages[field->number], field->bytes));
     else if (field->number < TP_PROTO_FIELD_COUNT)
@@ -362,11 +364,10 @@ static tp_error *read_tables(tp_proto_reader *reader)
 
 static tp_error *read_proto(const tp_read_context *context, tp_bytes input, tp_builder *into)
 {
-    (void)context;
     TP_CLEANUP(free_reader) tp_proto_reader reader = {.builder = into, .input = input};
     TP_TRY(read_tables(&reader));
     TP_TRY(tp_proto_read_samples(&reader));
-    return tp_note_proto_state(into);
+    return reader.events.data ? tp_proto_read_events(&reader, reader.events, context->name) : tp_note_proto_state(into);
 }
 
 const tp_format tp_format_proto = {.name = "proto", .sniff = sniff, .read = read_proto};

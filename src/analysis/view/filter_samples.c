@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// select.c - decides which samples pass the filters, and which part of each stack is left.
+// filter_samples.c - decides which samples pass the filters, and which part of each stack is left.
 #include "analysis/view/steps.h"
 #include "base/parallel.h"
 
@@ -9,16 +9,7 @@ typedef struct {
     unsigned needed;         // marks that some location of a stack must have
     tp_view_sample *samples; // each task writes from where its range starts
     size_t *kept;            // by task
-} selection;
-
-static bool is_zero_row(const tp_view *view, const int64_t *rows, uint32_t sample)
-{
-    size_t width = view->profile.sample_types.count;
-    for (size_t i = 0; rows && i < width; i++)
-        if (rows[sample * width + i] != 0)
-            return false;
-    return true;
-}
+} sample_filter;
 
 static unsigned marks_of_stack(const uint8_t *marks, const uint32_t *stack, size_t depth)
 {
@@ -44,16 +35,15 @@ static void trim_stack(const uint8_t *marks, const uint32_t *stack, tp_view_samp
     sample->depth = end - sample->first;
 }
 
-static bool passes_by_labels_and_window(const selection *shared, uint32_t sample)
+static bool passes_by_labels_and_values(const sample_filter *shared, uint32_t sample)
 {
     const tp_view *view = shared->view;
     if (shared->labels_pass && !shared->labels_pass[tp_label_row(&view->profile, sample)])
         return false;
-    return !view->options.values || !is_zero_row(view, view->options.values, sample) ||
-           !is_zero_row(view, view->options.base_values, sample);
+    return !view->has_empty_rows || !tp_view_row_is_empty(view, sample);
 }
 
-static bool passes_by_stack(const selection *shared, const uint32_t *stack, tp_view_sample *sample)
+static bool passes_by_stack(const sample_filter *shared, const uint32_t *stack, tp_view_sample *sample)
 {
     const tp_view *view = shared->view;
     unsigned marks = marks_of_stack(view->marks, stack, sample->depth);
@@ -66,16 +56,16 @@ static bool passes_by_stack(const selection *shared, const uint32_t *stack, tp_v
     return passes;
 }
 
-static tp_error *select_range(void *data, size_t task, unsigned worker)
+static tp_error *filter_range(void *data, size_t task, unsigned worker)
 {
     (void)worker;
-    const selection *shared = data;
+    const sample_filter *shared = data;
     const tp_view *view = shared->view;
     TP_AUTO_FREE tp_u32_vec scratch = {0};
     size_t first = task * TP_SAMPLES_PER_TASK, end = tp_sample_task_end(task, view->sample_count), kept = 0;
     for (size_t i = first; i < end; i++) {
         tp_view_sample sample = tp_view_sample_at(view, i);
-        bool passes = passes_by_labels_and_window(shared, sample.sample);
+        bool passes = passes_by_labels_and_values(shared, sample.sample);
         if (passes && view->marks) {
             const uint32_t *stack = tp_view_whole_stack(view, sample, &scratch);
             TP_TRY_ALLOC(stack);
@@ -97,16 +87,20 @@ static unsigned needed_marks(const tp_query *query)
     return *query->focus ? needed | TP_MARK_FOCUS : needed;
 }
 
-tp_error *tp_view_select_samples(tp_view *view, const bool *labels_pass)
+tp_error *tp_view_filter_samples(tp_view *view, const bool *labels_pass)
 {
-    if (!view->marks && !labels_pass && !view->options.values)
+    if (!view->marks && !labels_pass && !view->has_empty_rows)
         return NULL;
     size_t tasks = tp_sample_task_count(view->sample_count);
     TP_AUTO_FREE tp_view_sample *samples = tp_alloc_large(view->sample_count + 1, sizeof *samples);
     TP_AUTO_FREE size_t *kept = calloc(tasks + 1, sizeof *kept);
     TP_TRY_ALLOC(samples && kept);
-    selection shared = {view, labels_pass, needed_marks(&view->query), samples, kept};
-    TP_TRY(tp_parallel_for(view->context, tasks, select_range, &shared));
+    sample_filter shared = {.view = view,
+                            .labels_pass = labels_pass,
+                            .needed = needed_marks(&view->query),
+                            .samples = samples,
+                            .kept = kept};
+    TP_TRY(tp_parallel_for(view->context, tasks, filter_range, &shared));
 
     view->sample_count = 0;
     for (size_t task = 0; task < tasks; task++) {
