@@ -9,6 +9,7 @@
 #include "base/output.h"
 #include "binaries/locate.h"
 #include "cli/record_flags.h"
+#include "driver/job.h"
 #include "driver/load.h"
 #include "driver/overwrite.h"
 #include "formats/proto.h"
@@ -83,9 +84,10 @@ static tp_error *print_answer(const recording *self)
     TP_AUTO_BUFFER text = {0};
     tp_put_recording_notes(&text, &self->facts);
     tp_put_runtime_advice(&text, &session->profile, self->flags.command != NULL);
-    tp_context quiet = {.limits = session->context.limits};
-    tp_report_request request = tp_session_request(session, &quiet, &session->settings.query, "");
-    TP_TRY(tp_put_brief(&request, &text));
+    tp_context quiet = tp_quiet_context(&session->context);
+    TP_AUTO_JOB job;
+    tp_job_start(&job, session, &quiet, &session->settings, "");
+    TP_TRY(tp_put_brief(&job.request, &text));
     tp_puts(&text, "Saved ");
     tp_put_printable(&text, tp_str_of(self->output.path));
     tp_puts(&text, self->flags.http ? ".\n" : "; open it with trueprof -http=: or -top.\n");

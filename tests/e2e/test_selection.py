@@ -31,7 +31,9 @@ def script(path, events):
 def random_events(rng):
     start = rng.randrange(5_000_000, 5_500_000)
     times = sorted(rng.sample(range(start, start + 2_000_000, 7), rng.randrange(20, 120)))
-    return [(t, rng.randrange(3), [*rng.sample(NAMES, rng.randrange(1, 3)), "main"], rng.randrange(1, 99)) for t in times]
+    return [
+        (t, rng.randrange(3), [*rng.sample(NAMES, rng.randrange(1, 3)), "main"], rng.randrange(1, 99)) for t in times
+    ]
 
 
 def random_options(rng, count, has_base):
@@ -187,7 +189,9 @@ def test_a_range_is_the_same_on_a_file_and_on_its_proto(make, pprof):
         assert sum(event["value"] for event in each["events"]) == each["value"]
         assert min(event["time_nanos"] for event in each["events"]) >= 745 * MS
     ours, theirs = (run("-proto", "-symbolize=none", "saved.pb.gz").stdout for run in (trueprof, pprof))
-    assert sum(each.values[-1] for each in parse(ours).samples) == sum(each.values[-1] for each in parse(theirs).samples)
+    assert sum(each.values[-1] for each in parse(ours).samples) == sum(
+        each.values[-1] for each in parse(theirs).samples
+    )
 
 
 def test_a_saved_range_starts_at_zero_and_holds_nothing_else():
