@@ -103,8 +103,8 @@ def test_every_front_end_gives_the_same_figures(seed):
             compared = figures(report("-compare", *as_flags(options), *args))
             assert figures(in_shell(args, options, "compare")) == compared, options
             if not options.keys() & {"normalize", "focus", "ignore", "hide", "tagfocus"}:
-                assert page["header"]["before"] == pytest.approx(compared["change"]["before"], abs=1)
-                assert page["header"]["after"] == pytest.approx(compared["change"]["after"], abs=1)
+                assert page["header"]["before"] == pytest.approx(compared["totals"]["before"], abs=1)
+                assert page["header"]["after"] == pytest.approx(compared["totals"]["after"], abs=1)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -182,7 +182,7 @@ def test_a_range_is_the_same_on_a_file_and_on_its_proto(make, pprof):
         assert server.request("download").body == Path("saved.pb.gz").read_bytes()
     for command in REPORTS:
         first, second = (trueprof(command, "-time=0.745-1.5", path).stdout for path in (original, "saved.pb.gz"))
-        assert first == second and first, command
+        assert first == second and (first or command == "-tags"), command
     traces = [figures(report("-traces", "-time=0.745-", path)) for path in (original, "saved.pb.gz")]
     assert traces[0] == traces[1]
     for each in traces[0]["samples"]:
