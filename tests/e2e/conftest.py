@@ -19,7 +19,7 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
     for name in "PPROF_BINARY_PATH PPROF_TMPDIR PPROF_TOOLS DEBUGINFOD_URLS XDG_CONFIG_HOME XDG_CACHE_HOME".split():
         monkeypatch.delenv(name, raising=False)
-    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
+    for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir"):
         monkeypatch.delenv(name, raising=False)
         monkeypatch.delenv(name.upper(), raising=False)
 
