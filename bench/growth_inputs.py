@@ -281,6 +281,16 @@ def goroutines(shape: Shape) -> bytes:
     return text("", rows)
 
 
+def bpftrace(shape: Shape) -> bytes:
+    stacks = shape.spelled(lambda n: f"    f{n}+1\n", "")
+    return text("", (f"@[\n{stack}, app{n % shape.label_values}]: 1\n" for n, stack in enumerate(stacks)))
+
+
+def dtrace(shape: Shape) -> bytes:
+    stacks = shape.spelled(lambda n: f"{'':14}lib{n % shape.mappings}`f{n}+0x1\n", "")
+    return text("", (f"  app{n % shape.label_values}\n{stack}{1:17}\n\n" for n, stack in enumerate(stacks)))
+
+
 # Each writer, and what its format can express besides samples, functions and depth.
 FORMATS: dict[str, tuple[Callable[[Shape], bytes], list[str]]] = {
     "proto": (proto, ["mappings", "label values", "label keys"]),
@@ -293,6 +303,8 @@ FORMATS: dict[str, tuple[Callable[[Shape], bytes], list[str]]] = {
     "java": (java, []),
     "jemalloc": (jemalloc, ["mappings", "label values"]),
     "folded": (folded, []),
+    "bpftrace": (bpftrace, ["label values"]),
+    "dtrace": (dtrace, ["mappings", "label values"]),
     "v8": (v8, []),
     "jfr": (jfr, ["label values"]),
     "heaptrack": (heaptrack, ["mappings"]),

@@ -29,6 +29,7 @@
     ROW(chrome_trace)   \
     ROW(speedscope)     \
     ROW(firefox)        \
+    ROW(stack_counts)   \
     ROW(perf_script)    \
     ROW(goroutines)     \
     ROW(folded)

@@ -21,6 +21,9 @@ app 4100/4102 [003] 1039.975499: 250000 cpu-clock:u:
 
 """
 
+BPFTRACE = "@[\n    0x1185\n    inner+3\n, \n    main+9\n, app]: 2\n@bytes[\n    main+9\n]: 64\n"
+DTRACE = f"  app\n{'':14}app`inner+0x3\n{'':14}app`0x1185\n{2:17}\n"
+
 # Every report that needs no other program. `.` matches every function.
 REPORTS = [
     *(f"-{name} -format={form}" for name in "top tree peek=. traces tags".split() for form in ("text", "json", "csv")),
@@ -72,6 +75,8 @@ def of_each_format():
         "perf": perf_recording(*stacks).as_file(),
         "perf-pipe-zstd": packed.as_pipe(),
         "perf-script": PERF_SCRIPT.encode(),
+        "bpftrace": BPFTRACE.encode(),
+        "dtrace": DTRACE.encode(),
         **specimens_with_names(),
     }
 

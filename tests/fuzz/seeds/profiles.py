@@ -98,7 +98,7 @@ def proto():
 
 
 def text():
-    yield from harvest("legacy_formats", "jemalloc", "folded", "perf_script")
+    yield from harvest("legacy_formats", "jemalloc", "folded", "perf_script", "stack_counts", "go_text")
     heap = b"heap profile: 1: 8 [1: 8] @ heapprofile\n1: 8 [1: 8] @ 0x1001 0x2001\n"
     for padding in range(8):  # one of these sizes picks the fetch over HTTP
         yield bundle(heap + b"\n" * padding, {"symbol": b"0x1000 parse\n0x2000\t_Z1fi--main\n"})
