@@ -179,12 +179,8 @@ static tp_error *note_change(heaptrack_reader *reader, block_kind kind, bool is_
     return NULL;
 }
 
-static tp_error *replay(heaptrack_reader *reader, tp_str fields, bool is_allocated)
+static inline tp_error *replay(heaptrack_reader *reader, block_kind kind, bool is_allocated)
 {
-    uint64_t number;
-    if (!eat_number(&fields, reader->kinds.count, &number) || fields.size)
-        return malformed("\"+ KIND\" or \"- KIND\" with a kind of block that came before");
-    block_kind kind = reader->kinds.items[number];
     stack_cost *cost = &reader->costs.items[kind.sample];
     // No other sum is greater than this one.
     if (is_allocated && __builtin_add_overflow(reader->allocated, kind.size, &reader->allocated))
@@ -202,6 +198,38 @@ static tp_error *replay(heaptrack_reader *reader, tp_str fields, bool is_allocat
     return reader->into->keeps_events ? note_change(reader, kind, is_allocated) : NULL;
 }
 
+static tp_error *read_block(heaptrack_reader *reader, tp_str fields, bool is_allocated)
+{
+    uint64_t number;
+    if (!eat_number(&fields, reader->kinds.count, &number) || fields.size)
+        return malformed("\"+ KIND\" or \"- KIND\" with a kind of block that came before");
+    return replay(reader, reader->kinds.items[number], is_allocated);
+}
+
+// Nearly all lines allocate or free. This reads those that follow the current line, while they are as heaptrack wrote
+// them, several times faster than read_line does.
+static tp_error *read_plain_blocks(heaptrack_reader *reader)
+{
+    enum { LONGEST_LINE = sizeof "+ ffffffff\n" - 1 };
+    static const uint8_t digits_plus_one[256] = {
+        ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['a'] = 11, 12, 13, 14, 15, 16,
+    };
+    tp_str rest = reader->lines.rest;
+    for (size_t i = 0; i < LINES_PER_POLL && rest.size >= LONGEST_LINE; i++) {
+        size_t end = 2, number = 0;
+        for (unsigned digit; end < LONGEST_LINE - 1 && (digit = digits_plus_one[(uint8_t)rest.data[end]]); end++)
+            number = number * 16 + digit - 1;
+        if ((rest.data[0] != '+' && rest.data[0] != '-') || rest.data[1] != ' ' || end == 2 || rest.data[end] != '\n' ||
+            number >= reader->kinds.count)
+            break;
+        reader->lines.number++;
+        TP_TRY(replay(reader, reader->kinds.items[number], rest.data[0] == '+'));
+        rest = tp_str_skip(rest, end + 1);
+    }
+    reader->lines.rest = rest;
+    return NULL;
+}
+
 static tp_error *read_clock(heaptrack_reader *reader, tp_str fields)
 {
     uint64_t milliseconds;
@@ -217,7 +245,7 @@ static tp_error *read_line(heaptrack_reader *reader)
     switch (fields.size && fields.data[0] != ' ' ? 0 : line.data[0]) {
     case '+':
     case '-':
-        return replay(reader, fields, line.data[0] == '+');
+        return read_block(reader, fields, line.data[0] == '+');
     case 's':
         return add_string(reader, fields);
     case 'i':
@@ -325,11 +353,9 @@ static tp_error *read_heaptrack(const tp_read_context *input, tp_bytes bytes, tp
     TP_TRY(read_header(&reader));
     // A last line without its end is either a part of the trailer or cut.
     while (tp_lines_next(&reader.lines) && !reader.lines.unended) {
-        if (reader.lines.number % LINES_PER_POLL == 0)
-            TP_TRY(tp_check_cancelled(input->context));
-        tp_error *error = read_line(&reader);
-        if (error)
-            return tp_lines_locate(&reader.lines, error);
+        TP_TRY(tp_check_cancelled(input->context));
+        TP_TRY(tp_lines_locate(&reader.lines, read_line(&reader)));
+        TP_TRY(tp_lines_locate(&reader.lines, read_plain_blocks(&reader)));
     }
     for (size_t i = 0; i < reader.costs.count; i++) {
         stack_cost *cost = &reader.costs.items[i];

@@ -4,6 +4,8 @@
 
 #include "profile/expansion.h"
 
+enum { KNOWN_FRAMES = 1 << 14 };
+
 void tp_jfr_resolver_free(tp_jfr_resolver *resolver)
 {
     tp_named_frames_free(&resolver->frames);
@@ -12,11 +14,13 @@ void tp_jfr_resolver_free(tp_jfr_resolver *resolver)
     tp_vec_free(&resolver->stacks);
     tp_vec_free(&resolver->locations);
     tp_vec_free(&resolver->threads);
+    tp_vec_free(&resolver->known_frames);
 }
 
 void tp_jfr_resolver_reset(tp_jfr_resolver *resolver)
 {
     resolver->stacks.count = resolver->locations.count = resolver->threads.count = 0;
+    resolver->generation++;
 }
 
 // Interns `text`. Many constants may share one long name, so the work of decoding is checked here too.
@@ -130,10 +134,48 @@ static tp_error *locate_frame(tp_jfr_resolver *resolver, const tp_jfr_record *fr
     return tp_named_frames_locate(&resolver->frames, method->result, line > 0 ? (uint64_t)line : 0, location);
 }
 
+// The size of the next `count` integers, and their bytes, if they are short. Otherwise 0.
+static size_t peek_integers(const tp_cursor *c, uint32_t count, uint64_t *words)
+{
+    if (tp_cursor_left(c) < 2 * sizeof *words)
+        return 0;
+    uint64_t low = tp_jfr_word(c->pos), high = tp_jfr_word(c->pos + sizeof low);
+    __uint128_t ends = (__uint128_t)tp_jfr_last_bytes(high) << 64 | tp_jfr_last_bytes(low);
+    while (--count && ends)
+        ends &= ends - 1;
+    __uint128_t mask = ends ^ (ends - 1);
+    words[0] = low & (uint64_t)mask;
+    words[1] = high & (uint64_t)(mask >> 64);
+    if ((uint64_t)ends)
+        return (size_t)__builtin_ctzll((uint64_t)ends) / 8 + 1;
+    return ends ? (size_t)__builtin_ctzll((uint64_t)(ends >> 64)) / 8 + 9 : 0;
+}
+
+static tp_error *read_frame(tp_jfr_resolver *resolver, const tp_jfr_type *type, tp_cursor *c, uint32_t *location)
+{
+    uint64_t words[2] = {0};
+    size_t size = type->has_only_integers ? peek_integers(c, type->field_count, words) : 0;
+    tp_jfr_known_frame *known = &resolver->known_frames.items[tp_hash_mix(words[1] << 40, words[0]) % KNOWN_FRAMES];
+    if (size && known->generation == resolver->generation && known->words[0] == words[0] &&
+        known->words[1] == words[1]) {
+        c->pos += size;
+        *location = known->location;
+        return NULL;
+    }
+    const uint8_t *start = c->pos;
+    tp_jfr_record frame;
+    tp_jfr_read_record(resolver->chunk, type, c, &frame);
+    TP_TRY(locate_frame(resolver, &frame, location));
+    if (size && (size_t)(c->pos - start) == size)
+        *known = (tp_jfr_known_frame){
+            .words = {words[0], words[1]}, .location = *location, .generation = resolver->generation};
+    return NULL;
+}
+
 static tp_error *add_stack(tp_jfr_resolver *resolver, tp_jfr_constant *constant)
 {
     tp_jfr_chunk *chunk = resolver->chunk;
-    tp_jfr_record trace, frame;
+    tp_jfr_record trace;
     tp_jfr_read_constant(chunk, constant, &trace);
     const tp_jfr_field *frames = trace.type->by_role[TP_JFR_FRAMES];
     if (!frames->is_array || frames->form != TP_JFR_STRUCT)
@@ -146,10 +188,13 @@ static tp_error *add_stack(tp_jfr_resolver *resolver, tp_jfr_constant *constant)
     TP_TRY(TP_CHECK_LIMIT(resolver->frames.into->context, stack_depth, stack.depth));
     TP_TRY_ALLOC(tp_vec_reserve(&resolver->locations, stack.depth + 1));
     uint32_t *locations = resolver->locations.items + stack.first;
-    for (size_t i = 0; i < stack.depth; i++) {
-        tp_jfr_read_record(chunk, &chunk->metadata.types.items[frames->type], &c, &frame);
-        TP_TRY(locate_frame(resolver, &frame, &locations[i]));
-    }
+    if (!resolver->known_frames.count)
+        TP_TRY_ALLOC(tp_vec_append(&resolver->known_frames, NULL, KNOWN_FRAMES));
+    resolver->generation += frames->type != resolver->frame_type;
+    resolver->frame_type = frames->type;
+    const tp_jfr_type *frame_type = &chunk->metadata.types.items[frames->type];
+    for (size_t i = 0; i < stack.depth; i++)
+        TP_TRY(read_frame(resolver, frame_type, &c, &locations[i]));
     if (stack.is_truncated)
         TP_TRY(tp_named_frames_verbatim(&resolver->frames, TP_STR(TP_TRUNCATED_FRAME), TP_STR(""), 0,
                                         &locations[stack.depth++]));

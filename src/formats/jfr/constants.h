@@ -11,6 +11,13 @@ typedef struct {
     bool is_truncated;
 } tp_jfr_stack;
 
+// A frame that was decoded, by its bytes. Stacks repeat the same few frames.
+typedef struct {
+    uint64_t words[2];
+    uint32_t location;
+    uint32_t generation; // it holds only while this is the resolver's
+} tp_jfr_known_frame;
+
 typedef struct {
     tp_jfr_chunk *chunk;
     tp_named_frames frames;
@@ -18,6 +25,8 @@ typedef struct {
     TP_VEC(tp_jfr_stack) stacks; // of the current chunk
     tp_u32_vec locations;
     TP_VEC(struct tp_jfr_thread) threads;
+    TP_VEC(tp_jfr_known_frame) known_frames; // a cache, by hash
+    uint32_t generation, frame_type;
 } tp_jfr_resolver;
 
 typedef struct tp_jfr_thread {

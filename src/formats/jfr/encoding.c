@@ -4,23 +4,31 @@
 
 enum { STRING_NULL, STRING_EMPTY, STRING_CONSTANT, STRING_UTF8, STRING_UTF16, STRING_LATIN1 };
 
+// Skips whole words while they cannot hold more than the integers that are left, and hold none of nine bytes.
+static uint64_t skip_words(tp_cursor *c, uint64_t count)
+{
+    const uint8_t *at = c->pos;
+    unsigned open_bits = 0; // of the integer that the last word ended within
+    for (size_t words = tp_cursor_left(c) / 8; words && count >= 8; words--, at += 8) {
+        uint64_t last_bytes = tp_jfr_last_bytes(tp_jfr_word(at));
+        if (!last_bytes || open_bits + (unsigned)__builtin_ctzll(last_bytes) > 64)
+            break;
+        count -= (last_bytes >> 7) * 0x0101010101010101U >> 56;
+        open_bits = (unsigned)__builtin_clzll(last_bytes);
+    }
+    c->pos = at - open_bits / 8;
+    return count;
+}
+
+// Stacks are most of a recording, so their integers are counted eight bytes at a time.
 void tp_jfr_skip_integers(tp_cursor *c, uint64_t count)
 {
-    // Stacks are most of a recording, so their integers are counted eight bytes at a time, by their last bytes.
-    while (count >= 8 && tp_cursor_left(c) >= 8) {
-        uint64_t word;
-        memcpy(&word, c->pos, sizeof word);
-        uint64_t last_bytes = ~word & 0x8080808080808080U;
-        if (!last_bytes || __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__) {
-            tp_jfr_integer(c);
-            count--;
-            continue;
-        }
-        count -= (last_bytes >> 7) * 0x0101010101010101U >> 56;
-        c->pos += 8 - __builtin_clzll(last_bytes) / 8;
-    }
-    for (; count && !c->failed; count--)
+    for (; count && !c->failed; count--) {
+        count = count >= 8 ? skip_words(c, count) : count;
+        if (!count)
+            break;
         tp_jfr_integer(c);
+    }
 }
 
 static void put_character(tp_buffer *out, uint32_t code)

@@ -2,20 +2,40 @@
 // encoding.h - JFR's integers, strings and the frame around each event.
 #pragma once
 
+#include <endian.h>
+
 #include "base/buffer.h"
 #include "base/cursor.h"
 
 // Like a varint of protobuf, except that the ninth byte is the last and all its bits count.
 static inline uint64_t tp_jfr_integer(tp_cursor *c)
 {
+    const uint8_t *at = c->pos, *end = c->end;
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 56; shift += 7) {
-        uint8_t byte = tp_cursor_u8(c);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
+    for (unsigned shift = 0; at < end; shift += 7) {
+        uint64_t byte = *at++;
+        if (byte < 0x80 || shift == 56) {
+            c->pos = at;
+            return value | byte << shift;
+        }
+        value |= (byte & 0x7f) << shift;
     }
-    return value | (uint64_t)tp_cursor_u8(c) << 56;
+    tp_cursor_fail(c);
+    return 0;
+}
+
+// Eight bytes, the first one lowest.
+static inline uint64_t tp_jfr_word(const uint8_t *at)
+{
+    uint64_t word;
+    memcpy(&word, at, sizeof word);
+    return le64toh(word);
+}
+
+// The top bit of each byte that ends an integer of up to eight bytes.
+static inline uint64_t tp_jfr_last_bytes(uint64_t word)
+{
+    return ~word & 0x8080808080808080U;
 }
 
 // The number of items that follow, each of at least one byte.
