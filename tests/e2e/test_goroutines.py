@@ -114,6 +114,12 @@ def recovered_panic(number):
     return f"{LOG}goroutine {number} [running]:\na.serve()\n\ta.go:1 +0x1\ncreated by a.main\n\ta.go:9 +0x1\n"
 
 
+def test_dumps_in_one_log_are_states():
+    log = GOROUTINES + recovered_panic(90)[len(LOG) :] + GOROUTINES.replace("[running]", "[select]")
+    assert stacks_of(log) == STACKS | {"a.serve": 1}
+    assert stacks_in("input", "-inputs=0") == STACKS
+
+
 def test_single_tracebacks_add_up_unless_there_is_a_dump():
     assert stacks_of(recovered_panic(90) + recovered_panic(91)) == {"a.serve": 2}
     assert stacks_of(recovered_panic(90) + LOG + GOROUTINES + recovered_panic(91), warning="left out (2)") == STACKS

@@ -11,6 +11,7 @@ from support.stacks import (
     HEAPTRACK,
     MASSIF,
     MASSIF_HEADER,
+    MASSIF_TREE,
     by_leaf,
     snapshot,
     stacks_in,
@@ -51,6 +52,7 @@ def record(folder):
         ("heaptrack", "inuse_space", {"leak": 450000}),
         ("heaptrack", "alloc_space", {"reserve": 800000, "churn": 1228800, "leak": 450000}),
         ("heaptrack", "alloc_objects", {"reserve": 1, "churn": 300, "leak": 9}),
+        ("massif", "", {"reserve": 800000}),
         ("dhat", "", {"reserve": 800000, "churn": 1228800, "leak": 450000}),
         ("dhat", "peak_space", {"reserve": 800000}),
         ("dhat", "inuse_objects", {"leak": 9}),
@@ -99,6 +101,23 @@ MASSIF_PEAK = {
     "Cart::grow": 100,
     "(below main);[libz.so.1]": 100,
 }
+
+
+def test_massif_shows_its_peak():
+    assert stacks_of(MASSIF) == MASSIF_PEAK
+    assert "my cart (old).cc:4" in trueprof("-top", "-lines", "input").out
+
+
+def test_massif_is_a_series_of_the_snapshots_with_stacks():
+    assert stacks_of(MASSIF, "-inputs=1") == {"main": 50}
+    assert stacks_in("input", "input") == MASSIF_PEAK
+
+
+def test_massif_of_a_heap_that_grows_to_the_end():
+    growing = MASSIF_HEADER + snapshot(1, 1000, "detailed", MASSIF_TREE) + snapshot(2, 4000)
+    assert stacks_of(growing, warning="largest in snapshot 2 (4000 bytes), which has no stacks") == MASSIF_PEAK
+    later = snapshot(4, 3000, "detailed", "\n n0: 3000 0x1: leak (a.c:1)")
+    assert stacks_of(MASSIF + later) == {"leak": 3000}
 
 
 def test_massif_as_heaptrack_prints_it():
@@ -170,3 +189,9 @@ def test_bad_input_is_refused_with_its_cause(name):
 @pytest.mark.parametrize("text", [HEAPTRACK, MASSIF, dhat()], ids=range(3))
 def test_the_limit_on_depth_holds(text):
     assert "max_stack_depth" in refusal(text, "-max_stack_depth=1")
+
+
+def test_heaptrack_in_a_range_of_time():
+    assert stacks_of(HEAPTRACK, "-time=500ms-1500ms") == {"main;load;grow": 0x10, "main;parse": 1}
+    assert stacks_in("input", "-time=500ms-1500ms", "-inuse_space") == {"main;load;grow": -0x20, "main;parse": 1}
+    assert stacks_in("input", "-time=1500ms-3s", "-alloc_space") == {"main;parse;[libz.so.1]": 0x20}

@@ -217,3 +217,19 @@ def test_bad_input_is_refused_with_its_cause(name):
 
 def test_the_limit_on_depth_holds():
     assert "max_stack_depth" in refusal(Chunk().event(SAMPLE, "A.a A.b A.c").encode(), "-max_stack_depth=2")
+
+
+def test_a_range_of_time_takes_its_samples_and_its_part_of_a_wait():
+    second = 2 * 10**9
+    chunk = Chunk(ticks_per_second=second).event(SAMPLE, "A.early").event(SAMPLE, "A.late", ticks=3 * second)
+    chunk.event("jdk.JavaMonitorEnter", "A.wait", ticks=second, duration=2 * second)
+    assert stacks_of(chunk.encode(), "-time=2s-4s") == {"A.late": 1}
+    assert stacks_in("input", "-time=2s-4s", "-sample_index=delay") == {"A.wait": 10**9}
+
+
+def test_frames_with_keys_and_lines_of_any_size():
+    lines = [1, 127, 128, 2**14, 2**28, 2**31 - 1, -1]
+    stack = " ".join(f"A.f{n}:{line}" for n, line in enumerate(lines * 3))
+    chunk = Chunk().event(SAMPLE, stack).event(SAMPLE, f"A.leaf:5 {stack}")
+    for sample in proto.parse(trueprof("-proto", save(chunk.encode())).stdout).samples:
+        assert [place.frames[0].line for place in sample.stack[-21:]] == [max(line, 0) for line in lines * 3]
