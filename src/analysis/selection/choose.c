@@ -115,11 +115,12 @@ static tp_error *drop_untimed_inputs(tp_selection *self, const tp_profile *profi
         }
     }
     if (!has_input[TP_AFTER] || had_input[TP_BEFORE] != has_input[TP_BEFORE])
-        return tp_error_new(TP_ERR_USAGE,
-                            "time=%s: the samples of %s have no times. These formats have them: trueprof record, "
-                            "perf.data, perf script, V8, JFR, speedscope, Firefox and Chrome traces, and what "
-                            "-proto saves of those",
-                            query->time, has_input[TP_AFTER] ? "the base" : "this profile");
+        return tp_error_new(
+            TP_ERR_USAGE,
+            "time=%s: the samples of %s have no times. These formats have them: trueprof record, "
+            "perf.data, perf script, V8, JFR, heaptrack, speedscope, Firefox and Chrome traces, and what "
+            "-proto saves of those",
+            query->time, has_input[TP_AFTER] ? "the base" : "this profile");
     if (!column_has_events(profile, column))
         return tp_error_new(TP_ERR_USAGE, "time=%s: the sample type %s has no times; -sample_index picks another",
                             query->time, tp_profile_string(profile, profile->sample_types.items[column].type).data);
