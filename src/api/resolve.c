@@ -69,7 +69,13 @@ static tp_error *publish(const tp_resolution *from, demangler *names, tp_arena *
     for (size_t i = 0; i < from->frame_count; i++) {
         const tp_source_frame *frame = &from->frames[i];
         to->frames[i] = (trueprof_frame){
-            frame->name, frame->name, frame->file, frame->line, frame->column, frame->start_line, frame->discriminator,
+            .name = frame->name,
+            .linkage_name = frame->name,
+            .file = frame->file,
+            .line = frame->line,
+            .column = frame->column,
+            .start_line = frame->start_line,
+            .discriminator = frame->discriminator,
         };
         if (names)
             TP_TRY(demangle(names, arena, &to->frames[i].name));

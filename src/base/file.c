@@ -75,7 +75,10 @@ static tp_error *map_file(const char *path, bool is_recorded, tp_blob *out, tp_f
         return tp_error_errno("%s", path);
     if (identity) {
         uint64_t nanos = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-        *identity = (tp_file_identity){status.st_dev, status.st_ino, (uint64_t)status.st_size, (int64_t)nanos};
+        *identity = (tp_file_identity){.device = status.st_dev,
+                                       .inode = status.st_ino,
+                                       .size = (uint64_t)status.st_size,
+                                       .modified_nanos = (int64_t)nanos};
     }
     return NULL;
 }

@@ -20,8 +20,16 @@ static tp_found_symbol look_up(const tp_symbols *table, tp_name_source source, u
     tp_symbol symbol;
     if (!tp_symbols_find(table, address, &symbol) || !*symbol.name)
         return (tp_found_symbol){0};
-    return (tp_found_symbol){symbol.name,  table,  symbol.address, symbol.size,
-                             symbol.index, source, symbol.code,    symbol.local};
+    return (tp_found_symbol){
+        .name = symbol.name,
+        .table = table,
+        .address = symbol.address,
+        .size = symbol.size,
+        .index = symbol.index,
+        .source = source,
+        .code = symbol.code,
+        .local = symbol.local,
+    };
 }
 
 static tp_error *look_up_exactly(const tp_naming *naming, const tp_object *object, uint64_t address,

@@ -54,7 +54,7 @@ tp_error *tp_resolver_files_of(const tp_binary *binary, const tp_context *contex
         .debug = debug.separate,
         .debug_shift = debug.shift,
         .kallsyms = binary->kallsyms,
-        .companions = {debug.supplementary, debug.package, binary->search_path},
+        .companions = {.supplementary = debug.supplementary, .package = debug.package, .folders = binary->search_path},
     };
     return NULL;
 }
@@ -76,7 +76,7 @@ static void free_resolver(void *made)
 
 tp_error *tp_binary_resolver(const tp_binary *binary, const tp_context *context, tp_resolver **out)
 {
-    static const tp_binary_part part = {TP_SLOT_RESOLVER, make_resolver, free_resolver};
+    static const tp_binary_part part = {.slot = TP_SLOT_RESOLVER, .make = make_resolver, .free = free_resolver};
     void *made;
     TP_TRY(tp_binary_get_part(binary, context, &part, &made));
     *out = made;

@@ -67,7 +67,9 @@ static tp_error *gather_requests(job *j, const tp_profile *profile)
             TP_TRY_ALLOC(tp_map_put(&batch_of, location->placement.binary, at));
         }
         tp_u64_vec *addresses = &j->batches.items[at].addresses;
-        TP_TRY_ALLOC(tp_vec_push(&j->requests, (request){location->mapping, i, at, (uint32_t)addresses->count}));
+        TP_TRY_ALLOC(tp_vec_push(
+            &j->requests,
+            (request){.mapping = location->mapping, .location = i, .batch = at, .index = (uint32_t)addresses->count}));
         TP_TRY_ALLOC(tp_vec_push(addresses, location->placement.address));
         TP_TRY_ALLOC(tp_vec_push(&j->batches.items[at].is_return, location->origin.kind == TP_ADDRESS_RETURN));
     }
