@@ -91,6 +91,19 @@ def test_unnamed_functions_stay_apart_and_count_as_unnamed():
     assert json.loads(trueprof("-explain", "-format=json", profile).out)["files"][0]["unnamed_share"] == 0.8
 
 
+def test_a_flame_graph_shows_a_placeholder_whole_and_in_the_colour_of_unnamed_code():
+    def box(svg, title):
+        return re.search(rf'(?s)<title>{re.escape(title)}.*?fill="([^"]+)".*?<text[^>]*>([^<]*)', svg).groups()
+
+    stripped, at = library()
+    profile = Loaded(stripped).profile([at["first"], at["no_entry"], at["entry"]])
+    trueprof("-flamegraph", "-output=flame.svg", profile)
+    svg = Path("flame.svg").read_text()
+    grey = box(svg, "[libcodec.so]")[0]
+    assert box(svg, placeholder(at["first"])) == (grey, placeholder(at["first"]))
+    assert box(svg, "entry")[0] != grey
+
+
 def test_an_unnamed_function_is_disassembled():
     stripped, at = library()
     routine = only(disasm(placeholder(at["first"]), write_profile(*elf_code_mapping(stripped), [at["first"]])))

@@ -54,7 +54,8 @@ export class Palette {
    * @param {FlameFrame} frame
    */
   familyFill(frame) {
-    return frame.function !== "" || frame.file ? this.families[slotOf(frame.family)] : this.neutral;
+    const isNamed = frame.function !== "" && !/^\[.+\+0x[0-9a-f]+\]$/.test(frame.function ?? frame.name);
+    return isNamed || frame.file ? this.families[slotOf(frame.family)] : this.neutral;
   }
 
   /**

@@ -4,6 +4,7 @@
 
 #include "base/path.h"
 #include "base/sort.h"
+#include "profile/placeholder.h"
 
 // One scope of a name, or the function itself.
 typedef struct {
@@ -230,7 +231,7 @@ tp_error *tp_flame_captions(const tp_flame_frame *frame, tp_arena *arena, tp_cap
     captioner c = {captions, tp_str_skip(frame->name, frame->stem_size), .arena = arena};
     tp_str stem = tp_str_head(frame->name, frame->stem_size), family = frame->file;
     tp_error *error = NULL;
-    if (frame->function.size) {
+    if (frame->function.size && !tp_parse_placeholder(frame->function, NULL)) {
         error = shorten_function(&c, stem, !tp_str_equal(stem, frame->function), &family);
     } else if (frame->file.size) {
         family = tp_path_folder(stem);

@@ -8,6 +8,7 @@
 #include "base/escape.h"
 #include "base/sort.h"
 #include "base/utf8.h"
+#include "profile/placeholder.h"
 #include "report/common.h"
 #include "report/page.h"
 
@@ -46,12 +47,17 @@ static uint32_t family_colour(picture *p, uint32_t family)
     return colours[slot < FAMILY_COUNT ? slot : family % FAMILY_COUNT];
 }
 
+static bool is_named(const tp_flame_frame *frame)
+{
+    return frame->file.size || (frame->function.size && !tp_parse_placeholder(frame->function, NULL));
+}
+
 static uint32_t box_colour(picture *p, const tp_flame_box *box, uint32_t family)
 {
     const tp_summary *summary = &p->flame->summary;
     const tp_flame_frame *frame = &p->flame->frames.items[box->frame];
     if (summary->comparison == TP_COMPARISON_NONE)
-        return frame->function.size || frame->file.size ? family_colour(p, family) : NEUTRAL;
+        return is_named(frame) ? family_colour(p, family) : NEUTRAL;
     int64_t least = tp_balance_width(summary->shown) / (PICTURE_WIDTH / LEAST_GLARING);
     int64_t larger = TP_MAX(box->cost.after, box->cost.before);
     double change = (double)(box->cost.after - box->cost.before) / (double)TP_MAX(larger, least);
