@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Measures how often trueprof notices a wrong binary that has no build id, and how often it doubts a right one.
+"""Measures how often a wrong binary that has no build id gives false names, and how often a right one is refused.
 
-Each program is built in several ways and profiled with gperftools. A pair is one build's profile with another
-build's binary. It matters if a tenth or more of the samples would get a false name, which -trust_binary shows.
-Needs clang, libgoogle-perftools-dev, libstb-dev, rapidjson-dev, zlib1g-dev and fonts-dejavu-core.
+Each program is built in several ways, and each build is profiled by five recorders that keep no build id. A pair is one
+build's profile with another build's binary. It matters if a tenth or more of the cost would get a false name, which
+-trust_binary shows. Each pair is tried with the binary as a copy elsewhere, where only its code can tell, and with the
+binary rebuilt at the recorded path. Debian's own programs, whose stacks are broken, must not be refused either.
+Needs clang, linux-perf, libgoogle-perftools-dev and libjemalloc-dev; --set large also needs libstb-dev, rapidjson-dev,
+zlib1g-dev and fonts-dejavu-core.
 """
 
 import argparse
-import itertools
 import json
 import os
 import random
@@ -16,7 +18,9 @@ import re
 import shutil
 import subprocess
 import sys
-from collections import Counter
+import tempfile
+import time
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,53 +29,100 @@ sys.path.insert(0, str(ROOT / "tests/e2e"))
 from support import proto  # noqa: E402
 
 SOURCES = ROOT / "bench/wrong_binary_programs"
-PROGRAMS: dict[str, tuple[Path, list[str]]] = {
-    "images": (SOURCES / "images.c", []),
-    "glyphs": (SOURCES / "glyphs.c", []),
-    "json": (SOURCES / "json.cc", []),
-    "patterns": (SOURCES / "patterns.cc", []),
-    "enough": (Path("/usr/share/doc/zlib1g-dev/examples/enough.c"), ["200", "9", "15"]),
+LARGE_PROGRAMS: dict[Path, list[str]] = {
+    SOURCES / "images.c": [],
+    SOURCES / "glyphs.c": [],
+    SOURCES / "json.cc": [],
+    SOURCES / "patterns.cc": [],
+    Path("/usr/share/doc/zlib1g-dev/examples/enough.c"): ["200", "9", "15"],
 }
+BASE = "gcc -O2 -fno-omit-frame-pointer"
 TOOLCHAINS = {
-    "base": "gcc -O2",
-    "flag-O3": "gcc -O3",
-    "flag-frames": "gcc -O2 -fno-omit-frame-pointer",
-    "flag-protector": "gcc -O2 -fstack-protector-strong",
-    "compiler": "clang -O2",
+    "base": BASE,
+    "another flag": "gcc -O1 -fno-omit-frame-pointer",
+    "another compiler": "clang -O2 -fno-omit-frame-pointer",
+    "functions reordered": BASE + " -ffunction-sections -Wl,--sort-section=name",
 }
-EDITS = 3
 NEW_STATEMENT = ' { static volatile int traced; if (traced) __builtin_printf("%d\\n", traced); }'
+NEW_FUNCTION = "int never_called(int *a, int n) { int t = 0; while (n--) t += a[n] > 9 ? a[n] : -n; return t; }\n"
+PERF = "perf record -q -N -e cpu-clock:u -F 4000"
+# Each runs the command in $@, and leaves the file `profile`.
+RECORDERS = {
+    "gperftools CPU": 'CPUPROFILE=profile CPUPROFILE_FREQUENCY=1000 LD_PRELOAD=libprofiler.so.0 "$@"',
+    "gperftools heap": 'HEAPPROFILE=h LD_PRELOAD=libtcmalloc.so.4 "$@" && mv "$(ls h.*.heap | tail -1)" profile',
+    "jemalloc": "MALLOC_CONF=prof:true,prof_accum:true,prof_final:true,lg_prof_sample:12 LD_PRELOAD=libjemalloc.so.2 "
+    '"$@" && mv jeprof.*.heap profile',
+    "perf -z": PERF + ' -z -g -o profile "$@"',
+    "perf to a pipe": PERF + """ -o - sh -c '"$@" >&2' sh "$@" > profile""",
+}
+# They run in a folder with the file `words`. Debian builds them without frame pointers, except those in Go.
+SYSTEM_COMMANDS = [
+    "/usr/bin/python3 -c 'import json, re; [re.findall(\"[a-f]+\", json.dumps(w)) for w in open(\"words\")]'",
+    "perl -ne '$n{$_}++ for split /[aeiou]/' words",
+    "bash -c 'for ((i = 0; i < 40000; i++)); do x=${i//1/2}; done'",
+    "awk '{ n[substr($1, 1, 3)] += length($0) }' words words words",
+    "sed -E 's/([a-f])([g-z]+)/\\2\\1/g' words",
+    "grep -cE '(.)(.).*\\2\\1' words",
+    "sort -R words",
+    "gzip -9c words",
+    "xz -2c words",
+    "zstd -12c words",
+    "sha512sum" + " words" * 30,
+    "openssl genrsa 2048",
+    "git diff --no-index --stat words /etc/passwd",
+    "tar cf words.tar /usr/include/linux",
+    "find /usr/include /usr/share/doc -regex '.*a.*b.*c.*'",
+    "objdump -d /usr/bin/bash",
+    "readelf -aW /usr/bin/perl",
+    "cc -O2 -S -o - /usr/share/doc/zlib1g-dev/examples/enough.c",
+    "node -e 'for (let i = 0; i < 1e5; i++) JSON.parse(JSON.stringify({ i }))'",
+    "dpkg-query -S libc",
+    "/usr/lib/go/bin/gofmt -l /usr/lib/go/src/go/types/",
+    "/usr/lib/go/bin/go doc net/http",
+]
+REFUSALS = ("layout", "call-sites", "replaced")
 MATTERS = 0.1
-TARGET = 0.95
+TARGET = 0.98
 
 
 def build(source: Path, toolchain: str, folder: Path) -> bool:
     """Headers in `folder` stand in for the system's."""
     folder.mkdir(parents=True, exist_ok=True)
-    libraries = ["-lm", "-lstdc++", "-Wl,--no-as-needed", "-lprofiler"]
-    command = [*toolchain.split(), "-g", "-w", "-I", str(folder), str(source), "-o", str(folder / "program")]
-    return subprocess.run([*command, *libraries], capture_output=True).returncode == 0
+    command = [*toolchain.split(), "-g", "-w", "-I", str(folder), str(source), "-o", str(folder / "program"), "-lm"]
+    return subprocess.run(command + ["-lstdc++"] * (source.suffix == ".cc"), capture_output=True).returncode == 0
 
 
-def record(folder: Path, arguments: list[str]) -> None:
-    env = os.environ | {"CPUPROFILE": str(folder / "cpu.prof"), "CPUPROFILE_FREQUENCY": "1000"}
-    subprocess.run([folder / "program", *arguments], env=env, capture_output=True, check=True)
+def record(script: str, command: list[str], folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    subprocess.run(["sh", "-c", script, "sh", *command], cwd=folder, capture_output=True, check=True)
+    return folder / "profile"
 
 
-def load(trueprof: Path, binary: Path, profile: Path, *flags: str) -> proto.Profile:
-    command = [str(trueprof), *flags, "-proto", str(binary), str(profile)]
-    return proto.parse(subprocess.run(command, capture_output=True, check=True).stdout)
+def run(trueprof: Path, *arguments: str | Path) -> bytes:
+    environment = os.environ | {"DEBUGINFOD_URLS": ""}
+    return subprocess.run([trueprof, *arguments], env=environment, capture_output=True, check=True).stdout
 
 
-def sampled_functions(trueprof: Path, folder: Path) -> list[tuple[str, int]]:
+def load(trueprof: Path, *arguments: str | Path) -> proto.Profile:
+    return proto.parse(run(trueprof, "-proto", "-all_frames", *arguments))
+
+
+def sampled_functions(profile: proto.Profile) -> list[tuple[Path, int]]:
     """The file and first line of each of the program's functions that has samples."""
-    samples = load(trueprof, folder / "program", folder / "cpu.prof").samples
-    own = (at for sample in samples for at in sample.stack if at.mapping.file.endswith("/program"))
-    return sorted({(f.file, f.start_line) for at in own for f in at.frames if f.start_line and Path(f.file).is_file()})
+    own = (at for sample in profile.samples for at in sample.stack if at.mapping and at.mapping.file.endswith("/program"))
+    return sorted({(Path(f.file), f.start_line) for at in own for f in at.frames if f.start_line and Path(f.file).is_file()})
 
 
-def build_edited(source: Path, file: Path, line: int, folder: Path) -> bool:
-    """Builds with one more statement at the start of a function."""
+def with_statement(before: str, rest: str) -> str:
+    return before + rest.replace("{", "{" + NEW_STATEMENT, 1)
+
+
+def with_function(before: str, rest: str) -> str:
+    return before + NEW_FUNCTION + rest
+
+
+def build_edited(source: Path, file: Path, line: int, edit: Callable[[str, str], str], folder: Path) -> bool:
+    """Builds with an edit at the start of a function."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     header = re.search(r"/((stb|rapidjson|bits)/.*)", str(file))
@@ -80,94 +131,139 @@ def build_edited(source: Path, file: Path, line: int, folder: Path) -> bool:
     copy = folder / (header[1] if header else file.name)
     copy.parent.mkdir(exist_ok=True)
     lines = file.read_text().splitlines(keepends=True)
-    copy.write_text("".join(lines[: line - 1]) + "".join(lines[line - 1 :]).replace("{", "{" + NEW_STATEMENT, 1))
-    return bool(header or file == source) and build(source if header else copy, TOOLCHAINS["base"], folder)
+    copy.write_text(edit("".join(lines[: line - 1]), "".join(lines[line - 1 :])))
+    return bool(header or file == source) and build(source if header else copy, BASE, folder)
 
 
-def prepare(trueprof: Path, name: str, work: Path, seed: int) -> list[Path]:
-    """Builds and records what is not there yet, and returns a folder for each build."""
-    source, arguments = PROGRAMS[name]
-    folders = [work / name / variant for variant in [*TOOLCHAINS, *(f"edit-{seed * EDITS + n}" for n in range(EDITS))]]
-    for folder in folders:
-        if (folder / "cpu.prof").exists():
-            continue
-        if folder.name in TOOLCHAINS:
-            built = build(source, TOOLCHAINS[folder.name], folder)
-        else:
-            functions = sampled_functions(trueprof, folders[0])
-            random.Random(f"{name} {folder.name}").shuffle(functions)
-            built = any(build_edited(source, Path(file), line, folder) for file, line in functions)
-        if not built:
-            sys.exit(f"cannot build {folder}")
-        record(folder, arguments)
-    return folders
+@dataclass
+class Build:
+    change: str  # from the base
+    binary: Path
+    profiles: dict[str, Path]  # by recorder
 
 
-def names(profile: proto.Profile) -> list[list[list[str]]]:
-    return [[[frame.name for frame in at.frames if frame.name] for at in sample.stack] for sample in profile.samples]
+def record_build(change: str, folder: Path, arguments: list[str]) -> Build:
+    command = [str(folder / "program"), *arguments]
+    profiles = {name: record(script, command, folder / name) for name, script in RECORDERS.items()}
+    return Build(change, folder / "program", profiles)
 
 
-def false_share(truth: proto.Profile, trusted: proto.Profile) -> float:
-    """The share of samples that have, at any depth, a name that the right binary does not give there."""
-    counts: list[int] = [sample.values[0] for sample in truth.samples]
-    wrong = [
-        any(set(got) - set(right) for right, got in zip(*stacks, strict=True))
-        for stacks in zip(names(truth), names(trusted), strict=True)
-    ]
-    return sum(itertools.compress(counts, wrong)) / sum(counts) if counts else 0.0
+def prepare(trueprof: Path, source: Path, arguments: list[str], work: Path, seed: int) -> list[Build]:
+    """The base build comes first."""
+    builds = []
+    for change, toolchain in TOOLCHAINS.items():
+        if not build(source, toolchain, work / change):
+            sys.exit(f"cannot build {source} with {toolchain}")
+        builds.append(record_build(change, work / change, arguments))
+    functions = sampled_functions(load(trueprof, builds[0].profiles["perf -z"]))
+    edits = {"a statement added": with_statement} | ({"a function added": with_function} if source.suffix == ".c" else {})
+    for change, edit in edits.items():
+        random.Random(f"{source.name} {change} {seed}").shuffle(functions)
+        if not any(build_edited(source, file, line, edit, work / change) for file, line in functions):
+            sys.exit(f"cannot build {source} with {change}")
+        builds.append(record_build(change, work / change, arguments))
+    return builds
 
 
-def refusal(trueprof: Path, binary: Path, profile: Path) -> str:
-    """Why the binary is refused, or nothing if it is taken."""
-    command = [str(trueprof), "-explain", "-format=json", str(binary), str(profile)]
-    files = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["files"]
-    outcomes = [attempt["outcome"] for file in files for attempt in file["tried"] if attempt["path"] == str(binary)]
-    return next((outcome for outcome in outcomes if outcome in ("layout", "call-sites")), "")
+def names(sample: proto.Sample) -> list[set[str]]:
+    """A name in brackets only stands for a function that has none."""
+    return [{frame.name for frame in at.frames if frame.name and frame.name[0] != "["} for at in sample.stack]
+
+
+def false_share(truth: proto.Profile, given: proto.Profile) -> float:
+    """The share of the cost that has, at any depth, a name that the right binary does not give there."""
+    wrong = sum(
+        max(right.values)
+        for right, got in zip(truth.samples, given.samples, strict=True)
+        if any(theirs - ours for ours, theirs in zip(names(right), names(got), strict=True))
+    )
+    return float(wrong / (sum(max(sample.values) for sample in truth.samples) or 1))
+
+
+def refusals(trueprof: Path, profile: Path) -> list[str]:
+    files = json.loads(run(trueprof, "-explain", "-format=json", profile))["files"]
+    attempts = (attempt for file in files for attempt in file["tried"] if attempt["outcome"] in REFUSALS)
+    return [f"{profile}: {attempt['path']}: {attempt['detail']}" for attempt in attempts]
 
 
 @dataclass
 class Pair:
     label: str
-    kind: str
-    false_share: float
-    refusal: str
+    change: str
+    recorder: str
+    false_as_copy: bool
+    false_in_place: bool
 
 
-def judge_pairs(trueprof: Path, folders: list[Path]) -> list[Pair]:
-    """Pairs the base build with each other one, in both directions."""
-    base, *others = folders
-    pairs = []
+def judge_pairs(trueprof: Path, builds: list[Build]) -> Iterator[Pair]:
+    """Pairs the base build with each other one, in both directions, and gives the pairs that matter."""
+    truths = {profile: load(trueprof, profile) for each in builds for profile in each.profiles.values()}
+    copies = {each.change: Path(shutil.copy(each.binary, each.binary.with_name("copy"))) for each in builds}
+    base, *others = builds
     for other in others:
         for ran, given in ((base, other), (other, base)):
-            profile, binary = ran / "cpu.prof", given / "program"
-            truth, trusted = load(trueprof, ran / "program", profile), load(trueprof, binary, profile, "-trust_binary")
-            label = f"{base.parent.name}: profile of {ran.name}, binary of {given.name}"
-            kind = other.name.partition("-")[0]
-            pairs.append(Pair(label, kind, false_share(truth, trusted), refusal(trueprof, binary, profile)))
-    return pairs
+            ran.binary.unlink()
+            shutil.copy(copies[given.change], ran.binary)
+            for recorder, profile in ran.profiles.items():
+                truth, copy = truths[profile], copies[given.change]
+                if false_share(truth, load(trueprof, "-trust_binary", copy, profile)) < MATTERS:
+                    continue
+                yield Pair(
+                    label=f"{profile}, with the binary of {given.change}",
+                    change=other.change,
+                    recorder=recorder,
+                    false_as_copy=false_share(truth, load(trueprof, copy, profile)) > 0,
+                    false_in_place=false_share(truth, load(trueprof, profile)) > 0,
+                )
+
+
+def record_system_programs(work: Path) -> list[Path]:
+    chance = random.Random(0)
+    words = ("".join(chance.choices("etaoinshrdlucmfwyp", k=chance.randint(3, 14))) for _ in range(100_000))
+    work.mkdir()
+    (work / "words").write_text("\n".join(words))
+    script = PERF + ' -z -g -o profile sh -c "$1 || true"'
+    return [record(script, [command], work).rename(work / str(n)) for n, command in enumerate(SYSTEM_COMMANDS)]
+
+
+def print_rates(pairs: list[Pair]) -> None:
+    groups: dict[str, list[Pair]] = {}
+    for key in (lambda pair: pair.change, lambda pair: pair.recorder, lambda pair: "all"):
+        for pair in pairs:
+            groups.setdefault(key(pair), []).append(pair)
+    print(f"{'no false name':22} {'pairs':>6} {'as a copy':>10} {'in place':>9}")
+    for name, group in groups.items():
+        as_copy, in_place = sum(not p.false_as_copy for p in group), sum(not p.false_in_place for p in group)
+        print(f"{name:22} {len(group):6} {as_copy:10} {in_place:9}")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--trueprof", type=Path, default=ROOT / "build/trueprof")
-    parser.add_argument("--work", type=Path, default=ROOT / "build/wrong-binary", help="keeps builds and profiles")
+    parser.add_argument("--set", choices=["tiny", "large", "system"], action="append", help="by default all three")
+    parser.add_argument("--tiny", type=Path, default=SOURCES / "tiny", help="the folder of the tiny programs")
+    parser.add_argument("--work", type=Path, help="a new folder, in which to keep the builds and profiles")
     parser.add_argument("--seed", type=int, default=0, help="picks the functions to edit")
-    parser.add_argument("-v", "--verbose", action="store_true", help="print every pair")
     args = parser.parse_args()
-    builds = [prepare(args.trueprof, name, args.work.resolve(), args.seed) for name in PROGRAMS]
-    pairs = [pair for folders in builds for pair in judge_pairs(args.trueprof, folders)]
-    alarms = [f for folders in builds for f in folders if refusal(args.trueprof, f / "program", f / "cpu.prof")]
-
-    mattering = [pair for pair in pairs if pair.false_share >= MATTERS]
-    for pair in pairs if args.verbose else [pair for pair in mattering if not pair.refusal]:
-        print(f"{pair.refusal or 'taken':10} {pair.false_share:4.0%} false  {pair.label}")
-    for kind, count in Counter(pair.kind for pair in mattering).items():
-        print(f"{kind}: {sum(bool(p.refusal) for p in mattering if p.kind == kind)} of {count} caught")
-    caught = Counter(pair.refusal for pair in mattering if pair.refusal)
-    rate = caught.total() / len(mattering)
-    print(f"{len(pairs)} pairs, {len(mattering)} that matter: {caught.total()} caught ({rate:.1%}), {dict(caught)}")
-    print(f"false alarms: {len(alarms)} of {sum(map(len, builds))} right binaries", *alarms)
-    return int(rate < TARGET or bool(alarms))
+    sets, trueprof = args.set or ["tiny", "large", "system"], args.trueprof.resolve()
+    programs: dict[Path, list[str]] = {source: [] for source in sorted(args.tiny.resolve().glob("*.c")) if "tiny" in sets}
+    programs |= LARGE_PROGRAMS if "large" in sets else {}
+    with tempfile.TemporaryDirectory() as scratch:
+        work = (args.work or Path(scratch)).resolve()
+        work.mkdir(parents=True, exist_ok=True)
+        families = [prepare(trueprof, source, given, work / source.stem, args.seed) for source, given in programs.items()]
+        right = [profile for builds in families for each in builds for profile in each.profiles.values()]
+        right += record_system_programs(work / "system") if "system" in sets else []
+        alarms = [found for profile in right if (found := refusals(trueprof, profile))]
+        time.sleep(1)  # files that change within a second of a profile may have been copied with it
+        pairs = [pair for builds in families for pair in judge_pairs(trueprof, builds)]
+    for pair in pairs:
+        if pair.false_as_copy or pair.false_in_place:
+            print("false names", "in place:" if pair.false_in_place else "as a copy:", pair.label)
+    print_rates(pairs)
+    print(f"right binaries refused in {len(alarms)} of {len(right)} recordings", *sum(alarms, []), sep="\n")
+    missed = max(sum(pair.false_as_copy for pair in pairs), sum(pair.false_in_place for pair in pairs))
+    return int(missed > (1 - TARGET) * len(pairs) or bool(alarms))
 
 
 if __name__ == "__main__":

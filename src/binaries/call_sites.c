@@ -174,9 +174,9 @@ static tp_call_evidence find_worst_run(const tp_call_site *sites, size_t count, 
     return evidence;
 }
 
-tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bool is_go)
+tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, tp_stack_quality stacks)
 {
-    const double expected = is_go ? worst_rate : usual_rate, weight_of_expected = 10, margin = 10;
+    const double expected = stacks == TP_STACKS_OF_GO ? worst_rate : usual_rate, weight_of_expected = 10, margin = 10;
     tp_call_evidence evidence = find_worst_run(sites, count, expected);
     // Where the other sites show that the stacks are noisy, a run must be worse to stand out.
     double rest = (evidence.following - evidence.worst_following + expected * weight_of_expected) /

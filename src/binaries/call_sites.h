@@ -30,5 +30,8 @@ typedef struct {
     uint64_t worst_first, worst_last;
 } tp_call_evidence;
 
-// `sites` are distinct and sorted by address. Go's stacks hold more addresses that follow no call.
-tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, bool is_go);
+// Go's stacks, and those of a walk that often went astray, hold more addresses that follow no call.
+typedef enum { TP_STACKS_CLEAN, TP_STACKS_BROKEN, TP_STACKS_OF_GO } tp_stack_quality;
+
+// `sites` are distinct and sorted by address.
+tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, tp_stack_quality stacks);

@@ -61,8 +61,12 @@ static tp_error *gather(trial *t, const tp_biases *biases, tp_tested_region test
     for (size_t i = 0; i < count; i++) {
         uint64_t address = t->locations[locations[i]].origin.address;
         tp_proposal choice;
-        if (tested.is_anonymous ? !tp_biases_lend(biases, tested.in_biases, true, address, &choice)
-                                : tp_biases_place(biases, tested.in_biases, address, &choice) != TP_MISS_NONE)
+        tp_miss miss = !tested.is_anonymous ? tp_biases_place(biases, tested.in_biases, address, &choice)
+                       : tp_biases_lend(biases, tested.in_biases, true, address, &choice) ? TP_MISS_NONE : TP_MISS_ANONYMOUS;
+        // The segment of a smaller build may end in the same page, and yet before the address.
+        if (miss == TP_MISS_OUTSIDE && proposal_count == 1 && proposals->rule == TP_BIAS_BY_OFFSET)
+            choice = *proposals;
+        else if (miss)
             continue;
         if (choice.segment && !choice.segment->executable)
             in_data++;
@@ -149,7 +153,8 @@ static tp_error *weigh_calls(const trial *t, uint64_t step, bool with_excuses, t
         if (!excused)
             TP_TRY_ALLOC(tp_vec_push(&counted, (tp_call_site){at.address, follows_call}));
     }
-    *out = tp_weigh_call_sites(counted.items, counted.count, with_excuses && t->decoder.go_table);
+    tp_stack_quality quality = t->decoder.go_table ? TP_STACKS_OF_GO : t->stacks->are_clean ? TP_STACKS_CLEAN : TP_STACKS_BROKEN;
+    *out = tp_weigh_call_sites(counted.items, counted.count, quality);
     return NULL;
 }
 
@@ -197,11 +202,12 @@ static tp_error *weigh_address(trial *t, site at, const tp_decoded_function *fun
 {
     *weight = 0;
     tp_address_kind kind = t->locations[at.location].origin.kind;
-    if (kind == TP_ADDRESS_EXACT && function)
-        *weight = tp_starts_instruction(function, at.address) ? starts_instruction : inside_instruction;
+    bool is_code = function || tp_object_is_code(t->decoder.object, at.address);
+    if (kind == TP_ADDRESS_EXACT && (function || !is_code))
+        *weight = is_code && tp_starts_instruction(function, at.address) ? starts_instruction : inside_instruction;
     if (kind != TP_ADDRESS_RETURN || t->step != 1 || t->decoder.go_table)
         return NULL;
-    bool is_inside = function && !tp_starts_instruction(function, at.address + 1), is_unexcused = false;
+    bool is_inside = !is_code || (function && !tp_starts_instruction(function, at.address + 1)), is_unexcused = false;
     if (!is_inside && tp_follows_call(t->decoder.object, at.address + 1)) {
         *weight = ends_call;
     } else if (t->stacks->are_clean && t->stacks->has_context.items[at.location]) {
@@ -319,13 +325,13 @@ static tp_error *run_tests(trial *t, tp_code_evidence *out)
 {
     const tp_object *object = t->decoder.object;
     TP_TRY(sort_and_pick_returns(t));
+    TP_TRY(tp_survey_stacks(t->stacks));
     if (t->all.count)
         TP_TRY(tp_object_go_table(t->decoder.context, object, &t->decoder.go_table));
     TP_TRY(test_calls(t, &out->calls));
     // A kernel rewrites its own instructions, and its modules' calls are not filled in.
     if (!t->all.count || object->type == TP_OBJECT_RELOCATABLE || t->all.items[0].address >> 63)
         return NULL;
-    TP_TRY(tp_survey_stacks(t->stacks));
     TP_TRY(test_targets(t, &out->targets));
     return test_instructions(t, out);
 }
@@ -385,7 +391,7 @@ void tp_put_code_evidence(tp_buffer *out, const tp_code_evidence *evidence)
         const char *fitting, *misfitting;
     } tests[] = {
         {&evidence->instructions, "addresses fit its instructions",
-         "addresses lie inside an instruction, or are return addresses that follow no call"},
+         "addresses lie at no instruction, or are return addresses that follow no call"},
         {&evidence->targets, "direct calls lead where the stacks show",
          "direct calls lead to other functions than the stacks show"},
     };

@@ -77,8 +77,8 @@ static tp_error *survey_stack(tp_stack_facts *facts, const tp_sample *sample, bo
     uint32_t depth = TP_MIN(sample->depth, (uint32_t)SURVEYED_DEPTH), in_code = 0;
     while (in_code < depth && tp_is_in_code_region(profile, stack[in_code]))
         in_code++;
-    // Even a sound walk may end in one stray word, above the start of a thread.
-    *is_broken = in_code < depth && (in_code + 1 < depth || in_code <= 2);
+    // Even a sound walk may end in one stray word, above the start of a thread. It does not end at the leaf.
+    *is_broken = in_code + 1 < depth || in_code < 2 || (in_code == 2 && depth == 3);
     for (uint32_t i = 0; i + 1 < in_code; i++) {
         facts->has_context.items[stack[i]] = true;
         if (locations[stack[i]].origin.region == locations[stack[i + 1]].origin.region)
@@ -93,14 +93,14 @@ tp_error *tp_survey_stacks(tp_stack_facts *facts)
     if (facts->is_surveyed)
         return NULL;
     TP_TRY_ALLOC(tp_vec_append(&facts->has_context, NULL, profile->locations.count));
-    size_t with_callers = 0, broken = 0, kept = 0;
+    size_t surveyed = 0, broken = 0, kept = 0;
     for (size_t i = 0; i < profile->samples.count; i += profile->samples.count / SURVEYED_STACKS + 1) {
         bool is_broken;
         TP_TRY(survey_stack(facts, &profile->samples.items[i], &is_broken));
-        with_callers += profile->samples.items[i].depth > 1;
+        surveyed++;
         broken += is_broken;
     }
-    facts->are_clean = broken * STACKS_PER_BROKEN_ONE <= with_callers;
+    facts->are_clean = broken * STACKS_PER_BROKEN_ONE <= surveyed;
     TP_TRY_ALLOC(tp_sort_by_key(facts->calls.items, facts->calls.count, sizeof *facts->calls.items));
     for (size_t i = 0; i < facts->calls.count; i++)
         if (!kept || facts->calls.items[kept - 1] != facts->calls.items[i])

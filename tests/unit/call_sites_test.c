@@ -73,7 +73,7 @@ static tp_call_evidence weigh(const char *marks, bool is_go)
     size_t count = strlen(marks);
     for (size_t i = 0; i < count; i++)
         sites[i] = (tp_call_site){0x1000 + 16 * i, marks[i] == '+'};
-    return tp_weigh_call_sites(sites, count, is_go);
+    return tp_weigh_call_sites(sites, count, is_go ? TP_STACKS_OF_GO : TP_STACKS_CLEAN);
 }
 
 TEST(few_addresses_give_no_verdict)
