@@ -57,7 +57,7 @@ RECORDERS = {
 }
 # They run in a folder with the file `words`. Debian builds them without frame pointers, except those in Go.
 SYSTEM_COMMANDS = [
-    "/usr/bin/python3 -c 'import json, re; [re.findall(\"[a-f]+\", json.dumps(w)) for w in open(\"words\")]'",
+    '/usr/bin/python3 -c \'import json, re; [re.findall("[a-f]+", json.dumps(w)) for w in open("words")]\'',
     "perl -ne '$n{$_}++ for split /[aeiou]/' words",
     "bash -c 'for ((i = 0; i < 40000; i++)); do x=${i//1/2}; done'",
     "awk '{ n[substr($1, 1, 3)] += length($0) }' words words words",
@@ -109,8 +109,12 @@ def load(trueprof: Path, *arguments: str | Path) -> proto.Profile:
 
 def sampled_functions(profile: proto.Profile) -> list[tuple[Path, int]]:
     """The file and first line of each of the program's functions that has samples."""
-    own = (at for sample in profile.samples for at in sample.stack if at.mapping and at.mapping.file.endswith("/program"))
-    return sorted({(Path(f.file), f.start_line) for at in own for f in at.frames if f.start_line and Path(f.file).is_file()})
+    own = (
+        at for sample in profile.samples for at in sample.stack if at.mapping and at.mapping.file.endswith("/program")
+    )
+    return sorted(
+        {(Path(f.file), f.start_line) for at in own for f in at.frames if f.start_line and Path(f.file).is_file()}
+    )
 
 
 def with_statement(before: str, rest: str) -> str:
@@ -156,7 +160,9 @@ def prepare(trueprof: Path, source: Path, arguments: list[str], work: Path, seed
             sys.exit(f"cannot build {source} with {toolchain}")
         builds.append(record_build(change, work / change, arguments))
     functions = sampled_functions(load(trueprof, builds[0].profiles["perf -z"]))
-    edits = {"a statement added": with_statement} | ({"a function added": with_function} if source.suffix == ".c" else {})
+    edits = {"a statement added": with_statement} | (
+        {"a function added": with_function} if source.suffix == ".c" else {}
+    )
     for change, edit in edits.items():
         random.Random(f"{source.name} {change} {seed}").shuffle(functions)
         if not any(build_edited(source, file, line, edit, work / change) for file, line in functions):
@@ -246,12 +252,16 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="picks the functions to edit")
     args = parser.parse_args()
     sets, trueprof = args.set or ["tiny", "large", "system"], args.trueprof.resolve()
-    programs: dict[Path, list[str]] = {source: [] for source in sorted(args.tiny.resolve().glob("*.c")) if "tiny" in sets}
+    programs: dict[Path, list[str]] = {
+        source: [] for source in sorted(args.tiny.resolve().glob("*.c")) if "tiny" in sets
+    }
     programs |= LARGE_PROGRAMS if "large" in sets else {}
     with tempfile.TemporaryDirectory() as scratch:
         work = (args.work or Path(scratch)).resolve()
         work.mkdir(parents=True, exist_ok=True)
-        families = [prepare(trueprof, source, given, work / source.stem, args.seed) for source, given in programs.items()]
+        families = [
+            prepare(trueprof, source, given, work / source.stem, args.seed) for source, given in programs.items()
+        ]
         right = [profile for builds in families for each in builds for profile in each.profiles.values()]
         right += record_system_programs(work / "system") if "system" in sets else []
         alarms = [found for profile in right if (found := refusals(trueprof, profile))]

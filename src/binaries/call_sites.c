@@ -188,8 +188,8 @@ tp_call_evidence tp_weigh_call_sites(const tp_call_site *sites, size_t count, tp
         misses >= FEWEST_MISSES + (count < FEWEST_SITES ? 1U : 0U) && score > margin + log((double)count);
     // A small program has too few sites for such a run, even if most of them miss.
     uint32_t all_misses = evidence.tested - evidence.following;
-    bool mostly_misses =
-        !is_go && evidence.following < FEWEST_SITES && all_misses >= FEWEST_OF_MOST && all_misses > evidence.following;
+    bool mostly_misses = stacks == TP_STACKS_CLEAN && evidence.following < FEWEST_SITES &&
+                         all_misses >= FEWEST_OF_MOST && all_misses > evidence.following;
     if (has_bad_run || mostly_misses)
         evidence.verdict = TP_CALLS_DIFFER;
     else

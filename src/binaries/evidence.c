@@ -62,7 +62,8 @@ static tp_error *gather(trial *t, const tp_biases *biases, tp_tested_region test
         uint64_t address = t->locations[locations[i]].origin.address;
         tp_proposal choice;
         tp_miss miss = !tested.is_anonymous ? tp_biases_place(biases, tested.in_biases, address, &choice)
-                       : tp_biases_lend(biases, tested.in_biases, true, address, &choice) ? TP_MISS_NONE : TP_MISS_ANONYMOUS;
+                       : tp_biases_lend(biases, tested.in_biases, true, address, &choice) ? TP_MISS_NONE
+                                                                                          : TP_MISS_ANONYMOUS;
         // The segment of a smaller build may end in the same page, and yet before the address.
         if (miss == TP_MISS_OUTSIDE && proposal_count == 1 && proposals->rule == TP_BIAS_BY_OFFSET)
             choice = *proposals;
@@ -153,7 +154,9 @@ static tp_error *weigh_calls(const trial *t, uint64_t step, bool with_excuses, t
         if (!excused)
             TP_TRY_ALLOC(tp_vec_push(&counted, (tp_call_site){at.address, follows_call}));
     }
-    tp_stack_quality quality = t->decoder.go_table ? TP_STACKS_OF_GO : t->stacks->are_clean ? TP_STACKS_CLEAN : TP_STACKS_BROKEN;
+    tp_stack_quality quality = t->decoder.go_table    ? TP_STACKS_OF_GO
+                               : t->stacks->are_clean ? TP_STACKS_CLEAN
+                                                      : TP_STACKS_BROKEN;
     *out = tp_weigh_call_sites(counted.items, counted.count, quality);
     return NULL;
 }

@@ -118,15 +118,14 @@ static const tp_region *find_misfit(const tp_wanted_file *wanted, const tp_biase
     return misfit;
 }
 
-// A loader maps a segment whole. If a real map, which has inodes, shows only its start, the file may be a larger build.
+// A loader maps a segment whole. If a map shows only its start, the file may be a larger build.
 // But a program may also have put other memory over the rest, as is done for huge pages.
 static bool maps_too_little(const tp_wanted_file *wanted, const tp_biases *biases)
 {
     for (size_t i = 0, count; i < wanted->region_count; i++) {
         const tp_region *region = &wanted->regions[i];
         const tp_proposal *proposal = tp_biases_proposals(biases, i, &count);
-        if (!region->executable || !region->file.inode || count != 1 || proposal->rule != TP_BIAS_BY_OFFSET ||
-            !proposal->segment->executable)
+        if (!region->executable || count != 1 || proposal->rule != TP_BIAS_BY_OFFSET || !proposal->segment->executable)
             continue;
         uint64_t start = proposal->segment->address + proposal->bias, end = start + proposal->segment->file_size;
         bool is_continued = i + 1 < wanted->region_count && region[1].start < end;
@@ -172,7 +171,9 @@ static tp_error *examine(finder *f, candidate *c, tp_file_history history, tp_at
         return refuse(
             attempt, TP_MISS_REPLACED,
             tp_arena_printf(&f->arena, "%s, and too few addresses show that its code is the same", history.reason));
-    if (wanted->stacks && !has_id && !c->biases.lacks_offsets && maps_too_little(wanted, &c->biases) &&
+    // A converter may leave out some mappings. A recorder's own map has inodes, or addresses of known kinds.
+    bool has_whole_map = wanted->regions->file.inode || c->evidence.instructions.tested;
+    if (wanted->stacks && has_whole_map && !has_id && !c->biases.lacks_offsets && maps_too_little(wanted, &c->biases) &&
         !tp_code_clears(&c->evidence, true))
         return refuse(attempt, TP_MISS_SEGMENTS, "its code segment is longer than the mapping");
     return NULL;

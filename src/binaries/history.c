@@ -101,7 +101,7 @@ static tp_file_history judge_in_place(const tp_history *history, const tp_region
                                       bool is_other)
 {
     if (tp_region_is_deleted(&history->profile->strings, region))
-        return (tp_file_history){TP_SUSPICION_STRONG, "it was replaced while the program ran"};
+        return (tp_file_history){TP_SUSPICION_STRONG, "it was replaced after the program had loaded it"};
     int64_t modified = nanos_of(status->stx_mtime), written = history->written_nanos;
     if (written && modified > written) {
         const char *reason = is_other ? "it was replaced after the recording" : "it was changed after the recording";
@@ -121,15 +121,16 @@ tp_error *tp_history_of_file(tp_history *history, const tp_region *region, const
                              const tp_file_identity *file, tp_file_history *out)
 {
     *out = (tp_file_history){0};
-    if (!region->file.inode)
+    if (!region->file.inode && !region->is_deleted)
         return NULL;
     if (!history->is_prepared)
         TP_TRY(prepare(history));
     struct statx status;
     bool exists = look_at(path, &status), is_in_place = exists && is_same_file(&status, file);
     bool is_other = !exists || has_other_inode(path, &status, region->file);
-    // The file may be the only one that the profile knows, and have a new inode.
-    if (exists && (history->is_recording_machine || (history->is_original && is_on_device(&status, region))))
+    // The file may be the only one that the profile knows, and have a new inode. A saved profile knows no inodes.
+    if (exists && (history->is_recording_machine || !region->file.inode ||
+                   (history->is_original && is_on_device(&status, region))))
         *out = judge_in_place(history, region, &status, is_other);
     if (!is_in_place && out->build_id == TP_ID_SETTLES)
         *out = (tp_file_history){0};

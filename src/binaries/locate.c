@@ -197,7 +197,7 @@ static tp_error *warn_if_replaced(const locator *l, const tp_region *region, con
         tp_code_clears(&module->evidence, false))
         return NULL;
     TP_AUTO_BUFFER message = {0};
-    tp_printf(&message, "%s was replaced while the program ran; make sure that %s is the earlier file",
+    tp_printf(&message, "%s was replaced after the program had loaded it; make sure that %s is the earlier file",
               text_of(l->profile, region->path), module->path);
     tp_context lenient = *l->context;
     lenient.strict = false;
@@ -207,8 +207,10 @@ static tp_error *warn_if_replaced(const locator *l, const tp_region *region, con
 static tp_error *review_modules(const locator *l)
 {
     for (size_t i = 0; i < l->profile->regions.count; i++) {
-        const tp_region *region = &l->profile->regions.items[i];
+        tp_region *region = &l->profile->regions.items[i];
         const tp_module *module = region->module ? tp_binaries_module(l->cache, region->module) : NULL;
+        // A saved profile is newer than the file, and so must itself remember that the file came too late.
+        region->is_deleted |= module && module->failure.miss == TP_MISS_REPLACED;
         if (module && module->binary) {
             TP_TRY(warn_if_passed_over(l, module));
             TP_TRY(warn_if_replaced(l, region, module));

@@ -12,11 +12,11 @@ typedef enum {
 
 // Strings may be NULL or empty.
 typedef struct {
-    const char *binary;   // the binary named on the command line
-    const char *build_id; // -buildid
-    const char *folder;   // the folder of the profile
-    tp_translate_scope translate;
+    const char *binary;       // the binary named on the command line
+    const char *build_id;     // -buildid
+    const char *folder;       // the folder of the profile
     const char *profile_path; // the profile's own file
+    tp_translate_scope translate;
 } tp_locate_options;
 
 // Call it once for each input, before merging; several may run at once. It renames mappings as pprof does, gives a

@@ -97,7 +97,11 @@ static tp_error *read_input(const gathering *self, tp_input_name name, one_input
     TP_TRY(tp_profile_read(&reader, &bytes, &input->profile));
     tp_blob_free(&bytes);
 
-    tp_locate_options locating = {reader.binary, plan->options->buildid, reader.folder, plan->translate};
+    tp_locate_options locating = {.binary = reader.binary,
+                                  .build_id = plan->options->buildid,
+                                  .folder = reader.folder,
+                                  .profile_path = reader.folder ? name.name : NULL,
+                                  .translate = plan->translate};
     TP_TRY(tp_locate_binaries(plan->binaries, context, &locating, &input->profile));
     if (plan->translate != TP_TRANSLATE_NOTHING)
         TP_TRY(tp_weigh_recorded_names(plan->binaries, context, reader.name, &input->profile));

@@ -16,6 +16,8 @@
 #include "profile/columns.h"
 #include "profile/expansion.h"
 #include "profile/merge.h"
+#include "report/explain/coverage.h"
+#include "report/explain/warnings.h"
 #include "symbolize/symbolize.h"
 
 typedef struct {

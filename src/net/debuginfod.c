@@ -35,7 +35,6 @@ typedef struct {
     const tp_fetch_request *request;
     int64_t start_milliseconds;
     bool is_impatient; // some server is dead, so silence is taken for a miss
-    bool is_hopeless;  // the only server is dead
     bool is_announced, has_given_up;
 } transfer;
 
@@ -60,12 +59,11 @@ static int watch_progress(debuginfod_client *client, long done, long total)
     if (!current->is_announced && waited > QUIET_MILLISECONDS) {
         const tp_fetch_request *request = current->request;
         current->is_announced = true;
-        tp_warn(current->context, "Fetching %s%s from DEBUGINFOD_URLS", kinds[request->kind],
-                *request->name ? request->name : request->build_id);
+        tp_inform(current->context, "Fetching %s%s from DEBUGINFOD_URLS", kinds[request->kind],
+                  *request->name ? request->name : request->build_id);
     }
     // The total is known once a server has begun to send the file.
-    current->has_given_up =
-        current->is_hopeless || (current->is_impatient && total <= 0 && waited > SHORT_PATIENCE_MILLISECONDS);
+    current->has_given_up = current->is_impatient && total <= 0 && waited > SHORT_PATIENCE_MILLISECONDS;
     return current->has_given_up || (current->context->cancelled && atomic_load(current->context->cancelled));
 }
 
@@ -86,12 +84,19 @@ static bool has_one_server(void)
     return tp_str_next_word(&urls, &url) && !tp_str_next_word(&urls, &url);
 }
 
+static tp_error *no_answer(void)
+{
+    return tp_error_new(TP_ERR_IO, "a server of DEBUGINFOD_URLS does not answer");
+}
+
 // The library asks all servers at once, and does not tell which one is dead. With several, the others get a moment.
-// With one, the library is still called, since it may have the file in its cache, but it is stopped at once.
+// With one, the library is not called again: it would cache each request that is stopped as a missing file.
 static tp_error *fetch(const tp_context *context, const tp_fetch_request *request, char **path)
 {
     if (!tp_build_id_is_hex(request->build_id) || (request->kind == TP_FETCH_SOURCE && *request->name != '/'))
         return tp_error_new(TP_ERR_NOT_FOUND, "debuginfod needs a build id and an absolute path");
+    if (atomic_load(request->has_dead_server) && has_one_server())
+        return no_answer();
     library lib;
     TP_TRY(load(&lib));
     debuginfod_client *client = lib.debuginfod_begin();
@@ -100,7 +105,6 @@ static tp_error *fetch(const tp_context *context, const tp_fetch_request *reques
                       .request = request,
                       .start_milliseconds = milliseconds_now(),
                       .is_impatient = atomic_load(request->has_dead_server)};
-    state.is_hopeless = state.is_impatient && has_one_server();
     current = &state;
     lib.debuginfod_set_progressfn(client, watch_progress);
     int fd = find(&lib, client, request, path);
@@ -114,7 +118,7 @@ static tp_error *fetch(const tp_context *context, const tp_fetch_request *reques
     if (fd == -ETIME && !atomic_exchange(request->has_dead_server, true))
         tp_warn(context, "A server of DEBUGINFOD_URLS does not answer, and is not waited for again");
     if (fd == -ETIME || state.has_given_up)
-        return tp_error_new(TP_ERR_IO, "a server of DEBUGINFOD_URLS does not answer");
+        return no_answer();
     errno = -fd;
     return tp_error_errno("the request to DEBUGINFOD_URLS failed");
 }

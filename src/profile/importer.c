@@ -69,7 +69,8 @@ static bool same_region(const tp_region *a, const tp_region *b)
 {
     return a->start == b->start && a->limit == b->limit && a->offset == b->offset && a->bias == b->bias &&
            a->path == b->path && a->build_id == b->build_id && a->chosen_file == b->chosen_file &&
-           a->executable == b->executable && a->has_bias == b->has_bias;
+           a->executable == b->executable && a->has_bias == b->has_bias && a->module == b->module &&
+           a->is_main == b->is_main && a->is_deleted == b->is_deleted;
 }
 
 // Whether the space that starts at `known` equals the newest one, which starts at `added`.

@@ -11,11 +11,6 @@
 TP_MUST_USE tp_error *tp_symbolize_profile(tp_binaries *binaries, const tp_context *context, bool symbols_only,
                                            tp_profile *profile);
 
-// After symbolz has had its turn: one warning for each file with locations that still have no name, with the cause
-// and the share of `column`. Under -strict, a main binary that is missing or does not match is an error.
-TP_MUST_USE tp_error *tp_warn_of_unnamed(tp_binaries *binaries, const tp_context *context, const tp_profile *profile,
-                                         uint32_t column);
-
 // Demangles names that are empty or equal to the system name; with `force`, all.
 TP_MUST_USE tp_error *tp_demangle_profile(const tp_context *context, tp_demangle_mode mode, bool force,
                                           tp_profile *profile);
@@ -24,6 +19,3 @@ TP_MUST_USE tp_error *tp_demangle_profile(const tp_context *context, tp_demangle
 // file, this empties the names of that file's placeholders, so that reports show them as one row: "[xz]".
 // It is needed even if nothing was symbolized, since saved profiles hold placeholders.
 TP_MUST_USE tp_error *tp_hide_placeholders_of_mixed_builds(tp_profile *profile);
-
-// The part of a column, from 0 to 1, that is in samples whose leaf has a name. 1 if the column is all zero.
-double tp_named_share(const tp_profile *profile, uint32_t column);

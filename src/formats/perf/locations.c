@@ -4,7 +4,7 @@
 
 #include "base/path.h"
 #include "base/sort.h"
-#include "binaries/binaries.h"
+#include "binaries/kernel.h"
 #include "formats/perf/naming.h"
 
 enum {
@@ -31,6 +31,19 @@ static const tp_mapped_range *neighbour(const tp_perf_locations *locations, cons
     return found && file_of(locations, found)->path == file_of(locations, range)->path ? found : NULL;
 }
 
+// With --buildid-mmap the vDSO gets no build id, since it has no file. The kernel's can vouch for it.
+static tp_error *identify_vdso(const tp_perf_locations *locations, tp_region *region)
+{
+    const tp_read_context *reader = locations->reader;
+    tp_builder *builder = locations->tasks->builder;
+    if (region->build_id || !reader->binaries ||
+        !tp_str_is(tp_profile_string(builder->profile, region->path), "[vdso]"))
+        return NULL;
+    const char *id, *kernel_id = tp_profile_string(builder->profile, locations->tasks->kernel_build_id).data;
+    TP_TRY(tp_vouched_vdso_id(reader->binaries, reader->context, kernel_id, region->start, region->limit, &id));
+    return tp_builder_string(builder, tp_str_of(id), &region->build_id);
+}
+
 static tp_error *add_region(tp_perf_locations *locations, const tp_mapped_range *range, const tp_perf_file *code,
                             uint32_t *index)
 {
@@ -47,6 +60,7 @@ static tp_error *add_region(tp_perf_locations *locations, const tp_mapped_range 
                         .executable = file_of(locations, range)->kind != TP_PERF_DATA};
     if (code->kind == TP_PERF_GENERATED || code->kind == TP_PERF_KERNEL_SYMBOL)
         TP_TRY(tp_builder_string(locations->tasks->builder, TP_STR("//anon"), &region.path));
+    TP_TRY(identify_vdso(locations, &region));
     return tp_builder_add_region(locations->tasks->builder, region, index);
 }
 

@@ -185,7 +185,10 @@ tp_error *tp_perf_tasks_map_kernel_file(tp_perf_tasks *tasks, tp_perf_mapping m)
         m.build_id = tp_perf_header_build_id(tasks->header, is_image ? TP_STR(TP_PERF_KERNEL) : m.path);
     if (is_image && m.range.limit == 0) // its addresses were hidden from perf
         m.range.limit = UINT64_MAX;
-    return map_file(tasks, &tasks->kernel, is_image ? TP_PERF_KERNEL_IMAGE : TP_PERF_BINARY, &m);
+    TP_TRY(map_file(tasks, &tasks->kernel, is_image ? TP_PERF_KERNEL_IMAGE : TP_PERF_BINARY, &m));
+    if (is_image)
+        tasks->kernel_build_id = tasks->files.items[m.range.value].build_id;
+    return NULL;
 }
 
 static tp_error *find_jit_paths(tp_perf_tasks *tasks, uint32_t pid, tp_perf_jit_paths **out)

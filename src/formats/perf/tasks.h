@@ -64,7 +64,8 @@ typedef struct {
     tp_map process_by_pid, thread_by_tid;
     tp_address_map_pool pool;
     tp_address_map kernel;
-    uint32_t command; // the first program that was started, or TP_NONE
+    tp_string_id kernel_build_id; // or 0
+    uint32_t command;             // the first program that was started, or TP_NONE
 } tp_perf_tasks;
 
 // Takes in a record of a mapping, a name or a fork, and ignores any other.

@@ -249,7 +249,8 @@ static tp_error *read_region(tp_proto_reader *reader, tp_bytes bytes)
                         .offset = wire.offset,
                         .bias = wire.bias,
                         .executable = wire.executable,
-                        .has_bias = wire.has_bias};
+                        .has_bias = wire.has_bias,
+                        .is_deleted = wire.is_deleted};
     if (profile->regions.count)
         region.space = profile->regions.items[profile->regions.count - 1].space + (wire.starts_space != 0);
     TP_TRY(tp_proto_string(reader, wire.path, &region.path));

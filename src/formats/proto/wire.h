@@ -34,7 +34,7 @@ enum { TP_SAMPLE_LOCATION = 1, TP_SAMPLE_VALUE, TP_SAMPLE_LABEL };
 enum { TP_LOCATION_ID = 1, TP_LOCATION_MAPPING, TP_LOCATION_ADDRESS, TP_LOCATION_LINE, TP_LOCATION_FOLDED };
 
 // Messages of integers only. Each member is the field whose number is its position, from 1.
-enum { TP_WIRE_MOST_INTEGERS = 10 };
+enum { TP_WIRE_MOST_INTEGERS = 11 };
 
 typedef struct {
     uint64_t type, unit;
@@ -58,7 +58,7 @@ typedef struct {
 } tp_wire_function;
 
 typedef struct {
-    uint64_t start, limit, offset, path, build_id, starts_space, executable, has_bias, bias, chosen_file;
+    uint64_t start, limit, offset, path, build_id, starts_space, executable, has_bias, bias, chosen_file, is_deleted;
 } tp_wire_region;
 
 typedef struct {

@@ -211,7 +211,8 @@ static void put_regions(writer *self, tp_buffer *out)
                                .starts_space = !i || regions[i - 1].space != regions[i].space,
                                .executable = regions[i].executable,
                                .has_bias = regions[i].has_bias,
-                               .bias = regions[i].bias};
+                               .bias = regions[i].bias,
+                               .is_deleted = regions[i].is_deleted};
         wire.build_id = string_number(self, regions[i].build_id);
         wire.chosen_file = string_number(self, regions[i].chosen_file);
         TP_WIRE_PUT_INTEGERS(out, TP_PROTO_PRIVATE, wire);

@@ -5,7 +5,6 @@
 #include <math.h>
 
 #include "profile/placeholder.h"
-#include "symbolize/symbolize.h"
 
 void tp_coverage_free(tp_coverage *coverage)
 {

@@ -36,3 +36,6 @@ tp_miss tp_main_miss(const tp_file_coverage *file);
 
 // The path of a location's file as it was recorded, or words that stand in for one.
 const char *tp_recorded_path(const tp_profile *profile, const tp_location *location);
+
+// The part of a column, from 0 to 1, that is in samples whose leaf has a name. 1 if the column is all zero.
+double tp_named_share(const tp_profile *profile, uint32_t column);

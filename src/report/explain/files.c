@@ -2,7 +2,6 @@
 // files.c - retraces, for each file of a profile, how its addresses were placed and named.
 #include "base/sort.h"
 #include "report/explain/explanation.h"
-#include "symbolize/symbolize.h"
 
 typedef struct {
     uint64_t file;

@@ -4,6 +4,7 @@ import itertools
 import lzma
 import re
 import struct
+import zipfile
 from pathlib import Path
 
 from common import HERE, ROOT, bundle, read, run
@@ -88,12 +89,19 @@ def pe_files():
             yield read("a.dll")
 
 
+def archives():
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("text", "text" * 20, zipfile.ZIP_DEFLATED)
+        archive.writestr("lib/a.so", bytes(400))
+    yield read("a.zip")
+
+
 def objects():
     Path("kept").mkdir()
     for test in ("object", "symbols", "go_table"):
         run(f"TRUEPROF_KEEP_OBJECTS=$PWD/kept {ROOT}/build/tests/unit/{test}_test >/dev/null 2>&1")
     yield from map(read, Path("kept").iterdir())
-    for files in (elf_files, macho_files, pe_files, go_programs):
+    for files in (elf_files, macho_files, pe_files, go_programs, archives):
         yield from files()
 
 
