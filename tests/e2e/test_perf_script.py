@@ -194,6 +194,18 @@ def test_waits_add_to_wall_time():
     assert [sample.values[-2:] for sample in profile.samples] == [[0, 4], [70, 70]]
 
 
+def test_lost_samples_are_told():
+    lost = "dd  4200/4200  [000]  1040.975499: PERF_RECORD_LOST lost 450\n"
+    assert "lost 900 samples" in run(CHAINS + lost * 2).err
+
+
+@pytest.mark.parametrize(("caller", "is_broken"), [("[unknown] ([unknown])", True), ("main (/app)", False)])
+def test_broken_stacks_are_told(caller, is_broken):
+    Path("out.perf").write_text(f"app 7 1.000001: 1 cycles:\n\t{16:>16x} f (/app)\n\t{32:>16x} {caller}\n\n" * 20)
+    result = trueprof("-top", "out.perf")
+    assert ("100% of the stacks are broken" in result.err) == is_broken and "unknown" not in result.out
+
+
 def test_disassembly_says_what_the_text_lacks():
     Path("out.perf").write_text(CHAINS)
     assert "no memory map" in trueprof("-disasm=push_back", "out.perf", status=2).err

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // perf_script.c - the reader of the text that perf script prints.
 // An address there may be an offset in a file or one in a process, so frames keep the names that perf gave them.
+#include <inttypes.h>
+
 #include "base/buffer.h"
 #include "base/path.h"
 #include "base/sort.h"
@@ -252,6 +254,9 @@ static tp_error *add_samples(script *s, tp_bytes input)
         TP_TRY(tp_script_next_sample(&text, &found));
     }
     tp_builder_input(s->builder)->lost_samples = text.lost_count;
+    if (text.lost_count)
+        tp_warn(context, "%s: perf lost %" PRIu64 " samples; record with a lower rate (-F) or a larger buffer (-m)",
+                s->reader->name, text.lost_count);
     if (text.skipped_count == 0)
         return NULL;
     return tp_warn_or_fail(context, "%s: skipped %zu lines that are part of no sample, from line %zu on",
