@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Measures `-top` on large files of other profilers, in CPU time, beside each format's own tool.
 
-Each input is a short recording of a real program, repeated to the size that is needed. It is made once and kept in the
-work folder. Each figure is the least of several runs. The exit status is 1 if a target is missed.
+Each input is a short recording of a real program, repeated to the size that is needed. The JSON inputs are written from
+a random call tree, and have no peer: they must read at 100 MB a second, in twice their size of memory. An input is made
+once and kept in the work folder. Each figure is the least of several runs. The exit status is 1 if a target is missed.
 """
 
 from __future__ import annotations
@@ -10,16 +11,22 @@ from __future__ import annotations
 import argparse
 import math
 import os
+import random
 import re
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import json_inputs
+from growth_inputs import Shape, Stack
+
 HERE = Path(__file__).resolve().parent
+JSON_MB_PER_SECOND, JSON_MEMORY_FACTOR = 100, 2
 
 
 @dataclass(frozen=True)
@@ -61,9 +68,34 @@ def heaptrack(folder: Path) -> bytes:
     return run("zstd", "-c", folder=folder, stdin=start + events * repeats + mark + trailer)
 
 
+class LongRecording(Shape):
+    """Samples that fall on 50,000 stacks, each of which branches off an earlier one."""
+
+    @cached_property
+    def stacks(self) -> list[Stack]:
+        rng = random.Random(1)
+        distinct = [rng.choices(range(self.functions), k=self.depth)]
+        while len(distinct) < 50_000:
+            own = rng.randint(1, 4) if len(distinct) > 100 else rng.randint(1, self.depth)
+            distinct.append(rng.choices(range(self.functions), k=own) + rng.choice(distinct)[own:])
+        return rng.choices(distinct, k=self.samples)
+
+
+def json_case(name: str, write: Callable[[Shape], bytes], samples: int) -> Case:
+    return Case(name, lambda _: write(LongRecording(samples, functions=5000, depth=20)))
+
+
 CASES = [
     Case("javac.jfr", jfr, peer=("jfr", "view", "hot-methods"), speedup=20),
     Case("python.heaptrack.zst", heaptrack, peer=("heaptrack_print",), speedup=3),
+    json_case("v8.cpuprofile", json_inputs.v8, 2_500_000),
+    json_case("v8.heapprofile", json_inputs.v8_heap, 15_000),
+    json_case("chrome-samples.json", json_inputs.chrome_samples, 1_500_000),
+    json_case("chrome-spans.json", json_inputs.chrome_spans, 35_000),
+    json_case("speedscope-samples.json", json_inputs.speedscope_samples, 500_000),
+    json_case("speedscope-events.json", json_inputs.speedscope_events, 35_000),
+    json_case("firefox.json", json_inputs.firefox, 2_000_000),
+    json_case("gecko.json", json_inputs.gecko, 1_500_000),
 ]
 
 
@@ -90,10 +122,15 @@ def report(case: Case, trueprof: Path, work: Path, repeats: int) -> bool:
     path = prepared(case, work)
     ours = measure([trueprof, "-top", path], work, repeats)
     figures = f"{case.name}: {path.stat().st_size / 1e6:.1f} MB in {ours.seconds:.3f} s and {ours.mib:.0f} MiB"
-    peer = measure([*case.peer, path], work, repeats)
-    holds = peer.seconds >= case.speedup * ours.seconds
-    figures += f"; {' '.join(case.peer)} takes {peer.seconds:.2f} s and {peer.mib:.0f} MiB"
-    figures += f", {peer.seconds / ours.seconds:.1f} times as long (target {case.speedup:g})"
+    if case.peer:
+        peer = measure([*case.peer, path], work, repeats)
+        holds = peer.seconds >= case.speedup * ours.seconds
+        figures += f"; {' '.join(case.peer)} takes {peer.seconds:.2f} s and {peer.mib:.0f} MiB"
+        figures += f", {peer.seconds / ours.seconds:.1f} times as long (target {case.speedup:g})"
+    else:
+        speed, factor = path.stat().st_size / 1e6 / ours.seconds, ours.mib * 2**20 / path.stat().st_size
+        holds = speed >= JSON_MB_PER_SECOND and factor <= JSON_MEMORY_FACTOR
+        figures += f": {speed:.0f} MB a second, in {factor:.2f} times its size"
     print(f"{'ok    ' if holds else 'MISSED'} {figures}", flush=True)
     return holds
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+import json_inputs
 from profile_proto import encode_bytes, encode_numbers, encode_varint
 
 Stack = list[int]  # functions, leaf first
@@ -140,16 +141,6 @@ def jemalloc(shape: Shape) -> bytes:
 
 def folded(shape: Shape) -> bytes:
     return text("", (f"{stack} 1\n" for stack in shape.spelled(lambda n: f"f{n}", ";")))
-
-
-def v8(shape: Shape) -> bytes:
-    nodes, leaves = ['{"id":0,"callFrame":{"functionName":"(root)"}}'], []
-    for stack in shape.stacks:
-        for level, n in enumerate(reversed(stack)):
-            parent = len(nodes) - 1 if level else 0
-            nodes.append(f'{{"id":{len(nodes)},"parent":{parent},"callFrame":{{"functionName":"f{n}"}}}}')
-        leaves.append(len(nodes) - 1)
-    return text('{"nodes":[', ",".join(nodes).splitlines(), f'],"samples":{json.dumps(leaves)}}}')
 
 
 def memprof(shape: Shape) -> bytes:
@@ -305,7 +296,14 @@ FORMATS: dict[str, tuple[Callable[[Shape], bytes], list[str]]] = {
     "folded": (folded, []),
     "bpftrace": (bpftrace, ["label values"]),
     "dtrace": (dtrace, ["mappings", "label values"]),
-    "v8": (v8, []),
+    "v8": (json_inputs.v8, []),
+    "v8 heap": (json_inputs.v8_heap, []),
+    "chrome samples": (json_inputs.chrome_samples, []),
+    "chrome spans": (json_inputs.chrome_spans, ["label values"]),
+    "speedscope samples": (json_inputs.speedscope_samples, ["label values"]),
+    "speedscope events": (json_inputs.speedscope_events, []),
+    "firefox": (json_inputs.firefox, ["mappings", "label values"]),
+    "gecko": (json_inputs.gecko, ["mappings"]),
     "jfr": (jfr, ["label values"]),
     "heaptrack": (heaptrack, ["mappings"]),
     "massif": (massif, []),

@@ -104,7 +104,6 @@ typedef struct {
     uint64_t digits;
     int64_t exponent;
     bool is_negative;
-    bool is_plain; // written without a fraction or an exponent
 } decimal;
 
 enum { LARGEST_POWER = 19, LARGEST_EXPONENT = 9999 };
@@ -161,19 +160,17 @@ static bool scan_exponent(tp_str text, size_t *at, decimal *number)
 // Moves *at past the number, or to the byte at which it is malformed.
 static inline bool scan_decimal(tp_str text, size_t *at, decimal *number)
 {
-    *number = (decimal){.is_negative = *at < text.size && text.data[*at] == '-', .is_plain = true};
+    *number = (decimal){.is_negative = *at < text.size && text.data[*at] == '-'};
     *at += number->is_negative;
     if (!scan_digits(text, at, false, number))
         return false;
     if (*at < text.size && text.data[*at] == '.') {
-        number->is_plain = false;
         ++*at;
         if (!scan_digits(text, at, true, number))
             return false;
     }
     if (*at == text.size || (text.data[*at] | 0x20) != 'e')
         return true;
-    number->is_plain = false;
     ++*at;
     return scan_exponent(text, at, number);
 }
@@ -203,6 +200,46 @@ static inline bool scale(decimal number, int64_t decimals, int64_t *out)
     return true;
 }
 
+// The value of the digits that start eight bytes. *count gets their number.
+static inline uint64_t leading_digits(const char *bytes, size_t *count)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    word = le64toh(word) ^ ones * '0';
+    uint64_t others = ((word + ones * (0x80 - 10)) | word) & ones * 0x80;
+    *count = others ? (size_t)__builtin_ctzll(others) / 8 : 8;
+    word = *count ? word << (64 - 8 * *count) : 0;
+    word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+    word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+    return (word * 10000 + (word >> 32)) & 0xffffffff;
+}
+
+// Most of a profile is numbers with at most seven digits on each side of the point. This takes one without a branch
+// for each digit, if it has no more decimals than are asked for. Otherwise it consumes nothing.
+static inline bool take_short_number(tp_json_reader *reader, unsigned decimals, int64_t *out)
+{
+    if (reader->state != TP_JSON_SOUND || reader->text.size - reader->at < 16 || decimals > 9)
+        return false;
+    const char *start = reader->text.data + reader->at;
+    size_t size, places;
+    uint64_t value = leading_digits(start, &size) * powers_of_ten[decimals];
+    if (size == 0 || size == 8)
+        return false;
+    if (start[size] == '.') {
+        uint64_t fraction = leading_digits(start + size + 1, &places);
+        if (places == 0 || places == 8 || places > decimals)
+            return false;
+        value += fraction * powers_of_ten[decimals - places];
+        size += 1 + places;
+    }
+    if ((start[size] | 0x20) == 'e')
+        return false;
+    reader->at += size;
+    *out = (int64_t)value;
+    return true;
+}
+
 static void take_word(tp_json_reader *reader, const char *word)
 {
     for (; *word && reader->at < reader->text.size && reader->text.data[reader->at] == *word; word++)
@@ -215,7 +252,11 @@ static void skip_scalar(tp_json_reader *reader)
 {
     char first = peek(reader);
     decimal number;
-    if (starts_number(first))
+    // Python writes NaN and Infinity, though JSON has neither.
+    if (first == 'N' || first == 'I' ||
+        (first == '-' && tp_str_starts_with(tp_str_skip(reader->text, reader->at), "-I")))
+        take_word(reader, first == 'N' ? "NaN" : first == 'I' ? "Infinity" : "-Infinity");
+    else if (starts_number(first))
         take_decimal(reader, &number);
     else if (first == 't' || first == 'f' || first == 'n')
         take_word(reader, first == 't' ? "true" : first == 'f' ? "false" : "null");
@@ -227,9 +268,12 @@ static inline bool next_value(tp_json_reader *reader, char closing)
 {
     bool is_first = reader->just_entered;
     reader->just_entered = false;
-    if (reader->state != TP_JSON_SOUND || eat(reader, closing))
-        return false;
-    return is_first || eat(reader, ',') || fail(reader);
+    char next = peek(reader);
+    if (next == closing || (next == ',' && !is_first)) {
+        reader->at++;
+        return next == ',';
+    }
+    return (is_first && reader->state == TP_JSON_SOUND) || fail(reader);
 }
 
 bool tp_json_next_item(tp_json_reader *reader)
@@ -297,16 +341,31 @@ void tp_json_skip(tp_json_reader *reader)
         skip_scalar(reader);
 }
 
-static void match_brackets(tp_json_reader *reader)
+// The offset of the next quote or bracket, or the size of the text. It passes eight bytes of numbers at once.
+static inline size_t next_structure(tp_str text, size_t at)
 {
     static const bool is_structure[256] = {['"'] = true, ['['] = true, [']'] = true, ['{'] = true, ['}'] = true};
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (uint64_t word; text.size - at >= sizeof word;) {
+        memcpy(&word, text.data + at, sizeof word);
+        word = le64toh(word);
+        uint64_t suspects = (word << 1 | ((word ^ ones * '"') - ones)) & ones * 0x80; // brackets have the bit 0x40
+        at += suspects ? (size_t)__builtin_ctzll(suspects) / 8 : sizeof word;
+        if (suspects && is_structure[(uint8_t)text.data[at]])
+            return at;
+        at += suspects != 0;
+    }
+    while (at < text.size && !is_structure[(uint8_t)text.data[at]])
+        at++;
+    return at;
+}
+
+static void match_brackets(tp_json_reader *reader)
+{
     tp_str text = reader->text;
     int64_t depth = 0;
     do {
-        size_t at = reader->at;
-        while (at < text.size && !is_structure[(uint8_t)text.data[at]])
-            at++;
-        reader->at = at;
+        size_t at = reader->at = next_structure(text, reader->at);
         if (at == text.size) {
             fail(reader);
         } else if (text.data[at] == '"') {
@@ -346,6 +405,12 @@ tp_str tp_json_read_string(tp_json_reader *reader)
     return TP_STR("");
 }
 
+static bool is_whole(decimal number)
+{
+    return number.exponent >= 0 ||
+           (number.exponent >= -LARGEST_POWER && number.digits % powers_of_ten[-number.exponent] == 0);
+}
+
 static double value_of(decimal number)
 {
     double size = (double)number.digits, power = pow(10, fabs((double)number.exponent));
@@ -357,11 +422,13 @@ tp_json_number tp_json_read_number(tp_json_reader *reader)
 {
     decimal number;
     int64_t integer;
+    if (take_short_number(reader, 0, &integer))
+        return (tp_json_number){.value = (double)integer, .integer = integer, .is_integer = true};
     if (!starts_number(peek(reader)))
         tp_json_skip(reader);
     else if (!take_decimal(reader, &number))
         return (tp_json_number){0};
-    else if (number.is_plain && scale(number, 0, &integer))
+    else if (is_whole(number) && scale(number, 0, &integer))
         return (tp_json_number){.value = (double)integer, .integer = integer, .is_integer = true};
     else
         return (tp_json_number){.value = value_of(number)};
@@ -371,6 +438,8 @@ tp_json_number tp_json_read_number(tp_json_reader *reader)
 bool tp_json_read_scaled(tp_json_reader *reader, unsigned decimals, int64_t *out)
 {
     decimal number;
+    if (take_short_number(reader, decimals, out))
+        return true;
     if (starts_number(peek(reader)))
         return take_decimal(reader, &number) && scale(number, decimals, out);
     size_t at = 0;

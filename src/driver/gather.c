@@ -87,6 +87,7 @@ static tp_error *read_input(const gathering *self, tp_input_name name, one_input
         .binaries = plan->binaries,
         .name = name.shown,
         .binary = name.is_base && *plan->options->base_binary ? plan->options->base_binary : plan->binary,
+        .format = plan->format,
         .keeps_events = plan->keeps_events,
     };
     if (name.is_empty_folder)

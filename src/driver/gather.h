@@ -5,13 +5,15 @@
 #include "binaries/locate.h"
 #include "driver/inputs.h"
 #include "driver/load.h"
+#include "formats/format.h"
 #include "net/symbolz.h"
 
 typedef struct {
     const tp_context *context;
     const tp_load_options *options;
     tp_binaries *binaries;
-    const char *binary; // or NULL
+    const char *binary;      // or NULL
+    const tp_format *format; // or NULL to tell each input's format by its content
     tp_translate_scope translate;
     bool keeps_subtotals, keeps_events;
     tp_progress progress;

@@ -13,6 +13,7 @@
 #include "driver/symbolize_mode.h"
 #include "net/debuginfod.h"
 #include "object/object.h"
+#include "profile/anonymous.h"
 #include "profile/columns.h"
 #include "profile/expansion.h"
 #include "profile/merge.h"
@@ -26,7 +27,8 @@ typedef struct {
     const tp_context *context;
     const tp_load_options *options;
     tp_symbolize_mode mode;
-    double min_named; // a fraction
+    const tp_format *format; // NULL without -input_format
+    double min_named;        // a fraction
     tp_arena arena;
     tp_input_list inputs;
     tp_http_client *http; // NULL unless an input is a URL
@@ -108,6 +110,7 @@ static tp_error *gather(loading *self)
         .options = self->options,
         .binaries = self->session->binaries,
         .binary = self->session->binary,
+        .format = self->format,
         .translate = !self->mode.local  ? TP_TRANSLATE_NOTHING
                      : self->mode.force ? TP_TRANSLATE_ALL
                                         : TP_TRANSLATE_UNNAMED,
@@ -128,6 +131,9 @@ static tp_error *subtract_base(loading *self)
     if (*base_name && !tp_file_is_folder(base_name) && *base_name != '@')
         base_name = self->inputs.items[self->inputs.count - 1].shown;
     TP_CLEANUP(tp_merger_free) tp_merger merger = {.context = self->context};
+    TP_TRY(tp_name_anonymous_functions(sum));
+    TP_TRY(tp_name_anonymous_functions(base));
+    TP_TRY(tp_match_anonymous_functions(sum, base));
     if (*self->options->diff_base)
         TP_TRY(tp_profile_set_label(self->context, base, TP_STR(TP_BASE_LABEL), TP_STR("true")));
     TP_TRY(tp_merger_add(&merger, sum, name));
@@ -197,6 +203,8 @@ tp_error *tp_session_load(tp_session *session, const tp_load_request *request)
         .session = session, .request = request, .context = &session->context, .options = &session->settings.load};
     self.mode = tp_parse_symbolize_mode(self.context, self.options->symbolize);
     TP_TRY(parse_min_named(self.options->min_named, &self.min_named));
+    if (*self.options->input_format)
+        TP_TRY(tp_format_find(self.options->input_format, &self.format));
     TP_TRY(list_inputs(&self));
     TP_TRY(open_binary_cache(&self));
     TP_TRY(gather(&self));

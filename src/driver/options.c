@@ -119,6 +119,7 @@ const tp_option tp_options[] = {
     {LOAD(all_frames, BOOL), "Names", NULL, "Keep the frames that the profile asks to drop, such as the allocator's."},
     {LOAD(min_named, STRING), "Names", "PERCENT", "Fail if a smaller share of the samples has a named leaf."},
 
+    {LOAD(input_format, STRING), "Loading", "NAME", "Read every input as this format, whatever its content suggests."},
     {LOAD(strict, BOOL), "Loading", NULL,
      "Fail if a source or the main binary is missing, wrong or cut short, or if a filter matches nothing."},
     {LOAD(tag_source, BOOL), "Loading", NULL,

@@ -9,7 +9,7 @@
 
 // Options that act while loading, and so cannot change in the shell or the web UI.
 typedef struct {
-    const char *base, *diff_base, *base_binary;
+    const char *base, *diff_base, *base_binary, *input_format;
     const char *symbolize, *buildid, *add_comment, *tools, *kallsyms, *min_named;
     const char *tls_cert, *tls_key, *tls_ca;
     int64_t seconds, timeout, threads;

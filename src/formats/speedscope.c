@@ -366,7 +366,7 @@ static tp_error *read_speedscope(const tp_read_context *reader, tp_bytes input, 
     TP_TRY(tp_measures_add_types(&self.measures, into));
     for (size_t i = 0; i < self.profiles.count; i++)
         TP_TRY(read_lists(&self, &self.profiles.items[i]));
-    return tp_json_frames_finish(&self.frames);
+    return tp_name_anonymous_functions(into->profile);
 }
 
 static tp_match sniff(tp_bytes input)

@@ -112,5 +112,8 @@ tp_error *tp_profile_read(const tp_read_context *reader, tp_blob *blob, tp_profi
     TP_AUTO_BUILDER builder = {.profile = out, .context = reader->context, .keeps_events = reader->keeps_events};
     TP_TRY(tp_builder_add_input(&builder));
     TP_TRY(format->read(&with_blob, input_for(format, blob->bytes), &builder));
+    if (reader->format && !out->samples.count && format->is_text && !format->sniff(input_for(format, blob->bytes)))
+        return tp_error_new(TP_ERR_MALFORMED, "nothing in it is in the format %s, which -input_format names",
+                            format->name);
     return tp_check_expansion_as_text(reader->context, out);
 }

@@ -1,6 +1,7 @@
 """Chrome's Trace Event Format."""
 
 import json
+import math
 import random
 from collections import Counter
 from pathlib import Path
@@ -59,6 +60,11 @@ def test_rounded_times_do_not_move_a_span_to_another_parent():
 def test_times_since_1970_keep_their_nanoseconds():
     content = '[{"ph":"B","name":"a","ts":1798575959390633.001},{"ph":"E","ts":"1798575959390633.004"},]'
     assert load(content).stacks() == {"a": 3}
+
+
+def test_numbers_as_python_writes_them():
+    odd = {"loss": math.nan, "high": math.inf, "low": -math.inf}
+    assert micros(load(trace(event("B", "a", 0, args=odd), event("E", "a", 2.0, tid=1.0)))) == {"a": 2}
 
 
 def test_spans_that_do_not_pair_or_nest():

@@ -1,6 +1,7 @@
 """V8's .cpuprofile and .heapprofile."""
 
 import copy
+import csv
 import json
 
 import pytest
@@ -140,3 +141,77 @@ def test_a_heap_profile_that_node_records(tmp_path):
     stacks = proto.parse(trueprof("-proto", "run.heapprofile").stdout).stacks()
     assert sum(stacks.values()) == size(json.loads((tmp_path / "run.heapprofile").read_text())["head"])
     assert sum(value for stack, value in stacks.items() if ";keep" in stack) >= 8 << 20
+
+
+def build(name, *functions, folder="/srv"):
+    """A profile of functions that `main` calls: their name, line, column and samples, and perhaps a callee's name."""
+    nodes, samples = [v8_node(0, "main")], []
+    for function, line, column, count, *callee in functions:
+        frame = {"functionName": function, "url": f"{folder}/app.js", "lineNumber": line - 1, "columnNumber": column}
+        nodes.append({"id": len(nodes), "parent": 0, "callFrame": frame})
+        nodes += [v8_node(len(nodes), name, parent=len(nodes) - 1) for name in callee]
+        samples += [len(nodes) - 1] * count
+    return save(json.dumps({"nodes": nodes, "samples": samples}), name)
+
+
+def changes(old, new, flag="-diff_base"):
+    """The cumulative difference of each anonymous function that has one, by what its name says of its place."""
+    report = trueprof("-top", "-format=csv", "-trim=false", flag, build("old", *old, folder="/old"), build("new", *new))
+    rows = [row for row in csv.DictReader(report.out.splitlines()) if row["name"].startswith("(anonymous app.js:")]
+    return {row["name"][18:-1]: int(row["cum"]) for row in rows if int(row["cum"])}
+
+
+MOVES = {
+    "all moved": ([("", 3, 4, 10), ("", 9, 8, 20)], [("", 8, 4, 10), ("", 14, 8, 25)], {"14": 5}),
+    "each onto the next one's line": (
+        [("", 1, 4, 10), ("", 2, 4, 20), ("", 3, 4, 30)],
+        [("", 2, 4, 10), ("", 3, 4, 20), ("", 4, 4, 31)],
+        {"4": 1},
+    ),
+    "one inserted": (
+        [("", 3, 4, 10, "a"), ("", 9, 4, 20, "b")],
+        [("", 3, 4, 7, "c"), ("", 7, 4, 10, "a"), ("", 13, 4, 20, "b")],
+        {"3": 7},
+    ),
+    "one removed": (
+        [("", 3, 4, 7, "c"), ("", 7, 9, 10, "a"), ("f", 20, 0, 1)],
+        [("", 3, 9, 10, "a"), ("f", 16, 0, 1)],
+        {"3 in the base": -7},
+    ),
+    "indented, beside a named one": ([("f", 5, 0, 1), ("", 7, 4, 9)], [("f", 8, 0, 1), ("", 10, 6, 9)], {}),
+    "unmoved, before a named one": (
+        [("", 3, 4, 9), ("f", 20, 0, 1)],
+        [("", 9, 4, 9), ("f", 20, 0, 1)],
+        {"3": -9, "9": 9},
+    ),
+    "unmoved, before an anonymous one": (
+        [("", 3, 4, 9), ("", 20, 0, 1)],
+        [("", 9, 4, 9), ("", 20, 0, 1)],
+        {"3": -9, "9": 9},
+    ),
+    "one line": ([("", 1, 5, 3), ("", 1, 50, 4)], [("", 1, 5, 3), ("", 1, 90, 4)], {"1:51": -4, "1:91": 4}),
+}
+
+
+@pytest.mark.parametrize("name", MOVES)
+def test_anonymous_functions_match_across_builds(name):
+    old, new, expected = MOVES[name]
+    assert changes(old, new) == changes(old, new, "-base") == expected
+
+
+def test_moved_lines_are_no_change_to_the_gate_and_growth_is():
+    old = build("old", ("", 3, 4, 1000), ("", 9, 8, 2000))
+    moved, slower = (
+        build("moved", ("", 5, 4, 1000), ("", 11, 8, 2000)),
+        build("slower", ("", 5, 4, 2000), ("", 11, 8, 2000)),
+    )
+    assert "grew" not in trueprof("-compare", "-format=csv", "-diff_base", old, moved).out
+    report = trueprof("-compare", "-format=csv", "-diff_base", old, slower).out
+    assert [line.split(",")[0] for line in report.splitlines() if "grew" in line and "anon" in line] == [
+        "(anonymous app.js:5)"
+    ]
+
+
+def test_an_anonymous_function_has_one_name_in_a_merge():
+    merged = trueprof("-folded", build("one", ("", 3, 4, 1)), build("two", ("", 3, 4, 2), ("", 3, 20, 4)))
+    assert merged.out == "main;(anonymous app.js:3:21) 4\nmain;(anonymous app.js:3:5) 3\n"

@@ -200,7 +200,7 @@ static tp_error *read_chrome_trace(const tp_read_context *reader, tp_bytes input
     if (!into->profile->sample_types.count)
         TP_TRY(tp_trace_count_spans(&trace, reader));
     into->profile->duration_nanos = facts->last_event_nanos - facts->first_event_nanos;
-    return tp_json_frames_finish(&trace.frames);
+    return tp_name_anonymous_functions(into->profile);
 }
 
 static tp_match sniff(tp_bytes input)

@@ -5,14 +5,14 @@
 #include "formats/named_frames.h"
 #include "formats/v8/recording.h"
 
-static tp_error *start_clock(tp_trace *trace, uint32_t thread, tp_sample_clock *clock)
+static tp_error *start_clock(tp_trace *trace, uint32_t thread, tp_sample_clock *clock, uint32_t *labels)
 {
     tp_labelled_thread labelled;
     if (!trace->into->profile->sample_types.count)
         TP_TRY(tp_sample_clock_add_types(trace->into, "samples"));
     TP_TRY(tp_trace_add_thread(trace, thread, &labelled));
-    clock->thread = labelled.index;
-    clock->labels = labelled.label_set;
+    *clock = (tp_sample_clock){.builder = trace->into, .thread = labelled.index};
+    *labels = labelled.label_set;
     return NULL;
 }
 
@@ -84,9 +84,10 @@ static tp_error *count_run(tp_trace *trace, run found, bool *lacks_nodes)
     if (!tp_v8_recording_has_samples(&recording))
         return NULL;
     tp_sample_clock clock = {0};
+    uint32_t labels = TP_NONE;
     int64_t *counted_until = &trace->threads.items[found.start->thread].counted_until;
-    TP_TRY(start_clock(trace, found.start->thread, &clock));
-    TP_TRY(tp_v8_recording_count(&recording, *counted_until, &clock));
+    TP_TRY(start_clock(trace, found.start->thread, &clock, &labels));
+    TP_TRY(tp_v8_recording_count(&recording, *counted_until, labels, &clock));
     *lacks_nodes |= recording.tree.lacks_nodes;
     *counted_until = clock.counted ? clock.end_nanos : *counted_until;
     return tp_builder_string(trace->into, TP_STR(TP_V8_CLOCK), &tp_builder_input(trace->into)->clock);
@@ -207,12 +208,12 @@ static int compare_samples(const void *left, const void *right, void *shared)
 static tp_error *read_list(sample_list *list)
 {
     const tp_trace *trace = list->trace;
-    tp_json_reader json = tp_document_list_at(&trace->document, trace->samples);
+    tp_json_reader json = tp_document_list_at(&trace->document, trace->stack_frames ? trace->samples : 0);
     while (tp_json_next_item(&json))
         TP_TRY(tp_json_locate(&json, read_listed_sample(list, &json)));
     TP_TRY(tp_json_reader_check(&json));
     json = tp_document_at(&trace->document, trace->stack_frames);
-    if (list->samples.count && trace->stack_frames)
+    if (list->samples.count)
         TP_TRY(tp_json_locate(&json, read_stack_frames(list, &json)));
     for (uint32_t node = 0; node < list->tree.nodes.count; node++)
         if (list->tree.nodes.items[node].location == TP_NONE)
@@ -228,12 +229,14 @@ static tp_error *count_listed_samples(tp_trace *trace)
     const listed_sample *samples = list.samples.items;
     tp_sort(list.samples.items, list.samples.count, sizeof *samples, compare_samples, NULL);
     for (size_t i = 0; i < list.samples.count;) {
-        uint32_t thread = samples[i].thread;
-        tp_sample_clock clock = {.tree = &list.tree};
-        TP_TRY(start_clock(trace, thread, &clock));
-        for (; i < list.samples.count && samples[i].thread == thread; i++)
-            TP_TRY(tp_sample_clock_add(&clock,
-                                       (tp_clocked_sample){.time_nanos = samples[i].time, .node = samples[i].node}));
+        uint32_t thread = samples[i].thread, labels = TP_NONE;
+        tp_sample_clock clock = {0};
+        TP_TRY(start_clock(trace, thread, &clock, &labels));
+        for (; i < list.samples.count && samples[i].thread == thread; i++) {
+            tp_clocked_sample sample = {.time_nanos = samples[i].time};
+            TP_TRY(tp_call_tree_sample(&list.tree, samples[i].node, labels, &sample.sample));
+            TP_TRY(tp_sample_clock_add(&clock, sample));
+        }
         TP_TRY(tp_sample_clock_stop(&clock, INT64_MIN));
     }
     return NULL;

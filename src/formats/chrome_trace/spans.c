@@ -57,13 +57,33 @@ static bool writes_children_first(const tp_trace *trace)
     return votes > 0;
 }
 
-static int compare_as_they_happened(const void *left, const void *right, void *shared)
+// Both keep the order of the file among equals.
+static tp_error *sort_by_thread(tp_trace *trace)
 {
-    (void)shared;
-    const tp_span *a = left, *b = right;
-    if (a->thread != b->thread)
-        return TP_COMPARE(a->thread, b->thread);
-    return a->start != b->start ? TP_COMPARE(a->start, b->start) : TP_COMPARE((int)a->order, (int)b->order);
+    TP_AUTO_FREE size_t *next = calloc(trace->threads.count + 1, sizeof *next);
+    TP_TRY_ALLOC(next);
+    tp_span *sorted = tp_alloc_large(trace->spans.count, sizeof *sorted);
+    TP_TRY_ALLOC(sorted);
+    for (size_t i = 0; i < trace->spans.count; i++)
+        next[trace->spans.items[i].thread + 1]++;
+    for (size_t thread = 1; thread < trace->threads.count; thread++)
+        next[thread] += next[thread - 1];
+    for (size_t i = 0; i < trace->spans.count; i++)
+        sorted[next[trace->spans.items[i].thread]++] = trace->spans.items[i];
+    free(trace->spans.items);
+    trace->spans.items = sorted;
+    trace->spans.capacity = trace->spans.count;
+    return NULL;
+}
+
+static bool sort_by_start(tp_span *spans, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        spans[i].start += TP_DOCUMENT_LATEST_TIME; // a key has no sign
+    bool is_sorted = tp_sort_by_key(spans, count, sizeof *spans);
+    for (size_t i = 0; i < count; i++)
+        spans[i].start -= TP_DOCUMENT_LATEST_TIME;
+    return is_sorted;
 }
 
 static int compare_parents_first(const void *left, const void *right, void *shared)
@@ -190,6 +210,7 @@ static tp_error *enter_span(span_counter *self, const tp_span *span)
 
 static tp_error *count_thread(span_counter *self, tp_span *spans, size_t count)
 {
+    TP_TRY_ALLOC(sort_by_start(spans, count));
     TP_TRY(pair_spans(self, spans, count));
     TP_TRY(tp_trace_add_thread(self->trace, spans[0].thread, &self->thread));
     for (size_t first = 0, next = 0; first < count;) {
@@ -224,8 +245,8 @@ tp_error *tp_trace_count_spans(tp_trace *trace, const tp_read_context *reader)
     TP_TRY(tp_builder_add_sample_type(trace->into, "wall", "nanoseconds"));
     TP_TRY(tp_builder_event_kind(trace->into, kind, &self.event_kind));
     TP_TRY_ALLOC(tp_vec_append(&self.locations, NULL, trace->names.texts.count + 1));
+    TP_TRY(sort_by_thread(trace));
     tp_span *spans = trace->spans.items;
-    tp_sort(spans, trace->spans.count, sizeof *spans, compare_as_they_happened, NULL);
     for (size_t first = 0, next = 0; first < trace->spans.count; first = next) {
         while (next < trace->spans.count && spans[next].thread == spans[first].thread)
             next++;

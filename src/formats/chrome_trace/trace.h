@@ -23,7 +23,7 @@ typedef enum {
 } tp_span_kind;
 
 typedef struct {
-    int64_t start, end;
+    int64_t start, end; // the start comes first, as the key for sorting
     uint32_t thread;
     tp_string_id name, detail; // in the trace's `names`
     unsigned order : 30;       // in the file

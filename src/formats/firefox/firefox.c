@@ -160,6 +160,9 @@ static tp_error *note_process(firefox_reader *self, tp_json_reader *json, meta *
 static tp_error *check_version(const meta *of)
 {
     int64_t version = of->is_processed ? of->processed_version : of->gecko_version;
+    if (!of->is_processed && !version)
+        return tp_error_new(TP_ERR_MALFORMED,
+                            "this is no profile of the Firefox Profiler: it has no \"meta\" with a version");
     int oldest = of->is_processed ? OLDEST_PROCESSED : OLDEST_GECKO;
     int newest = of->is_processed ? NEWEST_PROCESSED : NEWEST_GECKO;
     if (version >= oldest && version <= newest)
@@ -228,48 +231,78 @@ typedef struct {
     int64_t start_nanos, now_nanos;
 } thread_counter;
 
-static tp_error *add_value(firefox_reader *self, thread_counter *counter, int which, uint32_t sample, int64_t value)
+typedef struct {
+    int64_t time_nanos, weight, cpu_nanos;
+    uint32_t stack, sample;
+} sample_row;
+
+static tp_error *add_value(firefox_reader *self, thread_counter *counter, int which, const sample_row *row)
 {
     tp_profile *profile = self->into->profile;
-    tp_event_kind kind = {.value_column = which == CPU_KIND ? self->cpu_column : counter->column,
-                          .sum_column = TP_NONE,
-                          .count_column = TP_NONE,
-                          .activity = which == IDLE_KIND ? TP_ACTIVITY_BLOCKED : TP_ACTIVITY_RUNNING};
-    if (which == CPU_KIND || counter->measure == TP_MEASURE_SPACE)
-        kind.activity = TP_ACTIVITY_OTHER;
-    int64_t *sum = &profile->values.items[sample * profile->sample_types.count + kind.value_column];
+    uint32_t column = which == CPU_KIND ? self->cpu_column : counter->column;
+    int64_t value = which == CPU_KIND ? row->cpu_nanos : row->weight;
+    int64_t *sum = &profile->values.items[row->sample * profile->sample_types.count + column];
     if (__builtin_add_overflow(*sum, value, sum))
         return tp_error_new(TP_ERR_LIMIT, "the sum of one stack's weights does not fit in 64 bits");
     if (!counter->has_times)
         return NULL;
-    if (counter->kinds[which] == TP_NONE)
+    if (counter->kinds[which] == TP_NONE) {
+        tp_event_kind kind = {.value_column = column, .sum_column = TP_NONE, .count_column = TP_NONE};
+        kind.activity = which == CPU_KIND || counter->measure == TP_MEASURE_SPACE ? TP_ACTIVITY_OTHER
+                        : which == IDLE_KIND                                      ? TP_ACTIVITY_BLOCKED
+                                                                                  : TP_ACTIVITY_RUNNING;
         TP_TRY(tp_builder_event_kind(self->into, kind, &counter->kinds[which]));
-    tp_event event = {.time_nanos = counter->now_nanos,
+    }
+    tp_event event = {.time_nanos = row->time_nanos,
                       .value = value,
-                      .sample = sample,
+                      .sample = row->sample,
                       .thread = counter->thread.index,
                       .kind = counter->kinds[which]};
     return tp_builder_add_event(self->into, event);
 }
 
-// A sample without a stack is left out, as the Firefox Profiler's call tree leaves it out.
-static tp_error *count_sample(firefox_reader *self, thread_counter *counter, const tp_table_rows *row)
+static tp_error *parse_row(const firefox_reader *self, thread_counter *counter, const tp_table_rows *rows,
+                           sample_row *row)
 {
-    bool is_delta = !row->table->columns[SAMPLE_TIME];
-    int64_t time = row->cells[is_delta ? SAMPLE_TIME_DELTA : SAMPLE_TIME];
-    int64_t weight = row->table->columns[SAMPLE_WEIGHT] ? row->cells[SAMPLE_WEIGHT] : 1;
-    int64_t cpu = self->cpu_column == TP_NONE ? TP_NO_CELL : row->cells[SAMPLE_CPU];
+    bool is_delta = !rows->table->columns[SAMPLE_TIME];
+    int64_t time = rows->cells[is_delta ? SAMPLE_TIME_DELTA : SAMPLE_TIME];
     counter->now_nanos = is_delta ? counter->now_nanos : counter->start_nanos;
     if (counter->has_times && (time == TP_NO_CELL || !tp_document_add_time(&counter->now_nanos, time)))
         return tp_error_new(TP_ERR_MALFORMED, "a sample's time is missing, no number, or out of range");
-    if (weight == TP_NO_CELL)
+    *row = (sample_row){
+        .time_nanos = counter->now_nanos,
+        .weight = rows->table->columns[SAMPLE_WEIGHT] ? rows->cells[SAMPLE_WEIGHT] : 1,
+        .cpu_nanos = self->cpu_column == TP_NONE ? TP_NO_CELL : rows->cells[SAMPLE_CPU],
+        .stack = tp_table_index(rows, SAMPLE_STACK),
+    };
+    if (row->weight == TP_NO_CELL)
         return tp_error_new(TP_ERR_MALFORMED, "a sample's weight is missing, no number, or out of range");
-    uint32_t stack = tp_table_index(row, SAMPLE_STACK), sample;
-    if (stack == TP_NONE)
-        return NULL;
-    TP_TRY(tp_firefox_stacks_sample(&self->stacks, stack, counter->thread.label_set, &sample));
-    TP_TRY(add_value(self, counter, cpu == 0 ? IDLE_KIND : RUNNING_KIND, sample, weight));
-    return cpu > 0 ? add_value(self, counter, CPU_KIND, sample, cpu) : NULL;
+    return NULL;
+}
+
+// Takes a batch of rows through each step together, so that their cache misses overlap. A sample without a stack is
+// left out, as the Firefox Profiler's call tree leaves it out.
+static tp_error *count_samples(firefox_reader *self, thread_counter *counter, tp_table_rows *rows)
+{
+    const tp_profile *profile = self->into->profile;
+    sample_row batch[32] = {{0}};
+    for (size_t count = TP_COUNT_OF(batch); count == TP_COUNT_OF(batch);) {
+        for (count = 0; count < TP_COUNT_OF(batch) && tp_table_next(rows); count += batch[count].stack != TP_NONE) {
+            TP_TRY(parse_row(self, counter, rows, &batch[count]));
+            if (batch[count].stack < self->stacks.stacks.count)
+                __builtin_prefetch(&self->stacks.stacks.items[batch[count].stack]);
+        }
+        for (sample_row *row = batch; row < batch + count; row++) {
+            TP_TRY(tp_firefox_stacks_sample(&self->stacks, row->stack, counter->thread.label_set, &row->sample));
+            __builtin_prefetch(tp_sample_values(profile, row->sample));
+        }
+        for (const sample_row *row = batch; row < batch + count; row++) {
+            TP_TRY(add_value(self, counter, row->cpu_nanos == 0 ? IDLE_KIND : RUNNING_KIND, row));
+            if (row->cpu_nanos > 0)
+                TP_TRY(add_value(self, counter, CPU_KIND, row));
+        }
+    }
+    return NULL;
 }
 
 static tp_stack_tables tables_of(const firefox_reader *self, const sampled_thread *thread)
@@ -303,10 +336,7 @@ static tp_error *count_thread(firefox_reader *self, const sampled_thread *thread
     rows.decimals[SAMPLE_TIME] = rows.decimals[SAMPLE_TIME_DELTA] = TP_MILLISECONDS;
     rows.decimals[SAMPLE_WEIGHT] = thread->measure == TP_MEASURE_TIME ? TP_MILLISECONDS : 0;
     find_cpu_decimals(self->meta.cpu_unit, &rows.decimals[SAMPLE_CPU]);
-    tp_error *error = NULL;
-    while (!error && tp_table_next(&rows))
-        error = count_sample(self, &counter, &rows);
-    return tp_table_locate(&rows, error);
+    return tp_table_locate(&rows, count_samples(self, &counter, &rows));
 }
 
 static tp_error *state_times(firefox_reader *self)
@@ -340,7 +370,7 @@ static tp_error *read_firefox(const tp_read_context *reader, tp_bytes input, tp_
     for (size_t i = 0; i < self.threads.count; i++)
         TP_TRY(count_thread(&self, &self.threads.items[i]));
     TP_TRY(state_times(&self));
-    return tp_json_frames_finish(&self.frames);
+    return tp_name_anonymous_functions(into->profile);
 }
 
 static tp_match sniff(tp_bytes input)

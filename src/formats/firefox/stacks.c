@@ -304,7 +304,7 @@ tp_error *tp_firefox_stacks_sample(tp_firefox_stacks *stacks, uint32_t stack, ui
     tp_builder *builder = stacks->libraries->frames->builder;
     TP_TRY(check_index(stack, stacks->stacks.count, "sample", "stack"));
     *sample = stacks->stacks.items[stack].sample;
-    if (*sample != TP_NONE && builder->profile->samples.items[*sample].labels == labels)
+    if (*sample != TP_NONE && stacks->stacks.items[stack].labels == labels)
         return NULL;
     TP_TRY(tp_check_cancelled(builder->context));
     stacks->locations.count = 0;
@@ -319,5 +319,6 @@ tp_error *tp_firefox_stacks_sample(tp_firefox_stacks *stacks, uint32_t stack, ui
         .stack = stacks->locations.items, .depth = stacks->locations.count, .labels = labels, .values = zeros};
     TP_TRY(tp_builder_sum_sample(builder, empty, sample));
     stacks->stacks.items[stack].sample = *sample;
+    stacks->stacks.items[stack].labels = labels;
     return NULL;
 }

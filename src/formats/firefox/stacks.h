@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     uint32_t frame, parent;
-    uint32_t sample; // the one that was last found for the stack, or TP_NONE
+    uint32_t sample, labels; // the sample that was last found for the stack, or TP_NONE, and its labels
 } tp_firefox_stack;
 
 // Start with the members before `strings` set.

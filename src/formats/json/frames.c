@@ -1,17 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
-// frames.c - unescapes and interns names, and tells anonymous functions apart by where they start.
+// frames.c - unescapes and interns names, and keeps one location for each list of lines.
 #include "formats/json/frames.h"
 
-#include <inttypes.h>
-
 #include "base/json_reader.h"
-#include "base/path.h"
 #include "object/demangle.h"
 
 void tp_json_frames_free(tp_json_frames *frames)
 {
     tp_index_free(&frames->locations);
-    tp_vec_free(&frames->anonymous);
     tp_buffer_free(&frames->text);
     tp_buffer_free(&frames->path);
 }
@@ -95,36 +91,6 @@ tp_json_function tp_json_split_position(tp_str text)
     return !depth && is_file && split.url.size ? split : whole;
 }
 
-// A line or a column of 0 is left out.
-static tp_error *intern_anonymous(tp_json_frames *frames, tp_str file, int64_t line, uint32_t column, tp_string_id *id)
-{
-    tp_buffer *name = &frames->text;
-    name->size = 0;
-    tp_puts(name, "(anonymous ");
-    tp_put(name, file);
-    if (line)
-        tp_printf(name, ":%" PRId64, line);
-    if (line && column)
-        tp_printf(name, ":%" PRIu32, column);
-    tp_put_char(name, ')');
-    TP_TRY(tp_buffer_finish(name));
-    return tp_builder_string(frames->builder, tp_buffer_str(name), id);
-}
-
-// The system name, with the whole path and the column, is what keeps the function apart from others.
-static tp_error *find_anonymous(tp_json_frames *frames, tp_function function, uint32_t column, uint32_t *index)
-{
-    const tp_profile *profile = frames->builder->profile;
-    size_t known = profile->functions.count;
-    tp_str file = tp_profile_string(profile, function.file);
-    TP_TRY(intern_anonymous(frames, file, function.start_line, column, &function.system_name));
-    function.name = function.system_name;
-    TP_TRY(tp_builder_function(frames->builder, function, index));
-    if (*index == known)
-        TP_TRY_ALLOC(tp_vec_push(&frames->anonymous, (tp_anonymous_function){*index, column}));
-    return NULL;
-}
-
 tp_error *tp_json_frames_function(tp_json_frames *frames, tp_json_function given, uint32_t *index)
 {
     if (!tp_str_equal(given.url, frames->last_url)) {
@@ -133,7 +99,7 @@ tp_error *tp_json_frames_function(tp_json_frames *frames, tp_json_function given
     }
     tp_function function = {.file = frames->last_file, .start_line = given.line};
     if (tp_json_is_anonymous(given.name) && function.file)
-        return find_anonymous(frames, function, given.column, index);
+        return tp_builder_anonymous_function(frames->builder, function.file, given.line, given.column, index);
     TP_TRY(tp_json_frames_string(frames, given.name.size ? given.name : TP_STR("(anonymous)"), &function.name));
     // Only a name with a system name is demangled, and most names here are not of C++.
     if (tp_looks_mangled(given.name))
@@ -185,44 +151,4 @@ tp_error *tp_json_frames_line(tp_json_frames *frames, tp_json_function place, ui
         place.line = place.column = 0;
     TP_TRY(tp_json_frames_function(frames, place, &line.function));
     return tp_json_frames_location(frames, &line, 1, TP_NONE, index);
-}
-
-static tp_error *name_anonymous(tp_json_frames *frames, tp_anonymous_function anonymous, bool with_folder,
-                                bool with_column)
-{
-    tp_profile *profile = frames->builder->profile;
-    tp_function *function = &profile->functions.items[anonymous.function];
-    tp_str file = tp_profile_string(profile, function->file);
-    return intern_anonymous(frames, with_folder ? file : tp_last_component(file), function->start_line,
-                            with_column ? anonymous.column : 0, &function->name);
-}
-
-// Notes that a value was seen under a key. The key then holds `several` if it has seen different values.
-static bool note(tp_map *seen, uint64_t key, uint32_t value, uint32_t several)
-{
-    uint32_t before = tp_map_get(seen, key);
-    return tp_map_put(seen, key, before == TP_NONE || before == value ? value : several);
-}
-
-tp_error *tp_json_frames_finish(tp_json_frames *frames)
-{
-    const uint32_t several = TP_NONE - 1;
-    TP_AUTO_FREE tp_map files_by_name = {0};
-    TP_AUTO_FREE tp_map functions_by_line = {0};
-    for (int pass = 0; pass < 2; pass++) {
-        for (size_t i = 0; i < frames->anonymous.count; i++) {
-            tp_anonymous_function anonymous = frames->anonymous.items[i];
-            const tp_function *function = &frames->builder->profile->functions.items[anonymous.function];
-            uint64_t line = (uint64_t)function->start_line << 32 | function->file;
-            if (pass == 0) {
-                TP_TRY(name_anonymous(frames, anonymous, false, false));
-                TP_TRY_ALLOC(note(&files_by_name, function->name, function->file, several) &&
-                             note(&functions_by_line, line, anonymous.function, several));
-            } else {
-                TP_TRY(name_anonymous(frames, anonymous, tp_map_get(&files_by_name, function->name) == several,
-                                      tp_map_get(&functions_by_line, line) == several));
-            }
-        }
-    }
-    return NULL;
 }

@@ -1,21 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 // frames.h - turns the frames that a JSON document names into functions and locations.
-// Start with (tp_json_frames){.builder = b}, and end with tp_json_frames_finish. Every text is given still escaped.
+// Start with (tp_json_frames){.builder = b}, and end with tp_name_anonymous_functions.
+// Every text is given still escaped.
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/builder.h"
-
-typedef struct {
-    uint32_t function;
-    uint32_t column;
-} tp_anonymous_function;
+#include "profile/anonymous.h"
 
 typedef struct {
     tp_builder *builder;
     tp_index locations; // those of tp_json_frames_location
-    TP_VEC(tp_anonymous_function) anonymous;
-    tp_str last_url; // and the file that it became
+    tp_str last_url;    // and the file that it became
     tp_string_id last_file;
     tp_buffer text, path;
 } tp_json_frames;
@@ -51,7 +46,3 @@ TP_MUST_USE tp_error *tp_json_frames_start(tp_json_frames *frames, tp_json_funct
 // The location of a line that ran, in a function whose start is not known. Only an anonymous function needs a start
 // to be told apart, and takes that line for it.
 TP_MUST_USE tp_error *tp_json_frames_line(tp_json_frames *frames, tp_json_function place, uint32_t *index);
-
-// Shortens the name of each anonymous function to "(anonymous FILE:LINE)". The name keeps the file's folder or the
-// column where the profile has another function that differs only in that.
-TP_MUST_USE tp_error *tp_json_frames_finish(tp_json_frames *frames);

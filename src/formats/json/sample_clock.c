@@ -16,13 +16,18 @@ static tp_clocked_sample *pending(tp_sample_clock *clock, uint64_t number)
     return &clock->pending[number % TP_PENDING_SAMPLES];
 }
 
+static int64_t *values_of(const tp_sample_clock *clock, tp_clocked_sample sample)
+{
+    return &clock->builder->profile->values.items[(size_t)sample.sample * TP_CLOCK_COLUMNS];
+}
+
 static tp_error *add_kinds(tp_sample_clock *clock)
 {
     tp_event_kind kind = {
         .value_column = TP_TIME_COLUMN, .sum_column = TP_NONE, .count_column = TP_SAMPLES_COLUMN, .lasts = true};
-    TP_TRY(tp_builder_event_kind(clock->tree->builder, kind, &clock->kinds[false]));
+    TP_TRY(tp_builder_event_kind(clock->builder, kind, &clock->kinds[false]));
     kind.activity = TP_ACTIVITY_BLOCKED;
-    return tp_builder_event_kind(clock->tree->builder, kind, &clock->kinds[true]);
+    return tp_builder_event_kind(clock->builder, kind, &clock->kinds[true]);
 }
 
 // A sample that came too late to be sorted starts where the one before it ends.
@@ -35,18 +40,20 @@ static tp_error *count_oldest(tp_sample_clock *clock, int64_t until_nanos)
     }
     tp_event event = {.time_nanos = clock->end_nanos,
                       .value = until_nanos > clock->end_nanos ? until_nanos - clock->end_nanos : 0,
+                      .sample = sample.sample,
                       .thread = clock->thread,
                       .kind = clock->kinds[sample.is_idle]};
     clock->end_nanos += event.value;
-    uint32_t index;
-    const int64_t values[] = {[TP_SAMPLES_COLUMN] = 1, [TP_TIME_COLUMN] = event.value};
-    TP_TRY(tp_call_tree_sum(clock->tree, sample.node, clock->labels, values, &index));
-    event.sample = index;
-    return tp_builder_add_event(clock->tree->builder, event);
+    int64_t *values = values_of(clock, sample);
+    if (__builtin_add_overflow(values[TP_SAMPLES_COLUMN], 1, &values[TP_SAMPLES_COLUMN]) ||
+        __builtin_add_overflow(values[TP_TIME_COLUMN], event.value, &values[TP_TIME_COLUMN]))
+        return tp_error_new(TP_ERR_LIMIT, "the sum of one stack's time does not fit in 64 bits");
+    return tp_builder_add_event(clock->builder, event);
 }
 
 tp_error *tp_sample_clock_add(tp_sample_clock *clock, tp_clocked_sample sample)
 {
+    __builtin_prefetch(values_of(clock, sample));
     if (clock->added - clock->counted == TP_PENDING_SAMPLES)
         TP_TRY(count_oldest(clock, pending(clock, clock->counted + 1)->time_nanos));
     uint64_t at = clock->added++;

@@ -3,22 +3,22 @@
 // The profile's columns are `samples` and `time`. Start with the members before `pending` set.
 #pragma once
 
-#include "profile/call_tree.h"
+#include "profile/builder.h"
 
-enum { TP_SAMPLES_COLUMN, TP_TIME_COLUMN };
+enum { TP_SAMPLES_COLUMN, TP_TIME_COLUMN, TP_CLOCK_COLUMNS };
 
 // V8 queues samples from two sources, so that a few come before an earlier one. This many are held to sort them.
 enum { TP_PENDING_SAMPLES = 64 };
 
 typedef struct {
     int64_t time_nanos;
-    uint32_t node;
+    uint32_t sample;
     bool is_idle;
 } tp_clocked_sample;
 
 typedef struct {
-    tp_call_tree *tree;
-    uint32_t thread, labels; // either may be TP_NONE
+    tp_builder *builder;
+    uint32_t thread;
     tp_clocked_sample pending[TP_PENDING_SAMPLES];
     uint64_t added, counted;
     int64_t start_nanos, end_nanos; // of the samples that are counted

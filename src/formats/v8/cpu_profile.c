@@ -15,10 +15,10 @@ static tp_error *read_cpu_profile(const tp_read_context *reader, tp_bytes input,
                             "this JSON document is not a V8 CPU profile: it has no list of \"nodes\"");
 
     tp_profile *profile = into->profile;
-    tp_sample_clock clock = {.labels = TP_NONE};
+    tp_sample_clock clock = {.builder = into};
     TP_TRY(tp_builder_thread(into, (tp_thread){0}, &clock.thread)); // the file holds one thread, and does not name it
     TP_TRY(tp_sample_clock_add_types(into, "time"));
-    TP_TRY(tp_v8_recording_count(&recording, INT64_MIN, &clock));
+    TP_TRY(tp_v8_recording_count(&recording, INT64_MIN, TP_NONE, &clock));
     // The clock is monotonic, so there is no date to show.
     TP_TRY(tp_builder_string(into, TP_STR(TP_V8_CLOCK), &tp_builder_input(into)->clock));
     if (recording.has_end && recording.end_nanos > recording.start_nanos)
@@ -27,7 +27,7 @@ static tp_error *read_cpu_profile(const tp_read_context *reader, tp_bytes input,
         profile->duration_nanos = clock.end_nanos - clock.start_nanos;
     if (!profile->duration_nanos)
         profile->default_sample_type = profile->sample_types.items[TP_SAMPLES_COLUMN].type;
-    return tp_json_frames_finish(&frames);
+    return tp_name_anonymous_functions(into->profile);
 }
 
 static tp_match sniff(tp_bytes input)

@@ -38,7 +38,7 @@ static tp_error *read_heap_profile(const tp_read_context *reader, tp_bytes input
         TP_TRY(tp_v8_leaf_node(&tree, node, &leaf));
         TP_TRY(tp_call_tree_sum(&tree.tree, leaf, TP_NONE, &tree.nodes.items[node].cost, NULL));
     }
-    return tp_json_frames_finish(&frames);
+    return tp_name_anonymous_functions(into->profile);
 }
 
 static tp_match sniff(tp_bytes input)

@@ -5,7 +5,7 @@
 #include "base/sort.h"
 #include "formats/json/document.h"
 
-enum { WRAPPERS = 2 };
+enum { WRAPPERS = 2, BATCH = 32 };
 
 // Deals a node's samples out to its lines. "positionTicks" tells how many each line had but not which, so the n-th
 // sample takes tick n * stride, counted round: every tick is taken once, and any stretch of time has its share of each.
@@ -13,14 +13,29 @@ typedef struct {
     uint32_t ticks, stride, next;
 } line_dealer;
 
+// All that counting a sample needs of its node, so that it waits for memory only once.
 typedef struct {
-    TP_VEC(line_dealer) dealers; // first, so that TP_AUTO_FREE frees it; one for each node
+    line_dealer dealer;
+    uint32_t line, sample; // the last line that a sample was on, and its sample; TP_NONE before the first
+    bool has_lines, is_idle;
+} node_state;
+
+typedef struct {
+    TP_VEC(node_state) states;
+    tp_map samples; // by node and line
     tp_v8_recording *recording;
     tp_v8_tree *tree;
     tp_sample_clock *clock;
+    uint32_t labels;
     tp_string_id idle_name;
     int64_t from_nanos, now_nanos;
 } counter;
+
+static void free_counter(counter *self)
+{
+    tp_vec_free(&self->states);
+    tp_map_free(&self->samples);
+}
 
 void tp_v8_recording_free(tp_v8_recording *recording)
 {
@@ -141,30 +156,51 @@ static uint32_t deal_line(const tp_v8_tree *tree, const tp_v8_node *node, line_d
 }
 
 // The node itself stands for its function's first line; a sibling stands for any other line.
-static tp_error *find_leaf(counter *self, uint32_t node, uint32_t line, tp_clocked_sample *sample)
+static tp_error *find_leaf(counter *self, uint32_t node, uint32_t line, uint32_t *found)
 {
     tp_call_tree *tree = &self->tree->tree;
     const tp_profile *profile = tree->builder->profile;
-    TP_TRY(tp_v8_leaf_node(self->tree, node, &sample->node));
-    tp_call_node leaf = tree->nodes.items[sample->node];
+    TP_TRY(tp_v8_leaf_node(self->tree, node, found));
+    tp_call_node leaf = tree->nodes.items[*found];
     tp_line own = {.function = profile->lines.items[profile->locations.items[leaf.location].first_line].function,
                    .line = line};
     const tp_function *function = &profile->functions.items[own.function];
-    sample->is_idle = function->name == self->idle_name;
+    self->states.items[node].is_idle = function->name == self->idle_name;
     // V8 gives a built-in function the lines of its caller.
     if (!function->file || line <= function->start_line)
         return NULL;
     uint32_t location;
     TP_TRY(tp_json_frames_location(self->tree->frames, &own, 1, TP_NONE, &location));
-    return tp_call_tree_child(tree, leaf.parent, location, &sample->node);
+    return tp_call_tree_add(tree, leaf.parent, location, found);
+}
+
+// Leaves the sample in the node's state.
+static tp_error *find_sample(counter *self, uint32_t node, uint32_t line)
+{
+    node_state *state = &self->states.items[node];
+    if (state->sample != TP_NONE) {
+        if (state->line == line)
+            return NULL;
+        TP_TRY_ALLOC(tp_map_put(&self->samples, (uint64_t)node << 32 | state->line, state->sample));
+        state->sample = tp_map_get(&self->samples, (uint64_t)node << 32 | line);
+    }
+    state->line = line;
+    if (state->sample != TP_NONE)
+        return NULL;
+    uint32_t leaf;
+    TP_TRY(find_leaf(self, node, line, &leaf));
+    return tp_call_tree_sample(&self->tree->tree, leaf, self->labels, &state->sample);
 }
 
 static tp_error *count_untimed(counter *self, uint32_t node, uint32_t line, int64_t count, double nanos_each)
 {
-    tp_clocked_sample sample;
-    TP_TRY(find_leaf(self, node, line, &sample));
-    const int64_t values[] = {[TP_SAMPLES_COLUMN] = count, [TP_TIME_COLUMN] = (int64_t)((double)count * nanos_each)};
-    return tp_call_tree_sum(&self->tree->tree, sample.node, self->clock->labels, values, NULL);
+    TP_TRY(find_sample(self, node, line));
+    int64_t *values =
+        &self->clock->builder->profile->values.items[(size_t)self->states.items[node].sample * TP_CLOCK_COLUMNS];
+    if (__builtin_add_overflow(values[TP_SAMPLES_COLUMN], count, &values[TP_SAMPLES_COLUMN]) ||
+        __builtin_add_overflow(values[TP_TIME_COLUMN], (int64_t)((double)count * nanos_each), &values[TP_TIME_COLUMN]))
+        return tp_error_new(TP_ERR_LIMIT, "the sum of one stack's samples does not fit in 64 bits");
+    return NULL;
 }
 
 // Without times of their own, samples share the recording's duration equally.
@@ -196,21 +232,26 @@ static tp_error *count_hits(counter *self)
     return NULL;
 }
 
-// Reads the next entry of "samples", and of "lines" if it has one more.
-static tp_error *read_sample(counter *self, tp_json_reader *samples, tp_json_reader *lines, uint32_t *node,
-                             uint32_t *line)
+// Reads the next entries of "samples", and asks for their nodes' states.
+static tp_error *read_nodes(counter *self, tp_json_reader *samples, uint32_t nodes[BATCH], size_t *count)
 {
-    tp_error *error = tp_v8_find_node(self->tree, tp_json_read_number(samples), "samples", node);
-    if (error)
-        return tp_json_locate(samples, error);
-    const tp_v8_node *recorded = &self->tree->nodes.items[*node];
-    if (lines->text.size && tp_json_next_item(lines)) {
-        *line = tp_document_read_position(lines);
-        return NULL;
+    for (*count = 0; *count < BATCH && tp_json_next_item(samples); ++*count) {
+        tp_error *error = tp_v8_find_node(self->tree, tp_json_read_number(samples), "samples", &nodes[*count]);
+        if (error)
+            return tp_json_locate(samples, error);
+        __builtin_prefetch(&self->states.items[nodes[*count]]);
     }
-    lines->text.size = 0;
-    *line = recorded->line_count ? deal_line(self->tree, recorded, &self->dealers.items[*node]) : 0;
     return NULL;
+}
+
+// The next entry of "lines" if it has one more, and else a line of "positionTicks".
+static uint32_t next_line(counter *self, tp_json_reader *lines, uint32_t node)
+{
+    if (lines->text.size && tp_json_next_item(lines))
+        return tp_document_read_position(lines);
+    lines->text.size = 0;
+    node_state *state = &self->states.items[node];
+    return state->has_lines ? deal_line(self->tree, &self->tree->nodes.items[node], &state->dealer) : 0;
 }
 
 static tp_error *read_time(counter *self, tp_json_reader *times)
@@ -223,6 +264,17 @@ static tp_error *read_time(counter *self, tp_json_reader *times)
     if (!tp_document_read_time(times, TP_MICROSECONDS, &nanos) || !tp_document_add_time(&self->now_nanos, nanos))
         return tp_json_locate(times, tp_error_new(TP_ERR_MALFORMED, "a sample's time is no number, or out of range"));
     return NULL;
+}
+
+static tp_error *count_timed(counter *self, uint32_t node, uint32_t line, tp_json_reader *times)
+{
+    TP_TRY(read_time(self, times));
+    if (self->now_nanos < self->from_nanos)
+        return NULL;
+    TP_TRY(find_sample(self, node, line));
+    const node_state *state = &self->states.items[node];
+    tp_clocked_sample sample = {.time_nanos = self->now_nanos, .sample = state->sample, .is_idle = state->is_idle};
+    return tp_sample_clock_add(self->clock, sample);
 }
 
 static size_t count_items(tp_json_reader list)
@@ -242,39 +294,38 @@ static tp_error *count_list(counter *self, tp_v8_sample_lists lists)
     bool has_times = has_items(recording, lists.times);
     double nanos_each =
         has_times || recording->lists.count > 1 ? 0 : nanos_of_each(recording, (double)count_items(samples));
-    for (uint32_t node = 0, line = 0; tp_json_next_item(&samples);) {
-        TP_TRY(read_sample(self, &samples, &lines, &node, &line));
-        if (!has_times) {
-            TP_TRY(count_untimed(self, node, line, 1, nanos_each));
-            continue;
+    uint32_t nodes[BATCH];
+    for (size_t count = BATCH; count == BATCH;) {
+        TP_TRY(read_nodes(self, &samples, nodes, &count));
+        for (size_t i = 0; i < count; i++) {
+            uint32_t line = next_line(self, &lines, nodes[i]);
+            TP_TRY(has_times ? count_timed(self, nodes[i], line, &times)
+                             : count_untimed(self, nodes[i], line, 1, nanos_each));
         }
-        TP_TRY(read_time(self, &times));
-        tp_clocked_sample sample = {.time_nanos = self->now_nanos};
-        if (sample.time_nanos < self->from_nanos)
-            continue;
-        TP_TRY(find_leaf(self, node, line, &sample));
-        TP_TRY(tp_sample_clock_add(self->clock, sample));
     }
     TP_TRY(tp_json_reader_check(&samples));
     return tp_json_reader_check(&lines);
 }
 
-tp_error *tp_v8_recording_count(tp_v8_recording *recording, int64_t from_nanos, tp_sample_clock *clock)
+tp_error *tp_v8_recording_count(tp_v8_recording *recording, int64_t from_nanos, uint32_t labels, tp_sample_clock *clock)
 {
     tp_v8_tree *tree = &recording->tree;
-    TP_AUTO_FREE counter self = {
+    TP_CLEANUP(free_counter)
+    counter self = {
         .recording = recording,
         .tree = tree,
         .clock = clock,
+        .labels = labels,
         .idle_name = tp_strings_find(&tree->tree.builder->profile->strings, TP_STR("(idle)")),
         .from_nanos = from_nanos,
         .now_nanos = recording->start_nanos,
     };
-    clock->tree = &tree->tree;
     TP_TRY(tp_v8_link_nodes(tree));
+    for (size_t i = 0; i < tree->nodes.count; i++)
+        TP_TRY_ALLOC(
+            tp_vec_push(&self.states, (node_state){.sample = TP_NONE, .has_lines = tree->nodes.items[i].line_count}));
     if (!tp_v8_recording_has_samples(recording))
         return count_hits(&self);
-    TP_TRY_ALLOC(tp_vec_append(&self.dealers, NULL, tree->nodes.count));
     for (size_t i = 0; i < recording->lists.count; i++)
         TP_TRY(count_list(&self, recording->lists.items[i]));
     // Some writers of the nested layout round the end to whole seconds.

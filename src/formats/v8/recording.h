@@ -32,6 +32,7 @@ TP_MUST_USE tp_error *tp_v8_recording_read(tp_v8_recording *recording, tp_json_r
 // Whether any object has a sample.
 bool tp_v8_recording_has_samples(const tp_v8_recording *recording);
 
-// Adds the samples to the columns of sample_clock.h, but for those before `from_nanos`. `clock` needs only its thread
-// and its labels; it is stopped on return.
-TP_MUST_USE tp_error *tp_v8_recording_count(tp_v8_recording *recording, int64_t from_nanos, tp_sample_clock *clock);
+// Adds the samples to the columns of sample_clock.h, but for those before `from_nanos`. `labels` may be TP_NONE. The
+// clock is stopped on return.
+TP_MUST_USE tp_error *tp_v8_recording_count(tp_v8_recording *recording, int64_t from_nanos, uint32_t labels,
+                                            tp_sample_clock *clock);
