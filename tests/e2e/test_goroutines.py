@@ -123,6 +123,12 @@ def test_dumps_in_one_log_are_states():
 def test_single_tracebacks_add_up_unless_there_is_a_dump():
     assert stacks_of(recovered_panic(90) + recovered_panic(91)) == {"a.serve": 2}
     assert stacks_of(recovered_panic(90) + LOG + GOROUTINES + recovered_panic(91), warning="left out (2)") == STACKS
+    assert stacks_of(recovered_panic(90) + GOROUTINES, warning="left out (1)") == STACKS
+
+
+def test_the_main_goroutine_may_run_beside_the_one_that_panics():
+    main = "\ngoroutine 1 [running]:\n\tgoroutine running on other thread; stack unavailable\n"
+    assert stacks_of(recovered_panic(90) + main) == {"a.serve": 1, "[stack unavailable]": 1}
 
 
 def test_a_dump_that_is_cut_within_a_goroutine():

@@ -8,14 +8,16 @@
 #include "formats/named_frames.h"
 #include "formats/series.h"
 
+#define NO_STACK "[stack unavailable]"
+
 enum { MOST_LINES_BETWEEN = 8, MAIN_GOROUTINE = 1 };
 
 typedef struct {
     uint64_t id;
     uint32_t sample;
     size_t line_number; // of its header
-    bool is_running;
-    bool follows_text; // other lines stand between it and the goroutine before
+    bool is_running;    // on the thread that printed it, and so with a stack
+    bool follows_text;  // other lines stand between it and the goroutine before
     bool is_incomplete;
 } goroutine;
 
@@ -107,6 +109,7 @@ static tp_error *close_goroutine(goroutine_reader *reader)
     reader->is_open = false;
     if (!is_counted)
         return NULL;
+    reader->current.is_running &= !tp_str_is(reader->outermost, NO_STACK);
     reader->current.is_incomplete |= !has_its_end(reader);
     tp_new_sample sample = {.stack = reader->stack.items, .depth = reader->stack.count, .values = &zero};
     TP_TRY(find_labels(reader, &sample.labels));
@@ -135,7 +138,7 @@ static const char *frame_for_remark(tp_str line)
     if (tp_str_ends_with(line, " frames elided..."))
         return tp_str_contains(line, "...additional") ? TP_TRUNCATED_FRAME : "[elided]";
     if (tp_str_ends_with(line, "; stack unavailable"))
-        return "[stack unavailable]";
+        return NO_STACK;
     return tp_str_contains(line, "non-Go function at pc=") ? "[non-Go function]" : NULL;
 }
 
@@ -201,7 +204,7 @@ static bool starts_dump(const goroutine_reader *reader, const tp_map *seen, size
     if (index == 0 || tp_map_get(seen, at->id) != TP_NONE)
         return true;
     if (at->id == MAIN_GOROUTINE)
-        return at->follows_text || reader->dumps.items[reader->dumps.count - 1].count > 1;
+        return at->is_running || at->follows_text || reader->dumps.items[reader->dumps.count - 1].count > 1;
     return at->is_running && (at->follows_text || precedes_main);
 }
 

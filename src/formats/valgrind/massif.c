@@ -152,7 +152,8 @@ static tp_error *read_tree(massif_reader *reader)
 static tp_error *add_state(massif_reader *reader, snapshot taken, bool is_marked_as_peak)
 {
     TP_TRY(tp_series_add_state(reader->input, reader->bytes, reader->into, "snapshot", taken.number));
-    tp_builder_input(reader->into)->time_nanos = taken.time_nanos;
+    tp_input *state = tp_builder_input(reader->into);
+    state->first_event_nanos = state->last_event_nanos = taken.time_nanos; // the file has no time of day
     taken.all_bytes *= is_marked_as_peak ? peak_tolerance : 1;
     if (!reader->has_peak || taken.all_bytes > reader->peak.all_bytes) {
         reader->peak = taken;
