@@ -1,6 +1,7 @@
 """The corners of the perf.data format, on files that the tests write."""
 
 import gzip
+import lzma
 import random
 from collections import Counter
 from pathlib import Path
@@ -8,43 +9,11 @@ from pathlib import Path
 import pytest
 from support import proto
 from support.perf_data import DEFERRED, GUEST_KERNEL, IN_KERNEL, IN_USER, KERNEL, USUAL, Event, Field, Recording
-from support.run import trueprof
+from support.perf_profiles import load, place, run, stacks, started
+from support.run import run_program, trueprof
 
 KERNEL_START = 0xFFFFFFFF81000000
 GROUP, READ_ID, READ_TIMES, READ_LOST = 8, 4, 3, 16
-
-
-def run(recording, *args, **options):
-    Path("perf.data").write_bytes(recording if isinstance(recording, bytes) else recording.as_file())
-    return trueprof("-proto", "-symbolize=none", *args, "perf.data", **options)
-
-
-def load(recording, *args, **options):
-    return proto.parse(run(recording, *args, **options).stdout)
-
-
-def place(location):
-    """A name, or the file and the offset in it, or the bare address."""
-    if location.frames:
-        return location.frames[0].name
-    if not location.mapping or not location.mapping.file:
-        return f"{location.address:x}"
-    return f"{Path(location.mapping.file).name}+{location.address - location.mapping.start + location.mapping.offset:x}"
-
-
-def stacks(profile, column=0):
-    """Sums a column by `comm: leaf ... root`."""
-    totals = Counter()
-    for sample in profile.samples:
-        totals[" ".join([dict(sample.labels)["comm"] + ":", *map(place, sample.stack)])] += sample.values[column]
-    return dict(+totals)
-
-
-def started(*events, **options):
-    recording = Recording(*events, **options)
-    recording.comm("app", is_exec=True)
-    recording.mmap2("/bin/app", 0x400000, offset=0x2000)
-    return recording
 
 
 def two_event_recording(order="<"):
@@ -72,6 +41,7 @@ def compressed(recording, kind):
         pytest.param(lambda r: r.as_file(long_size=4), id="32-bit"),
         pytest.param(Recording.as_pipe, id="pipe"),
         pytest.param(lambda r: gzip.compress(r.as_file()), id="gzip"),
+        pytest.param(lambda r: lzma.compress(r.as_pipe()), id="xz-pipe"),
         pytest.param(lambda r: compressed(r, 81).as_file(), id="compressed"),
         pytest.param(lambda r: compressed(r, 83).as_pipe(), id="compressed2-pipe"),
     ],
@@ -106,6 +76,67 @@ def test_event_names(names, expected):
     recording = started(*(Event(name, id=i + 1) for i, name in enumerate(names)))
     recording.sample(0x400010)
     assert [name for name, _ in load(recording).types[::2]] == [f"{name}_sample" for name in expected]
+
+
+@pytest.mark.parametrize(
+    "names", [("cpu_atom/cycles/P", "cpu_core/cycles/P"), ("cpu_atom/cycles:u/", "cpu_core/cycles:u/")]
+)
+def test_an_event_on_several_kinds_of_core_is_summed(names):
+    atom, core, other = Event(names[0], id=1), Event(names[1], id=2), Event("cpu_core/branches/", id=3)
+    recording = started(atom, core, other)
+    recording.sample(0x400010, event=atom, period=5)
+    recording.sample(0x400010, event=core, period=70)
+    recording.sample(0x400010, event=other, period=900)
+    profile = load(recording)
+    separate = [f"{name}_{kind}" for name in (*names, "branches") for kind in ("sample", "event")]
+    assert [name for name, _ in profile.types] == [*separate, "cycles_samples", "cycles_event"]
+    assert profile.default_type == "cycles_event"
+    assert [(dict(s.labels).get("core"), s.values) for s in profile.samples] == [
+        ("cpu_atom", [1, 5, 0, 0, 0, 0, 1, 5]),
+        ("cpu_core", [0, 0, 1, 70, 0, 0, 1, 70]),
+        (None, [0, 0, 0, 0, 1, 900, 0, 0]),
+    ]
+
+
+def test_the_default_type_has_samples():
+    faults = Event("page-faults", id=2)
+    recording = started(Event(id=1), faults)
+    recording.sample(0x400010, event=faults)
+    assert load(recording).default_type == "page-faults_event"
+
+
+def test_the_cpu_is_a_label():
+    recording = started(Event(fields=USUAL | Field.CPU))
+    for cpu, period in [(0, 1), (1, 20), (0, 300)]:
+        recording.sample(0x400010, cpu=cpu, period=period)
+    Path("saved.pb.gz").write_bytes(run(recording).stdout)
+    for path in ("perf.data", "saved.pb.gz"):
+        assert "accounting for 301," in trueprof("-top", "-symbolize=none", "-tagfocus=cpu=0", path).out
+
+
+@pytest.mark.parametrize(
+    ("shape", "more", "message"),
+    [
+        ({"fields": USUAL | 1 << 27}, {}, "bit 27 of sample_type"),
+        ({"fields": USUAL | Field.READ, "read_format": 1 << 5}, {"read": [1]}, "bit 5 of read_format"),
+        ({"fields": USUAL | Field.BRANCH_STACK, "branch_type": 1 << 21}, {}, "bit 21 of branch_sample_type"),
+        ({"fields": USUAL | Field.REGS_USER}, {"registers": [], "abi": 10}, "bit 3 of the registers' ABI"),
+    ],
+)
+def test_an_unknown_sample_field_is_refused_by_name(shape, more, message):
+    recording = started(Event(**shape))
+    recording.sample(0x400010, **more)
+    assert message in run(recording, status=2).err
+
+
+@pytest.mark.parametrize(("delayed", "duration"), [(False, 8000), (True, 4000)])
+def test_the_duration_is_the_length_of_the_recording(delayed, duration):
+    real = Event(id=1, on_exec=not delayed)
+    recording = Recording(real, Event("dummy", id=2, type=1, config=9, on_exec=True))
+    recording.comm("app", is_exec=True, time=1000)
+    recording.sample(0x400010, time=5000)
+    recording.exit(time=9000)
+    assert load(recording).duration_nanos == duration
 
 
 def test_the_dummy_event_has_no_columns():
@@ -186,6 +217,57 @@ def test_a_mapping_replaces_only_what_it_covers():
         recording.sample(address)
     expected = ["wide.so+2001", "wide.so+1001", "inner so+7001", "13001", "wide.so+4001"]
     assert list(stacks(load(recording))) == [f"app: {each}" for each in expected]
+
+
+@pytest.mark.parametrize(
+    ("start", "size", "expected"),
+    [(0x400000, 0x1000, "app+2000"), (0xA00000, 0x200000, "big.so+1ff000"), (0x900000, 0x1000, "perf-100.map+900000")],
+)
+def test_code_that_is_copied_to_huge_pages_keeps_its_file(start, size, expected):
+    recording = started()
+    recording.mmap2("/lib/big.so", 0x801000, 0x500000)
+    recording.mmap2("//anon", start, size, executable=False)
+    recording.mmap2("//anon", start, size)
+    recording.sample(start)
+    assert stacks(load(recording)) == {f"app: {expected}": 1}
+
+
+def test_code_that_was_copied_before_the_recording_keeps_its_file():
+    recording = started()
+    recording.mmap2("/anon_hugepage (deleted)", 0x401000, 0x2000)
+    recording.mmap2("/bin/app", 0x403000, offset=0x5000)
+    recording.sample(0x402000)
+    assert stacks(load(recording)) == {"app: app+4000": 1}
+
+
+def test_a_stray_word_ends_a_chain_unless_the_recording_lacks_mappings():
+    recording = started()
+    recording.sample(IN_USER, 0x400010, 0x400021, 0xBAD, 0x400031)
+    recording.sample(IN_USER, 0x700000)
+    recording.sample(IN_USER, 0x400010, 0x700001, 0x400031)
+    assert list(stacks(load(recording))) == ["app: app+2010 app+2020", "app: 700000", "app: app+2010 700000 app+2030"]
+
+
+WHOLE = [0x400010, 0x400021, 0x400031]
+
+
+@pytest.mark.parametrize(
+    ("other_chain", "remedy"),
+    [
+        ([0x400010], "--call-graph dwarf, or"),
+        ([0x400010, 0xBAD], "--call-graph dwarf, or"),
+        ([0x400010, 0x400041, 0xBAD], "--call-graph dwarf, or"),
+        ([0x400010, *[0x400021] * 126], "perf_event_max_stack"),
+        ([*WHOLE, 0xBAD], None),
+        ([0x400010, 0x400041, 0], None),
+    ],
+)
+def test_broken_stacks_are_reported_with_their_share_and_the_remedy(other_chain, remedy):
+    recording = started()
+    for chain in [WHOLE] * 30 + [other_chain] * 10:
+        recording.sample(IN_USER, *chain)
+    warning = trueprof("-top", "-symbolize=none", recording.write()).err
+    assert (remedy in warning and "25" in warning) if remedy else warning == ""
 
 
 def test_processes_share_the_locations_of_a_library():
@@ -285,31 +367,6 @@ def test_deferred_call_chains():
     }
 
 
-def jit_recording():
-    recording = started()
-    recording.mmap2("//anon", 0x10000, offset=0x10000)
-    recording.fork(200)
-    recording.sample(0x10000, 0x10020, 0x10041, 0x10801, pid=200)
-    return recording
-
-
-@pytest.mark.parametrize("folder", [".", "maps"])
-def test_generated_code_is_named_by_the_map_of_the_process_that_made_it(folder):
-    Path(folder).mkdir(exist_ok=True)
-    lines = ["\ufeff10000 10 JS:*<anonymous> a b.js:1", "0x10010 0x10 Lpkg/Ü;::run(int)", "", "10040 8 fresh"]
-    Path(folder, "perf-100.map").write_text("\r\n".join([*lines, "10030 20 fresh", "108"]))
-    result = trueprof("-proto", jit_recording().write(), env={"PPROF_BINARY_PATH": "maps"})
-    expected = ["JS:*<anonymous> a b.js:1", "Lpkg/Ü;::run(int)", "fresh", "perf-100.map+10800"]
-    assert list(map(place, proto.parse(result.stdout).samples[0].stack)) == expected
-
-
-@pytest.mark.parametrize("empty_file", ["perf-100.map", "perf-200.map"])
-def test_a_missing_or_empty_map_of_generated_code_is_named(empty_file):
-    Path(empty_file).touch()
-    (warning,) = trueprof("-top", jit_recording().write()).err.splitlines()
-    assert "no names for the leaves of 100% of samples" in warning and "there is no perf-100.map" in warning
-
-
 @pytest.mark.parametrize(("read_format", "lost"), [(0, 9), (READ_LOST, 5)])
 def test_lost_samples_are_reported_once(read_format, lost):
     recording = started(Event(read_format=read_format))
@@ -378,8 +435,9 @@ def cut_in_last_record(recording):
         (lambda r: r.as_pipe()[:-3], 20, "cut short"),
     ],
 )
-def test_an_incomplete_file_gives_what_it_has_and_says_so(save, samples, message):
-    data = save(two_event_recording())
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_an_incomplete_file_gives_what_it_has_and_says_so(save, samples, message, pack):
+    data = pack(save(two_event_recording()))
     result = run(data)
     profile = proto.parse(result.stdout)
     assert sum(sample.values[0] + sample.values[2] for sample in profile.samples) == samples
@@ -413,6 +471,39 @@ def test_inflated_records_count_toward_the_limit():
         recording.sample(0x400010)
     recording.compress()
     assert "max_decompressed_size" in run(recording, "-max_decompressed_size=2000", status=2).err
+
+
+def long_recording():
+    """Some 10 MB, which is more than is read from a pipe before its format is told."""
+    recording = started(Event(fields=USUAL | Field.RAW))
+    noise = random.Random(3).randbytes(50_000)
+    for number in range(200):
+        recording.sample(0x400010 + number % 2, raw=noise[number:])
+        recording.end_round()
+    recording.add(71, recording.words([1_500_000, 0, 0, 0, 0]))
+    recording.records.append(bytes(1_500_000))
+    recording.sample(0x400012)
+    recording.build_id("/bin/app", "0123456789abcdef")
+    return recording
+
+
+@pytest.mark.parametrize("save", [Recording.as_file, Recording.as_pipe])
+@pytest.mark.parametrize(("packer", "piped"), [("cat", True), ("zstd", False), ("gzip -1", True)])
+def test_pipes_and_compressed_files_are_streamed(save, packer, piped):
+    data = run_program(*packer.split(), stdin=save(long_recording())).stdout
+    Path("input").write_bytes(data)
+    limit = "-max_decompressed_size=6000000"
+    result = trueprof("-proto", "-symbolize=none", limit, "-" if piped else "input", stdin=data * piped)
+    profile = proto.parse(result.stdout)
+    assert stacks(profile) == {"app: app+2010": 100, "app: app+2011": 100, "app: app+2012": 1}
+    assert profile.mappings[0].build_id == "0123456789abcdef"
+    assert "cut short" not in result.err
+
+
+def test_a_long_pipe_is_read_without_a_temporary_folder():
+    data = long_recording().as_file()
+    result = trueprof("-proto", "-symbolize=none", "-", stdin=data, env={"TMPDIR": "missing"})
+    assert sum(stacks(proto.parse(result.stdout)).values()) == 201
 
 
 def test_no_damage_crashes():

@@ -126,6 +126,15 @@ def test_a_stack_deeper_than_its_copy_is_reported():
     recording.sample(registers=[STACK, leaf], stack=recording.words([middle, 0]))
     result = trueprof("-proto", recording.write())
     assert proto.parse(result.stdout).stacks() == {"middle;leaf": 1}
+    assert "--call-graph dwarf,65528" in trueprof("-top", "perf.data").err
+
+
+def test_simd_registers_are_skipped():
+    path, (leaf, middle, _) = link("x86_64")
+    recording = start("x86_64", path, Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER, registers=X86["mask"]))
+    simd = [3, 2, 1, 1, *[0xBAD] * 7]
+    recording.sample(registers=[STACK, leaf], abi=6, simd=simd, stack=recording.words([middle, 0]))
+    assert proto.parse(trueprof("-proto", recording.write()).stdout).stacks() == {"middle;leaf": 1}
 
 
 def test_generated_code_is_left_by_its_frame_pointer():

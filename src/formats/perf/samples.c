@@ -328,6 +328,7 @@ tp_error *tp_perf_samples_add(tp_perf_samples *samples, const tp_perf_record *re
 
     if (event->role == TP_PERF_OFF_CPU && !samples->switches) {
         TP_TRY(tp_perf_tally_count_time(tally, tally->columns.blocked_kind, sample.period));
+        tp_perf_tally_note_time(tally, sample.time);
         if (tp_perf_is_time(sample.time)) // that of the wait's end; the sums of short waits have none, nor a CPU
             occasion.time = sample.period < sample.time ? sample.time - sample.period : 1;
         else

@@ -45,6 +45,9 @@ class Event:
     read_format: int = 0
     branch_type: int = 0
     registers: int = 0  # a mask
+    switches: bool = False  # it asks for records of switches
+    monotonic: bool = False  # as with perf record -k mono
+    on_exec: bool = False  # it starts when the command does
 
 
 def padded(text):
@@ -83,10 +86,10 @@ class Recording:
     def select(self, event, parts):
         return b"".join(data for field, data in parts if field in event.fields)
 
-    def add_timed(self, kind, body, misc=0, time=None):
+    def add_timed(self, kind, body, misc=0, time=None, pid=0, tid=0):
         event = self.events[0]
         identity = [
-            (Field.TID, bytes(8)),
+            (Field.TID, self.pack("II", pid, tid)),
             (Field.TIME, self.pack("Q", self.tick(time))),
             (Field.ID, self.pack("Q", event.id)),
             (Field.STREAM_ID, self.pack("Q", 77)),
@@ -100,6 +103,12 @@ class Recording:
 
     def fork(self, pid, parent=100, tid=None, made_up=False):
         self.add_timed(7, self.pack("IIIIQ", pid, parent, tid or pid, parent, 0), made_up << 13)
+
+    def exit(self, pid=100, tid=None, time=None):
+        self.add_timed(4, self.pack("IIIIQ", pid, 1, tid or pid, 1, 0), time=time)
+
+    def switch(self, time, out=False, preempted=False, pid=100, tid=None):
+        self.add_timed(14, b"", out << 13 | preempted << 14, time, pid, tid or pid)
 
     def mmap(self, path, start, size=0x1000, offset=0, pid=100, mode=USER, time=None):
         self.add_timed(1, self.pack("iiQQQ", pid, pid, start, size, offset) + padded(path), mode, time)
@@ -119,13 +128,16 @@ class Recording:
         self.add(68)
 
     def sample(self, *chain, pid=100, tid=None, time=None, period=1, event=None, mode=USER, **more):
-        """`more` may have the words of `read`, the sources of `branches`, `registers` with their `abi`, a `stack`."""
+        """`more` may have the words of `read`, the sources of `branches`, `registers` with their `abi`, a `stack`,
+        the bytes of `raw`, the words of `simd`, and a `cpu`."""
         event = event or self.events[0]
         branches, stack = more.get("branches", []), more.get("stack", b"")
         index = [5] * (event.branch_type >> 17 & 1)
         counters = [6] * (event.branch_type >> 19 & 1) * len(branches)
         entries = [word for source in branches for word in (source, 0xBAD, 0)]
-        registers = [more.get("abi", 2), *more["registers"]] if "registers" in more else [0]
+        registers = [more.get("abi", 2), *more["registers"], *more.get("simd", [])] if "registers" in more else [0]
+        raw = more.get("raw", b"raw and pad.")
+        raw += bytes((4 - len(raw)) % 8)
         copy = stack + b"\xee" * (64 - len(stack) % 8)
         parts = [
             (Field.IDENTIFIER, self.pack("Q", event.id)),
@@ -135,11 +147,11 @@ class Recording:
             (Field.ADDR, self.pack("Q", 0xDA7A)),
             (Field.ID, self.pack("Q", event.id)),
             (Field.STREAM_ID, self.pack("Q", 77)),
-            (Field.CPU, self.pack("II", 3, 0)),
+            (Field.CPU, self.pack("II", more.get("cpu", 3), 0)),
             (Field.PERIOD, self.pack("Q", period)),
             (Field.READ, self.words(more.get("read", []))),
             (Field.CALLCHAIN, self.words([len(chain), *chain])),
-            (Field.RAW, self.pack("I", 12) + b"raw and pad."),
+            (Field.RAW, self.pack("I", len(raw)) + raw),
             (Field.BRANCH_STACK, self.words([len(branches), *index, *entries, *counters])),
             (Field.REGS_USER, self.words(registers)),
             (Field.STACK_USER, self.pack("Q", len(copy)) + copy + self.pack("Q", len(stack)) if stack else bytes(8)),
@@ -157,9 +169,11 @@ class Recording:
 
     def attribute(self, event):
         bits = [18] + [10] * event.by_frequency + [1] * event.inherit
+        bits += [12] * event.on_exec + [25] * event.monotonic + [26] * event.switches
         flags = sum(1 << (bit if self.order == "<" else 63 - bit) for bit in bits)
         head = self.pack("IIQQQQQ", event.type, 128, event.config, event.period, event.fields, event.read_format, flags)
-        return (head + bytes(24) + self.pack("QQ", event.branch_type, event.registers)).ljust(128, b"\0")
+        tail = self.pack("QQII", event.branch_type, event.registers, 0, event.monotonic)
+        return (head + bytes(24) + tail).ljust(128, b"\0")
 
     def string(self, text):
         return self.pack("I", len(padded(text))) + padded(text)
@@ -196,3 +210,29 @@ class Recording:
     def write(self, path="perf.data"):
         Path(path).write_bytes(self.as_file())
         return path
+
+
+class Jitdump:
+    """Each method appends a record."""
+
+    def __init__(self, order="<", of_v8=False):
+        self.order = order
+        self.line_shift = 0x40 * of_v8
+        self.data = struct.pack(order + "6IQQ", 0x4A695444, 1, 40, 62, 0xDEADBEEF * of_v8, 100, 0, 0)
+        self.count = 0
+
+    def add(self, kind, time, layout, *values, tail=b""):
+        body = struct.pack(self.order + layout, *values) + tail
+        self.data += struct.pack(self.order + "IIQ", kind, 16 + len(body), time) + body
+
+    def load(self, time, name, start, size=0x20, lines=()):
+        """Each line is an offset, a number and the bytes of a file's name. Returns the code's number."""
+        table = [struct.pack(self.order + "QII", start + self.line_shift + at, n, 0) + f + b"\0" for at, n, f in lines]
+        if table:
+            self.add(2, time, "QQ", start, len(table), tail=b"".join(table))
+        self.count += 1
+        self.add(0, time, "IIQQQQ", 100, 100, start, start, size, self.count, tail=name.encode() + bytes(1 + size))
+        return self.count
+
+    def move(self, time, number, old, new, size=0x20):
+        self.add(1, time, "IIQQQQQ", 100, 100, new, old, new, size, number)
