@@ -121,11 +121,19 @@ def goroutines():
 
 
 def perf():
-    yield from harvest("perf_data")
+    yield from harvest("perf_data", "perf_waits")
     jit = perf_data.Recording()
     jit.mmap2("//anon", CODE, inode=0)
     jit.sample(CODE + 0x10, CODE + 0x41)
     yield bundle(jit.as_pipe(), {"perf-100.map": b"400000 20 JS:f a.js:1\n0x400030 0x20 g\n400010 8 h\n"})
+    dump, dumped = perf_data.Jitdump(of_v8=True), perf_data.Recording(perf_data.Event(monotonic=True))
+    dump.move(2, dump.load(1, "f", CODE, lines=[(0, 1, b"a.js"), (8, 2, b"\xff")]), CODE, CODE + 0x40)
+    dump.load(1004, "g", CODE)
+    dumped.mmap2("/gone/jit-100.dump", 0x9000)
+    dumped.mmap2("//anon", CODE)
+    for _ in range(2):
+        dumped.sample(CODE + 0x10, CODE + 0x49)
+    yield bundle(dumped.as_pipe(), {"jit-100.dump": dump.data})
     fields = perf_data.USUAL | Field.REGS_USER | Field.STACK_USER
     for form in ("as_pipe", "as_file"):
         dwarf = perf_data.Recording(perf_data.Event(fields=fields, registers=7 << 6))
