@@ -273,6 +273,11 @@ def test_the_file_is_a_profile_for_pprof_without_private_data(pprof):
     assert b"secret" not in run_program("gzip", "-dc", "profile001.pb.gz").stdout
 
 
+def test_a_range_of_time_can_be_selected():
+    record("root", "sh", "-c", "sleep 0.2; ./subject child")
+    assert "in_child" in cumulative("cpu") and "in_child" not in cumulative("wall", "-time=0-0.15")
+
+
 @pytest.mark.once
 def test_node_names_its_code_only_when_asked():
     script = "function hot() { for (const end = Date.now() + 300; Date.now() < end;); } hot(); console.log(process.pid)"
