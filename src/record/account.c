@@ -84,6 +84,7 @@ static tp_error *end_stretch(tp_accounting *all, tp_account *account, uint64_t s
     if (is_kernel && account->stretch.saw_system_call)
         callers = outermost(tp_ledger_stack(&all->ledger, account->stretch.sample), account->stretch.shared_depth);
     account->cpu_nanos -= nanos;
+    all->unsampled_cpu_nanos += slack || is_kernel ? 0 : nanos;
     account->stretch.start = now;
     account->stretch.stack_count = 0;
     account->stretch.saw_system_call = false;
@@ -102,6 +103,7 @@ tp_error *tp_account_ran(tp_accounting *all, tp_account *account, uint64_t nanos
     if (!account->cpu_nanos && !all->slack)
         account->stretch.start = start;
     account->cpu_nanos += nanos;
+    all->cpu_nanos += nanos;
     return NULL;
 }
 

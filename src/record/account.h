@@ -20,8 +20,9 @@ typedef struct {
     // The CPU time that may lie between a thread's samples when none is missing. 0 if each sample takes all since the
     // one before.
     uint64_t slack;
-    bool misses_kernel; // no sample is taken in the kernel
-    uint64_t last_loss; // the latest time at which samples may have been lost
+    bool misses_kernel;                      // no sample is taken in the kernel
+    uint64_t last_loss;                      // the latest time at which samples may have been lost
+    uint64_t cpu_nanos, unsampled_cpu_nanos; // of all threads; the latter at their ends
 } tp_accounting;
 
 // A class has waits up to four times as long as the one before.

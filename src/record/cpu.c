@@ -37,6 +37,17 @@ void tp_registers_as_sample(const tp_registers *registers, uint64_t out[TP_MOST_
         out[i] = registers->words[places[i]];
 }
 
+// vfork keeps its return address in the register of the first argument.
+uint64_t tp_blocked_as_sample(const tp_proc_syscall *call, bool is_32_bit, uint64_t out[TP_MOST_REGISTERS])
+{
+    enum { RDI = 1 << 5, RSP = 1 << 7, RIP = 1 << 8 };
+    bool has_argument = call->number >= 0 && !is_32_bit;
+    out[0] = call->arguments[0];
+    out[has_argument] = call->stack_pointer;
+    out[has_argument + 1] = call->pc;
+    return (has_argument ? RDI : 0) | RSP | RIP;
+}
+
 // The instruction keeps its return address in rcx.
 bool tp_sample_follows_system_call(const uint64_t *sampled_registers)
 {
@@ -84,6 +95,14 @@ void tp_registers_as_sample(const tp_registers *registers, uint64_t out[TP_MOST_
 {
     for (size_t i = 0; i <= PC; i++)
         out[i] = registers->words[i];
+}
+
+uint64_t tp_blocked_as_sample(const tp_proc_syscall *call, bool is_32_bit, uint64_t out[TP_MOST_REGISTERS])
+{
+    enum { STACK_POINTER_32 = 13, PC_32 = 15 };
+    out[0] = call->stack_pointer;
+    out[1] = call->pc;
+    return is_32_bit ? 1 << STACK_POINTER_32 | 1 << PC_32 : UINT64_C(1) << STACK_POINTER | UINT64_C(1) << PC;
 }
 
 bool tp_sample_follows_system_call(const uint64_t *sampled_registers)

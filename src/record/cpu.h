@@ -11,20 +11,17 @@
 #if defined(__x86_64__)
 #define TP_OWN_MACHINE EM_X86_64
 #define TP_SAMPLED_REGISTERS UINT64_C(0xff01ff) // all general registers, and the program counter
-#define TP_STACK_POINTER_AND_PC UINT64_C(0x180)
 // At any stop the registers tell which system call the thread has just left.
 #define TP_MUST_TRACE_SYSTEM_CALLS false
 #elif defined(__aarch64__)
 #define TP_OWN_MACHINE EM_AARCH64
 #define TP_SAMPLED_REGISTERS UINT64_C(0x1ffffffff)
-#define TP_STACK_POINTER_AND_PC UINT64_C(0x180000000)
 // The kernel forgets a system call before it stops for a signal, and its result has replaced its first argument.
 // So only a stop at the end of the call can have it restarted.
 #define TP_MUST_TRACE_SYSTEM_CALLS true
 #else
 #define TP_OWN_MACHINE EM_NONE // nothing can be recorded
 #define TP_SAMPLED_REGISTERS UINT64_C(0)
-#define TP_STACK_POINTER_AND_PC UINT64_C(0)
 #define TP_MUST_TRACE_SYSTEM_CALLS false
 #endif
 
@@ -45,6 +42,9 @@ int64_t tp_registers_result(const tp_registers *registers); // of a system call
 
 // Fills `out` as perf does for TP_SAMPLED_REGISTERS.
 void tp_registers_as_sample(const tp_registers *registers, uint64_t out[TP_MOST_REGISTERS]);
+
+// Likewise with the few that /proc tells of a blocked thread. It returns their mask.
+uint64_t tp_blocked_as_sample(const tp_proc_syscall *call, bool is_32_bit, uint64_t out[TP_MOST_REGISTERS]);
 
 // Whether such a sample was taken just after a system call returned. Only x86-64 leaves a sign of that.
 bool tp_sample_follows_system_call(const uint64_t *sampled_registers);

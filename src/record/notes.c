@@ -115,6 +115,9 @@ void tp_put_recording_notes(tp_buffer *out, const tp_recording_facts *facts)
         tp_printf(out,
                   "%" PRIu64 " records of switches and mappings were lost, so some times and names may be wrong.\n",
                   facts->lost_task_records);
+    if (facts->has_short_threads)
+        tp_puts(out, "Much CPU time is [unsampled], since threads or processes ended between samples; -tagroot=comm "
+                     "shows whose it is, and a higher -frequency finds more.\n");
     if (facts->refused_children)
         tp_printf(out, "%zu child processes are left out: recording them takes root, or CAP_SYS_PTRACE.\n",
                   facts->refused_children);

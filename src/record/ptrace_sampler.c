@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // ptrace_sampler.c - records where perf events are refused.
 //
-// Once in each period it looks at every thread. One that is running is stopped for as long as it takes to copy its
+// Once in each period it looks at every thread. One that is running is stopped for as long as it takes to read its
 // stack; one that is blocked is read as it lies. The scheduler's statistics give the CPU time and the time spent
 // waiting for a processor since the last look, and the rest was spent blocked.
 //
@@ -17,7 +17,8 @@
 #include "record/stacks.h"
 #include "record/system_calls.h"
 
-#define IDLE_AFTER (100 * TP_MILLISECOND)
+#define LONGEST_LOOK (200 * TP_MICROSECOND)
+#define IDLE_AFTER (20 * TP_MILLISECOND)
 #define NAME_INTERVAL (100 * TP_MILLISECOND)
 #define SHORTEST_WAIT (50 * TP_MICROSECOND) // a stop takes about this long
 #define LATE_AFTER (250 * TP_MICROSECOND)
@@ -63,6 +64,10 @@ typedef struct {
     tp_thread_table threads;
     TP_VEC(process) processes;
     tp_map process_by_pid;
+    // A round looks at each thread.
+    size_t round, next_thread;
+    uint64_t round_due;
+
     bool is_leaving;
     int refusal;
     tp_error *error;
@@ -228,6 +233,13 @@ static void request_stop(thread *t)
     t->is_requested = ptrace(PTRACE_INTERRUPT, tp_tid_of(&t->followed), NULL, NULL) == 0;
 }
 
+static bool has_unhandled_stop(const thread *t)
+{
+    siginfo_t news = {0};
+    return waitid(P_PID, (id_t)tp_tid_of(&t->followed), &news, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+           news.si_pid;
+}
+
 static tp_error *look_at(sampler *s, thread *t, uint64_t due)
 {
     tp_proc_times times;
@@ -237,27 +249,35 @@ static tp_error *look_at(sampler *s, thread *t, uint64_t due)
     if (!tp_proc_read_syscall(&t->followed.syscall_file, tp_tid_of(&t->followed), &call))
         return NULL;
     if (!call.is_running)
-        return note_wait(s, t, &call, times.runs);
+        return has_unhandled_stop(t) ? NULL : note_wait(s, t, &call, times.runs);
     t->times_at_request = times;
     t->request_due = due;
     request_stop(t);
     return NULL;
 }
 
-// Threads that have long been blocked take turns, so that thousands of them cost little.
-static tp_error *look_at_threads(sampler *s, size_t round, uint64_t due, uint64_t now)
+// Goes on with the round, and breaks off before long, since stopped threads may be waiting. Threads that have been
+// blocked for a while take turns, so that thousands of them cost little.
+static tp_error *look_at_threads(sampler *s, uint64_t start)
 {
     size_t turns = 1 + s->threads.all.count / IDLE_LOOKS;
-    for (size_t i = 0; i < s->threads.all.count; i++) {
-        thread *t = (thread *)s->threads.all.items[i];
-        bool is_idle = t->is_blocked && now > t->settled + IDLE_AFTER;
-        if (t->is_recorded && !t->is_requested && (!is_idle || (i + round) % turns == 0))
-            TP_TRY(look_at(s, t, now < due + LATE_AFTER ? due : 0));
+    uint64_t due = start < s->round_due + LATE_AFTER ? s->round_due : 0;
+    for (; s->next_thread < s->threads.all.count; s->next_thread++) {
+        thread *t = (thread *)s->threads.all.items[s->next_thread];
+        bool is_idle = t->is_blocked && start > t->settled + IDLE_AFTER;
+        if (!t->is_recorded || t->is_requested || (is_idle && (s->next_thread + s->round) % turns != 0))
+            continue;
+        if (tp_now() > start + LONGEST_LOOK)
+            return NULL;
+        TP_TRY(look_at(s, t, due));
     }
+    s->round++;
+    s->next_thread = 0;
+    s->round_due = start + tp_recorder_jitter(s->recorder, s->accounting->period);
     return NULL;
 }
 
-// What is taken from a thread while it is stopped.
+// What is taken from a thread while it is stopped, beside the recorder's stack.
 typedef struct {
     bool is_taken, is_in_system_call;
     tp_registers registers;
@@ -272,8 +292,8 @@ static tp_error *take_capture(sampler *s, thread *t, capture *out)
     out->is_taken = true;
     out->time = tp_now();
     out->is_in_system_call = tp_registers_get_call(tp_tid_of(&t->followed), &out->registers, &(tp_system_call){0});
-    TP_TRY(tp_stack_copy(s->recorder, &t->followed, tp_registers_stack_pointer(&out->registers)));
-    return update_code(s, t);
+    TP_TRY(update_code(s, t));
+    return tp_stack_of_stopped(s->recorder, &t->followed, &out->registers, &s->recorder->stack);
 }
 
 static tp_error *add_sample(sampler *s, thread *t, const capture *taken)
@@ -288,8 +308,7 @@ static tp_error *add_sample(sampler *s, thread *t, const capture *taken)
         t->is_blocked = true;
         return end_wait(s, t);
     }
-    tp_u32_vec *stack = &s->recorder->stack;
-    TP_TRY(tp_stack_from_registers(s->recorder, &t->followed, &taken->registers, stack));
+    tp_stack stack = {s->recorder->stack.items, s->recorder->stack.count};
     // On a busy machine, threads give way in system calls far more often than their time there would suggest. So such a
     // stack shows where the thread waits for a processor, but not where it uses one, unless it was the sampler's timer
     // that took the processor from it. Its CPU time is kept for a later sample, within reason.
@@ -297,8 +316,8 @@ static tp_error *add_sample(sampler *s, thread *t, const capture *taken)
     uint64_t waited = tp_time_between(t->times_at_request.runnable_nanos, taken->times.runnable_nanos);
     bool was_preempted = waited && (!t->request_due || taken->time - waited + SHORTEST_WAIT < t->request_due);
     if (was_preempted && taken->is_in_system_call && account->cpu_nanos < MOST_PERIODS_KEPT * s->accounting->period)
-        return tp_account_preempted_at(s->accounting, account, (tp_stack){stack->items, stack->count});
-    return tp_account_sample(s->accounting, account, (tp_stack){stack->items, stack->count}, false, taken->time);
+        return tp_account_preempted_at(s->accounting, account, stack);
+    return tp_account_sample(s->accounting, account, stack, false, taken->time);
 }
 
 static tp_error *on_first_stop(sampler *s, pid_t tid, thread **out)
@@ -422,16 +441,12 @@ static tp_error *follow(sampler *s)
     tp_recorder_start(recorder, TP_SAMPLING_PTRACE);
     for (size_t i = 0; i < s->threads.all.count && !recorder->target->command; i++)
         TP_TRY(start_recording(s, (thread *)s->threads.all.items[i]));
-    bool has_more = false;
-    for (uint64_t next_look = 0, round = 0; !recorder->target->is_recording_over;) {
-        tp_target_sleep(recorder->target, has_more ? 0 : next_look, &(struct pollfd){0}, 1);
+    for (bool has_more = false; !recorder->target->is_recording_over;) {
+        tp_target_sleep(recorder->target, has_more ? 0 : s->round_due, &(struct pollfd){0}, 1);
         TP_TRY(handle_stops(s, &has_more));
         uint64_t now = tp_now();
-        if (now >= next_look) {
-            TP_TRY(look_at_threads(s, round++, next_look, now));
-            uint64_t done = tp_now();
-            next_look = TP_MAX(now + tp_recorder_jitter(recorder, s->accounting->period), done + (done - now));
-        }
+        if (now >= s->round_due)
+            TP_TRY(look_at_threads(s, now));
     }
     return NULL;
 }

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/compare.h"
 #include "record/clock.h"
 #include "record/cpu.h"
 #include "record/notes.h"
@@ -14,6 +15,8 @@
 
 // Neither is a round number, so that samples do not fall in step with a program's timers.
 enum { PERF_FREQUENCY = 999, PTRACE_FREQUENCY = 249 };
+
+enum { FEW_SAMPLES = 20 };
 
 // A command that a signal ends gets this long to write its list of generated code.
 #define TIME_TO_END (2 * TP_SECOND)
@@ -114,6 +117,8 @@ tp_error *tp_record(const tp_record_request *request, tp_profile *profile, tp_re
     if (target->ending_signal)
         tp_target_await_command(target, tp_now() + TIME_TO_END);
 
+    facts->has_short_threads =
+        accounting->unsampled_cpu_nanos > TP_MAX(accounting->cpu_nanos / 5, FEW_SAMPLES * accounting->period);
     tp_span whole = {target->started, tp_time_between(target->started, recorder.end)};
     tp_builder_input(&builder)->lost_samples = facts->lost_samples;
     TP_TRY(tp_ledger_finish(&accounting->ledger, whole, accounting->period));

@@ -30,6 +30,7 @@ typedef struct {
     pid_t refused_pid;       // the process that the last method was refused for, or 0
     size_t refused_children; // of the named processes, which are left out
     bool was_refused_memory; // so that blocked threads' stacks could not be read
+    bool has_short_threads;  // much CPU time was left over when threads ended
     uint64_t lost_samples, lost_task_records;
     uint64_t stack_count, deep_stack_count, broken_stack_count; // deep ones did not fit their copies
 } tp_recording_facts;

@@ -6,15 +6,15 @@
 #include "record/cpu.h"
 #include "record/recorder.h"
 
+// *is_past_copy says that the kernel copied too little of it.
 TP_MUST_USE tp_error *tp_stack_from_record(tp_recorder *recorder, tp_followed_thread *thread, tp_bytes record,
                                            tp_u32_vec *out, bool *is_past_copy);
 
-// Two steps, so that a stopped thread can go on before its stack is unwound. There is one copy at a time.
-TP_MUST_USE tp_error *tp_stack_copy(tp_recorder *recorder, tp_followed_thread *thread, uint64_t stack_pointer);
-TP_MUST_USE tp_error *tp_stack_from_registers(tp_recorder *recorder, tp_followed_thread *thread,
-                                              const tp_registers *registers, tp_u32_vec *out);
+// For a thread that ptrace has stopped.
+TP_MUST_USE tp_error *tp_stack_of_stopped(tp_recorder *recorder, tp_followed_thread *thread,
+                                          const tp_registers *registers, tp_u32_vec *out);
 
-// Both steps for a thread that is blocked, without stopping it. The caller checks that it has not run meanwhile.
+// For a thread that is blocked, without stopping it. The caller checks that it has not run meanwhile.
 // `out` is left empty if the memory cannot be read.
 TP_MUST_USE tp_error *tp_stack_of_blocked(tp_recorder *recorder, tp_followed_thread *thread,
                                           const tp_proc_syscall *call, tp_u32_vec *out);

@@ -57,6 +57,9 @@ static tp_error *find_go_row(const tp_unwinder *unwinder, const tp_object *objec
     if (cpu->link_register != TP_NO_COLUMN && use.frame_size) // it lies at the bottom of the frame
         *return_address =
             (tp_cfi_rule){.kind = TP_RULE_AT_OFFSET, .column = row->return_column, .offset = -(uint64_t)use.frame_size};
+    if (cpu->machine == EM_X86_64 && use.frame_size) // the frame pointer lies below the return address
+        row->registers[cpu->frame_pointer] = (tp_cfi_rule){
+            .kind = TP_RULE_AT_OFFSET, .column = cpu->frame_pointer, .offset = -(uint64_t)cpu->word_size * 2};
     if (tp_str_is_any(tp_str_of(use.function), entries))
         *return_address = (tp_cfi_rule){.kind = TP_RULE_UNDEFINED, .column = row->return_column};
     else if (use.switches_stacks)

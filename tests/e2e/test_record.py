@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 from support import proto
-from support.run import TRUEPROF, built_once, run_program, trueprof, wait_until
+from support.run import ROOT, TRUEPROF, built_once, run_program, trueprof, wait_until
 
 SOURCES = Path(__file__).parent / "recorded"
 LEVELS = ["root", "user", "no-perf"]
@@ -276,6 +276,29 @@ def test_the_file_is_a_profile_for_pprof_without_private_data(pprof):
 def test_a_range_of_time_can_be_selected():
     record("root", "sh", "-c", "sleep 0.2; ./subject child")
     assert "in_child" in cumulative("cpu") and "in_child" not in cumulative("wall", "-time=0-0.15")
+
+
+GO_PROGRAM = """package main
+import ("runtime"; "time")
+var kept [][]*int
+//go:noinline
+func collects() { for end := time.Now().Add(200 * time.Millisecond); time.Now().Before(end); { runtime.GC() } }
+func main() { for i := 0; i < 1000; i++ { kept = append(kept, make([]*int, 2000)) }; collects() }
+"""
+
+
+@pytest.mark.once
+@at_each_level
+def test_a_stripped_go_program_has_whole_stacks_across_its_switches(level):
+    def build(folder):
+        (folder / "main.go").write_text(GO_PROGRAM)
+        env = {"PATH": "/usr/bin:/bin", "CGO_ENABLED": "0", "GOCACHE": str(ROOT / "build/test-cache/go")}
+        subprocess.run(["go", "build", "-ldflags=-s -w", "-o", "gc", "main.go"], cwd=folder, env=env, check=True)
+
+    shutil.copy(built_once("recorded-go", build, GO_PROGRAM) / "gc", "gc")
+    record(level, "./gc")
+    marking = [stack for stack in stacks("wall") if "runtime.gcDrain;" in stack and "sigtramp" not in stack]
+    assert marking and all(re.match(r"runtime.goexit;.*runtime.systemstack;", stack) for stack in marking), marking
 
 
 @pytest.mark.once

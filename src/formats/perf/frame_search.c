@@ -5,11 +5,13 @@
 // prologue says that its frame ends, and elsewhere takes a record only if its call can have led to this function.
 #include "formats/perf/frame_search.h"
 
+#include <sys/uio.h>
+
 #include "base/compare.h"
 #include "binaries/call_sites.h"
 #include "object/x86.h"
 
-enum { LONGEST_READING = 16 << 10, LONGEST_FRAMELESS_LEAF = 256, PROBED_PAGE = 4 << 10, DIRECT_X86_CALL = 5 }; // bytes
+enum { LONGEST_READING = 16 << 10, LONGEST_FRAMELESS_LEAF = 256, PAGE = 4 << 10, DIRECT_X86_CALL = 5 }; // bytes
 
 // What a function keeps between its stack pointer and its frame record.
 typedef struct {
@@ -66,7 +68,7 @@ static locals read_x86_64_prologue(const tp_object *object, uint64_t start, uint
             phase = starts_with(bytes, "\x48\x89\xe5") ? SAVING : phase; // mov %rsp, %rbp
         } else if (phase != AFTER && reserved) {
             found.least_size += reserved;
-            phase = reserved == PROBED_PAGE ? PROBING : AFTER;
+            phase = reserved == PAGE ? PROBING : AFTER;
         } else if (phase == SAVING && saves_register(bytes)) {
             found.least_size += sizeof(uint64_t);
         } else if (instruction.kind != TP_X86_OTHER) {
@@ -182,4 +184,31 @@ tp_error *tp_perf_leave_frameless_leaf(tp_perf_user_stacks *stacks, const tp_add
         tp_frame_set(frame, cpu->stack_pointer, top + cpu->word_size);
     }
     return NULL;
+}
+
+bool tp_perf_read_live_memory(const tp_perf_user_stacks *stacks, uint64_t address, void *out, size_t size)
+{
+    struct iovec here = {out, size}, there = {(void *)(uintptr_t)address, size};
+    return process_vm_readv((pid_t)stacks->live_tid, &here, 1, &there, 1, 0) == (ssize_t)size;
+}
+
+tp_error *tp_perf_find_trampoline_step(tp_perf_user_stacks *stacks, uint64_t address, const tp_step **out)
+{
+    // sub $8, %rsp; call *%rcx; add $8, %rsp; ret
+    static const uint8_t trampoline[] = {0x48, 0x83, 0xec, 0x08, 0xff, 0xd1, 0x48, 0x83, 0xc4, 0x08, 0xc3};
+    enum { RETURN = sizeof trampoline - 1 };
+    uint8_t code[RETURN + sizeof trampoline] = {0}; // around the address
+    if (stacks->locations->tasks->header->machine != EM_X86_64 ||
+        !tp_perf_read_live_memory(stacks, address, code + RETURN, sizeof trampoline))
+        return NULL;
+    size_t before = TP_MIN(address % PAGE, RETURN); // nothing may be mapped before the first one
+    if (!tp_perf_read_live_memory(stacks, address - RETURN, code, RETURN))
+        tp_perf_read_live_memory(stacks, address - before, code + RETURN - before, before);
+    const uint8_t *start = memmem(code, sizeof code, trampoline, sizeof trampoline);
+    if (!start)
+        return NULL;
+    tp_cfi_row row;
+    tp_row_at_function_entry(tp_cpu_find(EM_X86_64), &row);
+    row.frame_address.offset += start == code || start == code + RETURN ? 0 : sizeof(uint64_t);
+    return (*out = tp_step_from_row(&stacks->unwinder.steps, &row)) ? NULL : tp_error_nomem();
 }

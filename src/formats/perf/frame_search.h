@@ -13,3 +13,10 @@ TP_MUST_USE tp_error *tp_perf_find_frame_pointer(tp_perf_user_stacks *stacks, co
 // before the leaf's address, the leaf has no frame, and this steps to its caller.
 TP_MUST_USE tp_error *tp_perf_leave_frameless_leaf(tp_perf_user_stacks *stacks, const tp_address_map *map,
                                                    tp_frame_state *frame, bool *has_left);
+
+// Reads from the thread that is being recorded.
+bool tp_perf_read_live_memory(const tp_perf_user_stacks *stacks, uint64_t address, void *out, size_t size);
+
+// Python names its functions through generated trampolines, which keep no frame pointer on x86-64. This reads the code
+// at an address of the thread that is being recorded, and sets *out if it is such a trampoline's.
+TP_MUST_USE tp_error *tp_perf_find_trampoline_step(tp_perf_user_stacks *stacks, uint64_t address, const tp_step **out);

@@ -4,6 +4,9 @@
 
 #include "binaries/binaries.h"
 #include "formats/perf/chains.h"
+#include "formats/perf/frame_search.h"
+
+enum { LONGEST_CHAIN = 256 };
 
 struct tp_perf_live {
     tp_perf_header header;
@@ -82,10 +85,22 @@ static tp_cursor take_user_chain(tp_cursor *chain)
     return user;
 }
 
+// Does for a thread that stands still what the kernel does for a sample. Only x86-64 knows its frame pointer by then.
+static tp_cursor read_chain_past_switch(const tp_perf_live *live, uint64_t room[LONGEST_CHAIN])
+{
+    size_t count = 0;
+    room[count++] = live->stacks.stack_switch;
+    uint64_t record[2] = {live->header.machine == EM_X86_64 ? live->stacks.switch_frame_pointer : 0};
+    while (count < LONGEST_CHAIN && tp_perf_read_live_memory(&live->stacks, record[0], record, sizeof record))
+        room[count++] = record[1];
+    return tp_cursor_of((tp_bytes){(const uint8_t *)room, count * sizeof *room}, live->header.big_endian);
+}
+
 static tp_error *unwind(tp_perf_live *live, const tp_perf_event *event, tp_perf_sample *sample, tp_u32_vec *out,
                         tp_perf_unwound *result)
 {
     tp_cursor user_chain = take_user_chain(&sample->chain);
+    live->stacks.live_tid = sample->tid;
     tp_perf_process *process;
     TP_TRY(tp_perf_tasks_find_process(&live->tasks, sample->pid, &process));
     if (process->program != TP_NONE)
@@ -94,6 +109,9 @@ static tp_error *unwind(tp_perf_live *live, const tp_perf_event *event, tp_perf_
     tp_perf_chain_end chain;
     TP_TRY(tp_perf_sample_stack(&live->stacks, process, event, sample, out, &chain));
     if (chain.kind == TP_PERF_STACK_LOST && live->stacks.stack_switch) {
+        uint64_t room[LONGEST_CHAIN];
+        if (!(event->sample_type & PERF_SAMPLE_CALLCHAIN))
+            user_chain = read_chain_past_switch(live, room);
         TP_TRY(tp_perf_cross_stack_switch(&live->stacks, &process->map, user_chain, out));
         chain.kind = live->stacks.last_end;
     }

@@ -33,7 +33,7 @@ TP_MUST_USE tp_error *tp_perf_live_map_kernel(tp_perf_live *live, const tp_perf_
 // From the bytes of a perf_event_attr. It must precede tp_perf_live_unwind_record.
 TP_MUST_USE tp_error *tp_perf_live_set_sample_layout(tp_perf_live *live, tp_bytes attribute);
 
-// A thread's state as it was read from outside.
+// The state of a thread that stands still, as it was read from outside.
 typedef struct {
     uint32_t pid, tid;
     uint64_t time;

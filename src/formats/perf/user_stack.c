@@ -118,6 +118,8 @@ static tp_error *learn_way_up(tp_perf_user_stacks *stacks, uint32_t location)
         TP_TRY(translate(stacks, origin, &place));
     way_up *way = &stacks->ways.items[location];
     *way = (way_up){.is_known = true, .miss = (uint8_t)place.miss};
+    if (place.miss == TP_MISS_ANONYMOUS && stacks->live_tid)
+        return tp_perf_find_trampoline_step(stacks, origin.address + (origin.kind == TP_ADDRESS_RETURN), &way->step);
     if (!place.binary)
         return NULL;
     return tp_unwinder_find_step(&stacks->unwinder, tp_binaries_get(binaries, place.binary), place.address, &way->step);
@@ -180,6 +182,14 @@ static bool has_no_caller(const tp_step *step)
     return false;
 }
 
+// glibc's clone has no tables around its system call, which returns 0 to the new thread.
+static bool is_new_thread(const tp_frame_state *frame)
+{
+    enum { RESULT = 0, RETURN_ADDRESS = 2 }; // rax and rcx
+    return frame->cpu->machine == EM_X86_64 && frame->interrupted && is_known(frame, RESULT) &&
+           frame->registers[RESULT] == 0 && frame->registers[RETURN_ADDRESS] == frame->pc;
+}
+
 // For a frame from which no step led on. A thread's first function has no return address, or one of 0. The dynamic
 // loader's has no tables, and starts with a frame pointer of 0.
 static bool is_outermost(const tp_step *step, const tp_frame_state *frame)
@@ -187,7 +197,9 @@ static bool is_outermost(const tp_step *step, const tp_frame_state *frame)
     uint64_t pointer;
     if (!frame->pc)
         return true;
-    return step ? has_no_caller(step) : tp_frame_get(frame, frame->cpu->frame_pointer, &pointer) && !pointer;
+    if (step)
+        return has_no_caller(step);
+    return is_new_thread(frame) || (tp_frame_get(frame, frame->cpu->frame_pointer, &pointer) && !pointer);
 }
 
 static bool step_up(tp_perf_user_stacks *stacks, uint32_t location, way_up way, tp_frame_state *frame)
@@ -245,6 +257,8 @@ tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map,
         if (!step_up(stacks, location, way, frame)) {
             stacks->last_end = is_outermost(way.step, frame) ? TP_PERF_STACK_WHOLE : TP_PERF_STACK_LOST;
             stacks->stack_switch = way.step && way.step->frame_address.kind == TP_RULE_UNDEFINED ? frame->pc : 0;
+            if (!tp_frame_get(frame, frame->cpu->frame_pointer, &stacks->switch_frame_pointer))
+                stacks->switch_frame_pointer = 0;
             break;
         }
         frame->pc = tp_strip_signature(frame, frame->pc, is_code_in, &(address_space){stacks, map});

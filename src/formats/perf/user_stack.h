@@ -15,6 +15,8 @@ typedef struct {
     TP_VEC(struct tp_perf_way_up) ways;  // by location
     tp_perf_stack_end last_end;          // of the last call of tp_perf_unwind: WHOLE, PAST_COPY or LOST
     uint64_t stack_switch;               // the address at which that walk met a switch of stacks, or 0
+    uint64_t switch_frame_pointer;       // there; 0 if it is unknown
+    uint32_t live_tid;                   // the thread of the stack, if it is being recorded now; else 0
     uint64_t stopped;                    // stacks that end early for want of a binary
     tp_string_id missing_path;           // the first such binary
     tp_miss missing_reason;

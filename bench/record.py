@@ -1,0 +1,200 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
+"""Measures `trueprof record` beside `perf record --call-graph dwarf`. Run it as root on an idle machine.
+
+The workloads are Python, busy in several shared libraries, and Redis under redis-benchmark on loopback. The tools take
+turns, and each figure is the median over the rounds. A tool's CPU time is that of its whole process tree less the
+workload's own. The status is 1 if a target is missed.
+"""
+
+import argparse
+import json
+import math
+import os
+import re
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+FREQUENCY = 999
+MOST_SLOWDOWN = {"python": 0.04, "redis": 0.15}
+MOST_PTRACE_SLOWDOWN = {"python": 0.10}
+LEAST_SIZE_RATIO, LEAST_CPU_RATIO, MOST_MEBIBYTES, LEAST_WHOLE = 100, 3, 100, 0.99
+MOST_DEVIATIONS = 3.5  # of a share from perf's, in standard errors
+PYTHON_WORKLOAD = """
+import decimal, hashlib, json, lzma, re, sqlite3, sys, time, zlib
+rows = [{"id": i, "text": f"row {i * i}" * 5} for i in range(20000)]
+start = time.monotonic()
+for _ in range(int(sys.argv[1])):
+    text = json.dumps(rows)
+    lzma.compress(zlib.compress(text.encode())[:200000]), hashlib.sha512(text.encode()), re.findall(r"\\d+5 ", text)
+    db = sqlite3.connect(":memory:")
+    db.execute("create table t(id primary key, text)")
+    db.executemany("insert into t values(:id, :text)", json.loads(text))
+    sum(decimal.Decimal(i).sqrt() for i in range(20000))
+print(time.monotonic() - start, time.process_time())
+"""
+
+
+@dataclass
+class Usage:
+    cpu: float
+    mebibytes: float
+
+
+@dataclass
+class Run:
+    seconds: float  # that the workload took for its work
+    tool: Usage
+
+
+def finish(process: "subprocess.Popen[str]") -> Usage:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise SystemExit(f"{process.args!r} failed")
+    return Usage(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def start(command: list[str]) -> "subprocess.Popen[str]":
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+
+
+def output_of(command: list[str]) -> tuple[str, Usage]:
+    with start(command) as process:
+        assert process.stdout
+        return process.stdout.read(), finish(process)
+
+
+def run_python(prefix: list[str], size: float) -> Run:
+    text, usage = output_of([*prefix, "/usr/bin/python3", "-c", PYTHON_WORKLOAD, str(math.ceil(8 * size))])
+    seconds, own_cpu = map(float, text.split())
+    return Run(seconds, Usage(usage.cpu - own_cpu, usage.mebibytes))
+
+
+def run_redis(prefix: list[str], size: float) -> Run:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = str(probe.getsockname()[1])
+    address = ["-h", "127.0.0.1", "-p", port]
+    with start([*prefix, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]) as server:
+        assert server.stdout
+        if not any("Ready to accept" in line for line in server.stdout):
+            raise SystemExit("redis-server did not start")
+        began = time.monotonic()
+        output_of(["redis-benchmark", *address, "-q", "-t", "set,get", "-n", str(int(100_000 * size))])
+        seconds = time.monotonic() - began
+        times = re.findall(r"used_cpu_(?:sys|user):([\d.]+)", output_of(["redis-cli", *address, "info", "cpu"])[0])
+        output_of(["redis-cli", *address, "shutdown", "nosave"])
+        usage = finish(server)
+    return Run(seconds, Usage(usage.cpu - sum(map(float, times)), usage.mebibytes))
+
+
+WORKLOADS: dict[str, Callable[[list[str], float], Run]] = {"python": run_python, "redis": run_redis}
+
+
+def costs(trueprof: str, path: str, sample_type: str, column: str) -> Counter[str]:
+    report = [trueprof, "-top", "-format=json", "-trim=false", f"-sample_index={sample_type}", path]
+    return Counter({node["name"]: node[column] for node in json.loads(output_of(report)[0])["nodes"]})
+
+
+def largest_deviation(ours: Counter[str], theirs: Counter[str]) -> float:
+    """Among perf's ten largest shares."""
+    deviations = []
+    for name, count in theirs.most_common(10):
+        pooled = (count + ours[name]) / (theirs.total() + ours.total())
+        error = math.sqrt(pooled * (1 - pooled) * (1 / theirs.total() + 1 / ours.total()))
+        deviations.append(abs(count / theirs.total() - ours[name] / ours.total()) / error)
+    return max(deviations)
+
+
+def check(figure: str, holds: bool, target: str) -> bool:
+    print(f"  {figure} ({target}){'' if holds else '  MISSED'}")
+    return holds
+
+
+def measure(trueprof: str, workload: str, rounds: int, size: float) -> bool:
+    record = [trueprof, "record"]
+    perf = ["perf", "record", "-q", "-N", "-e", "cpu-clock", f"-F{FREQUENCY}", "--call-graph=dwarf", "-o", "perf.data"]
+    prefixes = {
+        "alone": [],
+        "perf": [*perf, "--"],
+        "root": [*record, f"-frequency={FREQUENCY}", "-output=root.pb.gz", "--"],
+        "user": ["./restrict", "user", *record, f"-frequency={FREQUENCY}", "-output=user.pb.gz", "--"],
+        "ptrace": ["./restrict", "no-perf", *record, "-output=ptrace.pb.gz", "--"],
+    }
+    runs: dict[str, list[Run]] = defaultdict(list)
+    for turn in range(rounds):
+        for tool in list(prefixes)[:: -1 if turn % 2 else 1]:
+            runs[tool].append(WORKLOADS[workload](prefixes[tool], size))
+
+    def slowdown(tool: str) -> float:
+        return statistics.median(a.seconds / b.seconds for a, b in zip(runs[tool], runs["alone"], strict=True)) - 1
+
+    def cpu(tool: str) -> float:
+        return statistics.median(run.tool.cpu for run in runs[tool])
+
+    alone = [run.seconds for run in runs["alone"]]
+    print(f"{workload}: {min(alone):.2f} to {max(alone):.2f} s alone; perf slows it by {slowdown('perf'):.1%}")
+    results = []
+    for tool in ("root", "user", "ptrace"):
+        most = (MOST_PTRACE_SLOWDOWN if tool == "ptrace" else MOST_SLOWDOWN).get(workload, math.inf)
+        target = f"at most {most:.0%}" if most < math.inf else "no target"
+        results.append(check(f"{tool}: slowed by {slowdown(tool):.1%}", slowdown(tool) <= most, target))
+
+    their_size, our_size = Path("perf.data").stat().st_size, Path("root.pb.gz").stat().st_size
+    top = output_of([trueprof, "-top", "root.pb.gz"])[1]
+    their_cpu = cpu("perf") + output_of(["perf", "report", "--stdio", "--no-inline", "-i", "perf.data"])[1].cpu
+    our_cpu = cpu("root") + top.cpu
+    memory = max(top.mebibytes, *(run.tool.mebibytes for run in runs["root"]))
+    ours = costs(trueprof, "root.pb.gz", "samples", "flat")
+    whole = 1 - costs(trueprof, "root.pb.gz", "samples", "cum")["[truncated]"] / ours.total()
+    deviation = largest_deviation(ours, costs(trueprof, "perf.data", "0", "flat"))
+    results += [
+        check(
+            f"the file has {our_size / 1000:.0f} kB, {their_size / our_size:.0f} times less",
+            their_size >= LEAST_SIZE_RATIO * our_size,
+            f"at least {LEAST_SIZE_RATIO}",
+        ),
+        check(
+            f"recording and -top take {our_cpu:.2f} s of CPU, {their_cpu / our_cpu:.1f} times less",
+            their_cpu >= LEAST_CPU_RATIO * our_cpu,
+            f"at least {LEAST_CPU_RATIO}",
+        ),
+        check(f"and {memory:.0f} MiB", memory < MOST_MEBIBYTES, f"under {MOST_MEBIBYTES}"),
+        check(f"{whole:.2%} of stacks are whole", whole >= LEAST_WHOLE, f"at least {LEAST_WHOLE:.0%}"),
+        check(
+            f"the ten largest shares lie within {deviation:.1f} standard errors of perf's",
+            deviation <= MOST_DEVIATIONS,
+            f"at most {MOST_DEVIATIONS}",
+        ),
+    ]
+    return all(results)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trueprof", type=Path)
+    parser.add_argument("--only", choices=WORKLOADS)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--size", type=float, default=1, help="multiplies the work of a run")
+    options = parser.parse_args()
+    trueprof = str(options.trueprof.resolve())
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        os.chdir(folder)
+        subprocess.run(["cc", "-D_GNU_SOURCE", ROOT / "tests/e2e/recorded/restrict.c", "-o", "restrict"], check=True)
+        names = [options.only] if options.only else list(WORKLOADS)
+        results = [measure(trueprof, name, options.rounds, options.size) for name in names]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
