@@ -57,8 +57,6 @@ LIKE_PPROF = {
 
 def assert_read_as_by(pprof, content):
     # The source is named twice, because Debian's release of pprof merges even a single one.
-    # Without its stack's address a heap dump belongs to no known process, and so is added like any profile.
-    content = content.replace("[stack]", "[stack:1]") if isinstance(content, str) else content
     arguments = ("-symbolize=none", "-proto", save(content), "input")
     ours = trueprof(*arguments)
     assert (proto.parse(ours.stdout), ours.err) == (proto.parse(pprof(*arguments).stdout), "")

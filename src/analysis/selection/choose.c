@@ -74,22 +74,24 @@ static bool supersedes(const tp_input *later, const tp_input *held)
     return later->is_peak != held->is_peak ? later->is_peak : later->state_number >= held->state_number;
 }
 
-// Leaves one state of each process on the side.
+// Leaves one state of each process on the side. pprof: a file that is named twice counts twice.
 static tp_error *drop_earlier_states(tp_selection *self, const tp_profile *profile, tp_side side)
 {
+    const tp_input *inputs = profile->inputs.items;
     TP_AUTO_FREE tp_map state_of_process = {0};
     for (uint32_t i = 0; i < profile->inputs.count; i++) {
-        const tp_input *input = &profile->inputs.items[i];
-        if (!input->process || !self->inputs[i].is_on[side])
+        if (!inputs[i].process || !self->inputs[i].is_on[side])
             continue;
-        uint32_t held = tp_map_get(&state_of_process, input->process);
-        bool stays = held == TP_NONE || supersedes(input, &profile->inputs.items[held]);
-        if (stays)
-            TP_TRY_ALLOC(tp_map_put(&state_of_process, input->process, i));
-        if (held != TP_NONE) {
-            self->inputs[stays ? held : i].is_on[side] = false;
-            self->earlier_states++;
-        }
+        uint32_t held = tp_map_get(&state_of_process, inputs[i].process);
+        if (held == TP_NONE || supersedes(&inputs[i], &inputs[held]))
+            TP_TRY_ALLOC(tp_map_put(&state_of_process, inputs[i].process, i));
+    }
+    for (uint32_t i = 0; i < profile->inputs.count; i++) {
+        if (!inputs[i].process || !self->inputs[i].is_on[side])
+            continue;
+        const tp_input *kept = &inputs[tp_map_get(&state_of_process, inputs[i].process)];
+        self->inputs[i].is_on[side] = kept->name == inputs[i].name && kept->state_number == inputs[i].state_number;
+        self->earlier_states += !self->inputs[i].is_on[side];
     }
     return NULL;
 }

@@ -39,16 +39,32 @@ static double column_total(const tp_profile *profile, const int64_t *rows, size_
     return (double)total;
 }
 
-static tp_error *normalize_column(const tp_profile *profile, int64_t *rows, size_t column, double wanted_total)
+// pprof rounds the samples of a lone profile before it merges the equal ones, so a lone run is scaled row by row.
+static tp_run rows_to_round(const tp_selection *self, const tp_profile *profile, const int64_t *rows)
+{
+    for (size_t i = 0; i < self->run_count && self->input_counts[TP_AFTER] == 1; i++)
+        if (self->runs[i].side == TP_AFTER)
+            return self->runs[i];
+    return (tp_run){.count = profile->samples.count, .rows = rows};
+}
+
+static tp_error *normalize_column(const tp_selection *self, const tp_profile *profile, int64_t *rows, size_t column,
+                                  double wanted_total)
 {
     size_t columns = profile->sample_types.count;
     double total = column_total(profile, rows, column), factor = total == 0 ? 0 : wanted_total / total, rounded = 0;
-    for (size_t at = column; at < profile->values.count; at += columns)
-        rounded += round((double)rows[at] * factor);
+    tp_run run = rows_to_round(self, profile, rows);
+    for (size_t i = 0; i < run.count; i++)
+        rounded += round((double)run.rows[i * columns + column] * factor);
     if (total != 0 && fabs(rounded - wanted_total) > tolerated_rounding * fabs(wanted_total))
         return tp_scale_column_evenly(profile, rows, column, factor);
-    for (size_t at = column; at < profile->values.count && factor != 1; at += columns)
-        TP_TRY(tp_scale_value(&rows[at], factor));
+    for (size_t i = 0; i < run.count; i++) {
+        int64_t value = run.rows[i * columns + column], scaled = value;
+        int64_t *sum = &rows[tp_run_sample(&run, i) * columns + column];
+        TP_TRY(tp_scale_value(&scaled, factor));
+        if (__builtin_add_overflow(*sum, (__int128)scaled - value, sum))
+            return tp_selection_overflow();
+    }
     return NULL;
 }
 
@@ -57,7 +73,8 @@ static tp_error *scale_sides(const tp_selection *self, const tp_profile *profile
     for (size_t column = 0; column < profile->sample_types.count; column++) {
         for (tp_side side = TP_BEFORE; side <= TP_AFTER; side++) {
             if (side == TP_AFTER && normalize)
-                TP_TRY(normalize_column(profile, sides[side], column, column_total(profile, sides[TP_BEFORE], column)));
+                TP_TRY(normalize_column(self, profile, sides[side], column,
+                                        column_total(profile, sides[TP_BEFORE], column)));
             else if (weight_of_side(self, side) != 1)
                 TP_TRY(tp_scale_column_evenly(profile, sides[side], column, weight_of_side(self, side)));
         }
