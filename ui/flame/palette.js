@@ -54,7 +54,7 @@ export class Palette {
    * @param {FlameFrame} frame
    */
   familyFill(frame) {
-    const isNamed = frame.function !== "" && !/^\[.+\+0x[0-9a-f]+\]$/.test(frame.function ?? frame.name);
+    const isNamed = frame.function !== "" && !/^\[.+\+0x[0-9a-f]+\]$/.test(frame.function);
     return isNamed || frame.file ? this.families[slotOf(frame.family)] : this.neutral;
   }
 
