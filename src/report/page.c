@@ -107,7 +107,7 @@ static void write_units(tp_json *json, tp_scale scale)
     tp_json_end_array(json);
 }
 
-static tp_error *write_header(tp_json *json, const tp_view *view, const tp_summary *summary)
+static tp_error *write_header(tp_json *json, const tp_view *view, const tp_totals *totals)
 {
     static const char *const comparisons[] = {"none", "net", "totals"};
     tp_scale scale = tp_view_scale(view);
@@ -129,23 +129,23 @@ static tp_error *write_header(tp_json *json, const tp_view *view, const tp_summa
     tp_json_end_array(json);
     write_units(json, scale);
     tp_json_int(json, "total", view->total);
-    tp_json_string(json, "comparison", comparisons[summary->comparison]);
-    tp_json_balance_members(json, summary->shown);
-    if (tp_balance_width(summary->sides)) {
+    tp_json_string(json, "comparison", comparisons[totals->comparison]);
+    tp_json_balance_members(json, totals->shown);
+    if (tp_balance_width(totals->sides)) {
         tp_json_begin_object(json, "sides");
-        tp_json_balance_members(json, summary->sides);
+        tp_json_balance_members(json, totals->sides);
         tp_json_end_object(json);
     }
-    tp_json_int(json, "unnamed_leaf", summary->unnamed_leaf);
-    tp_json_int(json, "unnamed_any", summary->unnamed_any);
+    tp_json_int(json, "unnamed_leaf", totals->unnamed_leaf);
+    tp_json_int(json, "unnamed_any", totals->unnamed_any);
     tp_json_end_object(json);
     return NULL;
 }
 
-tp_error *tp_json_page_header(tp_json *json, const tp_view *view, const tp_summary *summary,
+tp_error *tp_json_page_header(tp_json *json, const tp_view *view, const tp_totals *totals,
                               const tp_changed_frames *changed)
 {
-    TP_TRY(write_header(json, view, summary));
+    TP_TRY(write_header(json, view, totals));
     if (changed->is_known) {
         tp_json_begin_array(json, "standing_out");
         for (size_t i = 0; i < changed->names.texts.count; i++)
@@ -158,11 +158,11 @@ tp_error *tp_json_page_header(tp_json *json, const tp_view *view, const tp_summa
 
 tp_error *tp_json_page_header_of_view(tp_json *json, const tp_view *view)
 {
-    tp_summary summary;
-    TP_TRY(tp_summarize(view, &summary));
+    tp_totals totals;
+    TP_TRY(tp_view_totals(view, &totals));
     TP_AUTO_CHANGED_FRAMES changed = {0};
     TP_TRY(tp_changed_frames_find(view, &changed));
-    return tp_json_page_header(json, view, &summary, &changed);
+    return tp_json_page_header(json, view, &totals, &changed);
 }
 
 tp_error *tp_json_page_header_of_request(tp_json *json, const tp_report_request *request)

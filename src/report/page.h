@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/changed_frames.h"
-#include "analysis/summary.h"
+#include "analysis/totals.h"
 #include "base/json.h"
 #include "report/report.h"
 
@@ -31,7 +31,7 @@ void tp_json_balance_members(tp_json *json, tp_balance balance);
 
 // Adds the members `header`, `warnings` and, if the changed frames are known, `standing_out`. Call it once the result
 // is written, so that the warnings are complete.
-TP_MUST_USE tp_error *tp_json_page_header(tp_json *json, const tp_view *view, const tp_summary *summary,
+TP_MUST_USE tp_error *tp_json_page_header(tp_json *json, const tp_view *view, const tp_totals *totals,
                                           const tp_changed_frames *changed);
 // The same, for a caller that has only the view, or only the request.
 TP_MUST_USE tp_error *tp_json_page_header_of_view(tp_json *json, const tp_view *view);

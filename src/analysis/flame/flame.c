@@ -8,7 +8,7 @@
 tp_error *tp_flame_build(tp_flame *flame, const tp_view *view)
 {
     *flame = (tp_flame){.view = view};
-    TP_TRY(tp_summarize(view, &flame->summary));
+    TP_TRY(tp_view_totals(view, &flame->totals));
     TP_AUTO_STACK_TABLE table = {0};
     TP_TRY(tp_flame_add_frames(flame, &table));
     tp_view renumbered = *view;

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     const tp_view *view;
-    tp_summary summary;
+    tp_totals totals;
     // Frame 0 stands for the whole profile, frame i of the view is frame i + 1, and instantiations follow.
     TP_VEC(tp_flame_frame) frames;
     tp_flame_tree tree;

@@ -2,7 +2,7 @@
 // tree.h - stacks merged from their roots. Each node is followed by all that lie under it.
 #pragma once
 
-#include "analysis/summary.h"
+#include "analysis/totals.h"
 
 typedef struct {
     uint32_t parent;
@@ -17,7 +17,7 @@ typedef struct {
     tp_balance *sums;     // sums[i] is the cost of the first i distinct stacks
 } tp_flame_tree;
 
-// Leaves out the samples that cost nothing. tp_summarize must have succeeded on the view.
+// Leaves out the samples that cost nothing. tp_view_totals must have succeeded on the view.
 // Free the tree whatever the outcome.
 TP_MUST_USE tp_error *tp_flame_tree_build(tp_flame_tree *tree, const tp_view *view);
 void tp_flame_tree_free(tp_flame_tree *tree);

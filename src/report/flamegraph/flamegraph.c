@@ -29,7 +29,7 @@ static tp_error *put_page(tp_buffer *out, const tp_flame *flame)
     tp_context quiet = tp_quiet_context(flame->view->context);
     tp_view view = *flame->view;
     view.context = &quiet;
-    TP_TRY(tp_json_page_header(&json, &view, &flame->summary, &(tp_changed_frames){0}));
+    TP_TRY(tp_json_page_header(&json, &view, &flame->totals, &(tp_changed_frames){0}));
     TP_TRY(tp_json_flame_stacks(&json, flame));
     tp_json_end_object(&json);
     tp_put_page_end(out, true);

@@ -54,11 +54,11 @@ static bool is_named(const tp_flame_frame *frame)
 
 static uint32_t box_colour(picture *p, const tp_flame_box *box, uint32_t family)
 {
-    const tp_summary *summary = &p->flame->summary;
+    const tp_totals *totals = &p->flame->totals;
     const tp_flame_frame *frame = &p->flame->frames.items[box->frame];
-    if (summary->comparison == TP_COMPARISON_NONE)
+    if (totals->comparison == TP_COMPARISON_NONE)
         return is_named(frame) ? family_colour(p, family) : NEUTRAL;
-    int64_t least = tp_balance_width(summary->shown) / (PICTURE_WIDTH / LEAST_GLARING);
+    int64_t least = tp_balance_width(totals->shown) / (PICTURE_WIDTH / LEAST_GLARING);
     int64_t larger = TP_MAX(box->cost.after, box->cost.before);
     double change = (double)(box->cost.after - box->cost.before) / (double)TP_MAX(larger, least);
     return blend(NEUTRAL, change > 0 ? GROWTH : SHRINKAGE, fabs(change));
@@ -93,15 +93,15 @@ static tp_error *put_box(tp_buffer *out, picture *p, const tp_flame_box *box)
     TP_AUTO_ARENA scratch = {0};
     tp_captions captions;
     TP_TRY(tp_flame_captions(&flame->frames.items[box->frame], &scratch, &captions));
-    double pixels = (PICTURE_WIDTH - 2 * MARGIN) / (double)tp_balance_width(flame->summary.shown);
+    double pixels = (PICTURE_WIDTH - 2 * MARGIN) / (double)tp_balance_width(flame->totals.shown);
     double x = MARGIN + (double)box->left * pixels, width = (double)tp_balance_width(box->cost) * pixels;
     int y = p->top + box->row * ROW_HEIGHT;
 
     TP_AUTO_BUFFER tip = {0};
     tp_put(&tip, captions.texts[0]);
     tp_puts(&tip, box->inlined ? " (inlined): " : ": ");
-    tp_put_balance(&tip, flame->view, flame->summary.comparison, box->cost);
-    if (flame->summary.comparison == TP_COMPARISON_NONE) {
+    tp_put_balance(&tip, flame->view, flame->totals.comparison, box->cost);
+    if (flame->totals.comparison == TP_COMPARISON_NONE) {
         tp_puts(&tip, ", ");
         tp_put_share(&tip, box->cost.after, flame->view->total);
     }
@@ -124,7 +124,7 @@ static void put_heading(tp_buffer *out, const tp_flame *flame, const tp_legend *
     TP_AUTO_BUFFER title = {0};
     tp_put_page_title(&title, &flame->view->profile, flame->view->type);
     tp_puts(&title, ": ");
-    tp_put_balance(&title, flame->view, flame->summary.comparison, flame->summary.shown);
+    tp_put_balance(&title, flame->view, flame->totals.comparison, flame->totals.shown);
     tp_printf(out, "<text x=\"%d\" y=\"22\" font-size=\"15\" font-weight=\"bold\">", MARGIN);
     move_text(out, &title);
     tp_puts(out, "</text>\n");
@@ -138,7 +138,7 @@ static void put_heading(tp_buffer *out, const tp_flame *flame, const tp_legend *
         uint32_t colour;
         const char *meaning;
     } key[] = {{SHRINKAGE, "shrank"}, {NEUTRAL, "same"}, {GROWTH, "grew"}};
-    for (size_t i = 0; flame->summary.comparison != TP_COMPARISON_NONE && i < TP_COUNT_OF(key); i++) {
+    for (size_t i = 0; flame->totals.comparison != TP_COMPARISON_NONE && i < TP_COUNT_OF(key); i++) {
         size_t x = PICTURE_WIDTH - 210 + i * 72;
         tp_printf(out, "<rect x=\"%zu\" y=\"11\" width=\"12\" height=\"12\" fill=\"#%06x\"/>", x, key[i].colour);
         tp_printf(out, "<text x=\"%zu\" y=\"21\">%s</text>\n", x + 16, key[i].meaning);

@@ -121,5 +121,5 @@ tp_error *tp_web_flamegraph(tp_exchange *exchange, tp_json *json)
     TP_TRY(write_search(json, flame, found));
     TP_TRY(tp_json_flame_layout(json, flame, &layout, found.selected));
     tp_json_end_object(json);
-    return tp_json_page_header(json, &cached->view, &flame->summary, &cached->changed);
+    return tp_json_page_header(json, &cached->view, &flame->totals, &cached->changed);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// summary.h - the few numbers that head a picture of a view: its cost before and after, and how much has no name.
+// totals.h - the few numbers that head a picture of a view: its cost before and after, and how much has no name.
 #pragma once
 
 #include "analysis/view.h"
@@ -34,7 +34,7 @@ typedef struct {
     tp_balance shown;                  // of the samples that pass the filters
     tp_balance sides;                  // each side's own cost, under -base if subtotals were kept; otherwise zero
     int64_t unnamed_leaf, unnamed_any; // the width of those whose leaf, or any frame, has no name
-} tp_summary;
+} tp_totals;
 
 // Fails if the width of all samples overflows, so that no sum of distinct samples' balances needs a check.
-TP_MUST_USE tp_error *tp_summarize(const tp_view *view, tp_summary *summary);
+TP_MUST_USE tp_error *tp_view_totals(const tp_view *view, tp_totals *totals);

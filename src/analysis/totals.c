@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// summary.c - sums a view's samples by side, and by whether their frames have names.
-#include "analysis/summary.h"
+// totals.c - sums a view's samples by side, and by whether their frames have names.
+#include "analysis/totals.h"
 
 #include "profile/placeholder.h"
 
@@ -35,7 +35,7 @@ static bool is_unnamed(const tp_profile *profile, const tp_location *location)
     return function->name == 0 && function->file == 0;
 }
 
-static tp_error *sum_unnamed(const tp_view *view, tp_summary *summary)
+static tp_error *sum_unnamed(const tp_view *view, tp_totals *totals)
 {
     const tp_profile *profile = &view->profile;
     TP_AUTO_FREE bool *unnamed = calloc(profile->locations.count + 1, sizeof *unnamed);
@@ -56,8 +56,8 @@ static tp_error *sum_unnamed(const tp_view *view, tp_summary *summary)
         if (first == locations.count)
             continue;
         int64_t width = tp_balance_width(tp_sample_balance(view, sample));
-        summary->unnamed_any += width;
-        summary->unnamed_leaf += first <= view->tag_frames.leaves ? width : 0;
+        totals->unnamed_any += width;
+        totals->unnamed_leaf += first <= view->tag_frames.leaves ? width : 0;
     }
     return NULL;
 }
@@ -85,11 +85,11 @@ static tp_error *sum_sides(const tp_view *view, tp_balance *sides)
     return sum_balances(&apart, sides);
 }
 
-tp_error *tp_summarize(const tp_view *view, tp_summary *summary)
+tp_error *tp_view_totals(const tp_view *view, tp_totals *totals)
 {
-    *summary = (tp_summary){.comparison = comparison_of(view)};
-    TP_TRY(sum_balances(view, &summary->shown));
+    *totals = (tp_totals){.comparison = comparison_of(view)};
+    TP_TRY(sum_balances(view, &totals->shown));
     if (view->selection.base == TP_BASE_SUBTRACTED && view->selection.runs)
-        TP_TRY(sum_sides(view, &summary->sides));
-    return sum_unnamed(view, summary);
+        TP_TRY(sum_sides(view, &totals->sides));
+    return sum_unnamed(view, totals);
 }

@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: Apache-2.0
-// timeline.h - a profile's cost as a row of bars, over time or by input.
+// cost_bars.h - a profile's cost as a row of bars, over time or by input.
 #pragma once
 
 #include "analysis/view.h"
 
 typedef struct {
     double all, shown; // the magnitude of all costs, and of those whose samples pass the query's filters
-} tp_timeline_bar;
+} tp_cost_bar;
 
 typedef struct {
     uint64_t step; // nanoseconds in a bar; 0 if each bar is an input
     size_t count;
-    tp_timeline_bar *bars;
-} tp_timeline;
+    tp_cost_bar *items;
+} tp_cost_bars;
 
 // If some chosen input has times, at most `most_bars` of equal length over the chosen inputs, whatever the query's
 // range of time. Otherwise a bar for each input, chosen or not.
-TP_MUST_USE tp_error *tp_timeline_build(const tp_context *context, const tp_profile *profile, const tp_query *query,
-                                        size_t most_bars, tp_arena *arena, tp_timeline *timeline);
+TP_MUST_USE tp_error *tp_cost_bars_build(const tp_context *context, const tp_profile *profile, const tp_query *query,
+                                         size_t most_bars, tp_arena *arena, tp_cost_bars *bars);

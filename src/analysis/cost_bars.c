@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// timeline.c - sums events into stretches of time, or subtotals by input.
-#include "analysis/timeline.h"
+// cost_bars.c - sums events into stretches of time, or subtotals by input.
+#include "analysis/cost_bars.h"
 
 #include <math.h>
 
@@ -10,16 +10,16 @@ typedef struct {
     const tp_view *view; // of the whole profile
     tp_selection selection;
     bool *passes; // for each sample
-    tp_timeline *timeline;
-} timeline_builder;
+    tp_cost_bars *bars;
+} bars_builder;
 
-static bool is_chosen_and_timed(const timeline_builder *self, size_t input)
+static bool is_chosen_and_timed(const bars_builder *self, size_t input)
 {
     return self->view->profile.inputs.items[input].event_count && tp_selection_has_input(&self->selection, input);
 }
 
 // Bars start at round times: a step is 1, 2 or 5 times a power of ten. None is so short that most bars are empty.
-static void choose_step(const timeline_builder *self, size_t most_bars)
+static void choose_step(const bars_builder *self, size_t most_bars)
 {
     const tp_profile *profile = &self->view->profile;
     uint64_t last = 0;
@@ -39,28 +39,28 @@ static void choose_step(const timeline_builder *self, size_t most_bars)
     uint64_t step = 1;
     for (unsigned i = 0; last / step >= most_bars && step < UINT64_MAX / 3; i++)
         step = i % 3 == 1 ? step / 2 * 5 : step * 2;
-    *self->timeline =
-        events ? (tp_timeline){.step = step, .count = last / step + 1} : (tp_timeline){.count = profile->inputs.count};
+    *self->bars = events ? (tp_cost_bars){.step = step, .count = last / step + 1}
+                         : (tp_cost_bars){.count = profile->inputs.count};
 }
 
-static void add_to_bar(const timeline_builder *self, size_t bar, uint32_t sample, int64_t value)
+static void add_to_bar(const bars_builder *self, size_t bar, uint32_t sample, int64_t value)
 {
-    self->timeline->bars[bar].all += fabs((double)value);
-    self->timeline->bars[bar].shown += self->passes[sample] ? fabs((double)value) : 0;
+    self->bars->items[bar].all += fabs((double)value);
+    self->bars->items[bar].shown += self->passes[sample] ? fabs((double)value) : 0;
 }
 
-static void add_events(const timeline_builder *self, uint32_t index)
+static void add_events(const bars_builder *self, uint32_t index)
 {
     const tp_profile *profile = &self->view->profile;
     const tp_input *input = &profile->inputs.items[index];
-    uint64_t step = self->timeline->step;
+    uint64_t step = self->bars->step;
     int64_t origin = self->selection.inputs[index].origin_nanos;
     for (size_t i = 0; i < input->event_count; i++) {
         const tp_event *event = &profile->events.items[input->first_event + i];
         tp_time_range times = tp_event_times(profile, event, origin);
-        uint64_t last = TP_MIN(times.end / step, self->timeline->count - 1);
+        uint64_t last = TP_MIN(times.end / step, self->bars->count - 1);
         for (uint64_t bar = TP_MIN(times.start / step, last); bar <= last; bar++) {
-            tp_time_range range = {bar * step, bar + 1 < self->timeline->count ? (bar + 1) * step : UINT64_MAX};
+            tp_time_range range = {bar * step, bar + 1 < self->bars->count ? (bar + 1) * step : UINT64_MAX};
             add_to_bar(self, bar, event->sample,
                        tp_event_part_value(&profile->event_kinds.items[event->kind],
                                            tp_event_part_in(profile, event, origin, range), self->view->column));
@@ -68,7 +68,7 @@ static void add_events(const timeline_builder *self, uint32_t index)
     }
 }
 
-static void add_subtotals(const timeline_builder *self, uint32_t input)
+static void add_subtotals(const bars_builder *self, uint32_t input)
 {
     const tp_profile *profile = &self->view->profile;
     tp_run run = tp_run_of_input(profile, input);
@@ -76,22 +76,22 @@ static void add_subtotals(const timeline_builder *self, uint32_t input)
         add_to_bar(self, input, tp_run_sample(&run, i), run.rows[i * profile->sample_types.count + self->view->column]);
 }
 
-tp_error *tp_timeline_build(const tp_context *context, const tp_profile *profile, const tp_query *query,
-                            size_t most_bars, tp_arena *arena, tp_timeline *timeline)
+tp_error *tp_cost_bars_build(const tp_context *context, const tp_profile *profile, const tp_query *query,
+                             size_t most_bars, tp_arena *arena, tp_cost_bars *bars)
 {
     TP_AUTO_VIEW view = {0};
     tp_view_options options = {.without_frames = true, .without_sums = true, .without_selection = true};
     TP_TRY(tp_view_open(&view, context, profile, query, options));
-    timeline_builder self = {.view = &view, .timeline = timeline};
+    bars_builder self = {.view = &view, .bars = bars};
     TP_TRY(tp_selection_choose(&self.selection, profile, query, view.column, arena));
     TP_TRY_ALLOC(self.passes = TP_NEW(arena, bool, profile->samples.count));
     for (size_t i = 0; i < view.sample_count; i++)
         self.passes[tp_view_sample_at(&view, i).sample] = true;
 
     choose_step(&self, most_bars);
-    TP_TRY_ALLOC(timeline->bars = TP_NEW(arena, tp_timeline_bar, timeline->count));
+    TP_TRY_ALLOC(bars->items = TP_NEW(arena, tp_cost_bar, bars->count));
     for (uint32_t i = 0; i < profile->inputs.count; i++) {
-        if (!timeline->step)
+        if (!bars->step)
             add_subtotals(&self, i);
         else if (is_chosen_and_timed(&self, i))
             add_events(&self, i);
