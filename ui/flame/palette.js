@@ -54,7 +54,8 @@ export class Palette {
    * @param {FlameFrame} frame
    */
   familyFill(frame) {
-    const isNamed = frame.function !== "" && !/^\[.+\+0x[0-9a-f]+\]$/.test(frame.function);
+    const name = frame.function ?? frame.captions[0];
+    const isNamed = name !== "" && !/^\[.+\+0x[0-9a-f]+\]$/.test(name);
     return isNamed || frame.file ? this.families[slotOf(frame.family)] : this.neutral;
   }
 
