@@ -185,3 +185,8 @@ def test_a_trace_that_node_records():
     run_program("node", "--trace-event-categories=v8,disabled-by-default-v8.cpu_profiler", "--cpu-prof", script)
     stacks = proto.parse(trueprof("-proto", "node_trace.1.log").stdout).stacks(0)
     assert any(stack.endswith("(anonymous app.js:1);spin") for stack in stacks)
+
+
+def test_a_range_of_time_takes_its_part_of_a_span():
+    path = save(trace(event("X", "a", 5e6, 4e6), event("X", "b", 6e6, 2e6)))
+    assert trueprof("-folded", "-time=0.5-2", path).out == "a 500000000\na;b 1000000000\n"

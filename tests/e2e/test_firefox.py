@@ -135,3 +135,12 @@ def test_damage_is_refused_with_its_place(table, column, cells, message):
     document["threads"][0][table][column] = cells
     error = refusal(json.dumps(document))
     assert message in error and "offset " in error
+
+
+@pytest.mark.parametrize(("column", "expected"), [("samples", "b 3\n"), ("cpu", "b 20\n")])
+def test_a_range_of_time_in_the_file_and_its_saved_form(column, expected):
+    samples = {"time": [5000, 6000, 7000], "weight": [1, 3, 1], "threadCPUDelta": [10, 20, 30]}
+    document = processed([["a"], ["b"], ["c"]], meta={"sampleUnits": {"threadCPUDelta": "ns"}}, **samples)
+    trueprof("-proto", "-output=saved", save(json.dumps(document)))
+    for path in "input", "saved":
+        assert trueprof("-folded", "-time=0.5-1.5", f"-sample_index={column}", path).out == expected

@@ -78,3 +78,14 @@ def test_a_profile_is_a_thread():
 def test_damage_is_refused_with_its_place(profile, message):
     error = refusal(speedscope(profile))
     assert message in error and "offset " in error
+
+
+def test_a_range_of_time():
+    profiles = sampled([[0], [], [1]], [1, 1, 2], "seconds"), evented("O2@0 C2@2.5", "seconds", "other")
+    report = trueprof("-folded", "-time=0.5-3", save(speedscope(*profiles)))
+    assert report.out == "a 500000000\nb 1000000000\nc 2000000000\n"
+
+
+def test_the_files_of_py_spy_tell_no_times():
+    path = save(speedscope(sampled([[0]], [5000]), exporter="py-spy@0.4.2"))
+    assert "times" in trueprof("-top", "-time=0-1", path, status=2).err
