@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 Json = dict[str, Any]
 START_MICROS = 336_043_691_785
+# Each level with a cost of its own is a stack, so deeper ones would make the profile grow with the square of the depth.
+COSTLY_LEVELS = 20
 
 
 def encoded(document: Json) -> bytes:
@@ -46,8 +48,14 @@ def v8(shape: Shape) -> bytes:
 
 def v8_heap(shape: Shape) -> bytes:
     """Each stack is a branch of its own, which is spelled out because it may be deeper than Python recurses."""
-    starts = [f'{{"callFrame":{json.dumps(call_frame(n))},"selfSize":64,"children":[' for n in range(shape.functions)]
-    branches = ("".join(starts[n] for n in reversed(stack)) + "]}" * len(stack) for stack in shape.stacks)
+    frames = [json.dumps(call_frame(n)) for n in range(shape.functions)]
+
+    def branch(stack: list[int]) -> str:
+        sizes = [(frames[n], 64 * (level < COSTLY_LEVELS)) for level, n in enumerate(stack)]
+        starts = (f'{{"callFrame":{frame},"selfSize":{size},"children":[' for frame, size in reversed(sizes))
+        return "".join(starts) + "]}" * len(stack)
+
+    branches = map(branch, shape.stacks)
     root = '"callFrame":{"functionName":"(root)"},"selfSize":0'
     return f'{{"head":{{{root},"children":[{",".join(branches)}]}}}}'.encode()
 
@@ -72,7 +80,7 @@ def nested_calls(shape: Shape) -> Iterator[tuple[int, int, int, int]]:
     for number, stack in enumerate(shape.stacks):
         middle = (2 * number + 1) * (shape.depth + 1)
         for level, function in enumerate(stack, 1):
-            yield number, function, middle - level, middle + level
+            yield number, function, middle - min(level, COSTLY_LEVELS), middle + min(level, COSTLY_LEVELS)
 
 
 def chrome_spans(shape: Shape) -> bytes:
@@ -105,8 +113,9 @@ def speedscope_samples(shape: Shape) -> bytes:
 
 
 def speedscope_events(shape: Shape) -> bytes:
-    steps = sorted(step for _, f, start, end in nested_calls(shape) for step in [(start, "O", f), (end, "C", f)])
-    events = [{"type": kind, "frame": function, "at": at} for at, kind, function in steps]
+    calls = list(nested_calls(shape))
+    steps = [(start, "O", f) for _, f, start, _ in reversed(calls)] + [(end, "C", f) for _, f, _, end in calls]
+    events = [{"type": kind, "frame": f, "at": at} for at, kind, f in sorted(steps, key=lambda step: step[0])]
     return speedscope(shape, [{"type": "evented", "name": "main", "unit": "microseconds", "events": events}])
 
 

@@ -24,7 +24,7 @@ static uint64_t hash_id(uint64_t hash, tp_json_id id)
 
 static tp_error *find_entry(tp_trace *trace, tp_trace_thread wanted, uint32_t *index)
 {
-    uint64_t hash = hash_id(hash_id(wanted.process, wanted.pid), wanted.tid);
+    uint64_t hash = hash_id(hash_id(tp_hash_mix(0, wanted.process), wanted.pid), wanted.tid);
     tp_probe probe = tp_index_probe(&trace->threads_by_id, hash);
     while ((*index = tp_probe_next(&probe)) != TP_NONE) {
         const tp_trace_thread *known = &trace->threads.items[*index];

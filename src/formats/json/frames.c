@@ -121,7 +121,7 @@ tp_error *tp_json_frames_location(tp_json_frames *frames, const tp_line *lines, 
                                   uint32_t *index)
 {
     const tp_profile *profile = frames->builder->profile;
-    uint64_t hash = mapping;
+    uint64_t hash = tp_hash_mix(0, mapping);
     for (size_t i = 0; i < count; i++)
         hash = tp_hash_mix(tp_hash_mix(hash, (uint64_t)lines[i].line << 32 | lines[i].function),
                            (uint64_t)lines[i].column);
