@@ -17,6 +17,7 @@
 #pragma once
 
 #include "analysis/graph.h"
+#include "analysis/identity.h"
 #include "binaries/translator.h"
 #include "disasm/disasm.h"
 #include "sources/sources.h"
@@ -30,8 +31,9 @@ typedef enum {
 
 typedef struct {
     tp_listing_kind kind;
-    size_t max_routines; // keeps the hottest routines and puts them first; 0 keeps all, in order of name
-    bool confined;       // as in tp_source_options; also, only source files that the profile names are read
+    size_t max_routines;  // keeps the hottest routines and puts them first; 0 keeps all, in order of name
+    bool confined;        // as in tp_source_options; also, only source files that the profile names are read
+    bool obeys_noinlines; // pprof: otherwise only -list does
 } tp_listing_options;
 
 // What to list. All that it points to must outlive the listing.
@@ -40,7 +42,7 @@ typedef struct {
     const tp_profile *profile;
     tp_binaries *binaries; // may be NULL
     const tp_query *query;
-    const char *argument; // a pattern of function names, or an address
+    const char *argument; // a pattern of functions, or an address
     const char *tools;    // -tools, or ""
 } tp_listing_request;
 
@@ -136,12 +138,13 @@ typedef TP_VEC(const char *) tp_text_vec;
 typedef struct {
     const char *name;
     uint32_t counter;
+    uint32_t function; // one of its functions in the profile; TP_NONE for instructions that have none
     tp_listed_side side;
     tp_text_vec notes;
 
     // For a routine of source lines.
     const char *file;
-    uint32_t function, location; // one of the routine's functions and locations; of the new build if it has any
+    uint32_t location; // one of its locations; of the new build if it has any
     const tp_source_file *source;
     tp_index_range lines;
     bool has_shown_range; // pprof shows some lines, since not all samples lie before the start line
@@ -165,6 +168,7 @@ typedef struct {
     const tp_context *context;
     tp_listing_options options;
     tp_view view;
+    tp_identities identities; // of the argument; they pick whole functions
     tp_arena arena;
     tp_strings texts;
 

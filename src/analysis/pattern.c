@@ -97,13 +97,32 @@ static bool is_spelling_of(tp_str pasted, tp_str name, tp_buffer *scratch)
     return tp_str_equal(pasted, tp_buffer_str(scratch));
 }
 
-static tp_error *select_by_name(tp_str pasted, tp_candidates candidates, bool *selected, bool *any)
+// Whether the name is "a::b", and `pasted` is "b".
+static bool is_unqualified_name(tp_str pasted, tp_str name)
+{
+    return name.size > pasted.size && tp_str_equal(tp_str_skip(name, name.size - pasted.size), pasted) &&
+           tp_str_ends_with(tp_str_head(name, name.size - pasted.size), "::");
+}
+
+// Whether the pattern is a name that it does not match as a regexp: "operator+=" matches "operator=".
+static bool misses_itself(tp_str pattern, tp_candidates candidates, const bool *selected)
+{
+    for (size_t i = 0; i < candidates.count; i++) {
+        tp_str name = name_of(candidates, i);
+        if (!selected[i] && pattern.size && (tp_str_equal(pattern, name) || is_unqualified_name(pattern, name)))
+            return true;
+    }
+    return false;
+}
+
+static tp_error *select_by_name(tp_str pasted, bool literal, tp_candidates candidates, bool *selected, bool *any)
 {
     TP_AUTO_BUFFER printed = {0};
     tp_buffer *scratch = tp_str_contains(pasted, "\\x") ? &printed : NULL;
     for (size_t i = 0; i < candidates.count; i++) {
         selected[i] = is_spelling_of(pasted, name_of(candidates, i), scratch) ||
-                      is_spelling_of(pasted, candidates.texts[i], scratch);
+                      is_spelling_of(pasted, candidates.texts[i], scratch) ||
+                      (!literal && is_unqualified_name(pasted, name_of(candidates, i)));
         *any |= selected[i];
     }
     return tp_buffer_finish(&printed);
@@ -138,19 +157,24 @@ tp_error *tp_pattern_select(const tp_context *context, tp_pattern pattern, tp_ca
                             bool *any)
 {
     *any = false;
+    if (!pattern.text) {
+        memset(selected, false, candidates.count);
+        return NULL;
+    }
     // As a regexp, "[xz+0x1a2b0]" would be a class of characters that nearly every name has.
     pattern.literal |= tp_parse_placeholder(tp_str_of(pattern.text), NULL);
     tp_error *invalid = pattern.literal ? NULL : select_by_regexp(context, pattern.text, candidates, selected, any);
     if (invalid && invalid->kind != TP_ERR_USAGE)
         return invalid;
-    if (*any && !invalid) {
+    tp_str pasted = tp_str_of(pattern.text);
+    if (*any && !invalid && !misses_itself(pasted, candidates, selected)) {
         point_to_literal(context, pattern, candidates, selected);
         return NULL;
     }
-    tp_str pasted = tp_str_of(pattern.text);
-    tp_error *error = select_by_name(pasted, candidates, selected, any);
+    *any = false;
+    tp_error *error = select_by_name(pasted, pattern.literal, candidates, selected, any);
     if (!error && !*any && (tp_str_eat_suffix(&pasted, " (inline)") || tp_str_eat_suffix(&pasted, " (partial-inline)")))
-        error = select_by_name(pasted, candidates, selected, any);
+        error = select_by_name(pasted, pattern.literal, candidates, selected, any);
     if (error || *any || !invalid) {
         tp_error_free(invalid);
         return error;

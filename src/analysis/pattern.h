@@ -7,8 +7,8 @@
 
 typedef struct {
     const char *option; // for messages: "focus", or "argument" for the pattern of a command
-    const char *text;
-    bool literal; // -literal
+    const char *text;   // NULL selects nothing
+    bool literal;       // -literal
 } tp_pattern;
 
 // What a pattern is tried on. Give each distinct text once: the regexp runs on every entry.
@@ -19,9 +19,10 @@ typedef struct {
     size_t count;
 } tp_candidates;
 
-// Sets selected[i] for every candidate, and *any. A valid regexp that matches some text selects what it matches.
-// Otherwise, and always if `literal`, the candidates are selected whose name or text is the whole pattern; an
-// invalid regexp that selects none is a TP_ERR_USAGE. Warns if the pattern is a name and yet selects other functions.
+// Sets selected[i] for every candidate, and *any. A valid regexp that matches some text selects what it matches, unless
+// it is a name that it would miss. Otherwise the candidates are selected whose name or text is the whole pattern, or
+// whose name is that after a "::"; an invalid regexp that selects none is a TP_ERR_USAGE. `literal` takes only whole
+// names and texts. Warns if the pattern is a name and yet selects other functions.
 TP_MUST_USE tp_error *tp_pattern_select(const tp_context *context, tp_pattern pattern, tp_candidates candidates,
                                         bool *selected, bool *any);
 

@@ -35,7 +35,8 @@ typedef struct {
     // Filters.
     const char *focus, *ignore, *hide, *show, *show_from, *prune_from;
     const char *tagfocus, *tagignore, *tagshow, *taghide;
-    bool literal; // name patterns are exact names
+    const char *labels; // exact terms: tid=7,tid=8,comm!="a,b"
+    bool literal;       // name patterns are exact names
 
     // Trimming.
     bool trim, drop_negative;
@@ -53,11 +54,11 @@ typedef struct {
     bool per_second;
 } tp_query;
 
-#define TP_DEFAULT_QUERY                                                                                    \
-    {                                                                                                       \
-        .time = "", .inputs = "", .base_inputs = "", .sample_index = "", .unit = "minimum", .divide_by = 1, \
-        .tagroot = "", .tagleaf = "", .focus = "", .ignore = "", .hide = "", .show = "", .show_from = "",   \
-        .prune_from = "", .tagfocus = "", .tagignore = "", .tagshow = "", .taghide = "", .trim = true,      \
-        .nodecount = -1, .nodefraction = 0.005, .edgefraction = 0.001, .source_path = "", .trim_path = "",  \
-        .fail_above = "", .drift = "", .per = "",                                                           \
+#define TP_DEFAULT_QUERY                                                                                             \
+    {                                                                                                                \
+        .time = "", .inputs = "", .base_inputs = "", .sample_index = "", .unit = "minimum", .divide_by = 1,          \
+        .tagroot = "", .tagleaf = "", .focus = "", .ignore = "", .hide = "", .show = "", .show_from = "",            \
+        .prune_from = "", .tagfocus = "", .tagignore = "", .tagshow = "", .taghide = "", .labels = "", .trim = true, \
+        .nodecount = -1, .nodefraction = 0.005, .edgefraction = 0.001, .source_path = "", .trim_path = "",           \
+        .fail_above = "", .drift = "", .per = "",                                                                    \
     }

@@ -180,6 +180,20 @@ static inline size_t tp_view_first_row(const tp_view *view, tp_view_sample sampl
     return sample.library_only ? view->profile.locations.count : 0;
 }
 
+// The frames of a location, whatever -own_code says. The first is that of its line tp_view_first_line, and the others
+// follow its lines.
+static inline const uint32_t *tp_view_location_frames(const tp_view *view, uint32_t location, size_t *count)
+{
+    return tp_stack_table_row(&view->stacks, (view->query.own_code ? view->profile.locations.count : 0) + location,
+                              count);
+}
+
+static inline uint32_t tp_view_first_line(const tp_view *view, uint32_t location)
+{
+    uint32_t count = view->profile.locations.items[location].line_count;
+    return view->query.noinlines && count ? count - 1 : 0;
+}
+
 // The unit of a numeric label: the first one given for its key, else one that the key implies.
 const char *tp_view_label_unit(const tp_view *view, tp_string_id key);
 

@@ -74,6 +74,8 @@ const tp_option tp_options[] = {
     {QUERY(prune_from, STRING), "Filters", "REGEXP", "Remove the frames that a matching frame calls.", "prunefrom",
      SAVED},
     {QUERY(literal, BOOL), "Filters", NULL, "Take every pattern as an exact name.", "literal", SAVED},
+    {QUERY(labels, STRING), "Filters", "TERMS",
+     "Keep only samples with exactly these labels: KEY=VALUE or KEY!=VALUE, separated by commas.", "labels", SAVED},
     {QUERY(tagfocus, STRING), "Filters", "LABELS",
      "Keep only samples with matching labels: [KEY=]REGEXP,... or a range such as bytes=1kb:4mb.", "tf", SAVED},
     {QUERY(tagignore, STRING), "Filters", "LABELS", "Drop samples with matching labels, given as for tagfocus.", "ti",

@@ -99,6 +99,7 @@ tp_error *tp_legend_add_filters(tp_legend *legend, const tp_view *view)
         {"hide", query->hide},
         {"show", query->show},
         {"show_from", query->show_from},
+        {"labels", query->labels},
         {"tagfocus", query->tagfocus},
         {"tagignore", query->tagignore},
         {"tagshow", query->tagshow},

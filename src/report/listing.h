@@ -3,7 +3,7 @@
 //
 //   LISTING      {report, sample_type, unit, total, total_text, omitted, notes: [text], routines: [ROUTINE]}
 //   ROUTINE      {name, COST, percent, side, notes: [text], ...}
-//     disasm     {binary, aliases: [name], instructions: [INSTRUCTION]}
+//     disasm     {binary, function?, symbol?, aliases: [name], instructions: [INSTRUCTION]}
 //     the others {file, source, lines: [LINE]}
 //   LINE         {line, text, COST, base?: {line, COST}, instructions?: [INSTRUCTION]}
 //   INSTRUCTION  {address, text, COST, function, file, line, target?, starts_block?, in_base?, inlined?: [CALL]}
@@ -11,6 +11,7 @@
 //   COST         flat, cum: numbers in `unit`; flat_text, cum_text: as reports print them, absent for 0
 //
 // `omitted` counts the routines past the cap. Notes are sentences to show to the user, such as why a source is missing.
+// `function` and `symbol` are the name and the system name that the profile has for a routine's code.
 // `source` is where the text came from, and null without one. A line's or a call's `text` is null when it is not known.
 // Lines ascend but may skip numbers; line 0 holds what has no line. `address` and `target` are "0x…" in the file.
 // `starts_block` marks an instruction that does not follow the one before it. `inlined` leads from the line to the

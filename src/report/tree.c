@@ -2,6 +2,7 @@
 // tree.c - -tree and -peek: each node between its callers and its callees.
 #include "report/tree.h"
 
+#include "analysis/identity.h"
 #include "analysis/pattern.h"
 #include "base/escape.h"
 #include "base/texts.h"
@@ -168,6 +169,19 @@ static tp_error *list_frames(const tp_view *view, tp_arena *arena, tp_str **text
     return NULL;
 }
 
+static tp_error *flag_identified_frames(const tp_view *view, tp_identities *identities, bool *flags)
+{
+    for (uint32_t location = 0; identities->list.count && location < view->profile.locations.count; location++) {
+        TP_TRY(tp_check_cancelled(view->context));
+        size_t count;
+        const uint32_t *references = tp_view_location_frames(view, location, &count);
+        for (uint32_t i = 0; i < count; i++)
+            flags[tp_ref_frame(references[i])] |=
+                tp_identities_match(identities, &view->profile, location, tp_view_first_line(view, location) + i);
+    }
+    return tp_identities_finish(identities);
+}
+
 // `most` is 0 for all matches.
 static tp_error *peek(const tp_report_request *request, tp_output_format format, size_t most, tp_buffer *out)
 {
@@ -181,8 +195,11 @@ static tp_error *peek(const tp_report_request *request, tp_output_format format,
     TP_TRY(list_frames(&view, &arena, &texts, &names));
     bool any, *shown = TP_NEW(&arena, bool, view.frames.count);
     TP_TRY_ALLOC(shown);
-    TP_TRY(tp_pattern_select(view.context, (tp_pattern){"argument", request->argument, query.literal},
+    TP_AUTO_IDENTITIES identities = {0};
+    TP_TRY(tp_identities_parse(&identities, request->argument, &query, 0));
+    TP_TRY(tp_pattern_select(view.context, (tp_pattern){"argument", identities.regexp, query.literal},
                              (tp_candidates){texts, names, view.frames.count}, shown, &any));
+    TP_TRY(flag_identified_frames(&view, &identities, shown));
 
     TP_AUTO_GRAPH graph = {0};
     tp_graph_options options = {.edges = TP_EDGES_ALL, .around = shown, .most_around = most};

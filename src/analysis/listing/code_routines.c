@@ -117,7 +117,7 @@ static tp_error *add_routine(tp_listing *listing, uint32_t *counters, uint32_t i
     if (counters[index] != TP_NONE)
         return NULL;
     const tp_code_function *function = &listing->code.items[index];
-    tp_routine routine = {.code = index, .file = ""};
+    tp_routine routine = {.code = index, .function = TP_NONE, .file = ""};
     if (listing->has_other_build)
         routine.side = listing->binaries.items[function->binary].of_base ? TP_SIDE_BASE : TP_SIDE_NEW;
     TP_TRY(intern_demangled(listing, function->symbol.name, &routine.name));
@@ -152,6 +152,14 @@ static tp_error *note_problem(tp_listing *listing, tp_map *told, const char *nam
     return NULL;
 }
 
+static bool is_identified(tp_listing *listing, uint32_t index)
+{
+    const tp_profile *profile = listing->request.profile;
+    uint32_t count = profile->locations.items[index].line_count;
+    return listing->locations[index].uses &&
+           tp_identities_match(&listing->identities, profile, index, count ? count - 1 : 0);
+}
+
 static tp_error *add_matches(tp_listing *listing, const name_list *list, uint32_t *counters)
 {
     for (size_t i = 0; i < list->owners.count; i++)
@@ -167,13 +175,34 @@ static tp_error *add_matches(tp_listing *listing, const name_list *list, uint32_
         const tp_listed_location *listed = &listing->locations[i];
         uint32_t function = outermost_function(listing, i);
         uint32_t name = function == TP_NONE ? TP_NONE : list->of_function[function];
-        bool is_named = name != TP_NONE && list->selected[name];
+        bool is_named = (name != TP_NONE && list->selected[name]) || is_identified(listing, i);
         if (is_named && listed->function != TP_NONE)
             TP_TRY(add_routine(listing, counters, listed->function, TP_STR("")));
         else if (is_named)
-            TP_TRY(note_problem(listing, &told, list->texts.items[name].data, listed->problem));
+            TP_TRY(note_problem(listing, &told, name == TP_NONE ? "unnamed code" : list->texts.items[name].data,
+                                listed->problem));
         else if (has_address && listed->problem && listing->view.profile.locations.items[i].address == address)
             TP_TRY(note_problem(listing, &told, listing->request.argument, listed->problem));
+    }
+    return tp_identities_finish(&listing->identities);
+}
+
+// Gives each routine the function that the profile has for its code, from the lowest address that has one.
+static tp_error *find_profile_functions(tp_listing *listing)
+{
+    TP_AUTO_FREE tp_map location_of_code = {0};
+    for (uint32_t i = 0; i < listing->request.profile->locations.count; i++) {
+        const tp_listed_location *listed = &listing->locations[i];
+        if (listed->function == TP_NONE || outermost_function(listing, i) == TP_NONE)
+            continue;
+        uint32_t held = tp_map_get(&location_of_code, listed->function);
+        uint64_t start = listing->code.items[listed->function].symbol.address; // a split-off part may lie before it
+        if (held == TP_NONE || listed->address - start < listing->locations[held].address - start)
+            TP_TRY_ALLOC(tp_map_put(&location_of_code, listed->function, i));
+    }
+    for (size_t i = 0; i < listing->routines.count; i++) {
+        tp_routine *routine = &listing->routines.items[i];
+        routine->function = outermost_function(listing, tp_map_get(&location_of_code, routine->code));
     }
     return NULL;
 }
@@ -291,6 +320,7 @@ tp_error *tp_listing_gather_code(tp_listing *listing)
     TP_TRY_ALLOC(counters && live);
     memset(counters, 0xff, listing->code.count * sizeof *counters);
     TP_TRY(add_matches(listing, &list, counters));
+    TP_TRY(find_profile_functions(listing));
     TP_TRY(choose_hottest(listing, counters, live));
     TP_TRY(decode_routines(listing, counters));
     if (!listing->shown.count)

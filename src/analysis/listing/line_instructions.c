@@ -102,11 +102,12 @@ static tp_error *attach_instruction(attacher *self, uint32_t index)
         instruction->location == TP_NONE ? NULL : &self->profile->locations.items[instruction->location];
     if (location && location->line_count) {
         TP_TRY(tp_listing_frames_of(listing, instruction->location, instruction));
-        for (uint32_t i = 0; i < location->line_count; i++)
+        for (uint32_t i = tp_view_first_line(&listing->view, instruction->location); i < location->line_count; i++)
             TP_TRY(put_under(self, self->profile->lines.items[location->first_line + i].function, index, i));
         return NULL;
     }
-    for (uint32_t i = 0; i < instruction->frame_count; i++) {
+    uint32_t first = listing->view.query.noinlines && instruction->frame_count ? instruction->frame_count - 1 : 0;
+    for (uint32_t i = first; i < instruction->frame_count; i++) {
         uint32_t function;
         TP_TRY(function_of_frame(self, &instruction->frames[i], tp_instruction_is_of_base(listing, instruction),
                                  &function));

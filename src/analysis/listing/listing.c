@@ -116,9 +116,10 @@ tp_error *tp_listing_build(tp_listing *listing, const tp_listing_request *reques
 {
     *listing = (tp_listing){.request = *request, .context = request->context, .options = *options};
     tp_query query = *request->query;
-    query.noinlines &= options->kind == TP_LISTING_SOURCE;
+    query.noinlines &= options->kind == TP_LISTING_SOURCE || options->obeys_noinlines;
     tp_view_options view_options = {.without_frames = true};
     TP_TRY(tp_view_open(&listing->view, request->context, request->profile, &query, view_options));
+    TP_TRY(tp_identities_parse(&listing->identities, request->argument, &listing->view.query, TP_POSITION_FIELDS));
     TP_TRY(tp_listing_find_uses(listing));
     TP_TRY(tp_listing_compare_builds(listing));
     if (options->kind == TP_LISTING_DISASSEMBLY)
@@ -151,6 +152,7 @@ void tp_listing_free(tp_listing *listing)
     tp_vec_free(&listing->line_instructions);
     tp_vec_free(&listing->notes);
     tp_vec_free(&listing->doubts);
+    tp_identities_free(&listing->identities);
     tp_sources_free(listing->sources);
     tp_translator_free(listing->translator);
     tp_strings_free(&listing->texts);

@@ -104,6 +104,19 @@ static tp_error *match_pattern(gatherer *g)
     return NULL;
 }
 
+static tp_error *match_identities(gatherer *g)
+{
+    tp_listing *listing = g->listing;
+    for (uint32_t i = 0; listing->identities.list.count && i < g->profile->locations.count; i++) {
+        const tp_location *location = &g->profile->locations.items[i];
+        TP_TRY(tp_check_cancelled(listing->context));
+        for (uint32_t line = tp_view_first_line(&listing->view, i); line < location->line_count; line++)
+            g->matched[lines_of(g, location)[line].function] |=
+                listing->locations[i].uses && tp_identities_match(&listing->identities, g->profile, i, line);
+    }
+    return tp_identities_finish(&listing->identities);
+}
+
 // Matches the function that holds an address: by a location there, or else through the binaries.
 static tp_error *match_address(gatherer *g, uint64_t address)
 {
@@ -206,7 +219,7 @@ static tp_error *link_location(gatherer *g, uint32_t index)
 {
     tp_listing *listing = g->listing;
     const tp_location *location = &g->profile->locations.items[index];
-    uint32_t first = listing->view.query.noinlines ? location->line_count - 1 : 0;
+    uint32_t first = tp_view_first_line(&listing->view, index);
     for (uint32_t i = first; i < location->line_count; i++) {
         const tp_line *place = &lines_of(g, location)[i];
         if (listing->entries[place->function].routine == TP_NONE)
@@ -253,6 +266,7 @@ tp_error *tp_listing_gather_source(tp_listing *listing)
     listing->entries = TP_NEW(&listing->arena, tp_function_entry, profile->functions.count);
     TP_TRY_ALLOC(g.text_of_string && g.matched && listing->entries);
     TP_TRY(match_pattern(&g));
+    TP_TRY(match_identities(&g));
     uint64_t address;
     if (tp_listing_address(listing, &address))
         TP_TRY(match_address(&g, address));

@@ -58,5 +58,5 @@ TP_MUST_USE tp_error *tp_listing_fill_lines(tp_listing *listing);          // so
 
 static inline tp_pattern tp_listing_pattern(const tp_listing *listing)
 {
-    return (tp_pattern){"argument", listing->request.argument, listing->view.query.literal};
+    return (tp_pattern){"argument", listing->identities.regexp, listing->view.query.literal};
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // frames.c - maps each location to its frames at the query's granularity, once.
+#include "analysis/identity.h"
 #include "analysis/view/steps.h"
 #include "base/path.h"
 #include "sources/trim.h"
@@ -170,18 +171,15 @@ static tp_error *add_rows(frame_maker *maker, unsigned mark)
 tp_error *tp_view_make_frames(tp_view *view)
 {
     const tp_query *query = &view->query;
-    tp_granularity granularity = query->granularity;
-    bool with_addresses = granularity == TP_GRANULARITY_ADDRESSES;
-    bool with_lines = with_addresses || granularity == TP_GRANULARITY_LINES;
+    tp_fields fields = tp_frame_fields(query);
     TP_CLEANUP(frame_maker_free)
     frame_maker maker = {
         .view = view,
-        .with_names = granularity != TP_GRANULARITY_FILES,
-        .with_files = granularity != TP_GRANULARITY_UNSET && granularity != TP_GRANULARITY_FUNCTIONS,
-        .with_lines = with_lines,
-        // pprof: addresses keep their columns unasked, but not under -noinlines.
-        .with_columns = with_lines && (query->showcolumns || (with_addresses && !query->noinlines)),
-        .with_addresses = with_addresses,
+        .with_names = tp_has_field(fields, TP_FIELD_FUNCTION),
+        .with_files = tp_has_field(fields, TP_FIELD_FILE),
+        .with_lines = tp_has_field(fields, TP_FIELD_LINE),
+        .with_columns = tp_has_field(fields, TP_FIELD_COLUMN),
+        .with_addresses = tp_has_field(fields, TP_FIELD_ADDRESS),
         .frame_of_function = calloc(view->profile.functions.count + 1, sizeof(uint32_t)),
         .frame_of_name = calloc(tp_strings_count(&view->profile.strings), sizeof(uint32_t)),
     };

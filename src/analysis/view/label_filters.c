@@ -198,12 +198,13 @@ static tp_error *apply_filter(tp_view *view, const char *option, const char *tex
 
 tp_error *tp_view_match_labels(tp_view *view, const bool **passes)
 {
-    if (!*view->query.tagfocus && !*view->query.tagignore)
+    if (!*view->query.labels && !*view->query.tagfocus && !*view->query.tagignore)
         return NULL;
     size_t rows = view->profile.label_sets.count + 1;
     bool *flags = TP_NEW(&view->arena, bool, rows);
     TP_TRY_ALLOC(flags);
     *passes = memset(flags, true, rows);
+    TP_TRY(tp_view_match_exact_labels(view, flags));
     TP_TRY(apply_filter(view, "tagfocus", view->query.tagfocus, true, flags));
     return apply_filter(view, "tagignore", view->query.tagignore, false, flags);
 }

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
 // name_filters.c - applies the filters on names, and -own_code, to each location.
-// A pattern runs once for each distinct string; all else works on bits.
+// A regexp runs once for each distinct string, and identities once for each line; all else works on bits.
+#include "analysis/frame_pattern.h"
 #include "analysis/own_code.h"
-#include "analysis/pattern.h"
 #include "analysis/prune.h"
 #include "analysis/view/steps.h"
-#include "base/texts.h"
+#include "base/sort.h"
 
 // Which patterns a string, a function or a mapping matches.
 enum {
@@ -18,20 +18,15 @@ enum {
     LIBRARY = 64, // of a function
 };
 
-// How a string is used.
-enum { AS_PATH = 1, AS_NAME = 2, AS_BINARY = 4 };
-
 typedef struct {
     tp_view *view;
     tp_arena arena;
     unsigned active; // the patterns that are set
     uint8_t *of_string, *of_function, *of_mapping;
+    uint8_t
+        *of_line; // by identities, for each location's lines in turn, or for its lack of any; NULL without identities
     bool *is_library_mapping;
-    // The strings that functions and mappings use.
-    size_t count;
-    tp_string_id *ids;
-    tp_str *texts, *names;
-    uint8_t *uses; // by string
+    tp_frame_texts texts;
 } name_matches;
 
 static void name_matches_free(name_matches *matches)
@@ -39,43 +34,43 @@ static void name_matches_free(name_matches *matches)
     tp_arena_release(&matches->arena);
 }
 
-// What can be pasted for a string: a function's name, or "[libc.so.6]" as reports call a binary's unnamed code.
-static tp_error *find_printed_name(name_matches *matches, tp_string_id id, tp_str *name)
+static uint32_t slot_count(const tp_location *location)
 {
-    tp_str text = tp_profile_string(&matches->view->profile, id);
-    *name = matches->uses[id] & AS_NAME ? text : TP_STR("");
-    if (name->size || !text.size || !(matches->uses[id] & AS_BINARY))
-        return NULL;
-    TP_AUTO_BUFFER printed = {0};
-    tp_put_frame_name(&printed, &(tp_frame){.object = text});
-    return tp_buffer_take(&printed, &matches->arena, name);
+    return TP_MAX(location->line_count, 1);
 }
 
-static tp_error *collect_strings(name_matches *matches)
+static tp_error *run_identities(name_matches *matches, tp_identities *identities, unsigned bit, bool *any)
 {
     const tp_profile *profile = &matches->view->profile;
-    tp_arena *arena = &matches->arena;
-    size_t string_count = tp_strings_count(&profile->strings);
-    uint8_t *uses = matches->uses = TP_NEW(arena, uint8_t, string_count);
-    matches->of_string = TP_NEW(arena, uint8_t, string_count);
-    matches->ids = TP_NEW(arena, tp_string_id, string_count);
-    matches->texts = TP_NEW(arena, tp_str, string_count);
-    matches->names = TP_NEW(arena, tp_str, string_count);
-    TP_TRY_ALLOC(uses && matches->of_string && matches->ids && matches->texts && matches->names);
+    size_t slots = 0;
+    for (size_t i = 0; !matches->of_line && i < profile->locations.count; i++)
+        slots += slot_count(&profile->locations.items[i]);
+    if (!matches->of_line)
+        TP_TRY_ALLOC(matches->of_line = TP_NEW(&matches->arena, uint8_t, slots));
+    uint8_t *slot = matches->of_line;
+    for (uint32_t i = 0; i < profile->locations.count; i++) {
+        TP_TRY(tp_check_cancelled(matches->view->context));
+        for (uint32_t line = 0; line < slot_count(&profile->locations.items[i]); line++, slot++) {
+            if (tp_identities_match(identities, profile, i, line)) {
+                *slot |= bit;
+                *any = true;
+            }
+        }
+    }
+    return tp_identities_finish(identities);
+}
 
-    for (size_t i = 0; i < profile->mappings.count; i++)
-        uses[profile->mappings.items[i].file] |= AS_BINARY;
-    for (size_t i = 0; i < profile->functions.count; i++) {
-        uses[profile->functions.items[i].name] |= AS_NAME;
-        uses[profile->functions.items[i].file] |= AS_PATH;
+// -prune_from's regexp sees only the names of functions, and only their start.
+static tp_error *cut_for_pruning(tp_frame_texts *all, tp_arena *arena)
+{
+    tp_str *texts = TP_NEW(arena, tp_str, all->candidates.count), *names = TP_NEW(arena, tp_str, all->candidates.count);
+    TP_TRY_ALLOC(texts && names);
+    for (size_t i = 0; i < all->candidates.count; i++) {
+        names[i] = all->is_function[i] ? all->candidates.names[i] : TP_STR("");
+        texts[i] = tp_name_for_pruning(names[i]);
     }
-    for (tp_string_id id = 0; id < string_count; id++) {
-        if (!uses[id])
-            continue;
-        matches->ids[matches->count] = id;
-        matches->texts[matches->count] = tp_profile_string(profile, id);
-        TP_TRY(find_printed_name(matches, id, &matches->names[matches->count++]));
-    }
+    all->candidates.texts = texts;
+    all->candidates.names = names;
     return NULL;
 }
 
@@ -86,26 +81,20 @@ typedef struct {
 
 static tp_error *run_filter(name_matches *matches, name_filter filter)
 {
-    const tp_view *view = matches->view;
-    tp_candidates candidates = {matches->texts, matches->names, matches->count};
-    if (filter.bit == PRUNE_FROM) {
-        tp_str *texts = TP_NEW(&matches->arena, tp_str, matches->count);
-        tp_str *names = TP_NEW(&matches->arena, tp_str, matches->count);
-        TP_TRY_ALLOC(texts && names);
-        for (size_t i = 0; i < matches->count; i++) {
-            names[i] = matches->uses[matches->ids[i]] & AS_NAME ? matches->names[i] : TP_STR("");
-            texts[i] = tp_name_for_pruning(names[i]);
-        }
-        candidates = (tp_candidates){texts, names, matches->count};
-    }
-    bool any, *selected = TP_NEW(&matches->arena, bool, matches->count);
-    TP_TRY_ALLOC(selected);
-    tp_pattern pattern = {filter.option, filter.text, view->query.literal};
-    TP_TRY(tp_pattern_select(view->context, pattern, candidates, selected, &any));
-    for (size_t i = 0; i < matches->count; i++)
-        matches->of_string[matches->ids[i]] |= selected[i] ? filter.bit : 0;
-    matches->view->has_idle_filter |= !any;
-    return any ? NULL : tp_pattern_warn_of_no_match(view->context, filter.title, filter.text, candidates);
+    tp_view *view = matches->view;
+    tp_frame_texts texts = matches->texts;
+    if (filter.bit == PRUNE_FROM)
+        TP_TRY(cut_for_pruning(&texts, &matches->arena));
+    TP_AUTO_FRAME_PATTERN pattern = {0};
+    TP_TRY(tp_frame_pattern_parse(&pattern, filter.text, &view->query, 0));
+    TP_TRY(tp_frame_pattern_run(&pattern, view->context, filter.option, &texts));
+    for (size_t id = 0; pattern.strings && id < texts.string_count; id++)
+        matches->of_string[id] |= pattern.strings[id] ? filter.bit : 0;
+    bool any = pattern.selects_strings;
+    if (pattern.identities.list.count)
+        TP_TRY(run_identities(matches, &pattern.identities, filter.bit, &any));
+    view->has_idle_filter |= !any;
+    return any ? NULL : tp_pattern_warn_of_no_match(view->context, filter.title, filter.text, texts.candidates);
 }
 
 static tp_error *match_strings(name_matches *matches)
@@ -122,8 +111,10 @@ static tp_error *match_strings(name_matches *matches)
     for (size_t i = 0; i < TP_COUNT_OF(filters); i++) {
         if (!*filters[i].text)
             continue;
-        if (!matches->active)
-            TP_TRY(collect_strings(matches));
+        if (!matches->active) {
+            TP_TRY(tp_frame_texts_collect(&matches->texts, &matches->view->profile, &matches->arena));
+            TP_TRY_ALLOC(matches->of_string = TP_NEW(&matches->arena, uint8_t, matches->texts.string_count));
+        }
         matches->active |= filters[i].bit;
         TP_TRY(run_filter(matches, filters[i]));
     }
@@ -164,16 +155,17 @@ static tp_error *match_functions_and_mappings(name_matches *matches)
 
 // The lines of one location, innermost first, while filters remove some.
 typedef struct {
-    const uint8_t *of_function;
     tp_line *items;
+    uint8_t *bits; // of each
     uint32_t count;
+    unsigned own_bits; // of the identities that are a location's without lines
 } line_list;
 
 static unsigned bits_of_lines(const line_list *lines)
 {
     unsigned bits = 0;
     for (uint32_t i = 0; i < lines->count; i++)
-        bits |= lines->of_function[lines->items[i].function];
+        bits |= lines->bits[i];
     return bits;
 }
 
@@ -181,9 +173,12 @@ static unsigned bits_of_lines(const line_list *lines)
 static bool keep_lines(line_list *lines, unsigned bit, bool wanted)
 {
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < lines->count; i++)
-        if (((lines->of_function[lines->items[i].function] & bit) != 0) == wanted)
+    for (uint32_t i = 0; i < lines->count; i++) {
+        if (((lines->bits[i] & bit) != 0) == wanted) {
+            lines->bits[kept] = lines->bits[i];
             lines->items[kept++] = lines->items[i];
+        }
+    }
     if (kept > 0)
         lines->count = kept;
     return kept > 0;
@@ -192,9 +187,9 @@ static bool keep_lines(line_list *lines, unsigned bit, bool wanted)
 // Applies -hide and -show, and says whether the location is still there.
 static bool apply_hide_and_show(line_list *lines, unsigned active, unsigned mapping)
 {
-    if (mapping & HIDE || (bits_of_lines(lines) & HIDE && !keep_lines(lines, HIDE, false)))
+    if ((mapping | lines->own_bits) & HIDE || (bits_of_lines(lines) & HIDE && !keep_lines(lines, HIDE, false)))
         return false;
-    if (!(active & SHOW))
+    if (!(active & SHOW) || lines->own_bits & SHOW)
         return true;
     // pprof: a location without lines is hidden even if its mapping is shown.
     return mapping & SHOW ? lines->count > 0 : keep_lines(lines, SHOW, true);
@@ -203,21 +198,22 @@ static bool apply_hide_and_show(line_list *lines, unsigned active, unsigned mapp
 // pprof: both cut a matching location's lines wherever it occurs, not only where they cut the stack.
 static unsigned apply_cuts(line_list *lines, unsigned mapping)
 {
-    unsigned marks = mapping & SHOW_FROM ? TP_MARK_SHOW_FROM : 0;
+    unsigned marks = (mapping | lines->own_bits) & SHOW_FROM ? TP_MARK_SHOW_FROM : 0;
     for (uint32_t i = lines->count; !marks && i-- > 0;) {
-        if (lines->of_function[lines->items[i].function] & SHOW_FROM) {
+        if (lines->bits[i] & SHOW_FROM) {
             lines->count = i + 1;
             marks = TP_MARK_SHOW_FROM;
         }
     }
     for (uint32_t i = 0; i < lines->count; i++) {
-        if (lines->of_function[lines->items[i].function] & PRUNE_FROM) {
+        if (lines->bits[i] & PRUNE_FROM) {
             lines->items += i;
+            lines->bits += i;
             lines->count -= i;
             return marks | TP_MARK_PRUNE_FROM;
         }
     }
-    return marks;
+    return lines->own_bits & PRUNE_FROM ? marks | TP_MARK_PRUNE_FROM : marks;
 }
 
 static unsigned edit_location(const name_matches *matches, const tp_location *location, line_list *lines)
@@ -234,7 +230,12 @@ static unsigned edit_location(const name_matches *matches, const tp_location *lo
     return marks;
 }
 
-static tp_error *edit_locations(const name_matches *matches)
+static unsigned slot_bits(const name_matches *matches, size_t slot)
+{
+    return matches->of_line ? matches->of_line[slot] : 0;
+}
+
+static tp_error *edit_locations(name_matches *matches)
 {
     tp_view *view = matches->view;
     tp_profile *profile = &view->profile;
@@ -244,13 +245,20 @@ static tp_error *edit_locations(const name_matches *matches)
     tp_line *lines = tp_arena_alloc_raw(&view->arena, line_count, sizeof *lines);
     tp_location *locations =
         tp_arena_copy(&view->arena, profile->locations.items, profile->locations.count, sizeof *locations);
-    TP_TRY_ALLOC(lines && locations && line_count < UINT32_MAX);
+    uint8_t *bits = tp_arena_alloc_raw(&matches->arena, line_count, sizeof *bits);
+    TP_TRY_ALLOC(lines && locations && bits && line_count < UINT32_MAX);
 
-    for (size_t i = 0; i < profile->locations.count; i++) {
+    for (size_t i = 0, slot = 0; i < profile->locations.count; i++) {
         tp_location *location = &locations[i];
-        line_list left = {matches->of_function, lines + used, location->line_count};
-        for (uint32_t j = 0; j < left.count; j++)
+        line_list left = {.items = lines + used,
+                          .bits = bits,
+                          .count = location->line_count,
+                          .own_bits = location->line_count ? 0 : slot_bits(matches, slot)};
+        for (uint32_t j = 0; j < left.count; j++) {
             left.items[j] = profile->lines.items[location->first_line + j];
+            left.bits[j] = matches->of_function[left.items[j].function] | slot_bits(matches, slot + j);
+        }
+        slot += slot_count(location);
         view->marks[i] = (view->marks[i] & (FOCUS | IGNORE)) | edit_location(matches, location, &left);
         location->first_line = (uint32_t)(left.items - lines);
         location->line_count = left.count;
@@ -272,11 +280,13 @@ tp_error *tp_view_mark_locations(tp_view *view)
     TP_TRY(match_functions_and_mappings(&matches));
 
     TP_TRY_ALLOC(view->marks = TP_NEW(&view->arena, uint8_t, profile->locations.count));
-    for (size_t i = 0; i < profile->locations.count; i++) {
+    for (size_t i = 0, slot = 0; i < profile->locations.count; i++) {
         const tp_location *location = &profile->locations.items[i];
         unsigned bits = location->mapping == TP_NONE ? 0 : matches.of_mapping[location->mapping];
         for (uint32_t j = 0; j < location->line_count; j++)
             bits |= matches.of_function[profile->lines.items[location->first_line + j].function];
+        for (uint32_t j = 0; matches.of_line && j < slot_count(location); j++)
+            bits |= matches.of_line[slot++];
         view->marks[i] = (bits & (FOCUS | IGNORE)) | TP_MARK_VISIBLE;
     }
     bool edits_lines = matches.active & ~(FOCUS | IGNORE) || view->query.own_code;

@@ -36,8 +36,10 @@ static inline bool tp_view_row_is_empty(const tp_view *view, uint32_t sample)
 TP_MUST_USE tp_error *tp_view_add_tag_frames(tp_view *view);
 // The filters on names, and -own_code: sets view->marks and removes lines.
 TP_MUST_USE tp_error *tp_view_mark_locations(tp_view *view);
-// -tagfocus and -tagignore: whether each label row passes. *passes stays NULL without those filters.
+// -labels, -tagfocus and -tagignore: whether each label row passes. *passes stays NULL without those filters.
 TP_MUST_USE tp_error *tp_view_match_labels(tp_view *view, const bool **passes);
+// The part of that for -labels: clears the flags of the rows that fail.
+TP_MUST_USE tp_error *tp_view_match_exact_labels(tp_view *view, bool *passes);
 // Sets view->selected and view->sample_count.
 TP_MUST_USE tp_error *tp_view_filter_samples(tp_view *view, const bool *labels_pass);
 // -tagshow and -taghide.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // tag_frames.c - makes the frames of -tagroot and -tagleaf: named by a label's values, with its key as their file.
+#include "analysis/terms.h"
 #include "analysis/view/steps.h"
 #include "base/sort.h"
 #include "profile/units.h"
@@ -42,7 +43,10 @@ static tp_error *intern(tag_maker *maker, tp_str text, tp_string_id *id)
 static tp_error *add_keys(tag_maker *maker, const char *list, uint32_t *count)
 {
     size_t first = maker->keys.count;
-    for (tp_str rest = tp_str_of(list), key; tp_str_next_item(&rest, ',', &key);) {
+    for (tp_str rest = tp_str_of(list), key; rest.size; tp_str_eat(&rest, ",")) {
+        TP_TRY(tp_error_wrap(tp_eat_word(&rest, ",", &maker->view->arena, &key), "parsing the keys %s", list));
+        if (key.size == 0)
+            continue;
         tp_string_id id;
         TP_TRY(intern(maker, key, &id));
         TP_TRY_ALLOC(tp_vec_push(&maker->keys, id));

@@ -95,6 +95,11 @@ static void write_code(writer *w, const tp_routine *routine)
     const tp_listing *listing = w->listing;
     const tp_code_function *function = &listing->code.items[routine->code];
     tp_json_string(&w->json, "binary", listing->binaries.items[function->binary].file->path);
+    if (routine->function != TP_NONE) {
+        const tp_function *own = &listing->view.profile.functions.items[routine->function];
+        tp_json_string(&w->json, "function", tp_listing_string(listing, own->name));
+        tp_json_string(&w->json, "symbol", tp_listing_string(listing, own->system_name ? own->system_name : own->name));
+    }
     write_texts(w, "aliases", &routine->aliases);
     tp_json_begin_array(&w->json, "instructions");
     for (uint32_t i = 0; i < function->instructions.count; i++) {
