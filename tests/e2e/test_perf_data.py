@@ -182,6 +182,18 @@ def test_records_take_effect_in_the_order_of_their_times():
     assert list(stacks(load(recording)).items()) == [("app: app+2010", 1), ("renamed: new.so+10", 1)]
 
 
+@pytest.mark.parametrize("cpus", [3, 40])
+def test_the_records_of_many_cpus_are_put_in_order(cpus):
+    choose, recording, expected = random.Random(cpus), started(), []
+    for start in (2000, 2090, 2180):
+        for _ in range(cpus):
+            for time in sorted(choose.choices(range(start, start + 100), k=choose.randrange(5))):
+                recording.sample(0x400000 + len(expected), time=time)
+                expected.append((time, len(expected)))
+        recording.end_round()
+    assert list(stacks(load(recording))) == [f"app: app+{0x2000 + number:x}" for _, number in sorted(expected)]
+
+
 def test_fork_exec_and_threads():
     recording = started()
     recording.fork(100, tid=101)

@@ -46,9 +46,15 @@ static bool is_other_marker(uint64_t entry)
 // Splits off the addresses before the next marker.
 static tp_cursor take_addresses(tp_cursor *chain)
 {
-    size_t size = 0;
-    for (tp_cursor ahead = *chain; tp_cursor_left(&ahead) && tp_cursor_u64(&ahead) < (uint64_t)PERF_CONTEXT_LOWEST;)
-        size += sizeof(uint64_t);
+    // A marker has all bits set but some of the lowest twelve, which can be seen in either byte order.
+    bool is_native = chain->big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    const uint64_t low_bits = is_native ? 0xfff : __builtin_bswap64(0xfff);
+    size_t size = 0, whole = tp_cursor_left(chain) / sizeof(uint64_t) * sizeof(uint64_t);
+    for (uint64_t word; size < whole; size += sizeof word) {
+        memcpy(&word, chain->pos + size, sizeof word);
+        if ((word | low_bits) == UINT64_MAX)
+            break;
+    }
     return tp_cursor_take(chain, size);
 }
 

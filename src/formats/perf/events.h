@@ -56,6 +56,15 @@ static inline size_t tp_perf_take_record(tp_cursor *c, tp_perf_record *out)
     return size;
 }
 
+// One of the 64-bit words that a cursor has left. The caller checks the index, so that a loop checks only its end.
+static inline uint64_t tp_perf_word_at(const tp_cursor *words, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, words->pos + index * sizeof word, sizeof word);
+    return __builtin_expect(words->big_endian == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__), 1) ? word
+                                                                                              : __builtin_bswap64(word);
+}
+
 // Puts a record's offset before the error's message. NULL stays NULL.
 static inline tp_error *tp_perf_error_at(tp_error *error, uint64_t offset)
 {

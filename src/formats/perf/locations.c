@@ -280,16 +280,19 @@ tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_ma
     const size_t leaf = out->count;
     if (met_stray)
         *met_stray = false;
-    TP_TRY_ALLOC(tp_vec_reserve(out, tp_cursor_left(&addresses) / sizeof(uint64_t) + 1));
-    while (tp_cursor_left(&addresses)) {
+    const size_t end = leaf + tp_cursor_left(&addresses) / sizeof(uint64_t);
+    const uint64_t version = map->version;
+    TP_TRY_ALLOC(tp_vec_reserve(out, end - leaf + 1));
+    uint32_t *stack = out->items;
+    while (out->count < end) {
         // All keys come first, so that the waits for memory overlap.
         wanted_frame wanted[TP_ADDRESSES_AT_ONCE], *unseen[TP_ADDRESSES_AT_ONCE];
         size_t count = 0, unseen_count = 0, at = out->count;
-        for (; count < TP_ADDRESSES_AT_ONCE && tp_cursor_left(&addresses); at++) {
-            uint64_t address = tp_cursor_u64(&addresses);
+        for (; count < TP_ADDRESSES_AT_ONCE && at < end; at++) {
+            uint64_t address = tp_perf_word_at(&addresses, at - leaf);
             const tp_perf_caller *recent = recent_caller(locations, address);
-            out->items[at] = recent->location;
-            if (recent->address == address && recent->version == map->version && at != leaf && address) // 0: unused
+            stack[at] = recent->location;
+            if (recent->address == address && recent->version == version && at != leaf && address) // 0: unused
                 continue;
             wanted_frame *frame = &wanted[count++];
             *frame = (wanted_frame){.at = place_of(address, at != leaf), .index = at};
@@ -308,7 +311,7 @@ tp_error *tp_perf_locate_chain(tp_perf_locations *locations, const tp_address_ma
                 out->count = frame->index;
                 return NULL;
             }
-            uint32_t *location = &out->items[frame->index];
+            uint32_t *location = &stack[frame->index];
             TP_TRY(find_location(locations, frame->key, location));
             uint64_t address = frame->at.address + frame->at.is_return;
             if (frame->index != leaf && is_code)

@@ -18,12 +18,43 @@ typedef struct tp_perf_queued_record {
     uint32_t event;
 } queued_record;
 
+static const queued_record *end_of_run(const queued_record *at, const queued_record *end)
+{
+    while (at < end && ++at < end && at[-1].time <= at->time)
+        continue;
+    return at;
+}
+
+// Each CPU's records come in order, so merging those few runs costs much less than a general sort. This is one pass,
+// which merges them in pairs.
+static tp_error *merge_runs(tp_perf_order *order)
+{
+    order->spare.count = 0;
+    TP_TRY_ALLOC(tp_vec_reserve(&order->spare, order->queue.count));
+    queued_record *to = order->spare.items;
+    const queued_record *left = order->queue.items, *end = left + order->queue.count;
+    size_t pairs = 0;
+    for (; left < end; pairs++) {
+        const queued_record *middle = end_of_run(left, end), *right = middle, *last = end_of_run(middle, end);
+        while (left < middle && right < last)
+            *to++ = right->time < left->time ? *right++ : *left++;
+        to = mempcpy(to, left, (size_t)(middle - left) * sizeof *to);
+        to = mempcpy(to, right, (size_t)(last - right) * sizeof *to);
+        left = last;
+    }
+    tp_perf_queue merged = order->spare;
+    merged.count = order->queue.count;
+    order->spare = order->queue;
+    order->queue = merged;
+    order->is_unsorted = pairs > 1;
+    return NULL;
+}
+
 static tp_error *deliver_up_to(tp_perf_order *order, uint64_t time)
 {
+    while (order->is_unsorted)
+        TP_TRY(merge_runs(order));
     queued_record *queue = order->queue.items;
-    if (order->is_unsorted)
-        TP_TRY_ALLOC(tp_sort_by_key(queue, order->queue.count, sizeof *queue));
-    order->is_unsorted = false;
     size_t due = tp_count_keys_up_to(queue, order->queue.count, sizeof *queue, time);
     for (size_t i = 0; i < due; i++) {
         if (i + PREFETCH_DISTANCE < due)
@@ -80,6 +111,7 @@ tp_error *tp_perf_order_finish(tp_perf_order *order)
 void tp_perf_order_free(tp_perf_order *order)
 {
     tp_vec_free(&order->queue);
+    tp_vec_free(&order->spare);
     tp_arena_release(&order->this_round.copies);
     tp_arena_release(&order->last_round.copies);
 }

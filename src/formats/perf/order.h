@@ -10,6 +10,8 @@
 // The record's bytes are valid only during the call.
 typedef tp_error *tp_perf_handler(void *target, const tp_perf_record *record);
 
+typedef TP_VEC(struct tp_perf_queued_record) tp_perf_queue;
+
 typedef struct {
     tp_arena copies; // of the round's records that do not stay in their caller's memory
     size_t copied_size;
@@ -22,7 +24,7 @@ typedef struct {
     void *target;
 
     bool big_endian;
-    TP_VEC(struct tp_perf_queued_record) queue;
+    tp_perf_queue queue, spare;
     bool is_unsorted;
     uint64_t newest_time, newest_time_of_last_round;
     tp_perf_round this_round, last_round;
