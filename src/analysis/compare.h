@@ -81,8 +81,9 @@ typedef struct {
     size_t tests;         // how many costs the intervals are corrected for
     double drift;         // the fraction by which the machine's speed may differ between lone runs; otherwise 0
     TP_VEC(tp_compared) entries;
-    uint32_t *entry_of_frame; // for each of the view's frames
-    TP_VEC(tp_cause) causes;  // the most important first
+    uint32_t *entry_of_frame;      // for each of the view's frames
+    TP_VEC(tp_cause) causes;       // the most important first
+    TP_VEC(const char *) warnings; // that tp_comparison_warn gave
     tp_arena arena;
 } tp_comparison;
 
@@ -104,6 +105,9 @@ TP_MUST_USE tp_error *tp_comparison_open_view(tp_view *view, const tp_context *c
 // Fails with TP_ERR_USAGE if a side has no run. Free the comparison whatever the outcome; it borrows from the view.
 TP_MUST_USE tp_error *tp_comparison_build(tp_comparison *comparison, const tp_view *view, tp_compare_options options);
 void tp_comparison_free(tp_comparison *comparison);
+
+// Warns of unequal sides and of too few runs, through the view's context.
+TP_MUST_USE tp_error *tp_comparison_warn(tp_comparison *comparison, const tp_view *view);
 
 static inline bool tp_comparison_has_lone_runs(const tp_comparison *comparison)
 {

@@ -116,7 +116,7 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
     TP_TRY(tp_point_to_record(error, words, count));
 
     if (*line.settings.http)
-        return tp_web_serve(&session);
+        return tp_web_serve(&session, &load);
     if (!line.command)
         return tp_shell_run(&session, console);
     TP_CLEANUP(tp_delivery_free) tp_delivery delivery = {0};

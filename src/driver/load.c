@@ -80,6 +80,9 @@ static tp_error *list_inputs(loading *self)
         TP_TRY(tp_inputs_add(&search, base_argument(options)));
     for (size_t i = 0; i < self->inputs.count; i++)
         self->session->read_standard_input |= strcmp(self->inputs.items[i].name, "-") == 0;
+    for (size_t i = 0; i < self->inputs.count && request->needs_files; i++)
+        if (self->inputs.items[i].is_url || !tp_file_is_regular(self->inputs.items[i].name))
+            return tp_error_new(TP_ERR_USAGE, "%s is not a file that can be read again", self->inputs.items[i].shown);
     for (size_t i = 0; i < self->inputs.count && !self->http; i++)
         if (self->inputs.items[i].is_url)
             TP_TRY(
@@ -153,8 +156,11 @@ static tp_error *check_names(const loading *self)
     if (no_column)
         return tp_error_keep_fatal(no_column); // the report will say so
     bool explained = self->request->quiet_about_names && !self->context->strict;
+    tp_context context = *self->context;
+    if (*session->settings.http)
+        context.log = NULL; // the page has its own notice of unnamed code, which follows the filters
     if (self->mode.local && !explained)
-        TP_TRY(tp_warn_of_unnamed(session->binaries, self->context, &session->profile, column));
+        TP_TRY(tp_warn_of_unnamed(session->binaries, &context, &session->profile, column));
     double share = self->min_named > 0 ? tp_named_share(&session->profile, column) : 1;
     if (share < self->min_named - 1e-12)
         return tp_error_new(

@@ -22,6 +22,7 @@ typedef struct {
     size_t argument_count;
     unsigned keeps;         // TP_KEEP_ bits
     bool quiet_about_names; // gives no warning of unnamed code, unless under -strict
+    bool needs_files;       // refuses a URL or a stream, which would not give again what it gave before
     tp_progress progress;
 } tp_load_request;
 

@@ -41,7 +41,7 @@ const tp_option tp_options[] = {
     {QUERY(sort, CHOICE), "Output", NULL, "The order of entries.", "sort", SAVED, .choices_are_flags = true,
      .choices = sort_choices},
 
-    {QUERY(sample_index, STRING), "Values", "TYPE", "The sample type to report, by name or number.", "si"},
+    {QUERY(sample_index, STRING), "Values", "TYPE", "The sample type to report, by name or number.", "si", SAVED},
     {QUERY(mean, BOOL), "Values", NULL, "Divide each value by the first sample type, the count.", "mean", SAVED},
     {QUERY(divide_by, FLOAT), "Values", "NUMBER", "Divide every value by this number."},
     {QUERY(relative_percentages, BOOL), "Values", NULL, "Give percentages of what the filters keep, not of the whole.",

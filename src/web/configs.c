@@ -52,8 +52,8 @@ static tp_error *store_option(json_t *config, const tp_option *option, const tp_
 tp_error *tp_config_save(tp_exchange *exchange)
 {
     const char *name = tp_parameter_value(exchange, "config");
-    if (!*name)
-        return tp_error_new(TP_ERR_USAGE, "invalid config name");
+    if (tp_str_trim(tp_str_of(name)).size == 0)
+        return tp_error_new(TP_ERR_USAGE, "invalid config name: it is empty");
     TP_AUTO_JOB job = {0};
     TP_TRY(tp_job_start_from_url(&job, exchange));
     TP_AUTO_SETTINGS_FILE file = {0};

@@ -22,6 +22,8 @@ typedef struct tp_call {
     tp_exchange exchange;
     struct evhttp_request *request;
     struct event *finished, *hung_up;
+    tp_server *server;
+    tp_reloaded_site *reloaded; // the exchange's site, unless that is the server's first
     LIST_ENTRY(tp_call) link;
 } tp_call;
 
@@ -32,7 +34,12 @@ static void free_call(tp_call *call)
         event_free(call->finished);
     if (call->hung_up)
         event_free(call->hung_up);
+    if (call->exchange.next_site) {
+        tp_reloaded_site_release(&call->server->reloaded);
+        call->server->reloaded = call->exchange.next_site;
+    }
     tp_exchange_free(&call->exchange);
+    tp_reloaded_site_release(&call->reloaded);
     free(call);
 }
 
@@ -93,12 +100,25 @@ static void on_finished(evutil_socket_t fd, short what, void *call)
     answer(call);
 }
 
-static void on_readable(evutil_socket_t fd, short what, void *call)
+static void cancel_call(evutil_socket_t fd, short what, void *call)
+{
+    (void)fd, (void)what;
+    atomic_store(&((tp_call *)call)->exchange.cancelled, true);
+}
+
+// A client that has left looks like one that has closed only its half and still waits, as nc does. So a page gets a
+// moment to be finished. The page's own requests for data end at once, since it drops those that it no longer needs.
+static void on_readable(evutil_socket_t fd, short what, void *argument)
 {
     (void)what;
+    tp_call *call = argument;
     char byte;
-    if (recv(fd, &byte, 1, MSG_PEEK) <= 0)
-        atomic_store(&((tp_call *)call)->exchange.cancelled, true);
+    if (recv(fd, &byte, 1, MSG_PEEK) > 0)
+        return;
+    struct timeval wait = {.tv_sec = tp_str_starts_with(tp_str_of(call->exchange.path), TP_API_PATH) ? 0 : 1};
+    if (evtimer_assign(call->hung_up, call->server->events, cancel_call, call) != 0 ||
+        evtimer_add(call->hung_up, &wait) != 0)
+        cancel_call(fd, what, call);
 }
 
 static void run_call(tp_pool_task *task)
@@ -112,12 +132,9 @@ static tp_error *submit(tp_server *server, tp_call *call)
 {
     call->finished = event_new(server->events, -1, 0, on_finished, call);
     TP_TRY_ALLOC(call->finished);
-    // The page drops requests that a newer one has overtaken. Other clients may close their half and still wait.
-    if (tp_str_starts_with(tp_str_of(call->exchange.path), TP_API_PATH)) {
-        struct bufferevent *stream = evhttp_connection_get_bufferevent(evhttp_request_get_connection(call->request));
-        call->hung_up = event_new(server->events, bufferevent_getfd(stream), EV_READ, on_readable, call);
-        TP_TRY_ALLOC(call->hung_up && event_add(call->hung_up, NULL) == 0);
-    }
+    struct bufferevent *stream = evhttp_connection_get_bufferevent(evhttp_request_get_connection(call->request));
+    call->hung_up = event_new(server->events, bufferevent_getfd(stream), EV_READ, on_readable, call);
+    TP_TRY_ALLOC(call->hung_up && event_add(call->hung_up, NULL) == 0);
     call->task = (tp_pool_task){.run = run_call, .kind = tp_route_number(&call->exchange)};
     tp_pool_submit(&server->pool, &call->task);
     return NULL;
@@ -189,7 +206,9 @@ void tp_server_accept(struct evhttp_request *request, void *argument)
         return;
     }
     call->request = request;
-    call->exchange.site = &server->site;
+    call->server = server;
+    call->reloaded = tp_reloaded_site_share(server->reloaded);
+    call->exchange.site = call->reloaded ? &call->reloaded->site : &server->site;
     LIST_INSERT_HEAD(&server->calls, call, link);
 
     const char *reason = objection(server, request);

@@ -5,11 +5,12 @@
 #include <event2/http.h>
 
 #include "web/address.h"
-#include "web/exchange.h"
 #include "web/pool.h"
+#include "web/reload.h"
 
 typedef struct {
     tp_web_site site;
+    tp_reloaded_site *reloaded; // stands in for `site`, unless it is NULL
     tp_listener listener;
     struct event_base *events;
     tp_pool pool;

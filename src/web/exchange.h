@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "driver/flame_cache.h"
+#include "driver/load.h"
 
 enum {
     TP_STATUS_OK = 200,
@@ -24,7 +25,10 @@ enum {
 typedef struct {
     const tp_session *session;
     tp_flame_cache *flames;
+    const tp_load_request *load; // NULL if the session cannot be loaded again
 } tp_web_site;
+
+typedef struct tp_reloaded_site tp_reloaded_site;
 
 typedef struct {
     const char *name, *value;
@@ -47,6 +51,7 @@ typedef struct {
     tp_parameter header; // one more, if it has a name
     bool is_gzipped;
     tp_buffer body;
+    tp_reloaded_site *next_site; // if set, the server takes it for later requests
 } tp_exchange;
 
 void tp_exchange_free(tp_exchange *exchange);

@@ -9,7 +9,7 @@
 
 // This many tasks run at once, which bounds their memory. Beyond them, a task starts if none of its kind is running.
 #define TP_POOL_SIZE 8
-#define TP_POOL_TASK_KINDS 16
+#define TP_POOL_TASK_KINDS 24
 
 // Embed it in the task's own struct.
 typedef struct tp_pool_task {

@@ -7,6 +7,7 @@
 #include "report/page.h"
 #include "web/configs.h"
 #include "web/pool.h"
+#include "web/reload.h"
 #include "web/reply.h"
 #include "web/views/views.h"
 
@@ -27,7 +28,7 @@ typedef struct {
     tp_web_view *view;                          // served as data under api/ ...
     bool has_page;                              // ... and, with this, inside a page
     tp_error *(*action)(tp_exchange *exchange); // for what is not a view
-    const char *method;                         // if set, the action changes settings, and needs this method
+    const char *method;                         // if set, the action changes something, and needs this method
 } route;
 
 static const route routes[] = {
@@ -43,6 +44,7 @@ static const route routes[] = {
     {"check", tp_web_check},
     {"configs", tp_web_configs},
     {"download", .action = download},
+    {"reload", .action = tp_web_reload, .method = "POST"},
     {"saveconfig", .action = tp_config_save, .method = "POST"},
     {"deleteconfig", .action = tp_config_delete, .method = "DELETE"},
 };
@@ -126,10 +128,10 @@ static bool refuse(tp_exchange *exchange, const route *found)
     if (!found) {
         tp_exchange_refuse(exchange, TP_STATUS_NOT_FOUND, "404 page not found");
     } else if (found->method && strcmp(exchange->method, found->method) != 0) {
-        tp_exchange_refuse(exchange, TP_STATUS_WRONG_METHOD, "a configuration is saved by POST and deleted by DELETE");
+        tp_exchange_refuse(exchange, TP_STATUS_WRONG_METHOD, "this changes something, so it needs the method in Allow");
         exchange->header = (tp_parameter){"Allow", found->method};
     } else if (found->method && exchange->is_cross_origin) {
-        tp_exchange_refuse(exchange, TP_STATUS_FORBIDDEN, "permission denied: another site may not change settings");
+        tp_exchange_refuse(exchange, TP_STATUS_FORBIDDEN, "permission denied: another site may not change anything");
     } else {
         return false;
     }

@@ -114,17 +114,18 @@ static tp_error *run(tp_server *server)
     return error;
 }
 
-tp_error *tp_web_serve(const tp_session *session)
+tp_error *tp_web_serve(const tp_session *session, const tp_load_request *load)
 {
     // Each worker has a heap of its own, which would otherwise keep megabytes from its largest request.
     mallopt(M_MMAP_THRESHOLD, 512 << 10);
     mallopt(M_TRIM_THRESHOLD, 1 << 20);
     tp_flame_cache flames = TP_EMPTY_FLAME_CACHE;
-    tp_server server = {.site = {session, &flames}};
+    tp_server server = {.site = {.session = session, .flames = &flames, .load = load}};
     TP_TRY(tp_listen(session->settings.http, &server.listener));
     tp_error *error = run(&server);
     if (server.listener.fd >= 0)
         close(server.listener.fd);
+    tp_reloaded_site_release(&server.reloaded);
     tp_flame_cache_free(&flames);
     return error;
 }

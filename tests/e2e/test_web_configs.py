@@ -30,7 +30,7 @@ def write(settings, content):
 
 def test_the_file_is_as_pprof_writes_it(server, settings):
     assert server.request("saveconfig", "POST", config="a", f="x|y", rel="t", trim="f", si="samples").status == 200
-    config = {"name": "a", "focus": "x|y", "relative_percentages": True, **DEFAULTS}
+    config = {"name": "a", "focus": "x|y", "relative_percentages": True, "sample_index": "samples", **DEFAULTS}
     assert json.loads(settings.read_text()) == {"configs": [config]}
     assert '\n      "nodefraction": 0.005,\n' in settings.read_text()
     assert settings.parent.stat().st_mode & 0o777 == 0o700
@@ -70,6 +70,8 @@ def test_a_broken_file_is_named_and_left_alone(server, settings, content):
 def test_bad_requests_change_nothing(server, settings):
     for path, method, headers, status in [
         ("saveconfig", "POST", {}, 400),
+        ("saveconfig?config=+", "POST", {}, 400),
+        ("reload", "GET", {}, 405),
         ("saveconfig?config=a&n=x", "POST", {}, 400),
         ("saveconfig?config=%ff", "POST", {}, 400),
         ("deleteconfig?config=absent", "DELETE", {}, 400),

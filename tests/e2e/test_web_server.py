@@ -76,7 +76,7 @@ def test_each_page_carries_its_result(server):
 )
 def test_parameters_mean_what_the_flags_mean(server, query, flags):
     expected = json.loads(trueprof("-top", "-format=json", *flags, "shop.pb.gz").out)
-    assert server.data(f"top?{query}")["result"] == expected
+    assert server.data(f"top?{query}")["result"] == expected | {"warnings": []}  # the page has a notice of unnamed code
 
 
 def test_the_command_lines_filters_hold_until_they_are_unset():
@@ -224,6 +224,19 @@ def test_sources_come_only_from_under_the_roots(tmp_path):
     assert "text of tree" in page and "text of library" in page and "text of private" not in page
 
 
+def test_what_came_from_a_stream_is_not_loaded_again():
+    with shop().open("rb") as stream, Server("-", stdin=stream) as server:
+        assert "not a file that can be read again" in server.request("reload", "POST").text
+        assert server.data("top")["header"]["after"] == 1000e6
+
+
+def test_loading_again_disturbs_no_request(server):
+    expected = server.request("api/flamegraph").body
+    with ThreadPoolExecutor(8) as pool:
+        paths = ["api/flamegraph", "api/flamegraph", "reload"] * 8
+        assert {each.body for each in pool.map(lambda path: server.request(path, "POST"), paths)} == {expected, b""}
+
+
 def slow_dot():
     """An environment whose dot notes its process id and then waits."""
     Path("dot").write_text("#!/bin/sh\necho $$ > dot.tmp && mv dot.tmp dot.pid\nexec sleep 60\n")
@@ -231,13 +244,14 @@ def slow_dot():
     return os.environ | {"PATH": f"{Path.cwd()}:{os.environ['PATH']}"}
 
 
-@pytest.mark.parametrize("ending", ["the client leaves", signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", ["the page drops it", "the client leaves", signal.SIGINT, signal.SIGTERM])
 def test_a_slow_view_holds_up_nothing_and_can_be_abandoned(ending):
     with Server(shop(), env=slow_dot()) as server, socket.create_connection((server.host, server.port)) as waiting:
-        waiting.sendall(b"GET /ui/api/graph HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        path = "api/graph" if ending == "the page drops it" else "graph"
+        waiting.sendall(f"GET /ui/{path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
         wait_until(Path("dot.pid").exists)
         assert server.request("top").status == 200
-        if ending == "the client leaves":
+        if isinstance(ending, str):
             waiting.close()
         else:
             server.process.send_signal(ending)

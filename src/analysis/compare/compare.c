@@ -37,5 +37,6 @@ void tp_comparison_free(tp_comparison *comparison)
 {
     tp_vec_free(&comparison->entries);
     tp_vec_free(&comparison->causes);
+    tp_vec_free(&comparison->warnings);
     tp_arena_release(&comparison->arena);
 }

@@ -1,15 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
-// compare.c - -compare and -fail_above: makes the comparison, chooses its rows and warns of unequal sides.
-#include <inttypes.h>
-
+// compare.c - -compare and -fail_above: makes the comparison and chooses its rows.
 #include "base/sort.h"
 #include "report/common.h"
 #include "report/compare/findings.h"
 
-enum { DEFAULT_ROW_COUNT = 20, ENOUGH_RUNS = 5 };
-
-// Durations that differ by less than this pass without a warning.
-static const double duration_tolerance = 0.1;
+enum { DEFAULT_ROW_COUNT = 20 };
 
 const char *tp_verdict_name(const tp_compared *entry, tp_change change)
 {
@@ -31,7 +26,6 @@ static void free_findings(tp_findings *findings)
 {
     tp_comparison_free(&findings->comparison);
     tp_vec_free(&findings->rows);
-    tp_vec_free(&findings->warnings);
 }
 
 static tp_error *parse_percentage(const char *option, const char *text, double *fraction)
@@ -41,57 +35,6 @@ static tp_error *parse_percentage(const char *option, const char *text, double *
     if (end == text || (*end && strcmp(end, "%") != 0) || !(*fraction >= 0 && isfinite(*fraction)))
         return tp_error_new(TP_ERR_USAGE, "invalid value \"%s\" for %s: expected a percentage, such as 5%%", text,
                             option);
-    return NULL;
-}
-
-static tp_error *add_warning(tp_findings *findings, const char *message)
-{
-    TP_TRY_ALLOC(message && tp_vec_push(&findings->warnings, message));
-    tp_warn(findings->view->context, "%s", message);
-    return NULL;
-}
-
-static tp_error *warn_of_unequal_sides(tp_findings *findings)
-{
-    const tp_view *view = findings->view;
-    const tp_query *query = &view->query;
-    tp_arena *arena = &findings->comparison.arena;
-    tp_side_summary before = findings->comparison.sides[TP_BEFORE], after = findings->comparison.sides[TP_AFTER];
-    bool is_rescaled = query->normalize || query->per_second || *query->per;
-    double shorter = fmin(before.duration_nanos, after.duration_nanos);
-    if (!is_rescaled && shorter > 0 &&
-        fabs(after.duration_nanos - before.duration_nanos) > duration_tolerance * shorter)
-        TP_TRY(add_warning(findings,
-                           tp_arena_printf(arena,
-                                           "the durations differ: %.4gs before and %.4gs after. Unless both "
-                                           "sides did the same work, use -per_second, -per=OLD:NEW or -normalize",
-                                           before.duration_nanos / 1e9, after.duration_nanos / 1e9)));
-    if (before.period != after.period)
-        TP_TRY(add_warning(
-            findings, tp_arena_printf(arena,
-                                      "the sampling rates differ: the period is %" PRId64 " before and %" PRId64
-                                      " after. Time and bytes still compare, but counts of samples need -normalize",
-                                      before.period, after.period)));
-    else if (before.has_mixed_periods || after.has_mixed_periods)
-        TP_TRY(add_warning(findings, "the sampling rates differ among the runs of one side"));
-    tp_change total = findings->comparison.total;
-    if (total.before == 0 || total.after == 0)
-        TP_TRY(add_warning(findings, total.before != 0  ? "the new side has no samples to compare"
-                                     : total.after != 0 ? "the base has no samples to compare"
-                                                        : "neither side has samples to compare"));
-    return NULL;
-}
-
-static tp_error *warn_of_few_runs(tp_findings *findings)
-{
-    const tp_comparison *comparison = &findings->comparison;
-    if (tp_comparison_has_lone_runs(comparison))
-        return NULL;
-    if (comparison->sides[TP_BEFORE].runs + comparison->sides[TP_AFTER].runs < ENOUGH_RUNS)
-        TP_TRY(add_warning(findings, "so few runs tell their variation poorly, and noise may pass for a change. "
-                                     "Give three a side, or better five"));
-    if (*findings->view->query.drift)
-        TP_TRY(add_warning(findings, "-drift is ignored: several runs show the drift themselves"));
     return NULL;
 }
 
@@ -191,8 +134,7 @@ tp_error *tp_report_compare(const tp_report_request *request, tp_buffer *out)
     query.granularity = TP_GRANULARITY_LINES;
     TP_TRY(tp_comparison_open_view(&view, request->context, request->profile, &query, true));
     TP_TRY(tp_comparison_build(&findings.comparison, &view, options));
-    TP_TRY(warn_of_unequal_sides(&findings));
-    TP_TRY(warn_of_few_runs(&findings));
+    TP_TRY(tp_comparison_warn(&findings.comparison, &view));
     TP_TRY(choose_rows(&findings));
     if (findings.has_gate)
         findings.gate = tp_comparison_gate(&findings.comparison, findings.limit);

@@ -16,7 +16,6 @@ typedef struct {
     bool has_gate;
     double limit; // -fail_above, as a fraction
     tp_gate gate;
-    TP_VEC(const char *) warnings;
 } tp_findings;
 
 // "grew", "shrank", "appeared", "vanished" or "noise". `entry` is NULL for the total.

@@ -274,8 +274,8 @@ void tp_put_findings(tp_buffer *out, const tp_findings *findings)
     put_filters(&self);
     put_noise(&self);
     // A pull request does not show the standard error.
-    for (size_t i = 0; self.is_markdown && i < findings->warnings.count; i++)
-        tp_printf(out, "> Warning: %s.\n\n", findings->warnings.items[i]);
+    for (size_t i = 0; self.is_markdown && i < findings->comparison.warnings.count; i++)
+        tp_printf(out, "> Warning: %s.\n\n", findings->comparison.warnings.items[i]);
     put_causes(&self);
     put_table(&self);
 }
