@@ -14,12 +14,13 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "binaries/kernel.h"
+#include "binaries/module.h"
 #include "object/notes.h"
 
 // A file that is overwritten in place changes under a mapping of it, so it is copied, within these limits.
 enum { LARGEST_COPY = 64 << 20, ALL_COPIES = 256 << 20 };
 
-enum { PATH_SIZE = PATH_MAX + 64 };
+enum { PATH_SIZE = PATH_MAX + 64, LONGEST_BUILD_ID = 64 };
 
 typedef struct tp_mapped_file {
     tp_file_identity identity;
@@ -122,6 +123,18 @@ static tp_error *open_vdso(tp_mapped_files *files, const tp_code_range *range, u
     return NULL;
 }
 
+// With it in the profile, a debug file can be found later.
+static tp_bytes build_id_of(const tp_mapped_files *files, uint32_t number, uint8_t room[LONGEST_BUILD_ID])
+{
+    const tp_module *module = tp_binaries_module(files->binaries, number);
+    tp_str hex = tp_str_of(module && module->binary ? module->binary->object->build_id : "");
+    size_t size = 0;
+    for (uint64_t byte; size < LONGEST_BUILD_ID && tp_parse_uint(tp_str_head(hex, 2), 16, &byte);
+         hex = tp_str_skip(hex, 2))
+        room[size++] = (uint8_t)byte;
+    return (tp_bytes){room, size};
+}
+
 tp_error *tp_mapped_files_add(tp_mapped_files *files, pid_t pid, pid_t tid, const tp_code_range *range)
 {
     tp_perf_live_mapping mapping = {.start = range->start,
@@ -138,6 +151,8 @@ tp_error *tp_mapped_files_add(tp_mapped_files *files, pid_t pid, pid_t tid, cons
         TP_TRY(open_vdso(files, range, &mapping.module));
     else if (range->inode && *path == '/')
         TP_TRY(open_file(files, tid, range, path, &mapping.module, &is_found));
+    uint8_t room[LONGEST_BUILD_ID];
+    mapping.build_id = build_id_of(files, mapping.module, room);
     // The usual search must then know that what lies at the path may be another file.
     mapping.path = is_found ? mapping.path : range->path;
     return tp_perf_live_map(files->live, (uint32_t)pid, &mapping);

@@ -4,13 +4,16 @@ The subject measures its own calls, so the right values hold however busy the ma
 """
 
 import contextlib
+import gzip
 import json
 import os
+import pty
 import re
 import shutil
 import signal
 import subprocess
 import tempfile
+import urllib.request
 from pathlib import Path
 
 import pytest
@@ -270,7 +273,46 @@ def test_the_file_is_a_profile_for_pprof_without_private_data(pprof):
     raw = trueprof("-raw", "profile001.pb.gz").out
     assert "samples/count cpu/nanoseconds[dflt] off_cpu/nanoseconds wall/nanoseconds" in raw
     assert all(label in raw for label in ("comm:[in_child]", "pid:[", "tid:[", "state:[blocked]"))
-    assert b"secret" not in run_program("gzip", "-dc", "profile001.pb.gz").stdout
+    assert b"secret" not in gzip.decompress(Path("profile001.pb.gz").read_bytes())
+
+
+def test_a_debug_file_names_the_recording_later():
+    run_program("strip", "-o", "bare", "subject")
+    record("root", "./bare", "child")
+    os.remove("bare")
+    assert "in_child" not in cumulative("cpu")
+    os.mkdir("debug")
+    run_program("objcopy", "--only-keep-debug", "subject", "debug/bare.debug")
+    assert "in_child" in trueprof("-top", "out.pb.gz", env={"PPROF_BINARY_PATH": "debug"}).out
+
+
+def test_ctrl_c_at_a_terminal_reaches_the_command_once_and_saves():
+    script = "trap 'echo interrupted' INT; echo ready; ./subject serves; exit 3"
+    pid, terminal = pty.fork()
+    if pid == 0:
+        os.execv(TRUEPROF, recorder("root", "sh", "-c", script))
+    shown = b""
+    while shown.count(b"ready") < 2:
+        shown += os.read(terminal, 4096)
+    os.write(terminal, b"\x03")
+    with contextlib.suppress(OSError):  # the terminal closes
+        while more := os.read(terminal, 4096):
+            shown += more
+    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 3
+    os.close(terminal)
+    assert shown.count(b"interrupted") == 1 and b"Saved out.pb.gz" in shown
+
+
+def test_http_opens_the_recording():
+    command = recorder("root", "-http=127.0.0.1:0", "-no_browser", "sh", "-c", "./subject child; exit 5")
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            address = next(found[0] for line in process.stderr if (found := re.search(r"http://127[\d.:]+", line)))
+            with urllib.request.urlopen(f"{address}/download") as reply:
+                assert b"in_child" in gzip.decompress(reply.read())
+        finally:
+            process.terminate()
+        assert process.wait() == 5
 
 
 def test_a_range_of_time_can_be_selected():
@@ -308,6 +350,16 @@ def test_node_names_its_code_only_when_asked():
     result = record("root", "-jit_names", "node", "-e", script)
     os.remove(f"/tmp/perf-{int(result.out)}.map")
     assert "-jit_names" not in result.err and any("hot" in name for name in cumulative("cpu"))
+
+
+@pytest.mark.once
+def test_the_map_of_an_earlier_process_with_the_same_id_is_not_used():
+    stale = "echo $$; echo 0 ffffffffffff stale > /tmp/perf-$$.map; touch -d -1hour /tmp/perf-$$.map"
+    result = record(
+        "root", "sh", "-c", stale + "; exec node -e 'for (const end = Date.now() + 100; Date.now() < end;);'"
+    )
+    os.remove(f"/tmp/perf-{int(result.out)}.map")
+    assert f"[perf-{int(result.out)}.map]" in cumulative("cpu") and "stale" not in cumulative("cpu")
 
 
 @pytest.mark.parametrize(

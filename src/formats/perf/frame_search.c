@@ -159,30 +159,37 @@ tp_error *tp_perf_find_frame_pointer(tp_perf_user_stacks *stacks, const tp_addre
     return NULL;
 }
 
-tp_error *tp_perf_leave_frameless_leaf(tp_perf_user_stacks *stacks, const tp_address_map *map, tp_frame_state *frame,
-                                       bool *has_left)
+// clone returns 0 to the new thread, and glibc goes on with `test %rax, %rax; jl`.
+static bool is_new_thread(const tp_perf_function *leaf, const tp_frame_state *frame)
+{
+    enum { RAX = 0 };
+    uint64_t result;
+    return frame->cpu->machine == EM_X86_64 && tp_frame_get(frame, RAX, &result) && result == 0 &&
+           starts_with(tp_object_bytes_at(leaf->object, leaf->address - 2), "\x0f\x05\x48\x85\xc0\x7c");
+}
+
+tp_error *tp_perf_leave_leaf(tp_perf_user_stacks *stacks, const tp_address_map *map, uint32_t location,
+                             tp_frame_state *frame, tp_perf_leaf_kind *out)
 {
     const tp_cpu *cpu = frame->cpu;
+    tp_perf_function leaf, caller;
+    TP_TRY(tp_perf_find_function(stacks, location, &leaf));
+    *out = leaf.object && is_new_thread(&leaf, frame) ? TP_PERF_LEAF_NEW_THREAD : TP_PERF_LEAF_UNKNOWN;
     uint64_t top = frame->registers[cpu->stack_pointer], return_address, target;
-    *has_left = false;
-    if (cpu->link_register != TP_NO_COLUMN || !tp_frame_load(frame, top, cpu->word_size, &return_address))
+    if (*out != TP_PERF_LEAF_UNKNOWN || !leaf.object || cpu->link_register != TP_NO_COLUMN ||
+        !tp_frame_load(frame, top, cpu->word_size, &return_address) ||
+        tp_address_map_find(map, return_address - 1) != tp_address_map_find(map, frame->pc))
         return NULL;
-    const tp_mapped_range *range = tp_address_map_find(map, return_address - 1);
-    if (!range || range != tp_address_map_find(map, frame->pc))
-        return NULL;
-    uint32_t location;
-    tp_perf_function caller;
     TP_TRY(tp_perf_locate(stacks->locations, map, return_address, true, &location));
     TP_TRY(tp_perf_find_function(stacks, location, &caller));
-    uint64_t leaf = frame->pc - return_address + caller.address + 1; // in the file
-    *has_left = caller.object && find_call_target(caller.object, caller.address + 1, &target) &&
-                leaf - target < LONGEST_FRAMELESS_LEAF;
-    if (*has_left) {
-        frame->pc = return_address;
-        frame->interrupted = false;
-        tp_frame_set(frame, cpu->program_counter, return_address);
-        tp_frame_set(frame, cpu->stack_pointer, top + cpu->word_size);
-    }
+    if (caller.object != leaf.object || !find_call_target(caller.object, caller.address + 1, &target) ||
+        leaf.address - target >= LONGEST_FRAMELESS_LEAF)
+        return NULL;
+    *out = TP_PERF_LEAF_FRAMELESS;
+    frame->pc = return_address;
+    frame->interrupted = false;
+    tp_frame_set(frame, cpu->program_counter, return_address);
+    tp_frame_set(frame, cpu->stack_pointer, top + cpu->word_size);
     return NULL;
 }
 

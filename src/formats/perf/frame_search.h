@@ -9,10 +9,15 @@
 TP_MUST_USE tp_error *tp_perf_find_frame_pointer(tp_perf_user_stacks *stacks, const tp_address_map *map,
                                                  uint32_t location, tp_frame_state *frame);
 
-// For a leaf without tables, such as glibc's clone3. If the top of the stack is the return address of a call to just
-// before the leaf's address, the leaf has no frame, and this steps to its caller.
-TP_MUST_USE tp_error *tp_perf_leave_frameless_leaf(tp_perf_user_stacks *stacks, const tp_address_map *map,
-                                                   tp_frame_state *frame, bool *has_left);
+typedef enum {
+    TP_PERF_LEAF_UNKNOWN,
+    TP_PERF_LEAF_FRAMELESS,  // the top of the stack is the return address of a call to just before the leaf's address
+    TP_PERF_LEAF_NEW_THREAD, // it has no caller
+} tp_perf_leaf_kind;
+
+// For a leaf without tables, as glibc's clone is around its system call. It steps to the caller of a frameless one.
+TP_MUST_USE tp_error *tp_perf_leave_leaf(tp_perf_user_stacks *stacks, const tp_address_map *map, uint32_t location,
+                                         tp_frame_state *frame, tp_perf_leaf_kind *out);
 
 // Reads from the thread that is being recorded.
 bool tp_perf_read_live_memory(const tp_perf_user_stacks *stacks, uint64_t address, void *out, size_t size);

@@ -49,6 +49,8 @@ static tp_error *add_runtime(tp_perf_generated *g, const tp_perf_file *file, uin
     uint32_t inner_pid;
     TP_TRY(tp_jit_find_process(g->reader->context, file->pid, address, &inner_pid));
     added.is_running = inner_pid != 0;
+    if (added.is_running && g->tasks->header->is_live)
+        TP_TRY(tp_jit_process_start(g->reader->context, file->pid, &added.map_file.not_before));
     TP_TRY_ALLOC(tp_vec_push(&g->runtimes, added));
     char inner_path[32];
     snprintf(inner_path, sizeof inner_path, TP_PERF_MAP_PATH, inner_pid);

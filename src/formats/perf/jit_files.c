@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/path.h"
@@ -48,6 +49,22 @@ tp_error *tp_jit_find_process(const tp_context *context, uint32_t pid, uint64_t 
     return NULL;
 }
 
+tp_error *tp_jit_process_start(const tp_context *context, uint32_t pid, int64_t *out)
+{
+    enum { FIRST_FIELD_AFTER_NAME = 3, START_FIELD = 22, MARGIN = 2 };
+    TP_AUTO_BLOB stat = {0};
+    TP_TRY(read_of_process(context, pid, "stat", &stat));
+    tp_str rest = tp_bytes_as_str(stat.bytes), word = {0};
+    rest = tp_str_skip(rest, tp_str_find_last_byte(rest, ')') + 1);
+    for (int field = FIRST_FIELD_AFTER_NAME; field <= START_FIELD; field++)
+        tp_str_next_word(&rest, &word);
+    uint64_t ticks;
+    struct timespec since_boot;
+    bool is_known = tp_parse_uint(word, 10, &ticks) && clock_gettime(CLOCK_BOOTTIME, &since_boot) == 0;
+    *out = is_known ? time(NULL) - since_boot.tv_sec + (int64_t)ticks / sysconf(_SC_CLK_TCK) - MARGIN : 0;
+    return NULL;
+}
+
 static bool is_same_folder(const char *one, const char *other)
 {
     struct stat a, b;
@@ -81,9 +98,10 @@ static tp_error *try_path(const char *path, tp_blob *out)
 }
 
 // Anyone can write to /tmp, so perf takes a file from there only if it is the user's or root's.
-static bool is_trusted(const struct stat *status)
+static bool is_trusted(const tp_jit_file *file, const struct stat *status)
 {
-    return status->st_uid == 0 || status->st_uid == geteuid() || geteuid() == 0;
+    return (status->st_uid == 0 || status->st_uid == geteuid() || geteuid() == 0) &&
+           status->st_mtime >= file->not_before;
 }
 
 static tp_error *try_folder(const char *folder, tp_str name, tp_blob *out)
@@ -98,7 +116,7 @@ tp_error *tp_jit_file_map(const tp_jit_file *file, const tp_read_context *reader
 {
     struct stat status;
     // A link that a container makes would be followed from our root, not from its own.
-    if (file->inner_path && !lstat(file->inner_path, &status) && !S_ISLNK(status.st_mode) && is_trusted(&status))
+    if (file->inner_path && !lstat(file->inner_path, &status) && !S_ISLNK(status.st_mode) && is_trusted(file, &status))
         TP_TRY(try_path(file->inner_path, out));
     if (!file->path)
         return NULL;
@@ -109,7 +127,8 @@ tp_error *tp_jit_file_map(const tp_jit_file *file, const tp_read_context *reader
         for (const char *const *folder = tp_binaries_search_path(reader->binaries); *folder; folder++)
             TP_TRY(try_folder(*folder, name, out));
     // What lies at that path outside a container is another process's.
-    return !file->inner_path && !stat(file->path, &status) && is_trusted(&status) ? try_path(file->path, out) : NULL;
+    return !file->inner_path && !stat(file->path, &status) && is_trusted(file, &status) ? try_path(file->path, out)
+                                                                                        : NULL;
 }
 
 void tp_jit_file_close(tp_jit_file *file)

@@ -182,14 +182,6 @@ static bool has_no_caller(const tp_step *step)
     return false;
 }
 
-// glibc's clone has no tables around its system call, which returns 0 to the new thread.
-static bool is_new_thread(const tp_frame_state *frame)
-{
-    enum { RESULT = 0, RETURN_ADDRESS = 2 }; // rax and rcx
-    return frame->cpu->machine == EM_X86_64 && frame->interrupted && is_known(frame, RESULT) &&
-           frame->registers[RESULT] == 0 && frame->registers[RETURN_ADDRESS] == frame->pc;
-}
-
 // For a frame from which no step led on. A thread's first function has no return address, or one of 0. The dynamic
 // loader's has no tables, and starts with a frame pointer of 0.
 static bool is_outermost(const tp_step *step, const tp_frame_state *frame)
@@ -197,9 +189,7 @@ static bool is_outermost(const tp_step *step, const tp_frame_state *frame)
     uint64_t pointer;
     if (!frame->pc)
         return true;
-    if (step)
-        return has_no_caller(step);
-    return is_new_thread(frame) || (tp_frame_get(frame, frame->cpu->frame_pointer, &pointer) && !pointer);
+    return step ? has_no_caller(step) : tp_frame_get(frame, frame->cpu->frame_pointer, &pointer) && !pointer;
 }
 
 static bool step_up(tp_perf_user_stacks *stacks, uint32_t location, way_up way, tp_frame_state *frame)
@@ -247,11 +237,15 @@ tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map,
         TP_TRY(TP_CHECK_LIMIT(stacks->unwinder.context, stack_depth, out->count));
         if (!frame->stack.size)
             break;
-        bool has_left = false;
+        tp_perf_leaf_kind leaf = TP_PERF_LEAF_UNKNOWN;
         if (!way.step && !way.miss && frame->interrupted)
-            TP_TRY(tp_perf_leave_frameless_leaf(stacks, map, frame, &has_left));
-        if (has_left)
+            TP_TRY(tp_perf_leave_leaf(stacks, map, location, frame, &leaf));
+        if (leaf == TP_PERF_LEAF_FRAMELESS)
             continue;
+        if (leaf == TP_PERF_LEAF_NEW_THREAD) {
+            stacks->last_end = TP_PERF_STACK_WHOLE;
+            break;
+        }
         if (lacks_frame_pointer(way, frame))
             TP_TRY(tp_perf_find_frame_pointer(stacks, map, location, frame));
         if (!step_up(stacks, location, way, frame)) {
