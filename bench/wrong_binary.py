@@ -36,15 +36,15 @@ LARGE_PROGRAMS: dict[Path, list[str]] = {
     SOURCES / "patterns.cc": [],
     Path("/usr/share/doc/zlib1g-dev/examples/enough.c"): ["200", "9", "15"],
 }
-BASE = "gcc -O2 -fno-omit-frame-pointer"
+BASE = "gcc -O2 -fno-omit-frame-pointer -fno-toplevel-reorder"  # or a new function would go last, and move nothing
 TOOLCHAINS = {
     "base": BASE,
-    "another flag": "gcc -O1 -fno-omit-frame-pointer",
-    "another compiler": "clang -O2 -fno-omit-frame-pointer",
+    "another flag": BASE + " -fstack-protector-all",
+    "another compiler": "clang -Os -fno-omit-frame-pointer",
     "functions reordered": BASE + " -ffunction-sections -Wl,--sort-section=name",
 }
-NEW_STATEMENT = ' { static volatile int traced; if (traced) __builtin_printf("%d\\n", traced); }'
-NEW_FUNCTION = "int never_called(int *a, int n) { int t = 0; while (n--) t += a[n] > 9 ? a[n] : -n; return t; }\n"
+NEW_STATEMENT = " { static volatile long calls; if (++calls < 0) __builtin_abort(); }"
+NEW_FUNCTION = "long never_called(const char *text) { long n = 0; while (*text) n = n * 10 + *text++; return n; }\n"
 PERF = "perf record -q -N -e cpu-clock:u -F 4000"
 # Each runs the command in $@, and leaves the file `profile`.
 RECORDERS = {
@@ -234,9 +234,9 @@ def record_system_programs(work: Path) -> list[Path]:
 
 def print_rates(pairs: list[Pair]) -> None:
     groups: dict[str, list[Pair]] = {}
-    for key in (lambda pair: pair.change, lambda pair: pair.recorder, lambda pair: "all"):
-        for pair in pairs:
-            groups.setdefault(key(pair), []).append(pair)
+    for pair in pairs:
+        groups.setdefault(pair.change, []).append(pair)
+    groups |= {name: [pair for pair in pairs if pair.recorder == name] for name in RECORDERS} | {"all": pairs}
     print(f"{'no false name':22} {'pairs':>6} {'as a copy':>10} {'in place':>9}")
     for name, group in groups.items():
         as_copy, in_place = sum(not p.false_as_copy for p in group), sum(not p.false_in_place for p in group)

@@ -4,7 +4,7 @@
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 
-enum { DISTINCTIVE_DIGITS = 16, PERF_ID_DIGITS = 40, MAX_ID_DIGITS = 256 };
+enum { DISTINCTIVE_DIGITS = 16, GUID_DIGITS = 32, PERF_ID_DIGITS = 40, MAX_ID_DIGITS = 256 };
 
 bool tp_build_id_is_hex(const char *id)
 {
@@ -26,8 +26,8 @@ bool tp_build_id_matches(const char *recorded, const char *own)
             return false;
         digits++;
     }
-    // perf keeps twenty bytes, whatever the id's size.
-    return own_digits && (digits == own_digits || digits == PERF_ID_DIGITS);
+    // perf keeps twenty bytes, whatever the id's size, and Breakpad sixteen.
+    return own_digits && (digits == own_digits || digits == PERF_ID_DIGITS || digits == GUID_DIGITS);
 }
 
 tp_id_check tp_check_build_id(const char *recorded, const tp_object *object)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // debug_files.c - finds and checks the files that hold a binary's debug information.
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
 
 #include "base/path.h"
@@ -54,6 +55,11 @@ static tp_error *list_folders(search *s)
     TP_TRY(tp_cache_list_folders(s->cache, &s->folders));
     for (const char *const *folder = s->cache->debug_path; *folder; folder++)
         tp_paths_add_as_is(&s->folders, tp_str_of(*folder));
+    // A binary in a container has its debug package there too.
+    tp_str rest = tp_str_of(s->object->path);
+    uint64_t pid;
+    if (tp_str_eat(&rest, "/proc/") && tp_str_eat_uint(&rest, 10, &pid) && tp_str_starts_with(rest, "/"))
+        tp_paths_add(&s->folders, "/proc/%" PRIu64 "/root" TP_SYSTEM_DEBUG_FOLDER, pid);
     return tp_paths_finish(&s->folders);
 }
 

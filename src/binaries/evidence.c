@@ -37,6 +37,7 @@ typedef struct {
     site_vec all;     // sorted by address
     site_vec returns; // those that may be return addresses
     tp_map called;    // the locations in whose functions a direct call above them leads
+    tp_map misled;    // the return addresses whose direct call cannot lead to their callees
     uint64_t step;    // what the profile took off each return address
 } trial;
 
@@ -46,6 +47,7 @@ static void free_trial(trial *t)
     tp_vec_free(&t->all);
     tp_vec_free(&t->returns);
     tp_map_free(&t->called);
+    tp_map_free(&t->misled);
 }
 
 // Adds the region's addresses. *explained is false if the file cannot hold its code.
@@ -181,14 +183,18 @@ static tp_error *test_calls(trial *t, tp_call_evidence *out)
 }
 
 // Each is the logarithm of how much likelier it is in a wrong file than in the right one.
-static const double starts_instruction = -1, ends_call = -2, inside_instruction = 7, ends_no_call = 3.5;
+static const double starts_instruction = -1, ends_call = -2, inside_instruction = 7, ends_no_call = 6;
 
 // A return address that follows no call may still be an instruction that a signal interrupted, the start of a fiber, or
 // a stray pointer. Only one above other code of the same file, but not above a signal's trampoline, has no such excuse.
 static tp_error *lacks_excuse(trial *t, site at, bool *out)
 {
     uint32_t callee = t->stacks->callees.items[at.location];
-    *out = callee < TP_IS_A_LEAF && t->locations[callee].origin.region == t->locations[at.location].origin.region &&
+    // Where code was sampled, a leaf may be an interrupted instruction whose signal handler was cut off.
+    *out = callee == TP_IS_A_LEAF && !t->stacks->has_exact_addresses;
+    if (callee >= TP_IS_A_LEAF)
+        return NULL;
+    *out = t->locations[callee].origin.region == t->locations[at.location].origin.region &&
            !may_be_stray(t, at.address + 1, callee) && !repeats_leaf(t, at, callee);
     if (!*out)
         return NULL;
@@ -212,7 +218,7 @@ static tp_error *weigh_address(trial *t, site at, const tp_decoded_function *fun
         return NULL;
     bool is_inside = !is_code || (function && !tp_starts_instruction(function, at.address + 1)), is_unexcused = false;
     if (!is_inside && tp_follows_call(t->decoder.object, at.address + 1)) {
-        *weight = ends_call;
+        *weight = tp_map_get(&t->misled, at.location) == TP_NONE ? ends_call : ends_no_call;
     } else if (t->stacks->are_clean && t->stacks->has_context.items[at.location]) {
         TP_TRY(tp_find_callees(t->stacks));
         // A heap stack's first address need not be a return address. It is enough that its caller calls its function.
@@ -231,7 +237,7 @@ static tp_error *test_instructions(trial *t, tp_code_evidence *out)
     const double margin = 3;
     tp_fit_count *test = &out->instructions;
     const tp_decoded_function *last = NULL;
-    double run = 0, worst_run = 0;
+    double run = 0, worst_run = 0, against = 0;
     for (size_t i = 0; i < t->all.count; i += t->all.count / MOST_FOR_INSTRUCTIONS + 1) {
         site at = t->all.items[i];
         if (t->locations[at.location].origin.kind == TP_ADDRESS_UNKNOWN ||
@@ -248,9 +254,13 @@ static tp_error *test_instructions(trial *t, tp_code_evidence *out)
         out->functions += function && function != last;
         out->exact += t->locations[at.location].origin.kind == TP_ADDRESS_EXACT;
         last = function;
+        against += fmax(weight, 0);
         run = fmax(run + weight, 0);
         worst_run = fmax(worst_run, run);
     }
+    // Reordering scatters the misfits. If they are many, they count together.
+    if (8 * test->misfits >= test->tested)
+        worst_run = against;
     // The bar rises with the number of places where a run can start.
     test->differs = test->misfits && worst_run > margin + log(test->tested + 1);
     return NULL;
@@ -312,6 +322,7 @@ static tp_error *test_target(trial *t, site at, tp_fit_count *test)
     bool misfits = !is_possible && against >= 2 && t->stacks->are_clean;
     test->tested += fits || misfits;
     test->misfits += misfits;
+    TP_TRY_ALLOC(!misfits || tp_map_put(&t->misled, at.location, 0));
     return NULL;
 }
 
@@ -394,7 +405,7 @@ void tp_put_code_evidence(tp_buffer *out, const tp_code_evidence *evidence)
         const char *fitting, *misfitting;
     } tests[] = {
         {&evidence->instructions, "addresses fit its instructions",
-         "addresses lie at no instruction, or are return addresses that follow no call"},
+         "addresses lie at no instruction, or follow no call that fits the stack"},
         {&evidence->targets, "direct calls lead where the stacks show",
          "direct calls lead to other functions than the stacks show"},
     };

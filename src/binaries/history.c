@@ -141,19 +141,26 @@ tp_error *tp_history_of_file(tp_history *history, const tp_region *region, const
     return NULL;
 }
 
-// A pid may since have gone to another process, or be of another machine.
-static bool lists_region(tp_str maps, const tp_region *region)
+// A line of /proc/PID/maps.
+typedef struct {
+    uint64_t start, limit;
+    bool is_deleted;
+} live_mapping;
+
+// A pid may since have gone to another process, or be of another machine, so the inode must agree too.
+static bool find_live_mapping(tp_str maps, const tp_region *region, live_mapping *out)
 {
     for (tp_str line; tp_str_cut(maps, "\n", &line, &maps);) {
-        uint64_t start, limit, inode;
-        if (!tp_str_eat_uint(&line, 16, &start) || !tp_str_eat(&line, "-") || !tp_str_eat_uint(&line, 16, &limit) ||
-            limit <= region->start || start >= region->limit)
+        if (!tp_str_eat_uint(&line, 16, &out->start) || !tp_str_eat(&line, "-") ||
+            !tp_str_eat_uint(&line, 16, &out->limit) || out->limit <= region->start || out->start >= region->limit)
             continue;
         tp_str word = {0};
         for (int field = 0; field < 4; field++) // rights, offset, device, inode
             tp_str_next_word(&line, &word);
+        uint64_t inode;
+        out->is_deleted = tp_str_ends_with(line, " (deleted)");
         if (tp_parse_uint(word, 10, &inode) && inode && (!region->file.inode || inode == region->file.inode))
-            return !tp_str_ends_with(line, " (deleted)");
+            return true;
     }
     return false;
 }
@@ -168,12 +175,20 @@ tp_error *tp_path_in_process(const tp_context *context, const tp_region *region,
     const char *maps_path = tp_arena_printf(arena, "/proc/%" PRIu32 "/maps", region->pid);
     TP_TRY_ALLOC(inner && maps_path);
     struct stat inside, outside;
-    if (stat(inner, &inside) ||
-        (stat(path, &outside) == 0 && inside.st_dev == outside.st_dev && inside.st_ino == outside.st_ino))
+    bool is_shared = stat(inner, &inside) == 0 && stat(path, &outside) == 0 && inside.st_dev == outside.st_dev &&
+                     inside.st_ino == outside.st_ino;
+    if ((is_shared && (!region->file.inode || inside.st_ino == region->file.inode)) || access(maps_path, R_OK))
         return NULL;
     TP_AUTO_BLOB maps = {0};
     TP_TRY(tp_error_keep_fatal(tp_file_read(context, maps_path, &maps)));
-    if (lists_region(tp_bytes_as_str(maps.bytes), region))
+    live_mapping live;
+    if (!find_live_mapping(tp_bytes_as_str(maps.bytes), region, &live))
+        return NULL;
+    // Only root may open these, but they lead even to a file that has lost its path.
+    if (live.is_deleted)
+        TP_TRY_ALLOC(*out = tp_arena_printf(arena, "/proc/%" PRIu32 "/map_files/%" PRIx64 "-%" PRIx64, region->pid,
+                                            live.start, live.limit));
+    else if (!is_shared)
         *out = inner;
     return NULL;
 }

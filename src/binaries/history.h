@@ -34,7 +34,7 @@ typedef struct {
 TP_MUST_USE tp_error *tp_history_of_file(tp_history *history, const tp_region *region, const char *path,
                                          const tp_file_identity *file, tp_file_history *out);
 
-// If the region's process still has it mapped, and sees another file at `path` than this process does, as in a
-// container: the path of that file through /proc. Otherwise "".
+// If the region's process still has it mapped, but its file is not the one that this process sees at `path`, as in a
+// container or after an upgrade: the path of that file through /proc. Otherwise "".
 TP_MUST_USE tp_error *tp_path_in_process(const tp_context *context, const tp_region *region, const char *path,
                                          tp_arena *arena, const char **out);

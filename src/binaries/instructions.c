@@ -39,7 +39,7 @@ static tp_error *find_range(tp_decoder *decoder, uint64_t address, tp_function_r
     tp_symbol symbol;
     TP_TRY(tp_object_symbols(decoder->context, decoder->object, TP_SYMBOLS_EXACT, &symbols));
     if (tp_symbols_find(symbols, address, &symbol) && symbol.code)
-        *out = (tp_function_range){.start = symbol.address, .end = symbol.address + symbol.size};
+        *out = (tp_function_range){.start = symbol.address, .end = symbol.end};
     return NULL;
 }
 

@@ -2,6 +2,8 @@
 // stacks.c - groups a profile's locations by region, and notes which call which.
 #include "binaries/stacks.h"
 
+#include <math.h>
+
 #include "base/sort.h"
 
 enum { SURVEYED_STACKS = 4096, SURVEYED_DEPTH = 64, STACKS_PER_BROKEN_ONE = 20 };
@@ -93,12 +95,18 @@ tp_error *tp_survey_stacks(tp_stack_facts *facts)
     if (facts->is_surveyed)
         return NULL;
     TP_TRY_ALLOC(tp_vec_append(&facts->has_context, NULL, profile->locations.count));
-    size_t surveyed = 0, broken = 0, kept = 0;
+    for (size_t i = 0; i < profile->locations.count && !facts->has_exact_addresses; i++)
+        facts->has_exact_addresses = profile->locations.items[i].origin.kind == TP_ADDRESS_EXACT;
+    double surveyed = 0, broken = 0;
+    size_t kept = 0;
     for (size_t i = 0; i < profile->samples.count; i += profile->samples.count / SURVEYED_STACKS + 1) {
         bool is_broken;
         TP_TRY(survey_stack(facts, &profile->samples.items[i], &is_broken));
-        surveyed++;
-        broken += is_broken;
+        double weight = 0;
+        for (size_t column = 0; column < profile->sample_types.count; column++)
+            weight = fmax(weight, fabs((double)tp_sample_values(profile, i)[column]));
+        surveyed += weight;
+        broken += is_broken ? weight : 0;
     }
     facts->are_clean = broken * STACKS_PER_BROKEN_ONE <= surveyed;
     TP_TRY_ALLOC(tp_sort_by_key(facts->calls.items, facts->calls.count, sizeof *facts->calls.items));

@@ -18,7 +18,8 @@ typedef struct {
 
     // These come from a few thousand of the stacks.
     bool is_surveyed;
-    bool are_clean;           // nearly all stacks have callers, all in code, so the unwinder could be trusted
+    bool has_exact_addresses; // it sampled running code, as a heap profile does not
+    bool are_clean;           // nearly all of the cost is in stacks that have callers, all in code
     TP_VEC(bool) has_context; // for each location: some stack has only code from its leaf up to this one's caller
     tp_u64_vec calls;         // caller << 32 | callee, for locations of one region; sorted and distinct
 } tp_stack_facts;

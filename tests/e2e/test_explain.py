@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from support import probes, proto
@@ -86,3 +87,10 @@ def test_addresses_outside_the_samples(run):
 def test_a_profile_that_came_with_names():
     profile = proto.Profile([proto.Sample(["leaf", "main"], [1])]).write()
     assert "Names       2 from the profile" in trueprof("-explain", profile).out
+
+
+def test_the_frames_that_go_s_text_hides_are_no_gap():
+    row = "1 @ 0x1001 0x2001 0x3001\n#\t0x2000\tmain.wait+0x10\t/src/main.go:7\n"
+    Path("goroutine.txt").write_text(f"goroutine profile: total 1\n{row}")
+    (file,) = json.loads(trueprof("-explain", "-format=json", "goroutine.txt").out)["files"]
+    assert (file["names"], file["unnamed"]) == ({"profile": 1}, [])

@@ -68,6 +68,7 @@ def gperftools(built, path="/gone/libsteps.so", callers=False, inode=7, name="cp
     Path(name).write_bytes(
         cpu_profile(records, f"{BASE + start:x}-{BASE + limit:x} r-xp {offset:x} 0:0 {inode} {path}\n")
     )
+    os.utime(name, (0, 0))  # as if copied, however long writing it took
     return name
 
 
@@ -149,12 +150,10 @@ class TestRebuiltInPlace:
         assert leaves(gperftools(library(), path, inode=path.stat().st_ino + 1)) == (set(STEPS), "")
 
     def test_a_checkout_that_brings_both_files_draws_no_alarm(self, path):
-        content = Path(gperftools(library(), path, inode=path.stat().st_ino)).read_bytes()
-        Path("copy.prof").write_bytes(content)
-        born = Path("copy.prof").stat().st_mtime
-        os.utime("copy.prof", (born - 60, born - 60))
-        os.utime(path, (born + 0.01, born + 0.01))
-        assert leaves("copy.prof") == (set(STEPS), "")
+        gperftools(library(), path, inode=path.stat().st_ino)
+        born = float(shell("stat -c %.9W cpu.prof"))
+        os.utime(path, (born + 0.1, born + 0.1))
+        assert leaves("cpu.prof") == (set(STEPS), "")
 
     @pytest.mark.parametrize("with_id", [False, True])
     def test_two_builds_in_one_recording_are_two_modules(self, path, with_id):
@@ -213,6 +212,25 @@ def test_a_process_in_its_own_namespaces_gets_the_names_of_its_own_files(flags):
             outer.kill()
     found, warnings = leaves("perf.data")
     assert not found and "libsteps.so: no names" in warnings
+
+
+def test_a_live_process_lends_a_library_that_was_upgraded():
+    shutil.copy(library(), ".")
+    Path("app.c").write_text(WORKER)
+    shell("gcc app.c -L. -lsteps -Wl,-rpath,$PWD -o app")
+    with subprocess.Popen(["./app"], stdout=subprocess.PIPE) as app:
+        try:
+            assert app.stdout.readline() == b"ready\n"
+            os.replace(shutil.copy(renamed(), "next"), "libsteps.so")
+            run_program(
+                "perf", "record", "-N", "-z", "-e", "cpu-clock:u", "-o", "perf.data", "-p", app.pid, "sleep", "0.2"
+            )
+            app.send_signal(signal.SIGSTOP)
+            may_open = any(os.access(link, os.R_OK) for link in Path(f"/proc/{app.pid}/map_files").iterdir())
+            assert leaves("perf.data")[0] == ({"parse"} if may_open else set())
+        finally:
+            app.kill()
+    assert not leaves("perf.data")[0]
 
 
 class TestArchive:

@@ -102,6 +102,7 @@ TEST(build_ids_are_compared_as_profilers_write_them)
                                     "0123456789012345678901234567890123456789ffff"));
     assert_true(tp_build_id_matches("cfb8677bf3e8072e6f9fbd350e3169a558528a40", "cfb8677bf3e8072e"));
     assert_false(tp_build_id_matches("cfb8677bf3e8072e6f9fbd350e3169a558528a40", "cfb8677b"));
+    assert_true(tp_build_id_matches("cfb8677bf3e8072e6f9fbd350e3169a5", "cfb8677bf3e8072e6f9fbd350e3169a558528a40"));
     assert_false(tp_build_id_matches("abcd", "abcd01"));
     assert_false(tp_build_id_matches("abcd0100", "abcd01"));
     assert_false(tp_build_id_matches("0000000000000000000000000000000000000000", ""));

@@ -100,13 +100,20 @@ static tp_error *group_locations(const tp_profile *profile, bool only_misses, bo
         if (location->placement.binary && location->origin.region != TP_NONE)
             binary_of.items[location->origin.region] = location->placement.binary;
     }
+    TP_AUTO_FREE TP_VEC(bool) is_in_stack = {0};
+    TP_TRY_ALLOC(tp_vec_append(&is_in_stack, NULL, profile->locations.count));
+    for (size_t i = 0; !only_misses && i < profile->samples.count; i++)
+        for (uint32_t depth = 0; depth < profile->samples.items[i].depth; depth++)
+            is_in_stack.items[tp_sample_stack(profile, &profile->samples.items[i])[depth]] = true;
     for (uint32_t i = 0; i < profile->locations.count; i++) {
         const tp_location *location = &profile->locations.items[i];
         coverage->file_of.items[i] = TP_NONE;
         if (only_misses && !location->placement.miss)
             continue;
         unnamed[i] = !tp_location_has_name(profile, location);
-        if (only_misses && !unnamed[i])
+        // Go's text profiles hide the frames that they do not name, and nothing looks those up.
+        bool is_hidden = unnamed[i] && !location->placement.miss && !is_in_stack.items[i];
+        if (only_misses ? !unnamed[i] : is_hidden)
             continue;
         TP_TRY(find_file(profile, binary_of.items, i, &index, coverage, &coverage->file_of.items[i]));
         tp_file_coverage *file = &coverage->files.items[coverage->file_of.items[i]];

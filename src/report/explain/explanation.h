@@ -75,12 +75,6 @@ void tp_explanation_free(tp_explanation *explanation);
 TP_MUST_USE tp_error *tp_explain_files(tp_explanation *explanation);
 TP_MUST_USE tp_error *tp_explain_address(tp_explanation *explanation, uint64_t address);
 
-// Parts of both. `location` need not be one of the profile's. `module` is that of its translation.
-TP_MUST_USE tp_error *tp_explain_search(tp_explanation *explanation, const tp_location *location,
-                                        const tp_module *module, tp_explained_search *out);
-TP_MUST_USE tp_error *tp_explain_gap(tp_explanation *explanation, const tp_location *location, const tp_module *module,
-                                     tp_miss miss, tp_explained_gap *out);
-
 // "DWARF", "symtab", ..., and "profile" for TP_NAME_NONE.
 const char *tp_explained_source(size_t source);
 // "r-x"; the text is static.
