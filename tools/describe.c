@@ -49,12 +49,15 @@ static void write_man_page(tp_buffer *out, const flag_list *flags)
         ".SH SYNOPSIS\n"
         "\\fBtrueprof\\fR [\\fIFLAG\\fR]... [\\fIBINARY\\fR] \\fISOURCE\\fR...\n"
         ".br\n"
+        "\\fBtrueprof record\\fR [\\fIFLAG\\fR]... \\fB\\-\\-\\fR \\fICOMMAND\\fR [\\fIARGUMENT\\fR]...\n"
+        ".br\n"
         "\\fBtrueprof symbolize\\fR [\\fIOPTION\\fR]... [\\fIADDRESS\\fR]...\n"
         ".SH DESCRIPTION\n"
         "A drop-in replacement for pprof. It reads profiles from Go, gperftools, perf, jemalloc, LLVM MemProf\n"
         "and V8, names their addresses and reports on them. With no command it starts a shell.\n"
         "A source is a file, a folder, a URL, @\\fIFILE\\fR with one source a line, or \\- for standard input.\n"
         ".PP\n"
+        "\\fBtrueprof record\\fR records a command or running processes, and has its own \\fB\\-help\\fR.\n"
         "\\fBtrueprof symbolize\\fR stands in for \\fBllvm\\-symbolizer\\fR(1), and has its own \\fB\\-\\-help\\fR.\n"
         ".SH OPTIONS\n");
     for (const tp_flag *flag = flags->items; flag < flags->items + flags->count; flag++) {

@@ -308,7 +308,7 @@ def test_http_opens_the_recording():
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         try:
             address = next(found[0] for line in process.stderr if (found := re.search(r"http://127[\d.:]+", line)))
-            with urllib.request.urlopen(f"{address}/download") as reply:
+            with urllib.request.urlopen(f"{address}/ui/download") as reply:
                 assert b"in_child" in gzip.decompress(reply.read())
         finally:
             process.terminate()
