@@ -46,8 +46,36 @@ def run(*command: str | Path, folder: Path, stdin: bytes = b"") -> bytes:
     return subprocess.run(command, cwd=folder, input=stdin, capture_output=True, check=True).stdout
 
 
-def jfr(folder: Path) -> bytes:
-    """50 MB of chunks, each a recording of javac with the profiling settings and a sample each millisecond."""
+SERVICE = """
+import java.util.*;
+import java.util.stream.*;
+
+class Service {
+    static String handle(Random random) {
+        return random.ints(200, 0, 9999).boxed()
+            .collect(Collectors.groupingBy(n -> String.format("%02d", n % 50), TreeMap::new, Collectors.toList()))
+            .toString().replaceAll("[0-9]{4}", "#");
+    }
+
+    public static void main(String[] arguments) {
+        Random random = new Random(1);
+        for (long end = System.nanoTime() + 10_000_000_000L; System.nanoTime() < end;) handle(random);
+    }
+}
+"""
+
+
+def service_jfr(folder: Path) -> bytes:
+    """50 MB of chunks, each ten seconds of a small service with the profiling settings. Most of it is events."""
+    (folder / "Service.java").write_text(SERVICE)
+    run("javac", "Service.java", folder=folder)
+    run("java", "-Xmx64m", "-XX:StartFlightRecording=settings=profile,filename=service.jfr", "Service", folder=folder)
+    chunk = (folder / "service.jfr").read_bytes()
+    return chunk * math.ceil(50e6 / len(chunk))
+
+
+def javac_jfr(folder: Path) -> bytes:
+    """50 MB of chunks, each a recording of javac with a sample each millisecond. Most of it is distinct stacks."""
     body = "return java.util.stream.Stream.of(1, 2).map(n -> n + %d).filter(n -> n > 1).toList();"
     methods = "\n".join(f"Object f{n}() {{ {body % n} }}" for n in range(1500))
     (folder / "Large.java").write_text(f"class Large {{\n{methods}\n}}\n")
@@ -86,7 +114,8 @@ def json_case(name: str, write: Callable[[Shape], bytes], samples: int) -> Case:
 
 
 CASES = [
-    Case("javac.jfr", jfr, peer=("jfr", "view", "hot-methods"), speedup=20),
+    Case("service.jfr", service_jfr, peer=("jfr", "view", "hot-methods"), speedup=20),
+    Case("javac.jfr", javac_jfr, peer=("jfr", "view", "hot-methods"), speedup=20),
     Case("python.heaptrack.zst", heaptrack, peer=("heaptrack_print",), speedup=3),
     json_case("v8.cpuprofile", json_inputs.v8, 2_500_000),
     json_case("v8.heapprofile", json_inputs.v8_heap, 15_000),

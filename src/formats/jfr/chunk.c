@@ -89,7 +89,9 @@ static void skip_field(const tp_jfr_metadata *metadata, const tp_jfr_field *fiel
 {
     const tp_jfr_type *type = &metadata->types.items[field->type];
     size_t count = field->is_array ? tp_jfr_count(c) : 1;
-    if (field->form <= TP_JFR_KEY)
+    if (field->form <= TP_JFR_KEY && count == 1)
+        tp_jfr_integer(c);
+    else if (field->form <= TP_JFR_KEY)
         tp_jfr_skip_integers(c, count);
     else if (type->has_only_integers)
         tp_jfr_skip_integers(c, count * type->field_count);
@@ -146,15 +148,19 @@ tp_error *tp_jfr_add_constants(tp_jfr_chunk *chunk, tp_cursor checkpoint)
 void tp_jfr_read_record(const tp_jfr_chunk *chunk, const tp_jfr_type *type, tp_cursor *c, tp_jfr_record *out)
 {
     out->type = type;
-    for (uint32_t i = 0; i < type->field_count; i++) {
+    tp_cursor rest = *c; // a copy, which can stay in registers
+    for (uint32_t i = 0, count = type->field_count; i < count; i++) {
         const tp_jfr_field *field = &chunk->metadata.fields.items[type->first_field + i];
         if (field->is_array || field->form > TP_JFR_BYTE) {
-            out->values[field->role] = (uint64_t)(c->pos - chunk->header.bytes.data);
+            out->values[field->role] = (uint64_t)(rest.pos - chunk->header.bytes.data);
+            *c = rest;
             skip_field(&chunk->metadata, field, c, 1);
+            rest = *c;
         } else {
-            out->values[field->role] = field->form == TP_JFR_BYTE ? tp_cursor_u8(c) : tp_jfr_integer(c);
+            out->values[field->role] = field->form == TP_JFR_BYTE ? tp_cursor_u8(&rest) : tp_jfr_integer(&rest);
         }
     }
+    *c = rest;
 }
 
 tp_jfr_constant *tp_jfr_constant_of(const tp_jfr_chunk *chunk, const tp_jfr_record *record, tp_jfr_role role)

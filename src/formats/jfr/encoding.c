@@ -4,6 +4,19 @@
 
 enum { STRING_NULL, STRING_EMPTY, STRING_CONSTANT, STRING_UTF8, STRING_UTF16, STRING_LATIN1 };
 
+uint64_t tp_jfr_integer_bytewise(tp_cursor *c)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; c->pos < c->end; shift += 7) {
+        uint64_t byte = *c->pos++;
+        if (byte < 0x80 || shift == 56)
+            return value | byte << shift;
+        value |= (byte & 0x7f) << shift;
+    }
+    tp_cursor_fail(c);
+    return 0;
+}
+
 // Skips whole words while they cannot hold more than the integers that are left, and hold none of nine bytes.
 static uint64_t skip_words(tp_cursor *c, uint64_t count)
 {
@@ -43,7 +56,12 @@ static void put_character(tp_buffer *out, uint32_t code)
 // Each unit of UTF-16 is an integer. Half a surrogate pair becomes U+FFFD.
 static void put_utf16(tp_cursor *c, size_t count, tp_buffer *out)
 {
-    for (size_t i = 0; i < count; i++) {
+    size_t ascii = 0;
+    while (ascii < count && c->pos[ascii] < 0x80)
+        ascii++;
+    tp_put(out, (tp_str){(const char *)c->pos, ascii});
+    c->pos += ascii;
+    for (size_t i = ascii; i < count; i++) {
         uint32_t code = (uint16_t)tp_jfr_integer(c);
         tp_cursor ahead = *c;
         uint32_t next = i + 1 < count ? (uint16_t)tp_jfr_integer(&ahead) : 0;

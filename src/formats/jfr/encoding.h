@@ -6,23 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
-
-// Like a varint of protobuf, except that the ninth byte is the last and all its bits count.
-static inline uint64_t tp_jfr_integer(tp_cursor *c)
-{
-    const uint8_t *at = c->pos, *end = c->end;
-    uint64_t value = 0;
-    for (unsigned shift = 0; at < end; shift += 7) {
-        uint64_t byte = *at++;
-        if (byte < 0x80 || shift == 56) {
-            c->pos = at;
-            return value | byte << shift;
-        }
-        value |= (byte & 0x7f) << shift;
-    }
-    tp_cursor_fail(c);
-    return 0;
-}
+#include "formats/septets.h"
 
 // Eight bytes, the first one lowest.
 static inline uint64_t tp_jfr_word(const uint8_t *at)
@@ -36,6 +20,26 @@ static inline uint64_t tp_jfr_word(const uint8_t *at)
 static inline uint64_t tp_jfr_last_bytes(uint64_t word)
 {
     return ~word & 0x8080808080808080U;
+}
+
+// The slow part of tp_jfr_integer, which takes any integer.
+uint64_t tp_jfr_integer_bytewise(tp_cursor *c);
+
+// Like a varint of protobuf, except that the ninth byte is the last and all its bits count.
+static inline uint64_t tp_jfr_integer(tp_cursor *c)
+{
+    if (c->pos < c->end && *c->pos < 0x80)
+        return *c->pos++;
+    uint64_t word = tp_cursor_left(c) >= sizeof word ? tp_jfr_word(c->pos) : UINT64_MAX;
+    uint64_t last_bytes = tp_jfr_last_bytes(word);
+    if (!last_bytes) {
+        tp_cursor copy = *c; // so that the caller's cursor can stay in registers
+        uint64_t value = tp_jfr_integer_bytewise(&copy);
+        *c = copy;
+        return value;
+    }
+    c->pos += __builtin_ctzll(last_bytes) / 8 + 1;
+    return tp_join_septets(word & (last_bytes ^ (last_bytes - 1)));
 }
 
 // The number of items that follow, each of at least one byte.
@@ -57,6 +61,13 @@ bool tp_jfr_string(tp_cursor *c, tp_buffer *out, uint64_t *key);
 // Splits off the next event's fields, and gives its type. Fails `c` if the event's size is impossible.
 static inline tp_cursor tp_jfr_next_event(tp_cursor *c, uint64_t *type_id)
 {
+    size_t left = tp_cursor_left(c), short_size = left >= 2 ? c->pos[0] : 0;
+    if (short_size >= 2 && short_size <= left && (short_size | c->pos[1]) < 0x80) {
+        *type_id = c->pos[1];
+        tp_cursor event = {.pos = c->pos + 2, .end = c->pos + short_size, .big_endian = c->big_endian};
+        c->pos = event.end;
+        return event;
+    }
     tp_cursor sized = *c;
     uint64_t size = tp_jfr_integer(&sized); // counts its own bytes too
     size_t size_bytes = (size_t)(sized.pos - c->pos);

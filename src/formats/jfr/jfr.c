@@ -302,11 +302,14 @@ static tp_error *read_chunk(jfr_reader *reader, tp_bytes input, const tp_jfr_chu
         TP_TRY(tp_error_wrap(tp_jfr_add_constants(&reader->chunk, checkpoint), "offset %zu",
                              (size_t)(checkpoint.pos - input.data)));
     }
-    for (tp_cursor events = tp_jfr_events(&reader->chunk); tp_cursor_left(&events);) {
-        size_t offset = (size_t)(events.pos - input.data);
-        tp_error *error = read_event(reader, &events);
-        if (error)
-            return tp_error_wrap(error, "offset %zu", offset);
+    for (size_t i = 0; i < surveyed->stretch_count; i++) {
+        tp_cursor events = tp_cursor_of(reader->survey.stretches.items[surveyed->first_stretch + i], true);
+        while (tp_cursor_left(&events)) {
+            size_t offset = (size_t)(events.pos - input.data);
+            tp_error *error = read_event(reader, &events);
+            if (error)
+                return tp_error_wrap(error, "offset %zu", offset);
+        }
     }
     if (reader->input->blob)
         tp_blob_drop_pages(reader->input->blob, surveyed->header.bytes);

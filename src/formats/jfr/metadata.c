@@ -247,6 +247,10 @@ tp_error *tp_jfr_metadata_parse(const tp_context *context, tp_cursor event, tp_j
         return tp_error_new(TP_ERR_MALFORMED, "the metadata is damaged");
     for (size_t i = 0; i < metadata->types.count; i++)
         TP_TRY(link_fields(metadata, &metadata->types.items[i]));
+    for (uint64_t id = 0; id < TP_JFR_SMALL_IDS; id++) {
+        uint32_t index = tp_map_get(&metadata->types_by_id, id);
+        metadata->types_by_small_id[id] = index == TP_NONE ? NULL : &metadata->types.items[index];
+    }
     metadata->declaration = declaration;
     return NULL;
 }

@@ -78,13 +78,16 @@ typedef struct {
     const tp_jfr_field *by_role[TP_JFR_ROLE_COUNT]; // NULL for a role that no field has
 } tp_jfr_type;
 
+enum { TP_JFR_SMALL_IDS = 512 }; // the JDK numbers its own events below this
+
 // Zeroed metadata is empty.
 typedef struct {
     tp_bytes declaration; // what it was parsed from
     TP_VEC(tp_jfr_type) types;
     TP_VEC(tp_jfr_field) fields;
     tp_map types_by_id;
-    uint32_t string_type; // or TP_NONE
+    const tp_jfr_type *types_by_small_id[TP_JFR_SMALL_IDS]; // the same, without hashing
+    uint32_t string_type;                                   // or TP_NONE
 } tp_jfr_metadata;
 
 void tp_jfr_metadata_free(tp_jfr_metadata *metadata);
@@ -95,6 +98,8 @@ TP_MUST_USE tp_error *tp_jfr_metadata_parse(const tp_context *context, tp_cursor
 // NULL if no type has the id.
 static inline const tp_jfr_type *tp_jfr_find_type(const tp_jfr_metadata *metadata, uint64_t id)
 {
+    if (id < TP_JFR_SMALL_IDS)
+        return metadata->types_by_small_id[id];
     uint32_t index = tp_map_get(&metadata->types_by_id, id);
     return index == TP_NONE ? NULL : &metadata->types.items[index];
 }

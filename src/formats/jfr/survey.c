@@ -22,6 +22,7 @@ void tp_jfr_survey_free(tp_jfr_survey *survey)
 {
     tp_vec_free(&survey->chunks);
     tp_vec_free(&survey->checkpoints);
+    tp_vec_free(&survey->stretches);
 }
 
 static void apply_setting(settings *to, tp_str name, tp_str value, bool is_for_samples)
@@ -70,29 +71,41 @@ static tp_jfr_sampling sampling_of(settings given, const bool *has)
     return sampling;
 }
 
-static tp_error *note_event(surveyor *s, const tp_jfr_type *type, tp_cursor fields)
+// For the events that tell of the recording and have no cost.
+static tp_error *read_fact(surveyor *s, const tp_jfr_type *type, tp_cursor fields)
 {
-    if (type->event >= TP_JFR_SETTING) {
-        tp_jfr_record event;
-        tp_jfr_read_record(s->chunk, type, &fields, &event);
-        if (fields.failed)
-            return tp_error_new(TP_ERR_MALFORMED, "an event does not agree with the metadata");
-        if (type->event == TP_JFR_SETTING)
-            TP_TRY(read_setting(s, &event));
-        else if (type->event == TP_JFR_JVM_INFORMATION)
-            s->current.pid = (int64_t)tp_jfr_number(&event, TP_JFR_ID);
-        else if (type->event == TP_JFR_SAMPLES_LOST)
-            s->survey->lost_samples += (uint32_t)tp_jfr_number(&event, TP_JFR_AMOUNT);
-        else
-            s->survey->lost_bytes += tp_jfr_number(&event, TP_JFR_AMOUNT);
-    }
-    s->current.has[type->event] = true;
+    tp_jfr_record event;
+    tp_jfr_read_record(s->chunk, type, &fields, &event);
+    if (fields.failed)
+        return tp_error_new(TP_ERR_MALFORMED, "an event does not agree with the metadata");
+    if (type->event == TP_JFR_SETTING)
+        return read_setting(s, &event);
+    if (type->event == TP_JFR_JVM_INFORMATION)
+        s->current.pid = (int64_t)tp_jfr_number(&event, TP_JFR_ID);
+    else if (type->event == TP_JFR_SAMPLES_LOST)
+        s->survey->lost_samples += (uint32_t)tp_jfr_number(&event, TP_JFR_AMOUNT);
+    else
+        s->survey->lost_bytes += tp_jfr_number(&event, TP_JFR_AMOUNT);
     return NULL;
+}
+
+// A stretch goes on over a short gap, so that the list stays far smaller than the file.
+static tp_error *add_to_stretch(surveyor *s, const uint8_t *start, const uint8_t *end)
+{
+    enum { LONGEST_GAP = 128 };
+    tp_bytes *last = s->current.stretch_count ? &s->survey->stretches.items[s->survey->stretches.count - 1] : NULL;
+    if (last && start - (last->data + last->size) <= LONGEST_GAP) {
+        last->size = (size_t)(end - last->data);
+        return NULL;
+    }
+    s->current.stretch_count++;
+    return tp_vec_push(&s->survey->stretches, (tp_bytes){start, (size_t)(end - start)}) ? NULL : tp_error_nomem();
 }
 
 static tp_error *survey_event(surveyor *s, tp_cursor *events)
 {
     uint64_t type_id;
+    const uint8_t *start = events->pos;
     tp_cursor fields = tp_jfr_next_event(events, &type_id);
     if (events->failed)
         return tp_error_new(TP_ERR_MALFORMED, "an event's size does not fit its chunk");
@@ -102,13 +115,22 @@ static tp_error *survey_event(surveyor *s, tp_cursor *events)
         return NULL;
     }
     const tp_jfr_type *type = tp_jfr_find_type(&s->chunk->metadata, type_id);
-    return type ? note_event(s, type, fields) : NULL;
+    if (!type || type->event == TP_JFR_OTHER_EVENT)
+        return NULL;
+    if (type->event >= TP_JFR_SETTING)
+        TP_TRY(read_fact(s, type, fields));
+    else
+        TP_TRY(add_to_stretch(s, start, events->pos));
+    s->current.has[type->event] = true;
+    return NULL;
 }
 
 static tp_error *survey_chunk(surveyor *s, const tp_jfr_header *header)
 {
-    s->current = (tp_jfr_chunk_survey){
-        .header = *header, .pid = s->current.pid, .first_checkpoint = s->survey->checkpoints.count};
+    s->current = (tp_jfr_chunk_survey){.header = *header,
+                                       .pid = s->current.pid,
+                                       .first_checkpoint = s->survey->checkpoints.count,
+                                       .first_stretch = s->survey->stretches.count};
     for (tp_cursor events = tp_jfr_events(s->chunk); tp_cursor_left(&events);) {
         size_t offset = header->offset + header->bytes.size - tp_cursor_left(&events);
         tp_error *error = survey_event(s, &events);

@@ -17,12 +17,14 @@ typedef struct {
     int64_t pid;
     bool has[TP_JFR_EVENT_COUNT];
     size_t first_checkpoint, checkpoint_count; // in `checkpoints`
+    size_t first_stretch, stretch_count;       // in `stretches`
 } tp_jfr_chunk_survey;
 
 // A zeroed survey is empty.
 typedef struct {
     TP_VEC(tp_jfr_chunk_survey) chunks;
     TP_VEC(tp_cursor) checkpoints; // the fields of each checkpoint event
+    TP_VEC(tp_bytes) stretches;    // whole events, among which are all those that have a cost
     uint64_t lost_samples, lost_bytes;
     size_t sound_size; // where the last chunk that can be read ends
     bool is_cut_short;

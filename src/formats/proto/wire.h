@@ -5,6 +5,7 @@
 #include <endian.h>
 
 #include "base/cursor.h"
+#include "formats/septets.h"
 
 enum { TP_WIRE_VARINT = 0, TP_WIRE_FIXED64 = 1, TP_WIRE_BYTES = 2, TP_WIRE_FIXED32 = 5 };
 
@@ -106,10 +107,7 @@ static inline uint64_t tp_wire_take_expected(tp_cursor *message, unsigned number
     if (size > tp_cursor_left(message))
         return 0;
     message->pos += size;
-    word &= (ends ^ (ends - 1)) & 0x7f7f7f7f7f7f7f7fU;
-    word -= (word >> 1) & 0x3f803f803f803f80U;
-    word = (word & 0x00003fff00003fffU) | ((word >> 2) & 0x0fffc0000fffc000U);
-    return (word & 0x0fffffff) | (word >> 32 << 28);
+    return tp_join_septets(word & (ends ^ (ends - 1)));
 }
 
 // Sets the integer of each field's number, from 1, and skips other fields. False if the message is malformed.
