@@ -43,10 +43,10 @@ static void choose_step(const bars_builder *self, size_t most_bars)
                          : (tp_cost_bars){.count = profile->inputs.count};
 }
 
-static void add_to_bar(const bars_builder *self, size_t bar, uint32_t sample, int64_t value)
+static void add_to_bar(const bars_builder *self, size_t bar, bool is_shown, int64_t value)
 {
     self->bars->items[bar].all += fabs((double)value);
-    self->bars->items[bar].shown += self->passes[sample] ? fabs((double)value) : 0;
+    self->bars->items[bar].shown += is_shown ? fabs((double)value) : 0;
 }
 
 static void add_events(const bars_builder *self, uint32_t index)
@@ -58,10 +58,11 @@ static void add_events(const bars_builder *self, uint32_t index)
     for (size_t i = 0; i < input->event_count; i++) {
         const tp_event *event = &profile->events.items[input->first_event + i];
         tp_time_range times = tp_event_times(profile, event, origin);
+        bool is_shown = self->passes[event->sample] && tp_selection_has_thread(&self->selection, event->thread);
         uint64_t last = TP_MIN(times.end / step, self->bars->count - 1);
         for (uint64_t bar = TP_MIN(times.start / step, last); bar <= last; bar++) {
             tp_time_range range = {bar * step, bar + 1 < self->bars->count ? (bar + 1) * step : UINT64_MAX};
-            add_to_bar(self, bar, event->sample,
+            add_to_bar(self, bar, is_shown,
                        tp_event_part_value(&profile->event_kinds.items[event->kind],
                                            tp_event_part_in(profile, event, origin, range), self->view->column));
         }
@@ -73,7 +74,8 @@ static void add_subtotals(const bars_builder *self, uint32_t input)
     const tp_profile *profile = &self->view->profile;
     tp_run run = tp_run_of_input(profile, input);
     for (size_t i = 0; i < run.count; i++)
-        add_to_bar(self, input, tp_run_sample(&run, i), run.rows[i * profile->sample_types.count + self->view->column]);
+        add_to_bar(self, input, self->passes[tp_run_sample(&run, i)],
+                   run.rows[i * profile->sample_types.count + self->view->column]);
 }
 
 tp_error *tp_cost_bars_build(const tp_context *context, const tp_profile *profile, const tp_query *query,
@@ -83,7 +85,9 @@ tp_error *tp_cost_bars_build(const tp_context *context, const tp_profile *profil
     tp_view_options options = {.without_frames = true, .without_sums = true, .without_selection = true};
     TP_TRY(tp_view_open(&view, context, profile, query, options));
     bars_builder self = {.view = &view, .bars = bars};
-    TP_TRY(tp_selection_choose(&self.selection, profile, query, view.column, arena));
+    tp_query whole = *query; // the bars show the range and the rest alike
+    whole.base_inputs = strcmp(query->base_inputs, "rest") == 0 ? "none" : query->base_inputs;
+    TP_TRY(tp_selection_choose(&self.selection, profile, &whole, view.column, arena));
     TP_TRY_ALLOC(self.passes = TP_NEW(arena, bool, profile->samples.count));
     for (size_t i = 0; i < view.sample_count; i++)
         self.passes[tp_view_sample_at(&view, i).sample] = true;

@@ -5,7 +5,7 @@
 #include "analysis/view.h"
 
 typedef struct {
-    double all, shown; // the magnitude of all costs, and of those whose samples pass the query's filters
+    double all, shown; // the magnitude of all costs, and of those on the query's threads that pass its filters
 } tp_cost_bar;
 
 typedef struct {

@@ -20,6 +20,7 @@ typedef enum {
 typedef struct {
     // The selection: see selection.h.
     const char *time;                 // "A-B" in seconds
+    const char *tid;                  // threads: "7,12:13", or a whole process, "12:"
     const char *inputs, *base_inputs; // "0,2-5"; the base may also be "none" or "rest"
     bool normalize;
 
@@ -54,11 +55,11 @@ typedef struct {
     bool per_second;
 } tp_query;
 
-#define TP_DEFAULT_QUERY                                                                                             \
-    {                                                                                                                \
-        .time = "", .inputs = "", .base_inputs = "", .sample_index = "", .unit = "minimum", .divide_by = 1,          \
-        .tagroot = "", .tagleaf = "", .focus = "", .ignore = "", .hide = "", .show = "", .show_from = "",            \
-        .prune_from = "", .tagfocus = "", .tagignore = "", .tagshow = "", .taghide = "", .labels = "", .trim = true, \
-        .nodecount = -1, .nodefraction = 0.005, .edgefraction = 0.001, .source_path = "", .trim_path = "",           \
-        .fail_above = "", .drift = "", .per = "",                                                                    \
+#define TP_DEFAULT_QUERY                                                                                               \
+    {                                                                                                                  \
+        .time = "", .tid = "", .inputs = "", .base_inputs = "", .sample_index = "", .unit = "minimum", .divide_by = 1, \
+        .tagroot = "", .tagleaf = "", .focus = "", .ignore = "", .hide = "", .show = "", .show_from = "",              \
+        .prune_from = "", .tagfocus = "", .tagignore = "", .tagshow = "", .taghide = "", .labels = "", .trim = true,   \
+        .nodecount = -1, .nodefraction = 0.005, .edgefraction = 0.001, .source_path = "", .trim_path = "",             \
+        .fail_above = "", .drift = "", .per = "",                                                                      \
     }

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: Apache-2.0
 // selection.h - the part of what was recorded that a query asks about: which inputs, on which side of a comparison,
-// within which range of time, and on what scale.
+// on which threads, within which range of time, and on what scale.
 //
 // Loading records facts and never scales them. Every view starts by making a selection from the query's `inputs`,
-// `base_inputs`, `time` and `normalize`, so flags, the shell and URLs get the same figures. There are two steps:
+// `base_inputs`, `tid`, `time` and `normalize`, so flags, the shell and URLs get the same figures. There are two steps:
 //   tp_selection_choose puts each input on a side or leaves it out, and lines up the inputs' clocks.
 //   tp_selection_sum adds up the chosen subtotals or events into a row of values for each sample.
 // Filters on names and labels come afterwards, in the view.
 #pragma once
 
 #include "analysis/query.h"
+#include "base/buffer.h"
 #include "base/context.h"
 #include "profile/profile.h"
 
@@ -49,10 +50,13 @@ typedef struct {
     bool base_is_rest;  // the base is the time outside the range
     bool has_range;
     tp_time_range range;
+    const bool *threads;   // NULL for all; else one for the events without a thread, then one for each of the profile's
+    tp_str unknown_thread; // the first item of the query's list that names no thread
+    bool base_has_thread;
     tp_input_choice *inputs; // for each of the profile's
     size_t input_counts[2];  // by side
     size_t earlier_states;   // how many inputs were left out for another state of their process
-    size_t untimed_inputs;   // how many were left out of the range because they have no times
+    size_t untimed_inputs;   // how many were left out of the range or the threads because they have no events
 
     // tp_selection_sum fills in the rest.
     tp_run *runs; // none if loading kept only the sum of several inputs
@@ -94,6 +98,30 @@ static inline bool tp_selection_has_input(const tp_selection *selection, size_t 
 {
     return selection->inputs[input].is_on[TP_BEFORE] || selection->inputs[input].is_on[TP_AFTER];
 }
+
+// Whether the costs are sums of chosen events, rather than whole inputs.
+static inline bool tp_selection_is_of_events(const tp_selection *selection)
+{
+    return selection->has_range || selection->threads;
+}
+
+// `thread` is an event's, and so may be TP_NONE.
+static inline bool tp_selection_has_thread(const tp_selection *selection, uint32_t thread)
+{
+    return !selection->threads || selection->threads[thread + 1];
+}
+
+// A thread as the query's `tid` names it. Several inputs may have the same thread, unless its number is made up.
+typedef struct {
+    int64_t pid, tid;
+    uint32_t input; // TP_NONE if the ids are enough
+} tp_thread_id;
+
+// `index` is in the profile's threads, or TP_NONE.
+tp_thread_id tp_thread_id_of(const tp_profile *profile, uint32_t index);
+int tp_thread_id_compare(tp_thread_id a, tp_thread_id b);
+// "PID:TID" or "PID:TID@INPUT".
+void tp_put_thread_id(tp_buffer *out, tp_thread_id id);
 
 // Reads "A-B" in seconds, where either end may be left out.
 TP_MUST_USE tp_error *tp_time_range_parse(const char *text, tp_time_range *range);

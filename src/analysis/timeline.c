@@ -4,23 +4,16 @@
 
 #include <math.h>
 
-#include "analysis/view_events.h"
+#include "base/path.h"
 #include "base/sort.h"
-#include "profile/units.h"
 
 enum { LEAST_FOLDED = 4, EVENTS_BETWEEN_CHECKS = 1 << 16 };
-
-// How the events of a kind count.
-typedef struct {
-    tp_activity activity; // TP_ACTIVITY_OTHER if they do not
-    double factor;        // from their value to the activity's measure
-} kind_use;
 
 typedef struct {
     const tp_view *view;
     tp_timeline *timeline;
     tp_event_walk walk;
-    kind_use *uses;
+    tp_kind_use *uses;
     // These two are by slot: 0 for the events without a thread, and then one for each of the profile's threads.
     tp_timeline_cell *totals;
     uint32_t *track_of_slot;
@@ -58,57 +51,12 @@ tp_time_range tp_view_times(const tp_view *view)
     return (tp_time_range){start, TP_MAX(end, start + 1)};
 }
 
-// 0 if the values are not times.
-static double nanos_in_value(const tp_profile *profile, const tp_event_kind *kind)
-{
-    const char *unit = tp_profile_string(profile, profile->sample_types.items[kind->value_column].unit).data, *unused;
-    return kind->lasts ? 1 : tp_units_compatible(unit, "ns") ? tp_unit_scale(1, unit, "ns", &unused) : 0;
-}
-
-// An activity may be recorded in several columns, as CPU samples and wall samples both tell of running. One counts: the
-// first that holds times, or else the first. Without any sign of running, the events of the shown column stand in.
-static void choose_measures(timeline_builder *self)
-{
-    const tp_profile *profile = &self->view->profile;
-    tp_activity_measure *measures = self->timeline->measures;
-    for (size_t i = 0; i < TP_TRACKED_ACTIVITIES; i++)
-        measures[i].column = TP_NONE;
-    for (size_t i = 0; i < profile->event_kinds.count; i++) {
-        const tp_event_kind *kind = &profile->event_kinds.items[i];
-        if (kind->activity == TP_ACTIVITY_OTHER || kind->value_column == TP_NONE)
-            continue;
-        tp_activity_measure *held = &measures[kind->activity];
-        bool is_time = nanos_in_value(profile, kind) > 0;
-        if (held->column == TP_NONE || (is_time && !held->is_time))
-            *held = (tp_activity_measure){kind->value_column, is_time};
-    }
-    bool lacks_running = measures[TP_ACTIVITY_RUNNING].column == TP_NONE;
-    for (size_t i = 0; i < profile->event_kinds.count; i++) {
-        const tp_event_kind *kind = &profile->event_kinds.items[i];
-        tp_activity activity = kind->activity;
-        if (lacks_running && activity == TP_ACTIVITY_OTHER &&
-            tp_event_part_value(kind, (tp_event_part){1, true}, self->view->column)) {
-            activity = TP_ACTIVITY_RUNNING;
-            measures[activity].column = kind->value_column;
-        }
-        self->uses[i] = (kind_use){TP_ACTIVITY_OTHER, 0};
-        if (activity == TP_ACTIVITY_OTHER || kind->value_column == TP_NONE)
-            continue;
-        // The kinds of core of a hybrid CPU have a column each, which both add to wall time.
-        bool counts = kind->value_column == measures[activity].column || kind->sum_column != TP_NONE;
-        double factor = measures[activity].is_time ? nanos_in_value(profile, kind) : 1;
-        if (counts && factor > 0)
-            self->uses[i] = (kind_use){activity, factor};
-    }
-}
-
 // The next event that counts, with its use; NULL at the end.
-static const kind_use *next_event(timeline_builder *self, tp_view_event *event)
+static const tp_kind_use *next_event(timeline_builder *self, tp_view_event *event)
 {
     while (tp_event_walk_next(&self->walk, event)) {
-        const kind_use *use = &self->uses[event->event->kind];
-        if (use->activity != TP_ACTIVITY_OTHER && event->part.value > 0 &&
-            self->view->selection.inputs[event->input].is_on[TP_AFTER])
+        const tp_kind_use *use = tp_use_of_event(self->view, self->uses, event);
+        if (use)
             return use;
     }
     return NULL;
@@ -117,7 +65,7 @@ static const kind_use *next_event(timeline_builder *self, tp_view_event *event)
 static tp_error *sum_threads(timeline_builder *self)
 {
     tp_view_event event;
-    for (const kind_use *use; (use = next_event(self, &event));) {
+    for (const tp_kind_use *use; (use = next_event(self, &event));) {
         if (self->events++ % EVENTS_BETWEEN_CHECKS == 0)
             TP_TRY(tp_check_cancelled(self->view->context));
         double amount = (double)event.part.value * use->factor;
@@ -154,6 +102,7 @@ static int compare_identities(const tp_track *a, const tp_track *b)
 {
     int order = TP_COMPARE(a->pid, b->pid);
     order = order ? order : TP_COMPARE(a->tid, b->tid);
+    order = order ? order : TP_COMPARE(a->input, b->input);
     return order ? order : tp_str_compare(a->name, b->name);
 }
 
@@ -167,7 +116,7 @@ static int compare_lone_threads(const void *left, const void *right, void *unuse
 }
 
 // A thread that changes its name, as on exec, is listed under each, and counted once.
-static tp_error *list_threads(timeline_builder *self, lone_thread *threads, size_t *count)
+static tp_error *list_threads(timeline_builder *self, bool folds_threads, lone_thread *threads, size_t *count)
 {
     const tp_profile *profile = &self->view->profile;
     TP_AUTO_FREE tp_map pids = {0};
@@ -181,9 +130,13 @@ static tp_error *list_threads(timeline_builder *self, lone_thread *threads, size
                           .process_name = tp_profile_string(profile, thread.process_name),
                           .pid = thread.pid,
                           .tid = thread.tid,
+                          .input = folds_threads ? TP_NONE : tp_thread_id_of(profile, slot - 1).input,
                           .total = self->totals[slot]};
+        if (!track.name.size && track.input != TP_NONE)
+            track.name = tp_last_component(tp_profile_string(profile, profile->inputs.items[track.input].name));
         threads[(*count)++] = (lone_thread){track, slot};
         uint64_t identity = tp_hash_mix(tp_hash_mix(0, (uint64_t)thread.pid), (uint64_t)thread.tid);
+        identity = tp_hash_mix(identity, track.input);
         TP_TRY_ALLOC(tp_map_put(&pids, (uint64_t)thread.pid, 0) &&
                      tp_map_put(&tids, thread.tid ? identity : tp_hash_mix(identity, thread.name), 0));
     }
@@ -225,7 +178,7 @@ static tp_error *make_tracks(timeline_builder *self, bool folds_threads)
     lone_thread *threads = TP_NEW(&self->arena, lone_thread, self->view->profile.threads.count + 1);
     size_t count = 0;
     TP_TRY_ALLOC(threads);
-    TP_TRY(list_threads(self, threads, &count));
+    TP_TRY(list_threads(self, folds_threads, threads, &count));
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && compare_families(&threads[first].track, &threads[end].track) == 0)
             end++;
@@ -267,7 +220,7 @@ static tp_error *keep_busiest(timeline_builder *self, size_t most_tracks)
 
 // A sample of time is spread over as long a time as it stands for.
 static void add_to_cells(const tp_timeline *timeline, tp_timeline_cell *cells, const tp_view_event *event,
-                         const kind_use *use)
+                         const tp_kind_use *use)
 {
     double amount = (double)event->part.value * use->factor, step = timeline->step_nanos;
     double start = (double)(event->times.start - timeline->range.start);
@@ -314,7 +267,7 @@ static tp_error *fill_cells(timeline_builder *self, size_t most_cells)
                          TP_NEW(&timeline->arena, tp_timeline_cell, timeline->cell_count));
     tp_view_event event;
     size_t seen = 0;
-    for (const kind_use *use; (use = next_event(self, &event));) {
+    for (const tp_kind_use *use; (use = next_event(self, &event));) {
         if (seen++ % EVENTS_BETWEEN_CHECKS == 0)
             TP_TRY(tp_check_cancelled(self->view->context));
         uint32_t track = self->track_of_slot[event.event->thread + 1];
@@ -333,11 +286,11 @@ tp_error *tp_timeline_build(tp_timeline *timeline, const tp_view *view, tp_timel
                                           "trueprof record keeps them; for a series of profiles, use -trend");
     size_t slots = view->profile.threads.count + 1;
     TP_CLEANUP(free_builder) timeline_builder self = {.view = view, .timeline = timeline};
-    self.uses = TP_NEW(&self.arena, kind_use, view->profile.event_kinds.count);
+    self.uses = TP_NEW(&self.arena, tp_kind_use, view->profile.event_kinds.count);
     self.totals = TP_NEW(&self.arena, tp_timeline_cell, slots);
     self.track_of_slot = TP_NEW(&self.arena, uint32_t, slots);
     TP_TRY_ALLOC(self.uses && self.totals && self.track_of_slot);
-    choose_measures(&self);
+    tp_choose_activity_measures(view, timeline->measures, self.uses);
     TP_TRY(tp_event_walk_start(&self.walk, view));
     TP_TRY(sum_threads(&self));
     TP_TRY(make_tracks(&self, options.folds_threads));

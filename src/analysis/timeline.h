@@ -4,10 +4,7 @@
 // of time, and only the events whose samples pass its filters.
 #pragma once
 
-#include "analysis/view.h"
-
-// The activities before TP_ACTIVITY_OTHER.
-#define TP_TRACKED_ACTIVITIES 3
+#include "analysis/activities.h"
 
 typedef struct {
     double amounts[TP_TRACKED_ACTIVITIES]; // by tp_activity, in the timeline's measures
@@ -15,21 +12,16 @@ typedef struct {
 
 // One thread, or several whose names differ at most in a final number.
 typedef struct {
-    tp_str name;         // the thread's, or else its process's; may be empty
+    tp_str name;         // the thread's, or else its process's or its input's; may be empty
     bool is_stem;        // the threads' names go on with different numbers
     tp_str process_name; // of the first thread
     int64_t pid, tid;    // likewise; 0 if not known
+    uint32_t input;      // as in tp_thread_id; TP_NONE if threads are folded
     size_t thread_count;
     tp_timeline_cell total;
     tp_timeline_cell *cells;
     tp_timeline_cell full; // what fills a cell: one thread's whole step, or the track's peak if that is more
 } tp_track;
-
-// What the amounts of an activity are.
-typedef struct {
-    uint32_t column; // that they come from; TP_NONE if the profile does not record the activity
-    bool is_time;    // they are nanoseconds; otherwise they are in the column's unit, such as cycles
-} tp_activity_measure;
 
 typedef struct {
     tp_time_range range; // as -time counts

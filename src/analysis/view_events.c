@@ -24,6 +24,8 @@ bool tp_event_walk_next(tp_event_walk *walk, tp_view_event *out)
         int64_t origin = selection->inputs[walk->input].origin_nanos;
         while (walk->next < input->event_count && tp_selection_has_input(selection, walk->input)) {
             const tp_event *event = &profile->events.items[input->first_event + walk->next++];
+            if (!tp_selection_has_thread(selection, event->thread))
+                continue;
             tp_event_part part = tp_event_part_in(profile, event, origin, selection->range);
             if (!walk->index_of_sample[event->sample] || (!part.value && !part.is_counted))
                 continue;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// view_events.h - walks over the events that a view keeps: those of its chosen inputs that lie in its range of time and
-// whose samples pass its filters. They come input by input, and within an input in the order in which they were read.
+// view_events.h - walks over the events that a view keeps: those of its chosen inputs and threads that lie in its range
+// of time and whose samples pass its filters. They come input by input, each in the order in which they were read.
 #pragma once
 
 #include "analysis/view.h"

@@ -63,6 +63,8 @@ const tp_option tp_options[] = {
 
     {QUERY(time, STRING), "Filters", "A-B",
      "Keep only this range of seconds, counted from the first sample. Either end may be left out.", "t"},
+    {QUERY(tid, STRING), "Filters", "LIST",
+     "Keep only these threads, separated by commas: TID, PID:TID, or PID: for a whole process.", "tid"},
     {QUERY(inputs, STRING), "Filters", "LIST",
      "Keep only these of the loaded profiles, numbered from 0 in the order of loading, such as 0,2-5.", "src"},
     {QUERY(focus, STRING), "Filters", "REGEXP", "Keep only samples with a matching frame.", "f", SAVED},

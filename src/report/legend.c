@@ -106,6 +106,7 @@ tp_error *tp_legend_add_filters(tp_legend *legend, const tp_view *view)
         {"taghide", query->taghide},
         {"own_code", query->own_code ? "true" : ""},
         {"time", query->time},
+        {"tid", query->tid},
         {"inputs", query->inputs},
         {"base_inputs", query->base_inputs},
     };

@@ -70,6 +70,7 @@ static tp_error *introduce_profile(const tp_session *session, const tp_context *
     query.unit = given->unit;
     query.mean = given->mean;
     query.time = given->time;
+    query.tid = given->tid;
     query.inputs = given->inputs;
     query.base_inputs = given->base_inputs;
     query.normalize = given->normalize;

@@ -16,6 +16,7 @@ from support.web_profiles import MS, phases, profile_of, sample
 NAMES = ["parse", "render", "alloc", "flush", "hash"]
 URL_NAMES = {"time": "t", "inputs": "src", "base_inputs": "base", "normalize": "norm", "focus": "f", "ignore": "i"}
 URL_NAMES |= {"hide": "h", "tagfocus": "tf", "granularity": "g", "sample_index": "si", "relative_percentages": "rel"}
+URL_NAMES["tid"] = "tid"
 
 
 def script(path, events):
@@ -50,6 +51,7 @@ def random_options(rng, count, has_base):
         "tagfocus": "comm=w1,w2",
         "granularity": rng.choice(["lines", "addresses", "filefunctions"]),
         "sample_index": "0",
+        "tid": rng.choice(["11", "10:10,12"]),
         "relative_percentages": "true",
     }
     options = {name: value for name, value in choices.items() if rng.random() < 0.3}

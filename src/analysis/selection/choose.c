@@ -2,7 +2,7 @@
 // choose.c - puts each input on a side of the selection or leaves it out, and finds the origin of its times.
 #include <inttypes.h>
 
-#include "analysis/selection.h"
+#include "analysis/selection/steps.h"
 #include "base/sort.h"
 
 // A clock that starts at boot does not tell which boot it was. Inputs further apart than this are taken for others'.
@@ -15,7 +15,7 @@ bool tp_query_needs_subtotals(const tp_query *query)
 
 bool tp_query_needs_events(const tp_query *query)
 {
-    return *query->time;
+    return *query->time || *query->tid;
 }
 
 // Reads "0,2-5": numbers of inputs, from 0 in the order of loading.
@@ -107,6 +107,8 @@ static bool column_has_events(const tp_profile *profile, uint32_t column)
 static tp_error *drop_untimed_inputs(tp_selection *self, const tp_profile *profile, const tp_query *query,
                                      uint32_t column)
 {
+    const char *option = *query->time ? "time" : "tid", *value = *query->time ? query->time : query->tid;
+    const char *lacking = *query->time ? "times" : "times and threads";
     bool had_input[2] = {false}, has_input[2] = {false};
     for (size_t i = 0; i < profile->inputs.count; i++) {
         bool *is_on = self->inputs[i].is_on, has_times = profile->inputs.items[i].has_times;
@@ -119,13 +121,13 @@ static tp_error *drop_untimed_inputs(tp_selection *self, const tp_profile *profi
     if (!has_input[TP_AFTER] || had_input[TP_BEFORE] != has_input[TP_BEFORE])
         return tp_error_new(
             TP_ERR_USAGE,
-            "time=%s: the samples of %s have no times. These formats have them: trueprof record, "
+            "%s=%s: the samples of %s have no %s. These formats have them: trueprof record, "
             "perf.data, perf script, V8, JFR, heaptrack, speedscope, Firefox and Chrome traces, and what "
             "-proto saves of those",
-            query->time, has_input[TP_AFTER] ? "the base" : "this profile");
+            option, value, has_input[TP_AFTER] ? "the base" : "this profile", lacking);
     if (!column_has_events(profile, column))
-        return tp_error_new(TP_ERR_USAGE, "time=%s: the sample type %s has no times; -sample_index picks another",
-                            query->time, tp_profile_string(profile, profile->sample_types.items[column].type).data);
+        return tp_error_new(TP_ERR_USAGE, "%s=%s: the sample type %s has no %s; -sample_index picks another", option,
+                            value, tp_profile_string(profile, profile->sample_types.items[column].type).data, lacking);
     return NULL;
 }
 
@@ -179,10 +181,12 @@ tp_error *tp_selection_choose(tp_selection *selection, const tp_profile *profile
     TP_TRY(choose_sides(selection, profile, query));
     TP_TRY(drop_earlier_states(selection, profile, TP_BEFORE));
     TP_TRY(drop_earlier_states(selection, profile, TP_AFTER));
-    if (selection->has_range) {
+    if (selection->has_range)
         TP_TRY(tp_time_range_parse(query->time, &selection->range));
+    if (tp_query_needs_events(query))
         TP_TRY(drop_untimed_inputs(selection, profile, query, column));
-    }
+    if (*query->tid)
+        TP_TRY(tp_selection_choose_threads(selection, profile, query->tid, arena));
     for (size_t i = 0; i < profile->inputs.count; i++)
         for (size_t side = 0; side < 2; side++)
             selection->input_counts[side] += selection->inputs[i].is_on[side];
@@ -231,8 +235,13 @@ tp_error *tp_selection_warn(const tp_selection *selection, const tp_context *con
         tp_warn(context, "The sides have different numbers of inputs, so costs are means: of %zu before and %zu after",
                 selection->input_counts[TP_BEFORE], selection->input_counts[TP_AFTER]);
     warn_of_broken_stacks(selection, context, profile);
+    if (selection->unknown_thread.size)
+        TP_TRY(tp_warn_or_fail(context, "tid=%.*s matches no thread; -timeline lists them",
+                               TP_STR_ARGS(selection->unknown_thread)));
+    else if (selection->threads && selection->input_counts[TP_BEFORE] && !selection->base_has_thread)
+        TP_TRY(tp_warn_or_fail(context, "The base has none of the chosen threads, so all their cost counts as new"));
     if (!selection->untimed_inputs)
         return NULL;
-    return tp_warn_or_fail(context, "The range of time leaves out %zu of the inputs, whose samples have no times",
-                           selection->untimed_inputs);
+    return tp_warn_or_fail(context, "The %s leaves out %zu of the inputs, whose samples have no times",
+                           selection->has_range ? "range of time" : "choice of threads", selection->untimed_inputs);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// runs.c - finds the costs of each chosen input: its subtotals, or the sums of its events within the range.
+// runs.c - finds the costs of each chosen input: its subtotals, or the sums of its chosen events.
 #include "analysis/selection/steps.h"
 #include "base/sort.h"
 
@@ -32,6 +32,8 @@ static tp_error *add_events(event_sums *self, uint32_t input_index, bool outside
     int64_t origin = self->selection->inputs[input_index].origin_nanos;
     for (size_t i = 0; i < input->event_count; i++) {
         const tp_event *event = &profile->events.items[input->first_event + i];
+        if (!tp_selection_has_thread(self->selection, event->thread))
+            continue;
         tp_event_part part = tp_event_part_in(profile, event, origin, self->selection->range);
         if (outside_range)
             part = (tp_event_part){event->value - part.value, !part.is_counted};
@@ -124,12 +126,13 @@ tp_run tp_run_of_input(const tp_profile *profile, uint32_t index)
 tp_error *tp_selection_make_runs(tp_selection *selection, const tp_context *context, const tp_profile *profile,
                                  tp_arena *arena)
 {
-    for (size_t i = 0; !selection->has_range && profile->inputs.count > 1 && i < profile->inputs.count; i++)
+    bool is_of_events = tp_selection_is_of_events(selection);
+    for (size_t i = 0; !is_of_events && profile->inputs.count > 1 && i < profile->inputs.count; i++)
         if (!profile->inputs.items[i].has_subtotals)
             return NULL;
     TP_TRY_ALLOC(selection->runs = TP_NEW(arena, tp_run, selection->input_counts[0] + selection->input_counts[1] + 1));
     TP_CLEANUP(free_event_sums) event_sums sums = {.profile = profile, .selection = selection};
-    if (selection->has_range)
+    if (is_of_events)
         TP_TRY_ALLOC(sums.row_of_sample = calloc(profile->samples.count + 1, sizeof *sums.row_of_sample));
     if (selection->base_is_rest)
         return make_range_and_rest(selection, &sums, arena);
@@ -138,11 +141,13 @@ tp_error *tp_selection_make_runs(tp_selection *selection, const tp_context *cont
             if (!selection->inputs[i].is_on[side])
                 continue;
             tp_run *run = &selection->runs[selection->run_count++];
-            *run = selection->has_range ? (tp_run){.input = i} : tp_run_of_input(profile, i);
+            *run = is_of_events ? (tp_run){.input = i} : tp_run_of_input(profile, i);
             run->side = side;
-            if (!selection->has_range)
+            if (!is_of_events)
                 continue;
-            run->duration_nanos = overlap_nanos(tp_selection_input_times(selection, profile, i), selection->range);
+            run->duration_nanos = selection->has_range
+                                      ? overlap_nanos(tp_selection_input_times(selection, profile, i), selection->range)
+                                      : profile->inputs.items[i].duration_nanos;
             TP_TRY(add_events(&sums, i, false));
             TP_TRY(take_sums(&sums, arena, run));
             TP_TRY(tp_check_cancelled(context));

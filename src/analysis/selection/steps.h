@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: Apache-2.0
-// steps.h - the parts of tp_selection_sum.
+// steps.h - the parts of tp_selection_choose and tp_selection_sum.
 #pragma once
 
 #include "analysis/selection.h"
 
-// Sets the selection's runs, from events if it has a range and otherwise from subtotals.
+// Sets the selection's threads from the query's list, once its inputs are chosen.
+TP_MUST_USE tp_error *tp_selection_choose_threads(tp_selection *selection, const tp_profile *profile, const char *list,
+                                                  tp_arena *arena);
+
+// Sets the selection's runs, from events if it has a range or threads, and otherwise from subtotals.
 TP_MUST_USE tp_error *tp_selection_make_runs(tp_selection *selection, const tp_context *context,
                                              const tp_profile *profile, tp_arena *arena);
 

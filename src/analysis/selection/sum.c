@@ -187,7 +187,7 @@ static bool is_as_loaded(const tp_selection *self, const tp_profile *profile)
         if (self->inputs[i].is_on[TP_BEFORE] != is_base || self->inputs[i].is_on[TP_AFTER] == is_base)
             return false;
     }
-    return !self->has_range;
+    return !tp_selection_is_of_events(self);
 }
 
 tp_error *tp_selection_sum(tp_selection *selection, const tp_context *context, const tp_profile *profile,
