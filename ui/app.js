@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 // The web UI: puts the page together, and keeps every part in step with the URL.
 
-import { filterPattern, refineActions, viewActions } from "./lib/actions.js";
+import { frameActions } from "./lib/actions.js";
 import { el } from "./lib/dom.js";
+import { overlap } from "./lib/identity.js";
 import { FLAME_HELP, listenForKeys, openHelp } from "./lib/keys.js";
 import { firstData, site } from "./lib/options.js";
-import { selectedNames } from "./lib/selection.js";
+import { selected } from "./lib/selection.js";
 import { rememberReply } from "./lib/server.js";
 import { changeUrl, currentView, onUrlChange, urlWith } from "./lib/url.js";
 import { openOptions, withoutFilters } from "./panels/filters.js";
@@ -24,7 +25,7 @@ function showHelp() {
       ["e, r", "Edit the filters; remove them all"],
       ["l", "Show the labels"],
     ],
-    "The function pointed at, or else the selection": [
+    "What the arrow keys are on, else the selection, else what is pointed at": [
       ["s, d", "Source; instructions"],
       ["c, p", "Callers and callees as a flame graph; as a table"],
       ["f, x, h", "Focus; ignore; hide"],
@@ -33,21 +34,36 @@ function showHelp() {
   });
 }
 
+const stage = new Stage({
+  onHeader(header) {
+    toolbar.show(header);
+    if (timeStrip) timeStrip.showSides(header);
+  },
+  onSearchNote: (note) => toolbar.search.showNote(note),
+});
 const toolbar = new Toolbar(showHelp);
-const stage = new Stage(toolbar);
 const timeStrip = hasTimeline() ? new TimeStrip() : null;
 const labelPanel = new LabelPanel();
 const selectionBar = el("footer", { id: "selection" });
 
+/** @returns {Identity[]} what keys act on */
+function subjectOfKeys() {
+  const { view } = stage;
+  const pointer = view && (view.named || view);
+  const cursor = pointer && pointer.cursorAt && pointer.cursorAt();
+  if (cursor && !selected().some((identity) => overlap(identity, cursor))) return [cursor];
+  const pointed = pointer && pointer.pointedAt && pointer.pointedAt();
+  return pointed && !selected().length ? [pointed] : selected();
+}
+
 /** @returns {(Action | null)[]} */
 function keyActions() {
   const { view } = stage;
-  const pointed = view && view.pointedAt && view.pointedAt();
-  const names = pointed ? [pointed] : selectedNames();
+  const subject = subjectOfKeys();
   const tabs = Object.keys(VIEWS).filter((name) => VIEWS[name].title);
   return [
     ...(view && view.keyActions ? view.keyActions() : []),
-    ...(names.length ? [...viewActions(names), ...refineActions(filterPattern(names))] : []),
+    ...(subject.length ? frameActions(subject) : []),
     ...tabs.map((name, index) => ({ label: name, key: String(index + 1), href: () => urlOfView(name) })),
     toolbar.search.shortcut,
     { label: "Filters", key: "e", run: () => openOptions() },

@@ -2,11 +2,14 @@
 // The page that -flamegraph writes: the flame graph alone, over the stacks in the file.
 
 import { isInverted, openedTemplates } from "./flame/bar.js";
+import { identifyFrames } from "./flame/boxes.js";
 import { decodeStacks, layOutStacks } from "./flame/local.js";
+import { selectFrames } from "./flame/local_search.js";
 import { parseSpan } from "./flame/span.js";
 import { FlameView } from "./flame/view.js";
 import { el, iconButton, pageData } from "./lib/dom.js";
 import { FLAME_HELP, listenForKeys, openHelp } from "./lib/keys.js";
+import { Places } from "./lib/places.js";
 import { themeButton } from "./lib/theme.js";
 import { changeUrl, keepStateInFragment, onUrlChange, parameter } from "./lib/url.js";
 import { Headline } from "./panels/headline.js";
@@ -16,10 +19,15 @@ keepStateInFragment();
 /** @type {FlameFile} */
 const file = pageData();
 const fileStacks = decodeStacks(file.stacks);
+identifyFrames(file.frames, file.header);
+const places = new Places();
+let lastSearch = "";
 
 const showFileHelp = () => openHelp({ "Flame graph": [["/", "Search"], ...FLAME_HELP] });
 const tools = el("div", "tools", themeButton(), iconButton("help", "Keys and mouse (?)", showFileHelp));
-const searchField = new SearchField((pattern) => changeUrl({ p: pattern, q: "" }));
+const searchField = new SearchField((pattern) => {
+  if (typeof selectFrames(file, pattern) !== "string") changeUrl({ p: pattern, q: "" });
+});
 const flameView = new FlameView();
 
 function fileHeading() {
@@ -33,7 +41,7 @@ function fileHeading() {
 }
 
 function showFile() {
-  const result = layOutStacks(file.frames, fileStacks, {
+  const result = layOutStacks(file, fileStacks, {
     pivot: parameter("p"),
     search: parameter("q"),
     opened: openedTemplates(),
@@ -42,6 +50,8 @@ function showFile() {
   });
   flameView.show(result, file.header);
   searchField.showNote(flameView.refresh());
+  if (!places.arrive(flameView) && parameter("q") !== lastSearch) flameView.revealMatch();
+  lastSearch = parameter("q");
 }
 
 const content = fileStacks.length ? flameView.element : el("div", "message", el("h2", "", "No samples match"));

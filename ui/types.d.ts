@@ -7,6 +7,33 @@ interface Balance {
   before: number;
 }
 
+type Field = "function" | "file" | "line" | "column" | "address" | "binary" | "instance" | "symbol";
+
+/** What the server tells of a frame. A field that is empty or 0 is absent. */
+type FrameFields = { [field in Field]?: field extends "line" | "column" ? number : string };
+
+/** The fields that a frame must have to be the one meant; analysis/identity.h explains them. */
+type Identity = { [field in Field]?: string };
+
+/** A pattern on frames. Either part may be empty. */
+interface Pattern {
+  regexp: string;
+  identities: Identity[];
+}
+
+/** `key=value` or `key!=value`. */
+interface Term {
+  key: string;
+  value: string;
+  isNegated: boolean;
+}
+
+interface FrameList {
+  /** Those that tell the frames apart. Frames in which the first is empty also differ by their binary. */
+  fields: Field[];
+  frames: FrameFields[];
+}
+
 /** Written by report/page.c. Its own balance is that of the samples that pass the filters. */
 interface Header extends Balance {
   program: string;
@@ -16,6 +43,11 @@ interface Header extends Balance {
   lines: string[];
   /** From the smallest up; `size` is in the profile's own unit. */
   units: { name: string; size: number }[];
+  /** As in a FrameList. */
+  fields: Field[];
+  /** The inputs on each side, by their numbers. */
+  inputs: number[];
+  base_inputs: number[];
   total: number;
   /** "net": `after` is what grew and `before` what shrank. "totals": they are the two sides' own costs. */
   comparison: "none" | "net" | "totals";
@@ -24,20 +56,27 @@ interface Header extends Balance {
   unnamed_leaf: number;
   unnamed_any: number;
   /** The reply's list, once the page has adopted it. */
-  standing_out?: Set<string>;
+  standing_out?: import("./lib/identity.js").FrameSet;
 }
 
-interface Success<Result> {
+/** What a reply says of the options, whatever the view. */
+interface Heading {
   header: Header;
-  /** In a comparison whose noise is known: the names that changed by more than that. */
-  standing_out?: string[];
+  /** In a comparison whose noise is known: the frames that changed by more than that. */
+  standing_out?: FrameList;
   warnings: string[];
+}
+
+interface Success<Result> extends Heading {
   result: Result;
 }
 
-interface Failure {
+/** It has a heading if only the view is at fault. */
+interface Failure extends Partial<Heading> {
   error: string;
   no_match?: boolean;
+  too_large?: boolean;
+  is_offline?: boolean;
 }
 
 type Reply<Result> = Success<Result> | Failure;
@@ -56,41 +95,58 @@ interface OptionInfo {
 /** Written by web/reply.c. */
 interface Site {
   sample_types: string[];
+  /** The types of the time that threads ran, waited and did either, by their numbers; or none. */
+  waiting_types: number[];
+  /** The inputs. */
   sources: { name: string; is_base: boolean; time_ms: number }[];
   has_event_times: boolean;
   has_labels: boolean;
   options: OptionInfo[];
 }
 
-interface FlameFrame {
+interface FlameFrame extends FrameFields {
   /** The full name, then ever shorter ones. */
   captions: string[];
   family: number;
-  /** Absent if it is the full name; empty if the frame is not a function. */
-  function?: string;
-  file?: string;
-  binary?: string;
-  /** How many this frame merges; and for one of those, the index of the frame that merges it. */
+  unnamed?: boolean;
+  /** How many it merges. */
   instantiations?: number;
+  /** In a file: the frames that stand for it, as in analysis/flame/flame.h, and the texts that a pattern is tried on. */
   merged?: number;
-  match?: boolean;
+  opened?: number;
+  searched?: number[];
+  /** The page adds these. The root and groups have no identity. */
+  identity?: Identity;
+  isNoise?: boolean;
 }
 
-/** Frame 0 stands for the whole profile. */
-interface FlameResult extends Balance {
-  frames: FlameFrame[];
-  /** Eight numbers for each: frame, inlined, row, left, after, before, and the last two again for its self cost. */
-  boxes: number[];
-  pivoted: boolean;
-  too_deep: boolean;
+interface SearchTotals {
   matches?: Balance & { count: number };
   search_error?: string;
+}
+
+type SearchResult = SearchTotals & FrameList;
+
+/** Frame 0 stands for the whole profile. */
+interface FlameResult extends Balance, SearchTotals {
+  frames: FlameFrame[];
+  /**
+   * Eight numbers for each: frame; 1 if it is inlined, plus 2 if it matches; row, left, after, before, and the last two
+   * again for its self cost.
+   */
+  boxes: number[];
+  /** Seven for each box of narrow neighbours: how many, whether they lead to a match, row, left, after, before, widest. */
+  groups: number[];
+  pivoted: boolean;
+  too_deep: boolean;
 }
 
 /** What -flamegraph writes. */
 interface FlameFile {
   header: Header;
   frames: FlameFrame[];
+  texts: string[];
+  literal: boolean;
   /**
    * For each stack: after, before, how many frames from the root it shares with the one before, how many follow,
    * and those, each as twice its index, plus 1 if it is inlined.
@@ -101,11 +157,16 @@ interface FlameFile {
 interface Box extends Balance {
   frame: FlameFrame;
   inlined: boolean;
+  matches: boolean;
+  /** A leaf heads an inverted graph. A caller has the part of a cost that came through it. */
+  role: "callee" | "leaf" | "caller";
   row: number;
   /** As shares of the whole graph's width. */
   left: number;
   width: number;
   self: Balance;
+  /** 0 unless it is a group. */
+  widestMember: number;
 }
 
 /** A part of a flame graph's width, within 0 to 1. */
@@ -115,11 +176,9 @@ interface Span {
 }
 
 /** From here to LabelsResult: the JSON of -top, -peek and -tags. */
-interface ReportFrame {
+interface ReportFrame extends FrameFields {
   name: string;
   function: string;
-  file?: string;
-  binary?: string;
 }
 
 interface GraphNode extends ReportFrame {
@@ -180,6 +239,8 @@ interface Routine extends ListingCost {
   notes: string[];
   file?: string;
   binary?: string;
+  function?: string;
+  symbol?: string;
   lines?: ListingLine[];
   instructions?: Instruction[];
 }
@@ -191,7 +252,7 @@ interface Listing {
 }
 
 interface Timeline {
-  /** 0 if each bar is a source. */
+  /** 0 if each bar is an input. */
   step_nanos: number;
   bars: { all: number; shown: number }[];
 }
@@ -223,14 +284,25 @@ interface SearchNote {
   is_error?: boolean;
 }
 
-interface View<Result> {
+/** Knows what is under the pointer, and what the arrow keys have moved to. */
+interface Pointer {
+  pointedAt?(): Identity | null;
+  cursorAt?(): Identity | null;
+}
+
+interface View<Result> extends Pointer {
   element: HTMLElement;
   /** Gets new data. */
   show(result: Result, header: Header): void;
-  /** Follows `show`, and every change to the URL that needs no new data. */
-  refresh(): SearchNote | null;
-  /** The name under the pointer or the cursor, which keys act on rather than on the selection. */
-  pointedAt?(): string | null;
+  /** Follows `show`, and every change to the URL that needs no new data. The note is of a search in its own data. */
+  refresh?(): SearchNote | null;
+  /** Its rows or nodes. The stage marks them, and asks them in place of the view what is pointed at. */
+  named?: import("./views/rows.js").NamedElements;
+  /** Brings a new search's first match into sight, where scrolling to the element will not do. */
+  revealMatch?(matches: Element[]): void;
+  /** Where the user is, as JSON can hold it, if that is more than how far the element is scrolled. */
+  place?(): unknown;
+  restore?(place: any): void;
   /** What its own keys do at the moment. */
   keyActions?(): (Action | null)[];
 }

@@ -71,7 +71,7 @@ tp_error *tp_flame_cache_get(tp_flame_cache *cache, const tp_job *job, tp_cached
         return NULL;
 
     TP_TRY(tp_flamegraph_build(&fresh->job.request, &fresh->view, &fresh->flame));
-    TP_TRY(tp_changed_frames_find(&fresh->view, &fresh->changed));
+    TP_TRY(tp_changed_frames_find(&fresh->view, job->settings.query.granularity, &fresh->changed));
     fresh->job.context.cancelled = NULL; // that flag belongs to the job that asked
     *out = find_or_add(cache, tp_buffer_str(&fresh->key), fresh);
     return NULL;

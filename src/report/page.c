@@ -88,6 +88,40 @@ void tp_json_balance_members(tp_json *json, tp_balance balance)
     tp_json_int(json, "before", balance.before);
 }
 
+void tp_json_frame_fields(tp_json *json, const tp_frame *frame, tp_fields fields)
+{
+    if (frame->name.size)
+        tp_json_str(json, "function", frame->name);
+    if (frame->file.size)
+        tp_json_str(json, "file", frame->file);
+    if (frame->line)
+        tp_json_int(json, "line", frame->line);
+    if (frame->column)
+        tp_json_int(json, "column", frame->column);
+    if (frame->address)
+        tp_json_address(json, "address", frame->address);
+    if (frame->object.size && (tp_has_field(fields, TP_FIELD_FUNCTION) ? frame->name : frame->file).size == 0)
+        tp_json_str(json, "binary", frame->object);
+}
+
+void tp_json_field_names(tp_json *json, tp_fields fields)
+{
+    tp_json_begin_array(json, "fields");
+    for (tp_field field = 0; field < TP_FIELD_COUNT; field++)
+        if (tp_has_field(fields, field))
+            tp_json_string(json, NULL, tp_field_names[field]);
+    tp_json_end_array(json);
+}
+
+static void write_inputs(tp_json *json, const char *key, const tp_view *view, tp_side side)
+{
+    tp_json_begin_array(json, key);
+    for (size_t i = 0; i < view->profile.inputs.count; i++)
+        if (view->selection.inputs[i].is_on[side])
+            tp_json_uint(json, NULL, i);
+    tp_json_end_array(json);
+}
+
 // The units that values of growing size are printed in, so that the page needs no table of its own.
 static void write_units(tp_json *json, tp_scale scale)
 {
@@ -114,6 +148,9 @@ static tp_error *write_header(tp_json *json, const tp_view *view, const tp_total
     TP_AUTO_LEGEND legend = {0};
     TP_TRY(tp_legend_add_profile(&legend, view, scale));
     TP_TRY(tp_legend_add_filters(&legend, view));
+    if (tp_units_compatible(scale.from, scale.from) && tp_units_compatible(scale.to, scale.to) &&
+        !tp_units_compatible(scale.from, scale.to))
+        tp_warn(view->context, "unit=%s has no effect, since %s is in %s", scale.to, view->type, scale.from);
     TP_AUTO_BUFFER title = {0};
     tp_put_page_title(&title, &view->profile, "");
     TP_TRY(tp_buffer_finish(&title));
@@ -128,6 +165,9 @@ static tp_error *write_header(tp_json *json, const tp_view *view, const tp_total
         tp_json_str(json, NULL, legend.lines.items[i]);
     tp_json_end_array(json);
     write_units(json, scale);
+    tp_json_field_names(json, tp_frame_fields(&view->query));
+    write_inputs(json, "inputs", view, TP_AFTER);
+    write_inputs(json, "base_inputs", view, TP_BEFORE);
     tp_json_int(json, "total", view->total);
     tp_json_string(json, "comparison", comparisons[totals->comparison]);
     tp_json_balance_members(json, totals->shown);
@@ -147,10 +187,16 @@ tp_error *tp_json_page_header(tp_json *json, const tp_view *view, const tp_total
 {
     TP_TRY(write_header(json, view, totals));
     if (changed->is_known) {
-        tp_json_begin_array(json, "standing_out");
-        for (size_t i = 0; i < changed->names.texts.count; i++)
-            tp_json_str(json, NULL, changed->names.texts.items[i]);
+        tp_json_begin_object(json, "standing_out");
+        tp_json_field_names(json, changed->fields);
+        tp_json_begin_array(json, "frames");
+        for (size_t i = 0; i < changed->frames.count; i++) {
+            tp_json_begin_object(json, NULL);
+            tp_json_frame_fields(json, &changed->frames.items[i], changed->fields);
+            tp_json_end_object(json);
+        }
         tp_json_end_array(json);
+        tp_json_end_object(json);
     }
     tp_json_warnings(json, view->context->log);
     return NULL;
@@ -161,7 +207,7 @@ tp_error *tp_json_page_header_of_view(tp_json *json, const tp_view *view)
     tp_totals totals;
     TP_TRY(tp_view_totals(view, &totals));
     TP_AUTO_CHANGED_FRAMES changed = {0};
-    TP_TRY(tp_changed_frames_find(view, &changed));
+    TP_TRY(tp_changed_frames_find(view, view->query.granularity, &changed));
     return tp_json_page_header(json, view, &totals, &changed);
 }
 

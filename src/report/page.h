@@ -29,6 +29,11 @@ void tp_put_balance(tp_buffer *out, const tp_view *view, tp_comparison_kind comp
 // Adds `after` and `before` to the open object.
 void tp_json_balance_members(tp_json *json, tp_balance balance);
 
+// Adds those of the fields that are not empty or 0, with the binary where tp_frame_fields says that it counts.
+void tp_json_frame_fields(tp_json *json, const tp_frame *frame, tp_fields fields);
+// Adds `fields`, the list of their names.
+void tp_json_field_names(tp_json *json, tp_fields fields);
+
 // Adds the members `header`, `warnings` and, if the changed frames are known, `standing_out`. Call it once the result
 // is written, so that the warnings are complete.
 TP_MUST_USE tp_error *tp_json_page_header(tp_json *json, const tp_view *view, const tp_totals *totals,

@@ -3,6 +3,21 @@
 #include "web/reply.h"
 
 #include "report/page.h"
+#include "web/url_options.h"
+
+// The options of a view that has nothing to list, or cannot be drawn, still have a total.
+static void put_header_if_any(tp_exchange *exchange, tp_json *json)
+{
+    size_t start = json->out->size;
+    TP_AUTO_JOB job = {0};
+    tp_error *error = tp_job_start_from_url(&job, exchange);
+    error = error ? error : tp_json_page_header_of_request(json, &job.request);
+    if (error) {
+        json->out->size = start;
+        json->needs_comma = true;
+    }
+    tp_error_free(error);
+}
 
 // Appends the view's object, or one that tells its error, which *failure then holds.
 static void put_view(tp_exchange *exchange, tp_web_view *view, tp_error **failure)
@@ -17,6 +32,9 @@ static void put_view(tp_exchange *exchange, tp_web_view *view, tp_error **failur
         tp_json_begin_object(&json, NULL);
         tp_json_string(&json, "error", (*failure)->message);
         tp_json_bool(&json, "no_match", (*failure)->kind == TP_ERR_NOT_FOUND && exchange->status == TP_STATUS_OK);
+        tp_json_bool(&json, "too_large", (*failure)->kind == TP_ERR_LIMIT);
+        if (!tp_error_is_fatal(*failure) && (*failure)->kind != TP_ERR_USAGE)
+            put_header_if_any(exchange, &json);
         if (exchange->status == TP_STATUS_OK)
             exchange->status = tp_status_of(*failure);
     }
@@ -62,6 +80,27 @@ static void write_options(tp_json *json, const tp_settings *settings)
     tp_json_end_array(json);
 }
 
+// The sample types of the time that threads ran, waited, and did either, if the profile has all three.
+static void write_waiting_types(tp_json *json, const tp_profile *profile)
+{
+    uint32_t columns[] = {TP_NONE, TP_NONE, TP_NONE};
+    static const char *const names[] = {"cpu", "off_cpu", "wall"};
+    for (uint32_t i = 0; i < profile->sample_types.count; i++)
+        for (size_t k = 0; k < TP_COUNT_OF(names); k++)
+            if (tp_str_is(tp_profile_string(profile, profile->sample_types.items[i].type), names[k]))
+                columns[k] = i;
+    for (size_t i = 0; i < profile->event_kinds.count; i++) {
+        const tp_event_kind *kind = &profile->event_kinds.items[i];
+        if (kind->activity == TP_ACTIVITY_RUNNING && kind->sum_column == columns[2] && kind->value_column != TP_NONE)
+            columns[0] = kind->value_column; // perf names it after its event
+    }
+    bool has_all = columns[0] != TP_NONE && columns[1] != TP_NONE && columns[2] != TP_NONE;
+    tp_json_begin_array(json, "waiting_types");
+    for (size_t k = 0; has_all && k < TP_COUNT_OF(columns); k++)
+        tp_json_uint(json, NULL, columns[k]);
+    tp_json_end_array(json);
+}
+
 static void write_site(tp_json *json, const tp_session *session)
 {
     const tp_profile *profile = &session->profile;
@@ -70,6 +109,7 @@ static void write_site(tp_json *json, const tp_session *session)
     for (size_t i = 0; i < profile->sample_types.count; i++)
         tp_json_str(json, NULL, tp_profile_string(profile, profile->sample_types.items[i].type));
     tp_json_end_array(json);
+    write_waiting_types(json, profile);
     tp_json_begin_array(json, "sources");
     for (size_t i = 0; i < profile->inputs.count; i++) {
         const tp_input *input = &profile->inputs.items[i];

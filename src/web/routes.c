@@ -39,6 +39,7 @@ static const route routes[] = {
     {"source", tp_web_source, .has_page = true},
     {"disasm", tp_web_disasm, .has_page = true},
     {"explain", tp_web_explain, .has_page = true},
+    {"search", tp_web_search},
     {"labels", tp_web_labels},
     {"timeline", tp_web_timeline},
     {"check", tp_web_check},

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,36 @@ def pprof_path():
 def pprof(pprof_path):
     """Runs Google's pprof as `trueprof()` runs ours."""
     return lambda *args, **options: run_program(pprof_path, *args, **options)
+
+
+@pytest.fixture(scope="session")
+def chromium_driver():
+    from support.chromium import start_chromium  # Selenium takes a while to import
+
+    with start_chromium() as driver:
+        yield driver
+
+
+@pytest.fixture(scope="session")
+def firefox_driver(tmp_path_factory):
+    from support.firefox import start_firefox
+
+    with start_firefox(tmp_path_factory.mktemp("firefox")) as driver:
+        yield driver
+
+
+@pytest.fixture
+def page(request):
+    """A page in Chromium, or in the browser that the parameter names. No test may leave an error in its console."""
+    from support.page import Page
+
+    driver = request.getfixturevalue(f"{getattr(request, 'param', 'chromium')}_driver")
+    with ExitStack() as servers:
+        page = Page(driver, servers)
+        yield page
+        page.browser.move_to(driver, 0, 0)
+        driver.get("about:blank")
+    assert page.console_errors() == []
 
 
 @pytest.fixture

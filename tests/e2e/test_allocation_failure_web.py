@@ -75,12 +75,13 @@ def server_survives(requests, *args, **options):
 def test_views_of_a_comparison():
     old, new = (specimens.labelled_profile(n).write(f"{n}.pb.gz") for n in (1, 9))
     views = "flamegraph?f=hash&q=main api/flamegraph?p=work&inv=t api/top?src=0&base=1 api/peek?f=work api/labels"
-    views += " api/timeline api/check?f=hsah api/explain download api/graph"
+    views += " api/search?q={function=hash}&labels=a!=b api/timeline api/check?f=hsah api/explain download api/graph"
     server_survives([f"GET /ui/{view}" for view in views.split()], f"-diff_base={old}", new)
 
 
 def test_configurations():
     requests = ["POST /ui/saveconfig?config=mine&f=hash", "GET /ui/api/configs", "DELETE /ui/deleteconfig?config=mine"]
+    requests += ["POST /ui/reload", "GET /ui/api/top"]
     server_survives(requests, save("main 1\n"))
 
 

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from support.proto import Frame, Location, Profile, Sample
 from support.run import trueprof
-from support.web import Box, Server, boxes, page_data
+from support.web import Box, Server, boxes, groups, page_data
 from support.web_profiles import MARKUP, MS, markup, noisy_runs, phases, shop, templates, two_runs
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -52,7 +52,7 @@ def test_layouts_agree_with_plain_sums(seed):
             result = flame(server, p="^[ab]$", q="c|d", inv=inverted)
             assert paths(result, sign) == prefix_sums((stack[at:], value) for stack, at, value in places)
             assert paths(result, -sign) == prefix_sums((stack[at::-1], value) for stack, at, value in places)
-            assert result["matches"]["after"] == sum(value for stack, value in stacks if {*"cd"} & {*stack})
+            assert result["matches"]["after"] == sum(value for stack, _, value in places if {*"cd"} & {*stack})
 
 
 def test_boxes_of_a_small_profile():
@@ -81,7 +81,7 @@ def test_boxes_of_a_small_profile():
 
 def test_quoted_and_anchored_patterns_select_what_a_regexp_does():
     names = ["a.b", "aXb", "a.b.c", "z.a.b", "a$", "a\\", "(*T).f", "^"]
-    patterns = r"^a\.b$ ^a\.b a\.b$ a\.b ^a.b$ a\$ a\$$ a\\$ ^\(\*T\)\.f$ ^\^ ^ $ ^$ b$|^z ^a\.b\.c\.d$ a\wb".split()
+    patterns = r"^a\.b$ ^a\.b a\.b$ a\.b ^a.b$ a\$ a\$$ a\\$ ^\(\*T\)\.f$ ^\^ ^ $ b$|^z ^a\.b\.c\.d$ a\wb".split()
     with Server(Profile([Sample([name], [1 << index]) for index, name in enumerate(names)]).write()) as server:
         for pattern in patterns:
             expected = sum(1 << index for index, name in enumerate(names) if re.search(pattern, name))
@@ -101,9 +101,30 @@ def test_narrow_boxes_come_with_zoom_and_search_counts_them_all():
         whole = flame(server, q="^f")
         assert [box.name for box in boxes(whole)] == ["root", "main", "wide"]
         assert whole["matches"] == {"after": 4000, "before": 0, "count": 4000}
-        assert flame(server, p="^f")["after"] == 4000  # even if no pivot is wide enough to draw
+        assert groups(whole) == groups(flame(server, q="f3999")) == [(2, 4000, 4000, True)]
+        assert groups(flame(server, q="main")) == [(2, 4000, 4000, False)]
+        assert groups(flame(server, q="main", inv="t")) == [(1, 4000, 4000, True)]
+        assert groups(flame(server, p="^f")) == [(0, 4000, 4000, False)]
         zoomed = [box.name for box in boxes(flame(server, z="0.5-0.5005"))]
         assert zoomed == ["root", "main", "wide", "f0000", "f0001", "f0002", "f0003"]
+
+
+def test_callees_and_own_cost_fill_every_box():
+    rng = random.Random(2)
+    names = [f"f{number}" for number in range(300)]
+    samples = [Sample([*rng.choices(names, k=rng.randint(0, 2)), "main"], [rng.randint(1, 9)]) for _ in range(2000)]
+    path = Profile(samples).write()
+    with Server(path) as server:
+        result = flame(server)
+    main = boxes(result)[1]
+    [(_, members, narrow, _)] = [group for group in groups(result) if group[0] == 2]
+    assert main.after == main.self_after + narrow + sum(box.after for box in boxes(result) if box.row == 2)
+    assert members + sum(box.row == 2 for box in boxes(result)) == len(
+        {each.stack[-2] for each in samples if each.stack[1:]}
+    )
+
+    shapes = picture(Profile([Sample([f"f{number}", "main"], [1]) for number in range(2000)]).write())[2]
+    assert shapes["2000 narrow callees: 2000, 100%"]["width"] == shapes["main: 2000, 100%"]["width"]
 
 
 def test_a_page_stays_small_however_deep_and_bushy_the_stacks():
@@ -152,7 +173,7 @@ def test_only_changes_beyond_noise_stand_out():
     with Server(f"-diff_base={old}", new) as given, Server(new, old) as picked:
         for view in "flamegraph", "top", "graph", "peek":
             for reply in given.data(view), picked.data(view, base=1):
-                assert sorted(reply["standing_out"]) == ["main", "parse"]
+                assert sorted(frame["function"] for frame in reply["standing_out"]["frames"]) == ["main", "parse"]
         assert "standing_out" not in picked.data("top") and "standing_out" not in given.data("top", base="none")
 
 

@@ -131,7 +131,10 @@ def test_normalizing_does_not_multiply_the_evidence():
     assert figures(in_shell(args, {}, "compare")) == figures(compared)
     with Server(*args) as server:
         scaled, plain = server.data("top"), server.data("top", norm="f")
-    assert scaled["standing_out"] == [] and flats(scaled["result"]) == {"parse": 20_000 * MS, "render": -20_000 * MS}
+    assert scaled["standing_out"]["frames"] == [] and flats(scaled["result"]) == {
+        "parse": 20_000 * MS,
+        "render": -20_000 * MS,
+    }
     assert flats(plain["result"]) == flats(in_shell(args, {"normalize": "false"}, "top"))
     assert flats(plain["result"]) == {"parse": -49_930 * MS, "render": -49_970 * MS}
 

@@ -1,7 +1,6 @@
-"""The web UI and -flamegraph's file in headless Chromium. No test may leave an error in the console."""
+"""The web UI and -flamegraph's file in a headless browser. No test may leave an error in the console."""
 
 import random
-from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -9,40 +8,16 @@ from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
 from support import chromium
 from support.listings import Loaded, symbols, tool
-from support.page import Page
-from support.proto import Profile, Sample
-from support.run import trueprof
-from support.web import Server
+from support.page import CHIPS, ROWS, in_both_browsers
+from support.proto import Frame, Profile, Sample
 from support.web_profiles import MARKUP, markup, noisy_runs, phases, shop, templates, two_runs
 
 pytestmark = pytest.mark.once
 
-ROWS = "table.costs tbody .name"
-CHIPS = "#filters .chip-text"
 CONTROL, SHIFT = 2, 8
 
 
-@pytest.fixture(scope="module")
-def driver():
-    with chromium.start_chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(driver):
-    page = Page(driver)
-    with ExitStack() as servers:
-
-        def serve(*args, at="flamegraph"):
-            page.server = servers.enter_context(Server(*args))
-            page.open(page.server.url + at)
-
-        page.serve = serve
-        yield page
-        driver.get("data:text/html,")
-    assert page.console_errors() == []
-
-
+@in_both_browsers
 def test_every_view_keeps_the_selection(page):
     page.serve(shop(), at="")
     assert (page.view, page.driver.title, page.texts("#total")) == ("flamegraph", "shop cpu", ["1s"])
@@ -87,6 +62,7 @@ def test_source_and_instructions_are_one_click_from_a_row(page):
     page.expect("tr.hottest.instruction .place", f"{address:x}")
 
 
+@in_both_browsers
 def test_a_click_shows_callers_and_callees(page):
     page.serve(shop())
     plain = page.colour_at(4, 0.502)
@@ -129,7 +105,7 @@ def test_the_old_boxes_stay_as_they_are_until_the_new_ones_arrive(page):
 def test_zoom_fetches_what_was_too_narrow(page):
     samples = [Sample([f"f{number:04}", "many", "main"], [1]) for number in range(1000)]
     page.serve(Profile([Sample(["main"], [9000]), *samples]).write())
-    assert page.box_at(3, 0.00005) is None
+    assert page.box_at(3, 0.00005) == "1000 narrow callees"
     page.click_box(2, 0.05)
     page.click_box(2, 0.05, count=2)
     page.until(lambda: page.state, {"z": "0-0.1"})
@@ -146,6 +122,7 @@ def test_zoom_fetches_what_was_too_narrow(page):
     page.expect("#search-note", "1000 (10.00%) in 1000 functions")
 
 
+@in_both_browsers
 def test_search_marks_matches_and_explains_a_bad_pattern(page):
     page.serve(shop())
     plain = page.colour_at(4, 0.1)
@@ -162,6 +139,7 @@ def test_search_marks_matches_and_explains_a_bad_pattern(page):
     page.expect(CHIPS, "focus alloc|parse")
 
 
+@in_both_browsers
 def test_refining_and_removing_filters(page):
     page.serve("-ignore=flush", shop())
     page.click_box(3, 0.1, button="right")
@@ -199,6 +177,7 @@ def test_a_view_without_a_match_and_a_bad_link_say_so(page):
     page.expect("#total", "1s")
 
 
+@in_both_browsers
 def test_labels_filter_and_group(page):
     page.serve(shop())
     page.press("l")
@@ -207,7 +186,7 @@ def test_labels_filter_and_group(page):
     page.expect("[data-label=tenant] li .muted", "66.67%", "33.33%")
     page.click("#labels .value", "a,b=c|d")
     page.expect("#total", "150ms of 1s (15.00%)")
-    page.expect(CHIPS, "tagfocus route:/buy,tenant:a,b=c|d")
+    page.expect(CHIPS, "route is /buy", "tenant is a,b=c|d")
     page.click("#labels .value[aria-pressed=true]", "a,b=c|d")
     page.find("#labels .value", "acme")
     page.click("[data-label=tenant] header button")
@@ -217,25 +196,26 @@ def test_labels_filter_and_group(page):
     page.expect("#total", "150ms of 1s (15.00%)")
 
 
+@in_both_browsers
 def test_the_time_strip_selects_a_range(page):
     page.serve(phases(), at="top")
     page.find(".time-bars i")
     page.drag(page.point_in(".time-bars", 0.38, 10), page.point_in(".time-bars", 0.74, 10))
     page.expect(CHIPS, "time 0.75s to 1.5s")
-    page.expect("tbody td:first-child", "50", "25")
+    page.expect("tbody td:first-child", "500ms", "250ms")
     page.press(Keys.RIGHT)
     page.expect(ROWS, "late")
     page.click("[aria-label='Remove time']")
-    page.expect("#total", "200")
+    page.expect("#total", "2s")
 
 
-def test_sources_and_a_base_are_chosen_in_the_page(page):
+def test_inputs_and_a_base_are_chosen_in_the_page(page):
     old, new = two_runs()
     page.serve(new, old)
     page.expect("#total", "6.05s")
     page.click(".time-bars > div")  # the earlier one
     page.expect("#total", "2.15s")
-    Select(page.find("[aria-label=Source]")).select_by_visible_text("new.pb.gz")
+    Select(page.find("[aria-label=Input]")).select_by_visible_text("new.pb.gz")
     Select(page.find("[aria-label=Base]")).select_by_visible_text("old.pb.gz")
     page.expect("#total", "2.15s → 3.90s (+81%)")
     page.expect_part(".colour-key", "shrankgrew")
@@ -254,6 +234,7 @@ def test_changes_within_noise_are_grey(page):
     page.expect("tr.within-noise .name", "render")
 
 
+@in_both_browsers
 def test_a_saved_configuration(page):
     page.serve(shop(), at="top?f=render&trim=f")
     page.click("button", "Config")
@@ -263,7 +244,7 @@ def test_a_saved_configuration(page):
     page.open(f"{page.server.url}top?i=main")
     page.click("button", "Config")
     page.click("[role=menuitem]", MARKUP[1])
-    assert page.state == {"f": "render", "trim": "f"}
+    assert page.state == {"f": "render", "trim": "f", "si": "cpu"}
     page.click("button", "Config")
     page.expect("[role=menuitem][aria-current]", MARKUP[1])
     page.click("[role=menuitem]", "Delete")
@@ -304,6 +285,7 @@ def test_markup_stays_text(page):
     page.expect_part(".details", MARKUP[1])
 
 
+@in_both_browsers
 def test_the_keyboard_alone_is_enough(page):
     page.serve(shop())
     page.press(Keys.DOWN, Keys.DOWN, Keys.DOWN, Keys.DOWN, Keys.RIGHT)
@@ -311,7 +293,7 @@ def test_the_keyboard_alone_is_enough(page):
     page.press("z")
     assert page.state == {"z": "0.5-0.75"}
     page.press(Keys.ENTER)
-    assert page.state == {"p": "^render$", "sel": "render"}
+    assert page.state == dict.fromkeys(["p", "sel"], "{function=render,file=shop.c}")
     page.press(Keys.ESCAPE, "3", Keys.DOWN, Keys.ENTER, "x")
     page.expect(CHIPS, "ignore alloc")
     page.press("?")
@@ -334,14 +316,9 @@ def test_the_dark_theme_and_a_narrow_window(page):
         chromium.resize(page.driver, 1280, 800)
 
 
-def open_file(page, *args):
-    trueprof("-flamegraph", "-output=flame.html", *args)
-    page.open(Path("flame.html").resolve().as_uri())
-
-
 @pytest.mark.parametrize("as_file", [False, True])
 def test_a_template_opens_into_its_instantiations(page, as_file):
-    open_file(page, templates()) if as_file else page.serve(templates())
+    page.open_file(templates()) if as_file else page.serve(templates())
     assert page.box_at(2, 0.9) == "Box::fill"
     page.press("o")
     assert [page.box_at(2, 0.5), page.box_at(2, 0.9)] == ["Box<int>::fill", "Box<double>::fill"]
@@ -349,30 +326,32 @@ def test_a_template_opens_into_its_instantiations(page, as_file):
     assert page.box_at(2, 0.9) == "Box::fill"
 
 
+@in_both_browsers
 def test_the_file_needs_no_server(page):
-    open_file(page, markup())
+    page.open_file(markup())
     page.click_box(3, 0.1)
     page.expect(".view-bar .chip-text", f"Callers and callees {MARKUP[0]}")
     page.back()
     page.press("/", "img")
-    page.expect("#search-note", "20 (66.67%) in 1 function")
+    page.expect("#search-note", "30 (100%) in 3 functions")  # it is in their binary's name
     assert page.script("return [window.hacked, performance.getEntriesByType('resource').length]") == [None, 0]
 
 
 def test_the_file_draws_what_the_server_draws(page):
     rng = random.Random(1)
+    frames = [*"abcdef", *(Frame(f"_ZN3BoxI{code}E4fillEv", "x.h") for code in "ids")]
     for name in "old", "new":
-        samples = [Sample(rng.choices("abcdef", k=rng.randint(0, 6)), [rng.randint(1, 99)]) for _ in range(300)]
+        samples = [Sample(rng.choices(frames, k=rng.randint(0, 6)), [rng.randint(1, 99)]) for _ in range(600)]
         Profile(samples).write(f"{name}.pb.gz")
     sources = "-base=old.pb.gz", "new.pb.gz"
-    states = "", "inv=t", "p=[ab]&q=c", "p=a&inv=t", "z=0.3-0.35"
+    states = "", "inv=t", "p=[ab]&q=c", "p=a&inv=t", "z=0.3-0.35", "open=Box::fill&q=x.h&inv=t", "p=Box<int>::fill"
 
     def picture(url):
         page.open(url)
         return page.script("return document.querySelector('canvas').toDataURL()"), page.texts("#search-note")
 
     chromium.send_mouse(page.driver, "mouseMoved", 0, 0)
-    open_file(page, *sources)
+    page.open_file(*sources)
     drawn = [picture(f"{Path('flame.html').resolve().as_uri()}#{state}") for state in states]
     page.serve(*sources)
     assert [picture(f"{page.server.url}flamegraph?{state}") for state in states] == drawn

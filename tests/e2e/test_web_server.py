@@ -71,7 +71,7 @@ def test_each_page_carries_its_result(server):
         ("s=main|serve&sort=cum&si=samples", ["-show=main|serve", "-cum", "-sample_index=samples"]),
         ("prunefrom=parse&g=lines&nf=0.2", ["-prune_from=parse", "-lines", "-nodefraction=0.2"]),
         ("tf=route%3D/buy&ti=acme&mean=t", ["-tagfocus=route=/buy", "-tagignore=acme", "-mean"]),
-        ("tagroot=tenant&f=&unknown&n=2", ["-tagroot=tenant"]),
+        ("tagroot=tenant&f=&unknown&n=2", ["-tagroot=tenant", "-nodecount=2"]),
     ],
 )
 def test_parameters_mean_what_the_flags_mean(server, query, flags):
@@ -94,6 +94,7 @@ def test_a_bad_parameter_gets_400_and_the_reason(server):
         ("flamegraph?z=0.5-0.2", "part of the width"),
         ("flamegraph?z=nan-1", "part of the width"),
         ("top?t=0-1", "no times"),
+        ("top?unit=furlongs", "for unit"),
         ("top?src=7", "inputs"),
         ("top?f=a%00b", "NUL"),
         ("peek?f=absent", "no matches found for regexp: absent"),
@@ -121,6 +122,14 @@ def test_the_graph_needs_dot():
     with Server(shop(), env=os.environ | {"PATH": "/nonexistent"}) as server:
         response = server.request("graph")
     assert response.status == 501 and "graphviz" in response.text.lower()
+
+
+def test_a_graph_that_is_too_large_is_refused_without_running_dot():
+    samples = [proto.Sample([f"f{number}", "main"], [1]) for number in range(700)]
+    with Server(proto.Profile(samples).write(), env=slow_dot()) as server:
+        response = server.request("graph?trim=f")
+    assert response.status == 400 and "701 nodes" in response.text and "n=80" in response.text
+    assert not Path("dot.pid").exists()
 
 
 def test_download_is_the_whole_profile(server, pprof):

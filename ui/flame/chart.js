@@ -2,6 +2,7 @@
 // The canvas of a flame graph, as tall as the window however deep the stacks: scrolling, panning and pointing.
 
 import { el } from "../lib/dom.js";
+import { widthWithin } from "./boxes.js";
 import { Painter, ROW_HEIGHT, topOfRow } from "./painter.js";
 import { spanAt, zoomSpan } from "./span.js";
 
@@ -31,6 +32,8 @@ export class Chart {
     this.scene = null;
     /** @type {Box | null} */
     this.pointed = null;
+    /** Whether the arrow keys chose that box, and not the pointer. */
+    this.isCursor = false;
     /** @type {{ x: number, from: number, hasMoved: boolean } | null} */
     this.drag = null;
     this.frameRequest = 0;
@@ -80,9 +83,32 @@ export class Chart {
     this.frameRequest = this.frameRequest || requestAnimationFrame(() => this.paint());
   }
 
+  /** How far row 0 is scrolled above the top. More rows of callers leave it as it is. */
+  get scrolled() {
+    return this.scene ? this.element.scrollTop - topOfRow(this.scene.boxes, 0) : 0;
+  }
+
+  set scrolled(pixels) {
+    if (this.scene) this.element.scrollTop = topOfRow(this.scene.boxes, 0) + pixels;
+  }
+
   /** Scrolls so that row 0 is in sight, with some of the callers above it. */
   scrollToStart() {
-    if (this.scene) this.element.scrollTop = topOfRow(this.scene.boxes, 0) - this.element.clientHeight * 0.45;
+    this.scrolled = -this.element.clientHeight * 0.45;
+  }
+
+  /** @param {number} row */
+  isRowInSight(row) {
+    const top = this.scene ? topOfRow(this.scene.boxes, row) - this.element.scrollTop : -1;
+    return top >= 0 && top + ROW_HEIGHT <= this.element.clientHeight;
+  }
+
+  /** The box that the arrow keys start from: the widest on screen in row 0, or in the row in sight nearest to that. */
+  firstBox() {
+    if (!this.scene) return null;
+    const { boxes, span } = this.scene;
+    const rows = boxes.rows.map((_, index) => boxes.firstRow + index).filter((row) => this.isRowInSight(row));
+    return boxes.widestIn(rows.sort((a, b) => Math.abs(a) - Math.abs(b))[0], span);
   }
 
   /** @param {{ clientX: number, clientY: number }} point */
@@ -118,15 +144,20 @@ export class Chart {
     this.listener.onPoint(box, point);
   }
 
-  /** @param {Box} box is brought into sight and pointed at */
-  reveal(box) {
+  /** @param {Box} box */
+  bringIntoSight(box) {
     if (!this.scene) return;
     const { element, scene } = this;
     const top = topOfRow(scene.boxes, box.row);
     element.scrollTop = Math.max(Math.min(element.scrollTop, top), top + 4 * ROW_HEIGHT - element.clientHeight);
-    if (box.left >= scene.span.to || box.left + box.width <= scene.span.from) {
-      this.moveTo(spanAt(box.left, scene.span.to - scene.span.from));
-    }
+    if (!widthWithin(box, scene.span)) this.moveTo(spanAt(box.left, scene.span.to - scene.span.from));
+  }
+
+  /** @param {Box} box the arrow keys have moved to it */
+  moveCursor(box) {
+    this.element.focus({ preventScroll: true });
+    this.bringIntoSight(box);
+    this.isCursor = true;
     this.point(box, this.cornerOf(box));
   }
 
@@ -148,6 +179,7 @@ export class Chart {
       this.canvas.setPointerCapture(event.pointerId);
       this.moveTo(spanAt(drag.from - ((event.clientX - drag.x) / this.sheet.clientWidth) * width, width));
     }
+    this.isCursor = false;
     this.point(this.boxAt(event), event);
   }
 

@@ -1,15 +1,26 @@
 // SPDX-License-Identifier: Apache-2.0
 // Lays out a flame graph from the stacks in a file, as analysis/flame/layout.c does for the server.
 
-import { compilePattern } from "../lib/patterns.js";
-import { frameName } from "./boxes.js";
+import { selectFrames } from "./local_search.js";
 
 const RESOLUTION = 800;
 const MAX_ROWS = 2000;
+const LEAST_GROUP = 0.25;
 
 /** @typedef {Balance & { frames: Uint32Array }} Stack references from the root, between two zeros */
 /** @typedef {{ stack: Stack, at: number }} Place */
-/** @typedef {Balance & { frame: number, inlined: number, places: Place[] }} Part */
+/** @typedef {Balance & { frame: number, inlined: number, matches: number, places: Place[] }} Part */
+
+/**
+ * A direction in which boxes grow from row 0.
+ * @typedef {object} Way
+ * @property {number} step 1 is to the leaves
+ * @property {number} sign of its rows
+ * @property {boolean} hasRow0
+ * @property {number[]} shown for each frame, the one that stands for it
+ * @property {boolean[]} found for each frame, whether the search selects it
+ * @property {Span} span
+ */
 
 /**
  * @param {number[]} numbers
@@ -42,102 +53,146 @@ function sumOf(costs) {
   return sum;
 }
 
-/**
- * A flag for each frame whose name, or with `filesToo` whose file, matches.
- * @param {FlameFrame[]} frames
- * @param {(text: string) => boolean} matches
- * @param {boolean} filesToo
- */
-function flagFrames(frames, matches, filesToo) {
-  const own = frames.map((frame, index) => index > 0 && matches(frame.captions[0]));
-  return frames.map((frame, index) => own[index] || own[frame.merged || 0] || (filesToo && matches(frame.file || "")));
+/** @param {Balance} cost */
+function widthOf({ after, before }) {
+  return after + before;
 }
 
 /**
- * Splits places by the frame that is a step further, widest first.
+ * Splits places by the frame that is a step further, widest first, but with a template's instantiations together.
+ * @param {FlameFrame[]} frames
  * @param {Place[]} places
- * @param {number} step
- * @param {number[]} shown for each frame, the one that stands for it
+ * @param {Way} way
  */
-function splitPlaces(places, step, shown) {
+function splitPlaces(frames, places, { step, shown, found }) {
   /** @type {Map<number, Part>} */
   const parts = new Map();
   for (const { stack, at } of places) {
     const reference = stack.frames[at + step];
     const frame = shown[reference >> 1];
-    const part = parts.get(frame) || { frame, inlined: 1, after: 0, before: 0, places: [] };
+    const part = parts.get(frame) || { frame, inlined: 1, matches: 0, after: 0, before: 0, places: [] };
     parts.set(frame, part);
     part.inlined &= reference;
+    part.matches |= found[reference >> 1] ? 1 : 0;
     part.after += stack.after;
     part.before += stack.before;
     part.places.push({ stack, at: at + step });
   }
-  return [...parts.values()].sort((a, b) => b.after + b.before - (a.after + a.before) || a.frame - b.frame);
+  const merged = (/** @type {Part} */ part) => frames[part.frame].merged || part.frame;
+  const widths = new Map();
+  for (const part of parts.values()) widths.set(merged(part), (widths.get(merged(part)) || 0) + widthOf(part));
+  const byTemplate = (/** @type {Part} */ a, /** @type {Part} */ b) =>
+    widths.get(merged(b)) - widths.get(merged(a)) || merged(a) - merged(b);
+  return [...parts.values()].sort((a, b) => byTemplate(a, b) || widthOf(b) - widthOf(a) || a.frame - b.frame);
+}
+
+/**
+ * @param {FlameResult} result
+ * @param {Span} span
+ * @param {number} left
+ * @param {number} width
+ * @returns {number} how many times as wide as the narrowest box it is
+ */
+function visibility(result, { from, to }, left, width) {
+  const whole = widthOf(result);
+  const isInSight = left < to * whole && left + width > from * whole;
+  return (width * RESOLUTION) / (whole * (isInSight ? to - from : 1));
+}
+
+/**
+ * Adds one box for neighbours that are too narrow to see.
+ * @param {FlameResult} result
+ * @param {Part[]} members
+ * @param {Way} way
+ * @param {{ level: number, right: number }} where
+ */
+function addGroup(result, members, { step, sign, hasRow0, found, span }, { level, right }) {
+  if (!members.length || level > MAX_ROWS || (level === 0 && !hasRow0)) return;
+  const leadsToMatch = (/** @type {Place} */ { stack, at }) =>
+    (step > 0 ? stack.frames.subarray(at) : stack.frames.subarray(0, at + 1)).some((each) => found[each >> 1]);
+  const matches = found.length > 0 && members.some((part) => part.places.some(leadsToMatch));
+  const cost = sumOf(members);
+  const left = right - widthOf(cost);
+  const widest = members.reduce((most, part) => Math.max(most, widthOf(part)), 0);
+  if (matches || visibility(result, span, left, widthOf(cost)) >= LEAST_GROUP)
+    result.groups.push(members.length, Number(matches), sign * level, left, cost.after, cost.before, widest);
 }
 
 /**
  * Adds the boxes that grow from row 0 in one direction.
  * @param {FlameResult} result
  * @param {Place[]} starts
- * @param {{ step: number, sign: number, hasRow0: boolean, shown: number[], span: Span }} way step 1 is to the leaves
+ * @param {Way} way
  */
-function growBoxes(result, starts, { step, sign, hasRow0, shown, span }) {
-  const whole = result.after + result.before;
+function growBoxes(result, starts, way) {
+  const { boxes } = result;
   const pending = [{ places: starts, level: 0, left: 0, box: -1 }];
   for (let run = pending.pop(); run; run = pending.pop()) {
+    const { level } = run;
     let { left } = run;
-    for (const part of splitPlaces(run.places, run.level ? step : 0, shown)) {
-      const width = part.after + part.before;
-      if (run.level && part.frame === 0) {
-        if (step > 0 && run.box >= 0)
-          [result.boxes[run.box + 6], result.boxes[run.box + 7]] = [part.after, part.before];
+    /** @type {Part[]} */
+    const narrow = [];
+    for (const part of splitPlaces(result.frames, run.places, level ? way : { ...way, step: 0 })) {
+      if (level && part.frame === 0) {
+        if (way.step > 0 && run.box >= 0) [boxes[run.box + 6], boxes[run.box + 7]] = [part.after, part.before];
         continue;
       }
-      const isInSight = left < span.to * whole && left + width > span.from * whole;
-      const isVisible = width * RESOLUTION >= whole * (isInSight ? span.to - span.from : 1);
-      if (isVisible && run.level > MAX_ROWS) {
+      if (visibility(result, way.span, left, widthOf(part)) < 1) {
+        narrow.push(part);
+      } else if (level > MAX_ROWS) {
         result.too_deep = true;
-      } else if (isVisible) {
-        const box = run.level || hasRow0 ? result.boxes.length : -1;
-        if (box >= 0)
-          result.boxes.push(part.frame, part.inlined, sign * run.level, left, part.after, part.before, 0, 0);
-        pending.push({ places: part.places, level: run.level + 1, left, box });
+      } else {
+        addGroup(result, narrow.splice(0), way, { level, right: left });
+        const box = level || way.hasRow0 ? boxes.length : -1;
+        const flags = part.inlined | (part.matches << 1);
+        if (box >= 0) boxes.push(part.frame, flags, way.sign * level, left, part.after, part.before, 0, 0);
+        pending.push({ places: part.places, level: level + 1, left, box });
       }
-      left += width;
+      left += widthOf(part);
     }
+    addGroup(result, narrow, way, { level, right: left });
   }
-}
-
-/**
- * @param {FlameResult} result
- * @param {Stack[]} stacks
- * @param {string} search
- */
-function markMatches(result, stacks, search) {
-  const { matches, problem } = compilePattern(search);
-  const found = flagFrames(result.frames, matches, false);
-  if (problem && !found.includes(true)) {
-    result.search_error = problem;
-    return;
-  }
-  const functions = new Set(result.frames.map((frame, index) => (found[index] ? frame.merged || index : 0)));
-  const costs = stacks.filter((stack) => stack.frames.some((reference) => found[reference >> 1]));
-  result.frames = result.frames.map((frame, index) => (found[index] ? { ...frame, match: true } : frame));
-  result.matches = { ...sumOf(costs), count: functions.size - 1 };
 }
 
 /**
  * @param {FlameFrame[]} frames
+ * @param {Place[]} starts
+ * @param {boolean[]} found
+ */
+function countMatches(frames, starts, found) {
+  const seen = new Set();
+  const stacks = starts.map((place) => place.stack).filter((stack) => stack.frames.some((each) => found[each >> 1]));
+  for (const stack of stacks) {
+    for (const each of stack.frames) if (found[each >> 1]) seen.add(frames[each >> 1].merged || each >> 1);
+  }
+  return { ...sumOf(stacks), count: seen.size };
+}
+
+/**
+ * A flag for each frame, or none if the pivot is bad. As on the server, the names on the boxes are the last resort.
+ * @param {FlameFile} file
+ * @param {string} pivot
+ */
+function findPivots(file, pivot) {
+  const flags = selectFrames(file, pivot);
+  if (typeof flags === "string") return [];
+  if (!pivot || flags.includes(true)) return flags;
+  const frames = file.frames.map((frame, index) => ({ ...frame, searched: [index, frame.merged || index] }));
+  const byName = selectFrames({ ...file, frames, texts: frames.map((frame) => frame.captions[0]) }, pivot);
+  return typeof byName === "string" ? [] : byName;
+}
+
+/**
+ * @param {FlameFile} file
  * @param {Stack[]} stacks
  * @param {{ pivot: string, search: string, opened: string[], isInverted: boolean, span: Span }} wish
  * @returns {FlameResult}
  */
-export function layOutStacks(frames, stacks, { pivot, search, opened, isInverted, span }) {
-  const shown = frames.map((frame, index) =>
-    frame.merged && !opened.includes(frameName(frame)) ? frame.merged : index
-  );
-  const pivots = flagFrames(frames, compilePattern(pivot).matches, true);
-  pivots[0] = false;
+export function layOutStacks(file, stacks, { pivot, search, opened, isInverted, span }) {
+  const { frames } = file;
+  const isOpen = (/** @type {FlameFrame} */ frame) => opened.includes(frame.function || "");
+  const shown = frames.map((frame, index) => (isOpen(frame) ? frame.opened : frame.merged) || index);
+  const pivots = findPivots(file, pivot);
   const pivoted = pivots.includes(true);
   const starts = stacks
     .map((stack) => {
@@ -146,11 +201,15 @@ export function layOutStacks(frames, stacks, { pivot, search, opened, isInverted
     })
     .filter((place) => place.at >= 0);
 
+  const cost = sumOf(starts.map((place) => place.stack));
   /** @type {FlameResult} */
-  const result = { frames, boxes: [], pivoted, too_deep: false, ...sumOf(starts.map((place) => place.stack)) };
+  const result = { frames, boxes: [], groups: [], pivoted, too_deep: false, ...cost };
+  const flags = search ? selectFrames(file, search) : [];
+  if (typeof flags === "string") result.search_error = flags;
+  else if (search) result.matches = countMatches(frames, starts, flags);
+  const both = { shown, span, found: typeof flags === "string" ? [] : flags };
   const sign = isInverted ? -1 : 1;
-  if (pivoted || !isInverted) growBoxes(result, starts, { step: 1, sign, hasRow0: true, shown, span });
-  if (pivoted || isInverted) growBoxes(result, starts, { step: -1, sign: -sign, hasRow0: !pivoted, shown, span });
-  if (search) markMatches(result, stacks, search);
+  if (pivoted || !isInverted) growBoxes(result, starts, { ...both, step: 1, sign, hasRow0: true });
+  if (pivoted || isInverted) growBoxes(result, starts, { ...both, step: -1, sign: -sign, hasRow0: !pivoted });
   return result;
 }

@@ -2,8 +2,8 @@
 // Draws the rows of a flame graph that are in sight.
 
 import { formatCost, formatShare } from "../lib/format.js";
-import { isWithinNoise } from "../lib/selection.js";
-import { frameName } from "./boxes.js";
+import { overlap } from "../lib/identity.js";
+import { widthWithin } from "./boxes.js";
 import { Palette } from "./palette.js";
 
 export const ROW_HEIGHT = 20;
@@ -14,13 +14,15 @@ const FONT_SIZE = 12;
 const SMALL_TYPE = 10 / 12;
 /** In pixels: a narrower box of a comparison is paler. */
 const LEAST_GLARING = 8;
+/** In pixels: the distance between the stripes that mark a group. */
+const STRIPE_STEP = 4;
 
 /**
  * @typedef {object} Scene
  * @property {import("./boxes.js").Boxes} boxes
  * @property {Header} header
  * @property {Span} span
- * @property {string[]} selected
+ * @property {Identity[]} selected
  * @property {boolean} isSearching whether what does not match fades
  * @property {boolean} isInverted
  */
@@ -59,14 +61,14 @@ export class Painter {
    */
   paint(scene, port, pointed) {
     const { boxes, span, selected } = scene;
-    const state = [boxes, span.from, span.to, ...Object.values(port), devicePixelRatio, ...selected];
+    const state = [boxes, span.from, span.to, ...Object.values(port), devicePixelRatio, JSON.stringify(selected)];
     const old = this.drawn;
     this.drawn = { state, pointed };
     const isSameScene = state.length === old.state.length && state.every((part, index) => part === old.state[index]);
     if (isSameScene && pointed === old.pointed) return;
 
-    if (isSameScene && Number.isInteger(devicePixelRatio)) {
-      // Otherwise neighbours share the pixels at their edges.
+    if (isSameScene && Number.isInteger(devicePixelRatio) && !scene.isSearching) {
+      // Otherwise neighbours share the pixels at their edges, or a narrow match lies over one.
       const frames = [old.pointed, pointed].map((box) => box && box.frame);
       this.eachBoxInSight(scene, port, (box, area) => {
         if (!frames.includes(box.frame)) return;
@@ -112,6 +114,7 @@ export class Painter {
         const left = toPixels(box.left);
         const size = toPixels(box.left + box.width) - left;
         if (size > 0) visit(box, { left, top, width: size > 2 ? size - 1 : size });
+        else if (box.matches && widthWithin(box, span)) visit(box, { left: Math.max(left - 1, 0), top, width: 1 });
       }
     });
   }
@@ -125,17 +128,20 @@ export class Painter {
   paintBox(scene, box, { left, top, width }, pointed) {
     const { pen, palette } = this;
     const { frame } = box;
-    const isRoot = frame === scene.boxes.root;
+    const { identity, isNoise } = frame;
     const isComparison = scene.header.comparison !== "none";
-    const isNoise = isComparison && !isRoot && isWithinNoise(scene.header, frameName(frame));
     const isLit = pointed !== null && pointed.frame === frame;
     const height = ROW_HEIGHT - 1;
-    pen.globalAlpha = scene.isSearching && !frame.match && !isLit ? 0.5 : 1;
-    if (frame.match) pen.fillStyle = palette.match;
-    else if (isNoise || (isRoot && !isComparison)) pen.fillStyle = palette.neutral;
+    pen.globalAlpha = scene.isSearching && !box.matches && !isLit ? 0.5 : 1;
+    if (box.matches) pen.fillStyle = palette.match;
+    else if (isNoise) pen.fillStyle = palette.neutral;
     else if (isComparison) pen.fillStyle = palette.changeFill(box, this.costOfPixel * LEAST_GLARING);
     else pen.fillStyle = palette.familyFill(frame);
     pen.fillRect(left, top, width, height);
+    for (let x = left + STRIPE_STEP; box.widestMember && x < left + width; x += STRIPE_STEP) {
+      pen.clearRect(x, top, 1, 3);
+      pen.clearRect(x, top + height - 3, 1, 3);
+    }
     if (box.inlined && !scene.isInverted && box.row > 0) {
       // An inlined function has no frame of its own, so the gap to its caller is half closed.
       pen.globalAlpha /= 2;
@@ -149,14 +155,14 @@ export class Painter {
       else pen.fillStyle = change > 0 ? palette.growthMark : palette.shrinkageMark;
       pen.fillRect(left, top + height - 2, width * Math.abs(change), 2);
     }
-    if (isLit || (scene.selected.length && !isRoot && scene.selected.includes(frameName(frame)))) {
+    if (isLit || (identity && scene.selected.some((each) => overlap(each, identity)))) {
       pen.strokeStyle = palette.outline;
       pen.lineWidth = Math.min(box === pointed ? 2 : 1, width / 2);
       pen.strokeRect(left + pen.lineWidth / 2, top + pen.lineWidth / 2, width - pen.lineWidth, height - pen.lineWidth);
     }
     if (width >= NARROWEST_TEXT + 2 * TEXT_INSET) {
       pen.globalAlpha = Math.max(pen.globalAlpha, 0.7);
-      pen.fillStyle = frame.match ? palette.matchText : palette.text;
+      pen.fillStyle = box.matches ? palette.matchText : palette.text;
       this.paintText(scene.header, box, left + TEXT_INSET, top + ROW_HEIGHT / 2, width - 2 * TEXT_INSET);
     }
     pen.globalAlpha = 1;

@@ -54,9 +54,7 @@ export class Palette {
    * @param {FlameFrame} frame
    */
   familyFill(frame) {
-    const name = frame.function ?? frame.captions[0];
-    const isNamed = name !== "" && !/^\[.+\+0x[0-9a-f]+\]$/.test(name);
-    return isNamed || frame.file ? this.families[slotOf(frame.family)] : this.neutral;
+    return frame.unnamed ? this.neutral : this.families[slotOf(frame.family)];
   }
 
   /**

@@ -4,8 +4,9 @@
 import { el, fill } from "../lib/dom.js";
 import { formatBalance } from "../lib/format.js";
 import { placeWithin } from "../lib/popups.js";
-import { isWithinNoise } from "../lib/selection.js";
-import { frameName } from "./boxes.js";
+
+/** What the width of a box measures. */
+const MEASURES = { callee: "Total", leaf: "Self", caller: "Via this caller" };
 
 /**
  * @param {Header} header
@@ -13,17 +14,16 @@ import { frameName } from "./boxes.js";
  */
 function describeBox(header, box) {
   const { frame, self } = box;
-  const isFunction = frame.function !== "" || frame.file || frame.binary;
-  const isNoise = isFunction && isWithinNoise(header, frameName(frame));
-  const place = frame.function === "" ? frame.binary : frame.file;
+  const place = frame.function ? frame.file : frame.binary;
   const figure = (/** @type {string} */ label, /** @type {Balance} */ cost) =>
     el("div", "figure", el("span", "muted", label), formatBalance(header, cost));
   return [
     el("div", "name", frame.captions[0], box.inlined && el("span", "tag", "inlined")),
     place && el("div", "muted place", place),
-    figure("Total", box),
+    figure(MEASURES[box.role], box),
     self.after + self.before > 0 && figure("Self", self),
-    isNoise && el("div", "muted", "The function's change is within noise."),
+    frame.identity && frame.isNoise && el("div", "muted", "Its change is within noise."),
+    box.widestMember > 0 && el("div", "muted", "Click to see them."),
     !!frame.instantiations && el("div", "muted", `Merges ${frame.instantiations} instantiations; o opens them.`),
   ];
 }

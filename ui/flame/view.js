@@ -2,13 +2,13 @@
 // The flame graph view: turns clicks and keys into changes of the URL, and the URL into a scene.
 
 import { el } from "../lib/dom.js";
-import { formatBalance, formatCount } from "../lib/format.js";
-import { exactPattern } from "../lib/patterns.js";
+import { formatIdentity } from "../lib/identity.js";
 import { openMenu, perform } from "../lib/popups.js";
-import { selectedNames } from "../lib/selection.js";
+import { selected, selecting } from "../lib/selection.js";
 import { changeUrl, goTo, parameter, urlWith } from "../lib/url.js";
+import { searchNote } from "../panels/search.js";
 import { FlameBar, isInverted, openedTemplates } from "./bar.js";
-import { Boxes, frameName } from "./boxes.js";
+import { Boxes, widthWithin } from "./boxes.js";
 import { Chart } from "./chart.js";
 import { reserveColours } from "./palette.js";
 import { formatSpan, parseSpan, spanAt, zoomSpan } from "./span.js";
@@ -18,11 +18,13 @@ import { Tooltip } from "./tooltip.js";
 const SETTLE_MS = 120;
 /** How long the pointer must stay on a box before what a click would show is fetched. */
 const REST_MS = 50;
+/** An opened group fills the window with at most this many of its widest member. */
+const MEMBERS_IN_SIGHT = 40;
 
 /** @implements {View<FlameResult>} */
 export class FlameView {
   /**
-   * @param {(name: string) => (Action | null)[]} [moreActions] for the menu of a box
+   * @param {(identities: Identity[]) => (Action | null)[]} [moreActions] for the menu of a box
    * @param {Expect} [expect]
    */
   constructor(moreActions = () => [], expect = () => {}) {
@@ -46,6 +48,8 @@ export class FlameView {
     this.settling = 0;
     /** The URL that zooms to the box last clicked, for when a second click follows. */
     this.doubleClickUrl = "";
+    /** @type {Map<string, number>} how far each pivot and direction was scrolled when it was left */
+    this.scrolls = new Map();
 
     this.chart.element.addEventListener("blur", () => this.tooltip.hide());
     this.chart.canvas.addEventListener("contextmenu", (event) => {
@@ -61,13 +65,16 @@ export class FlameView {
    */
   show(result, header) {
     const old = this.data;
-    const data = { result, header, boxes: new Boxes(result), isInverted: isInverted(), pivot: parameter("p") };
-    this.data = data;
-    if (!old) reserveColours(data.boxes.rows.flat().filter((box) => !this.isRoot(box)));
-    const isRearranged = !old || old.pivot !== data.pivot || old.isInverted !== data.isInverted;
+    const boxes = new Boxes(result, header, isInverted());
+    const data = (this.data = { result, header, boxes, isInverted: isInverted(), pivot: parameter("p") });
+    if (!old) reserveColours(boxes.rows.flat().filter((box) => !box.frame.unnamed));
+    const [last, next] = [old, data].map((each) => (each ? `${each.isInverted} ${each.pivot}` : ""));
+    this.scrolls.set(last, this.chart.scrolled);
     this.refresh();
-    this.chart.point(isRearranged ? null : this.chart.pointed, this.tooltip.point);
-    if (isRearranged) this.chart.scrollToStart();
+    this.chart.point(last === next ? this.chart.pointed : null, this.tooltip.point);
+    const scrolled = this.scrolls.get(next);
+    if (old && scrolled !== undefined) this.chart.scrolled = scrolled;
+    else this.chart.scrollToStart();
     this.chart.paint();
     if (document.activeElement === document.body) this.chart.element.focus({ preventScroll: true });
     performance.mark("flame-painted");
@@ -84,27 +91,40 @@ export class FlameView {
         boxes,
         header,
         span: this.settling && scene ? scene.span : parseSpan(parameter("z")),
-        selected: selectedNames(),
+        selected: selected(),
         isSearching: !!result.matches && result.matches.count > 0,
         isInverted: this.data.isInverted,
       });
     }
-    if (result.search_error) return { text: result.search_error, is_error: true };
-    if (!result.matches) return null;
-    const { count } = result.matches;
-    return {
-      text: count ? `${formatBalance(header, result.matches)} in ${formatCount(count, "function")}` : "No match",
-    };
+    return searchNote(header, result);
+  }
+
+  place() {
+    return this.chart.scrolled;
+  }
+
+  /** @param {number} scrolled */
+  restore(scrolled) {
+    this.chart.scrolled = scrolled;
+  }
+
+  /** Unless a match is on screen, goes to the one nearest row 0, and within the zoom if there is one. */
+  revealMatch() {
+    const { chart } = this;
+    if (!chart.scene) return;
+    const { boxes, span } = chart.scene;
+    const matches = boxes.rows.flat().filter((box) => box.matches);
+    const inSpan = matches.filter((box) => widthWithin(box, span) > 0);
+    const [first] = (inSpan.length ? inSpan : matches).sort((a, b) => Math.abs(a.row) - Math.abs(b.row));
+    if (first && !inSpan.some((box) => chart.isRowInSight(box.row))) chart.bringIntoSight(first);
   }
 
   pointedAt() {
-    const box = this.chart.pointed;
-    return box && !this.isRoot(box) ? frameName(box.frame) : null;
+    return (this.chart.pointed && this.chart.pointed.frame.identity) || null;
   }
 
-  /** @param {Box} box */
-  isRoot(box) {
-    return this.data !== null && box.frame === this.data.boxes.root;
+  cursorAt() {
+    return this.chart.isCursor ? this.pointedAt() : null;
   }
 
   /**
@@ -120,12 +140,31 @@ export class FlameView {
     else this.tooltip.hide();
   }
 
-  /** @param {Box} box */
+  /** @param {Box} box what a click on it leads to */
   pivotUrl(box) {
-    const { frame } = box;
-    return urlWith(
-      this.isRoot(box) ? { p: "", sel: "" } : { p: exactPattern(frame.captions[0]), sel: frameName(frame) }
-    );
+    const { identity } = box.frame;
+    if (box.widestMember) return this.zoomUrl(box);
+    return urlWith(identity ? { p: formatIdentity(identity), ...selecting([identity]) } : { p: "", sel: "" });
+  }
+
+  /** @param {Box} box */
+  zoomUrl(box) {
+    const width = box.widestMember ? Math.min(box.width, box.widestMember * MEMBERS_IN_SIGHT) : box.width;
+    return urlWith({ z: formatSpan(spanAt(box.left, width)) });
+  }
+
+  /**
+   * Opening or merging a template rearranges all that lies within its boxes, so the zoom widens to show them whole.
+   * @param {string} name
+   * @param {string[]} open
+   */
+  openingUrl(name, open) {
+    if (!this.chart.scene) return urlWith({ open });
+    const { boxes, span } = this.chart.scene;
+    const own = boxes.rows.flat().filter((box) => box.frame.function === name && widthWithin(box, span) > 0);
+    const from = own.reduce((least, box) => Math.min(least, box.left), span.from);
+    const to = own.reduce((most, box) => Math.max(most, box.left + box.width), span.to);
+    return urlWith({ open, z: formatSpan(spanAt(from, to - from)) });
   }
 
   /** @param {Span} span */
@@ -143,14 +182,14 @@ export class FlameView {
    */
   boxActions(box) {
     const { frame } = box;
-    const name = frameName(frame);
+    const name = frame.function || "";
     const others = openedTemplates().filter((other) => other !== name);
     const isOpen = others.length < openedTemplates().length;
     const label = isOpen ? "Merge the instantiations" : `Open its ${frame.instantiations} instantiations`;
-    const open = { label, key: "o", href: () => urlWith({ open: isOpen ? others : [...others, name] }) };
+    const open = { label, key: "o", href: () => this.openingUrl(name, isOpen ? others : [...others, name]) };
     return {
-      pivot: { label: "Callers and callees", key: "Enter", href: () => this.pivotUrl(box) },
-      zoom: { label: "Zoom", key: "z", href: () => urlWith({ z: formatSpan(spanAt(box.left, box.width)) }) },
+      pivot: { label: box.widestMember ? "Open" : "Callers and callees", key: "Enter", href: () => this.pivotUrl(box) },
+      zoom: { label: "Zoom", key: "z", href: () => this.zoomUrl(box) },
       open: isOpen || frame.instantiations ? open : null,
     };
   }
@@ -176,7 +215,7 @@ export class FlameView {
    */
   openBoxMenu(box, point) {
     const { pivot, zoom, open } = this.boxActions(box);
-    const more = this.isRoot(box) ? [] : this.moreActions(frameName(box.frame));
+    const more = box.frame.identity ? this.moreActions([box.frame.identity]) : [];
     const copy = { label: "Copy the name", run: () => navigator.clipboard.writeText(box.frame.captions[0]) };
     const own = [zoom, ...(open ? [open] : []), ...(navigator.clipboard ? [copy] : [])];
     openMenu([box.frame.captions[0], ...(more.length ? [...more, null] : [pivot]), ...own], point);
@@ -192,8 +231,8 @@ export class FlameView {
     const zoomBy = (/** @type {number} */ factor) => () =>
       chart.moveTo(zoomSpan(span, factor, Math.min(Math.max(centre, 0), 1)));
     const arrows = ["ArrowUp", "ArrowDown", "ArrowLeft", "ArrowRight"].map((key) => {
-      const next = pointed ? boxes.neighbour(pointed, key) || pointed : boxes.at(0, span.from);
-      return next && { label: "Move", key, run: () => chart.reveal(next) };
+      const next = pointed ? boxes.neighbour(pointed, key, span) || pointed : chart.firstBox();
+      return next && { label: "Move", key, run: () => chart.moveCursor(next) };
     });
     const leaving = parameter("z") ? "z" : parameter("p") && "p";
     return [

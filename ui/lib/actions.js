@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 // What can be done with a function: see it in another view, or filter by it.
 
+import { formatPattern, identityName, parsePattern } from "./identity.js";
 import { optionChanges, optionValue } from "./options.js";
-import { exactPattern, quotePattern } from "./patterns.js";
 import { openMenu } from "./popups.js";
+import { selecting } from "./selection.js";
 import { urlWith } from "./url.js";
 
 /** Those that `add` keep the option's earlier pattern as an alternative. */
@@ -17,66 +18,60 @@ const REFINEMENTS = [
 ];
 
 /**
- * The filter pattern for selected names. Filters see a binary's or a file's whole path.
- * @param {string[]} names
+ * @param {Pattern} earlier
+ * @param {Pattern} added
+ * @returns {Pattern}
  */
-export function filterPattern(names) {
-  if (optionValue("literal") === "true") return names.length ? names[0] : "";
-  const isFile = optionValue("granularity") === "files";
-  const patterns = names.map((name) => {
-    const binary = /^\[([^\]]*)\]/.exec(name);
-    if (binary) return quotePattern(binary[1]);
-    return isFile ? `${quotePattern(name)}$` : exactPattern(name);
-  });
-  return patterns.join("|");
+function eitherOf(earlier, added) {
+  const regexps = [earlier.regexp, added.regexp].filter(Boolean);
+  const regexp = optionValue("literal") === "true" ? regexps.pop() || "" : regexps.join("|");
+  return { regexp, identities: [...earlier.identities, ...added.identities] };
 }
 
 /**
- * @param {string} pattern without one, the actions are disabled
- * @returns {(Action & { option: string })[]}
- */
-export function refineActions(pattern) {
-  return REFINEMENTS.map(({ adds, ...action }) => {
-    function href() {
-      const earlier = adds && optionValue("literal") !== "true" && optionValue(action.option);
-      const value = earlier ? `${earlier}|${pattern}` : pattern;
-      const vanishes = action.option === "ignore" || action.option === "hide";
-      return urlWith({ ...optionChanges({ [action.option]: value }), q: "", ...(vanishes && { sel: "", p: "" }) });
-    }
-    return { ...action, href: pattern ? href : undefined };
-  });
-}
-
-/**
- * @param {string[]} names
+ * @param {Pattern} pattern if it is empty, the actions are disabled
  * @returns {Action[]}
  */
-export function viewActions(names) {
-  const pivot = names.map((name) => `^${quotePattern(name)}(:\\d|$| 0x)`).join("|");
-  const plain = ["", "functions", "filefunctions", "files"].includes(optionValue("granularity"));
-  const p = plain ? names.map(exactPattern).join("|") : pivot;
+export function refineActions(pattern) {
+  return REFINEMENTS.map(({ option, adds, ...action }) => {
+    function href() {
+      const value = formatPattern(adds ? eitherOf(parsePattern(optionValue(option)), pattern) : pattern);
+      const vanishes = option === "ignore" || option === "hide";
+      return urlWith({ ...optionChanges({ [option]: value }), q: "", ...(vanishes && { sel: "", p: "" }) });
+    }
+    return { ...action, href: formatPattern(pattern) ? href : undefined };
+  });
+}
+
+/**
+ * @param {Identity[]} identities
+ * @returns {Action[]}
+ */
+export function viewActions(identities) {
+  const selection = selecting(identities);
+  const p = formatPattern({ regexp: "", identities });
   return [
-    { label: "Source", key: "s", href: () => urlWith({ sel: names }, "source") },
-    { label: "Instructions", key: "d", href: () => urlWith({ sel: names }, "disasm") },
-    { label: "Callers and callees", key: "c", href: () => urlWith({ sel: names, p }, "flamegraph") },
-    { label: "Peek", key: "p", href: () => urlWith({ sel: names }, "peek") },
+    { label: "Source", key: "s", href: () => urlWith(selection, "source") },
+    { label: "Instructions", key: "d", href: () => urlWith(selection, "disasm") },
+    { label: "Callers and callees", key: "c", href: () => urlWith({ ...selection, p }, "flamegraph") },
+    { label: "Peek", key: "p", href: () => urlWith(selection, "peek") },
   ];
 }
 
 /**
- * The menu entries for one name.
- * @param {string} name
+ * The entries of a menu, or what keys do.
+ * @param {Identity[]} identities
  * @returns {(Action | null)[]}
  */
-export function nameActions(name) {
-  return [...viewActions([name]), null, ...refineActions(filterPattern([name]))];
+export function frameActions(identities) {
+  return [...viewActions(identities), null, ...refineActions({ regexp: "", identities })];
 }
 
 /**
- * @param {string} name
+ * @param {Identity} identity
  * @param {MouseEvent} event
  */
-export function openNameMenu(name, event) {
+export function openFrameMenu(identity, event) {
   event.preventDefault();
-  openMenu([name, ...nameActions(name)], { x: event.clientX, y: event.clientY });
+  openMenu([identityName(identity), ...frameActions([identity])], { x: event.clientX, y: event.clientY });
 }

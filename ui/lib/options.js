@@ -59,6 +59,7 @@ export function optionChanges(values) {
  */
 export async function optionProblem(name, value) {
   if (!value) return "";
-  const reply = await ask(`api/check?${new URLSearchParams({ [optionNamed(name).parameter]: value })}`);
+  const parameters = { literal: optionValue("literal"), [optionNamed(name).parameter]: value };
+  const reply = await ask(`api/check?${new URLSearchParams(parameters)}`);
   return "error" in reply ? reply.error : reply.result || "";
 }

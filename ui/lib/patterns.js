@@ -1,39 +1,17 @@
 // SPDX-License-Identifier: Apache-2.0
-// Turns names into patterns and back, and matches patterns within the page.
+// Shows patterns to people.
 
-/** @param {string} text */
-export function quotePattern(text) {
-  return text.replace(/[\\.+*?()|[\]{}^$]/g, "\\$&");
+import { identityName, parsePattern } from "./identity.js";
+
+/** @param {string} regexp reads as a list of names, if that is all it is */
+export function readableRegexp(regexp) {
+  const exact = /\^((?:[^\\.+*?()|[\]{}^$]|\\\W)*)\$/g;
+  if (/[^|]/.test(regexp.replace(exact, ""))) return regexp;
+  return regexp.replace(exact, (_, name) => name.replace(/\\(.)/g, "$1"));
 }
 
-/** @param {string} text */
-export function exactPattern(text) {
-  return `^${quotePattern(text)}$`;
-}
-
-/**
- * For display: a pattern that only lists exact names reads as those names.
- * @param {string} pattern
- */
+/** @param {string} pattern on frames */
 export function readablePattern(pattern) {
-  const exact = /\^((?:[^\\.+*?()|[\]{}^$]|\\\W|\\x[0-7][0-9a-f])*)\$/g;
-  if (/[^|,]/.test(pattern.replace(exact, ""))) return pattern;
-  const unquote = (/** @type {string} */ mark) =>
-    mark[1] === "x" ? String.fromCharCode(parseInt(mark.slice(2), 16)) : mark[1];
-  return pattern.replace(exact, (_, name) => name.replace(/\\(x..|.)/g, unquote));
-}
-
-/**
- * As on the command line, a pasted name matches itself even if it is not a valid pattern.
- * @param {string} pattern
- * @returns {{ matches: (text: string) => boolean, problem: string }}
- */
-export function compilePattern(pattern) {
-  if (!pattern) return { matches: () => false, problem: "" };
-  try {
-    const expression = pattern.startsWith("(?i)") ? new RegExp(pattern.slice(4), "i") : new RegExp(pattern);
-    return { matches: (text) => text === pattern || expression.test(text), problem: "" };
-  } catch (error) {
-    return { matches: (text) => text === pattern, problem: /** @type {Error} */ (error).message };
-  }
+  const { regexp, identities } = parsePattern(pattern);
+  return [readableRegexp(regexp), ...identities.map(identityName)].filter(Boolean).join(", ");
 }

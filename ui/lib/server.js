@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: Apache-2.0
-// Asks the server for data. The profile never changes, so recent replies are kept for Back.
+// Asks the server for data. The profile stays as it is until the page is loaded anew,
+// so recent replies are kept for Back.
 
 import { currentParameters } from "./url.js";
 
 /** Parameters that only some views read; all others shape every reply. */
-const VIEW_PARAMETERS = ["p", "q", "z", "inv", "open", "sel", "by", "panel"];
+const VIEW_PARAMETERS = ["p", "q", "z", "inv", "open", "sel", "by", "rev", "panel"];
 const REPLIES_KEPT = 24;
 
 /** @type {Map<string, Reply<any>>} */
@@ -37,7 +38,7 @@ export async function ask(address, how) {
     const text = (await response.text()).trim();
     return response.ok ? /** @type {Success<null>} */ ({ result: null }) : { error: text || response.statusText };
   } catch (error) {
-    return { error: "The server does not answer. Is trueprof still running?" };
+    return { error: "The server does not answer. Is trueprof still running?", is_offline: true };
   }
 }
 
@@ -79,6 +80,11 @@ export class Feed {
     if (address === this.address || (this.expected && this.expected.address === address)) return;
     if (this.expected) this.expected.control.abort();
     this.expected = new PendingReply(address);
+  }
+
+  stop() {
+    if (this.pending) this.pending.control.abort();
+    Object.assign(this, { address: "", pending: null });
   }
 
   /** @param {string} address nothing happens if it is the one last followed */

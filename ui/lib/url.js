@@ -4,9 +4,9 @@
 import { el } from "./dom.js";
 
 /** Changing any other parameter moves the boxes of a flame graph, and so ends its zoom. */
-const KEEPS_ZOOM = ["z", "q", "sel", "open", "panel"];
+const KEEPS_ZOOM = ["z", "q", "sel", "open", "panel", "by", "rev"];
 
-/** @type {(() => void)[]} */
+/** @type {((isReturn: boolean) => void)[]} */
 const urlListeners = [];
 let stateMark = "?";
 
@@ -53,7 +53,7 @@ export function goTo(url, { replace = false } = {}) {
   const isSame = new URL(url, location.href).href === location.href;
   if (replace || isSame) history.replaceState(null, "", url);
   else history.pushState(null, "", url);
-  for (const listener of urlListeners) listener();
+  for (const listener of urlListeners) listener(false);
 }
 
 /**
@@ -64,10 +64,10 @@ export function changeUrl(changes, how) {
   goTo(urlWith(changes), how);
 }
 
-/** @param {() => void} listener */
+/** @param {(isReturn: boolean) => void} listener is told whether Back or Forward made the change */
 export function onUrlChange(listener) {
   urlListeners.push(listener);
-  window.addEventListener("popstate", listener);
+  window.addEventListener("popstate", () => listener(true));
 }
 
 /**

@@ -8,10 +8,10 @@ import { changeUrl } from "../lib/url.js";
  * @param {string} label
  * @param {string} value
  * @param {Changes} removal
- * @param {() => void} [edit] makes the text a button
+ * @param {{ edit?: () => void, title?: string }} more `edit` makes the text a button
  */
-export function chip(label, value, removal, edit) {
-  const text = el("span", { class: "chip-text", title: value }, el("span", "muted", label), value && ` ${value}`);
+export function chip(label, value, removal, { edit, title = value } = {}) {
+  const text = el("span", { class: "chip-text", title }, el("span", "muted", label), value && ` ${value}`);
   const remover = iconButton("close", `Remove ${label.toLowerCase()}`, () => changeUrl(removal));
   return el("span", "chip", edit ? button(text, edit, { class: "bare" }) : text, remover);
 }

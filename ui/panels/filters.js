@@ -2,15 +2,30 @@
 // The options in force, as chips, and the dialog that edits them all.
 
 import { button, el } from "../lib/dom.js";
+import { formatPattern, identityName, parsePattern } from "../lib/identity.js";
 import { optionChanges, optionProblem, optionValue, site } from "../lib/options.js";
-import { readablePattern } from "../lib/patterns.js";
+import { readableRegexp } from "../lib/patterns.js";
 import { openDialog } from "../lib/popups.js";
-import { changeUrl } from "../lib/url.js";
+import { formatTerms, parseTerms } from "../lib/terms.js";
+import { changeUrl, currentView } from "../lib/url.js";
 import { chip } from "./chip.js";
 
 /** These have controls of their own. */
-const SHOWN_ELSEWHERE = ["sample_index", "granularity", "sort", "time", "inputs", "base_inputs"];
-const FILTER_NAMES = "focus ignore hide show show_from prune_from tagfocus tagignore tagshow taghide tagroot tagleaf";
+const SHOWN_ELSEWHERE = ["sample_index", "granularity", "sort", "time", "inputs", "base_inputs", "own_code"];
+const FRAME_FILTERS = ["focus", "ignore", "hide", "show", "show_from", "prune_from"];
+const FILTERS = [...FRAME_FILTERS, ..."labels tid tagfocus tagignore tagshow taghide tagroot tagleaf".split(" ")];
+
+/** @type {Record<string, string[]>} the views that an option acts on, unless it acts on all */
+const VIEWS_OF_OPTION = {
+  nodecount: ["top", "graph"],
+  nodefraction: ["top", "graph"],
+  trim: ["top", "graph"],
+  edgefraction: ["graph"],
+  call_tree: ["graph"],
+  drop_negative: ["top", "graph", "peek", "source", "disasm"],
+  intel_syntax: ["source", "disasm"],
+  compact_labels: [],
+};
 
 function editableOptions() {
   return site.options.filter((option) => !SHOWN_ELSEWHERE.includes(option.name));
@@ -18,23 +33,61 @@ function editableOptions() {
 
 /** @param {OptionInfo} option */
 function isFilter(option) {
-  return FILTER_NAMES.split(" ").includes(option.name);
+  return FILTERS.includes(option.name);
+}
+
+/**
+ * The parts of an option's value that can be removed one by one, each with the value that is then left.
+ * @param {OptionInfo} option
+ * @returns {{ label: string, text: string, rest: string }[]}
+ */
+function partsOf({ name, is_switch }) {
+  const value = optionValue(name);
+  const terms = name === "labels" && parseTerms(value);
+  if (terms) {
+    return terms.map((term) => ({
+      label: term.key,
+      text: `${term.isNegated ? "is not" : "is"} ${term.value}`,
+      rest: formatTerms(terms.filter((other) => other !== term)),
+    }));
+  }
+  if (is_switch) return [{ label: name, text: value === "true" ? "" : value, rest: "" }];
+  if (!FRAME_FILTERS.includes(name)) return [{ label: name, text: value, rest: "" }];
+  const { regexp, identities } = parsePattern(value);
+  const parts = identities.map((identity) => ({
+    label: name,
+    text: identityName(identity),
+    rest: formatPattern({ regexp, identities: identities.filter((other) => other !== identity) }),
+  }));
+  const rest = formatPattern({ regexp: "", identities });
+  return regexp ? [{ label: name, text: readableRegexp(regexp), rest }, ...parts] : parts;
 }
 
 export function optionChips() {
-  return editableOptions()
-    .filter((option) => optionValue(option.name) !== option.standard)
-    .map(({ name, is_switch }) => {
-      const value = optionValue(name);
-      const text = is_switch && value === "true" ? "" : readablePattern(value);
-      return chip(name, text, optionChanges({ [name]: "" }), () => openOptions(name));
-    });
+  const changed = editableOptions().filter((option) => optionValue(option.name) !== option.standard);
+  return changed.flatMap((option) => {
+    const { name } = option;
+    const isIdle = name in VIEWS_OF_OPTION && !VIEWS_OF_OPTION[name].includes(currentView());
+    const more = { edit: () => openOptions(name), title: `${name}=${optionValue(name)}` };
+    return partsOf(option).map(({ label, text, rest }) =>
+      chip(label, isIdle ? `${text} (no effect here)`.trim() : text, optionChanges({ [name]: rest }), more)
+    );
+  });
+}
+
+export function hasFilters() {
+  return optionValue("time") !== "" || site.options.some((option) => isFilter(option) && optionValue(option.name));
+}
+
+/** The values of the options without a range of time, and so without a base that is the rest of it. */
+export function withoutRange() {
+  return { time: "", ...(optionValue("base_inputs") === "rest" && { base_inputs: "" }) };
 }
 
 /** The changes to the URL that remove every filter, those of the command line too. */
 export function withoutFilters() {
   const none = Object.fromEntries(site.options.filter(isFilter).map((option) => [option.name, ""]));
-  return { ...optionChanges({ ...none, time: "" }), p: "", q: "", sel: "" };
+  return { ...optionChanges({ ...none, ...withoutRange() }), p: "", q: "", sel: "" };
 }
 
 /** @param {OptionInfo} option */

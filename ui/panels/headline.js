@@ -36,9 +36,13 @@ export class Headline {
     this.why = explanation && stateLink("Why?", explanation);
   }
 
-  /** @param {Header} header */
+  /** @param {Header | null} header */
   show(header) {
     this.header = header;
+    if (!header) {
+      this.total.textContent = this.unnamed.textContent = "";
+      return;
+    }
     document.title = `${header.program} ${header.type}`;
     this.program.textContent = header.program;
     this.total.textContent = totalText(header);

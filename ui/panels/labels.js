@@ -4,39 +4,33 @@
 import { button, el, fill, withShare } from "../lib/dom.js";
 import { formatCost, formatShare } from "../lib/format.js";
 import { optionChanges, optionValue } from "../lib/options.js";
-import { quotePattern } from "../lib/patterns.js";
 import { Feed, dataAddress } from "../lib/server.js";
+import { formatTerms, parseTerms, parseWords, quoteWord } from "../lib/terms.js";
 import { changeUrl, parameter } from "../lib/url.js";
 
 const VALUES_AT_FIRST = 8;
 const VALUES_PER_CLICK = 100;
 
 /**
- * @param {string[]} list
- * @param {string} item is removed if it is there, and otherwise added
+ * @template T
+ * @param {T[]} list
+ * @param {T} item is removed if its equal is there, and otherwise added
  */
 function toggled(list, item) {
-  return list.includes(item) ? list.filter((other) => other !== item) : [...list, item];
+  const others = list.filter((other) => JSON.stringify(other) !== JSON.stringify(item));
+  return others.length < list.length ? others : [...list, item];
 }
 
-/**
- * The filter with one more value, or without it. A filter without a key is a list of patterns for "key:value", all of
- * which must match: so tagfocus gains a pattern, and tagignore an alternative. Any other filter is replaced.
- * @param {"tagfocus" | "tagignore"} option
- * @param {string} key
- * @param {LabelValue} value
- */
-function filterWithLabel(option, key, { text, number, unit }) {
-  const filter = optionValue(option);
-  if (text === undefined || optionValue("literal") === "true") {
-    const single = `${key}=${text === undefined ? `${number}${/^[a-z]+$/i.test(unit || "") ? unit : ""}` : text}`;
-    return filter === single ? "" : single;
-  }
-  const hex = (/** @type {string} */ mark) => `\\x${mark.charCodeAt(0).toString(16)}`;
-  const pattern = `^${quotePattern(`${key}:${text}`).replace(/[,=]/g, hex).replace(/\\\|/g, hex("|"))}$`;
-  const separator = option === "tagfocus" ? "," : "|";
-  const canExtend = !filter.includes("=") && (option === "tagfocus" || !filter.includes(","));
-  return toggled(canExtend ? filter.split(separator).filter(Boolean) : [], pattern).join(separator);
+function labelTerms() {
+  return parseTerms(optionValue("labels")) || [];
+}
+
+/** @param {Term} term joins the filter or leaves it. Its opposite would leave no sample, and goes. */
+function toggleTerm(term) {
+  const isOpposite = (/** @type {Term} */ each) =>
+    each.key === term.key && each.value === term.value && each.isNegated !== term.isNegated;
+  const terms = labelTerms().filter((each) => !isOpposite(each));
+  changeUrl(optionChanges({ labels: formatTerms(toggled(terms, term)) }));
 }
 
 /**
@@ -45,17 +39,17 @@ function filterWithLabel(option, key, { text, number, unit }) {
  * @param {Header} header
  */
 function labelRow(key, value, header) {
-  const name = value.text === undefined ? `${value.number} ${value.unit === key ? "" : value.unit}` : value.text;
-  const change = (/** @type {"tagfocus" | "tagignore"} */ option) => () =>
-    changeUrl(optionChanges({ [option]: filterWithLabel(option, key, value) }));
-  const isChosen = filterWithLabel("tagfocus", key, value).length < optionValue("tagfocus").length;
+  const plain = value.text === undefined ? String(value.number) : value.text;
+  const name = value.unit && value.unit !== key ? `${plain} ${value.unit}` : plain;
+  const change = (/** @type {boolean} */ isNegated) => () => toggleTerm({ key, value: plain, isNegated });
+  const isChosen = labelTerms().some((term) => term.key === key && term.value === plain && !term.isNegated);
   const whole = header.comparison === "none" ? header.after : header.total;
-  const chooser = button(name, change("tagfocus"), { class: "bare value", title: name, "aria-pressed": `${isChosen}` });
+  const chooser = button(name, change(false), { class: "bare value", title: name, "aria-pressed": `${isChosen}` });
   const row = el(
     "li",
     "share",
     chooser,
-    button("exclude", change("tagignore"), { class: "bare exclude", "aria-label": `Exclude ${name}` }),
+    button("exclude", change(true), { class: "bare exclude", "aria-label": `Exclude ${name}` }),
     el("span", "number", formatCost(header, value.value)),
     el("span", "number muted", formatShare(value.value, whole))
   );
@@ -67,8 +61,9 @@ function labelRow(key, value, header) {
  * @param {Header} header
  */
 function labelSection({ key, values }, header) {
-  const roots = optionValue("tagroot").split(",").filter(Boolean);
-  const group = button("Group", () => changeUrl(optionChanges({ tagroot: toggled(roots, key).join(",") })), {
+  const roots = parseWords(optionValue("tagroot"));
+  const tagroot = toggled(roots, key).map(quoteWord).join();
+  const group = button("Group", () => changeUrl(optionChanges({ tagroot })), {
     class: "quiet",
     title: "Put each value above the stacks that have it",
     "aria-pressed": String(roots.includes(key)),

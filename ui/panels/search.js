@@ -2,9 +2,25 @@
 // The search field. Typing highlights; Enter narrows the view.
 
 import { el } from "../lib/dom.js";
+import { formatBalance, formatCount } from "../lib/format.js";
 import { changeUrl, onUrlChange, parameter } from "../lib/url.js";
 
 const TYPING_PAUSE_MS = 80;
+
+/**
+ * @param {Header} header
+ * @param {SearchTotals} found
+ * @param {boolean} [isListed] whether the view has a row for one of the matches
+ * @returns {SearchNote | null}
+ */
+export function searchNote(header, { matches, search_error }, isListed = true) {
+  if (search_error) return { text: search_error, is_error: true };
+  if (!matches) return null;
+  if (!matches.count) return { text: "No match" };
+  const noun = header.fields.includes("line") ? "place" : header.fields[0];
+  const text = `${formatBalance(header, matches)} in ${formatCount(matches.count, noun)}`;
+  return { text: isListed ? text : `${text}, not listed here` };
+}
 
 export class SearchField {
   /** @param {(pattern: string) => void} onEnter */
@@ -13,7 +29,7 @@ export class SearchField {
       id: "search",
       type: "search",
       placeholder: "Search regexp   /",
-      "aria-label": "Search by regular expression",
+      "aria-label": "Search functions, files and binaries by regular expression",
       "aria-describedby": "search-note",
       autocomplete: "off",
       autocapitalize: "none",
@@ -33,7 +49,10 @@ export class SearchField {
     });
     this.input.addEventListener("blur", () => this.typing && this.commit());
     this.input.addEventListener("keydown", (event) => {
-      if (event.key === "Escape" && !this.input.value) this.input.blur();
+      if (event.key === "Escape") {
+        event.preventDefault(); // the browser would empty the field
+        this.input.blur();
+      }
       if (event.key !== "Enter") return;
       this.commit();
       onEnter(this.input.value);

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
-// The time strip. Its bars are stretches of time where samples have times, and otherwise the sources in order of time.
+// The time strip. Its bars are stretches of time where samples have times, and otherwise the inputs in order of time.
 
 import { el, fill, withShare } from "../lib/dom.js";
 import { optionChanges, optionValue, site } from "../lib/options.js";
 import { Feed, dataAddress } from "../lib/server.js";
 import { changeUrl } from "../lib/url.js";
-import { formatSources, parseSources, sourceNames } from "./sources.js";
+import { withoutRange } from "./filters.js";
+import { formatInputs, inputNames } from "./inputs.js";
 
 /**
  * What the bars of a strip stand for.
@@ -13,7 +14,8 @@ import { formatSources, parseSources, sourceNames } from "./sources.js";
  * @property {number[]} order the timeline's bars, as they are drawn
  * @property {(position: number) => string} describe
  * @property {string[]} ticks spread evenly below the bars
- * @property {() => (position: number) => boolean} chosen
+ * @property {(header: Header | null) => (position: number) => boolean} chosen
+ * @property {(header: Header | null) => (position: number) => boolean} inBase
  * @property {(first: number, last: number) => Changes} choose
  * @property {() => Changes} everything
  */
@@ -29,42 +31,50 @@ function timeAxis({ step_nanos, bars }) {
     describe: (position) => `${seconds(position)}s to ${seconds(position + 1)}s`,
     ticks: [0, 1, 2, 3, 4].map((part) => `${Number(Number(seconds((bars.length * part) / 4)).toPrecision(3))}s`),
     chosen() {
+      const toBars = (/** @type {string} */ text) =>
+        (parseFloat(text) * (text.endsWith("ms") ? 1e6 : 1e9)) / step_nanos;
       const [from, to] = optionValue("time")
         .split("-")
-        .map((text, end) => (text ? (parseFloat(text) * (text.endsWith("ms") ? 1e6 : 1e9)) / step_nanos : end && Infinity));
+        .map((text, end) => (text ? toBars(text) : end && Infinity));
       return (position) => from < position + 0.999 && position + 0.001 < to;
     },
+    inBase() {
+      const isChosen = this.chosen(null);
+      return (position) => optionValue("base_inputs") === "rest" && !isChosen(position);
+    },
     choose: (first, last) => optionChanges({ time: `${seconds(first)}-${seconds(last + 1)}` }),
-    everything: () => optionChanges({ time: "" }),
+    everything: () => optionChanges(withoutRange()),
   };
 }
 
 /** @returns {Axis} */
-function sourceAxis() {
-  const { sources } = site;
-  const names = sourceNames();
-  const order = [...sources.keys()].filter((index) => !sources[index].is_base);
-  const hasTimes = order.every((index) => sources[index].time_ms > 0);
-  if (hasTimes) order.sort((a, b) => sources[a].time_ms - sources[b].time_ms || a - b);
+function inputAxis() {
+  const inputs = site.sources;
+  const names = inputNames();
+  const order = [...inputs.keys()].sort((a, b) => Number(inputs[b].is_base) - Number(inputs[a].is_base));
+  const hasTimes = inputs.every((input) => input.time_ms > 0);
+  if (hasTimes) order.sort((a, b) => inputs[a].time_ms - inputs[b].time_ms || a - b);
   function describe(/** @type {number} */ position) {
     const index = order[position];
-    return hasTimes ? `${names[index]}, ${new Date(sources[index].time_ms).toLocaleString()}` : names[index];
+    return hasTimes ? `${names[index]}, ${new Date(inputs[index].time_ms).toLocaleString()}` : names[index];
   }
+  const among = (/** @type {number[]} */ indexes) => {
+    const set = new Set(indexes);
+    return (/** @type {number} */ position) => set.has(order[position]);
+  };
   return {
     order,
     describe,
     ticks: [describe(0), describe(order.length - 1)],
-    chosen() {
-      const indexes = new Set(parseSources(optionValue("inputs")));
-      return (position) => indexes.has(order[position]);
-    },
-    choose: (first, last) => optionChanges({ inputs: formatSources(order.slice(first, last + 1)) }),
+    chosen: (header) => among(header && header.inputs.length < inputs.length ? header.inputs : []),
+    inBase: (header) => among(header ? header.base_inputs : []),
+    choose: (first, last) => optionChanges({ inputs: formatInputs(order.slice(first, last + 1)) }),
     everything: () => optionChanges({ inputs: "" }),
   };
 }
 
 export function hasTimeline() {
-  return site.has_event_times || site.sources.filter((source) => !source.is_base).length > 1;
+  return site.has_event_times || site.sources.filter((input) => !input.is_base).length > 1;
 }
 
 export class TimeStrip {
@@ -75,6 +85,8 @@ export class TimeStrip {
     this.element = el("div", "time-strip", this.bars, this.ticks);
     /** @type {Axis | null} */
     this.axis = null;
+    /** @type {Header | null} tells which inputs are on each side */
+    this.header = null;
     /** The two ends of the range being chosen. */
     this.anchor = -1;
     this.head = -1;
@@ -135,7 +147,7 @@ export class TimeStrip {
 
   /** @param {Timeline} timeline */
   show(timeline) {
-    const axis = (this.axis = timeline.step_nanos ? timeAxis(timeline) : sourceAxis());
+    const axis = (this.axis = timeline.step_nanos ? timeAxis(timeline) : inputAxis());
     const tallest = axis.order.reduce((most, index) => Math.max(most, timeline.bars[index].all), 0);
     const bars = axis.order.map((index, position) => {
       const { all, shown } = timeline.bars[index];
@@ -148,11 +160,20 @@ export class TimeStrip {
       axis.ticks.map((text) => el("span", "", text))
     );
     this.bars.classList.toggle("crowded", bars.length > 300);
-    this.highlight(axis.chosen());
+    this.showSides(this.header);
+  }
+
+  /** @param {Header | null} header */
+  showSides(header) {
+    this.header = header;
+    if (!this.axis) return;
+    this.highlight(this.axis.chosen(header));
+    const isBase = this.axis.inBase(header);
+    [...this.bars.children].forEach((bar, position) => bar.classList.toggle("base", isBase(position)));
   }
 
   refresh() {
-    this.feed.follow(dataAddress("timeline", { ignores: ["t"] }));
-    if (this.axis) this.highlight(this.axis.chosen());
+    this.feed.follow(dataAddress("timeline", { ignores: optionValue("base_inputs") === "rest" ? [] : ["t"] }));
+    this.showSides(this.header);
   }
 }

@@ -1,20 +1,21 @@
 // SPDX-License-Identifier: Apache-2.0
 // The two rows at the top of the page: the views and menus, then what is measured and what narrows it.
 
-import { filterPattern, refineActions } from "../lib/actions.js";
+import { refineActions } from "../lib/actions.js";
 import { button, dropdown, el, fill, icon, iconButton } from "../lib/dom.js";
+import { parsePattern } from "../lib/identity.js";
 import { optionChanges, optionProblem, optionValue, site } from "../lib/options.js";
 import { menuButton } from "../lib/popups.js";
-import { selectedNames } from "../lib/selection.js";
+import { selected, selectionText } from "../lib/selection.js";
 import { themeButton } from "../lib/theme.js";
 import { changeUrl, currentView, goTo, parameter, stateLink, urlWith } from "../lib/url.js";
 import { VIEWS } from "../views/table.js";
 import { chip } from "./chip.js";
 import { configMenu } from "./configs.js";
-import { openOptions, optionChips, withoutFilters } from "./filters.js";
+import { openOptions, optionChips, withoutFilters, withoutRange } from "./filters.js";
 import { Headline } from "./headline.js";
+import { InputChooser } from "./inputs.js";
 import { SearchField } from "./search.js";
-import { sourceLists } from "./sources.js";
 
 /** @type {[string, string][]} */
 const GRANULARITIES = [
@@ -26,12 +27,23 @@ const GRANULARITIES = [
   ["addresses", "addresses"],
 ];
 
+/** In the order of the site's `waiting_types`. */
+const ACTIVITIES = [
+  ["Running", "The time that threads spent on a processor"],
+  ["Waiting", "The time that threads were blocked, or waited for a processor"],
+  ["Both", "All of the threads' time"],
+];
+
+function toggleOwnCode() {
+  changeUrl(optionChanges({ own_code: String(optionValue("own_code") !== "true") }));
+}
+
 /**
  * As in pprof, a view that lists functions takes them from the search if none is selected.
  * @param {string} view
  */
 export function urlOfView(view) {
-  const takesSearch = VIEWS[view].reads.includes("sel") && !selectedNames().length && parameter("q");
+  const takesSearch = VIEWS[view].reads.includes("sel") && !selected().length && parameter("q");
   return urlWith(takesSearch ? { ...optionChanges({ focus: parameter("q") }), q: "" } : {}, view);
 }
 
@@ -54,7 +66,12 @@ export class Toolbar {
     this.granularity = dropdown("Granularity", GRANULARITIES, (granularity) =>
       changeUrl({ ...optionChanges({ granularity }), p: "" })
     );
-    this.sources = sourceLists();
+    this.activities = site.waiting_types.map((column, index) =>
+      button(ACTIVITIES[index][0], () => this.onSampleType(column), { title: ACTIVITIES[index][1] })
+    );
+    const title = "Charge the cost of standard libraries and runtimes to their callers in your code";
+    this.ownCode = button("Own code", toggleOwnCode, { title });
+    this.inputs = new InputChooser();
     this.chips = el("div", { class: "chips", id: "filters" });
     this.element = el("header", "", this.firstRow(onHelp), this.secondRow());
   }
@@ -66,7 +83,7 @@ export class Toolbar {
       "div",
       "tools",
       menuButton("Refine", () => this.refineMenu()),
-      configMenu(),
+      configMenu(() => this.headline.header),
       site.has_labels && this.labels,
       el("a", { ...download, title: "Download the profile" }, icon("download")),
       themeButton(),
@@ -78,18 +95,17 @@ export class Toolbar {
 
   secondRow() {
     const { program, total, unnamed } = this.headline;
-    const choices = [
-      ...this.sources.map((list) => list.element),
-      el("label", "choice", el("span", "muted", "Detail"), this.granularity),
-    ];
-    return el("div", "headline", program, this.types, total, this.chips, unnamed, ...choices);
+    const activities = this.activities.length > 0 && el("div", "segmented", ...this.activities);
+    const detail = el("label", "choice", el("span", "muted", "Detail"), this.granularity);
+    const choices = [this.inputs.element, el("div", "choice", this.ownCode, detail)];
+    return el("div", "headline", program, this.types, activities, total, this.chips, unnamed, ...choices);
   }
 
   /** @param {number} index a type goes into the URL by its name, unless another has the same */
   onSampleType(index) {
     const name = site.sample_types[index];
     const isPlain = site.sample_types.indexOf(name) === index && /\D/.test(name);
-    changeUrl({ si: isPlain ? name : String(index) });
+    changeUrl(optionChanges({ sample_index: isPlain ? name : String(index) }));
   }
 
   /** @param {string} pattern */
@@ -101,13 +117,13 @@ export class Toolbar {
   }
 
   async refineMenu() {
-    const names = selectedNames();
     const search = parameter("q");
     const problem = await optionProblem("focus", search);
-    const subject = search || names.join(", ") || "Select a function, or search";
+    const subject = search || selectionText() || "Select a function, or search";
+    const pattern = search ? parsePattern(problem ? "" : search) : { regexp: "", identities: selected() };
     return [
       problem || subject,
-      ...refineActions(problem ? "" : search || filterPattern(names)),
+      ...refineActions(pattern),
       null,
       { label: "Filters and options…", key: "e", run: () => openOptions() },
       { label: "Reset", key: "r", hint: "Remove every filter", run: () => goTo(urlWith(withoutFilters())) },
@@ -120,17 +136,22 @@ export class Toolbar {
       tab.setAttribute("aria-current", tab.dataset.view === currentView() ? "page" : "false");
     this.labels.setAttribute("aria-pressed", String(parameter("panel") === "labels"));
     this.granularity.value = optionValue("granularity");
-    for (const list of this.sources) list.refresh();
+    this.ownCode.setAttribute("aria-pressed", optionValue("own_code"));
     const time = optionValue("time");
     const [from, to] = time.split("-").map((end) => end.replace(/\d$/, "$&s"));
-    const timeChip = time && chip("time", `${from || "0s"} to ${to || "the end"}`, optionChanges({ time: "" }));
-    fill(this.chips, [...optionChips(), timeChip]);
+    const timeChip = time && chip("time", `${from || "0s"} to ${to || "the end"}`, optionChanges(withoutRange()));
+    const isRest = optionValue("base_inputs") === "rest";
+    const restChip = isRest && chip("base", "the rest of the time", optionChanges({ base_inputs: "" }));
+    fill(this.chips, [...optionChips(), timeChip, restChip]);
   }
 
-  /** @param {Header} header */
+  /** @param {Header | null} header null if the options make no view */
   show(header) {
     this.headline.show(header);
-    this.types.value = String(header.column);
+    this.inputs.show(header);
+    const column = header ? header.column : -1;
+    this.types.selectedIndex = column;
     this.types.hidden = false;
+    this.activities.forEach((each, at) => each.setAttribute("aria-pressed", String(site.waiting_types[at] === column)));
   }
 }

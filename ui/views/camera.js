@@ -66,6 +66,13 @@ export class Camera {
     this.apply();
   }
 
+  /** @param {Element} part */
+  shows(part) {
+    const [inner, outer] = [part, this.port].map((each) => each.getBoundingClientRect());
+    const isAbreast = inner.left >= outer.left && inner.right <= outer.right;
+    return isAbreast && inner.top >= outer.top && inner.bottom <= outer.bottom;
+  }
+
   /**
    * Brings a part of the picture near the middle, at no less than a scale, showing as little emptiness as it can.
    * @param {Element} part

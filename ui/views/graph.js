@@ -3,7 +3,8 @@
 
 import { comparisonKey } from "../flame/bar.js";
 import { button, el, fill, withShare } from "../lib/dom.js";
-import { selectByClick, selectionName } from "../lib/selection.js";
+import { identityOf } from "../lib/identity.js";
+import { selectByClick } from "../lib/selection.js";
 import { Camera } from "./camera.js";
 import { NamedElements, coverageText } from "./rows.js";
 
@@ -45,7 +46,7 @@ export class GraphView {
   constructor() {
     const port = el("div", { class: "graph-port", tabindex: "0", "aria-label": "Call graph" });
     const camera = (this.camera = new Camera(port));
-    this.nodes = new NamedElements();
+    this.named = new NamedElements();
     this.notes = el("div", "muted notes");
     this.key = el("div");
     const controls = el(
@@ -67,17 +68,17 @@ export class GraphView {
     const picture = parsePicture(svg);
     for (const part of picture.querySelectorAll(".node, .edge"))
       withShare(/** @type {SVGElement} */ (part), heatOf(part));
-    this.nodes = new NamedElements(header);
+    this.named = new NamedElements(header);
     const shapes = nodes.map((node, index) => {
       const shape = /** @type {SVGElement | null} */ (picture.querySelector(`#node${index + 1}`));
-      if (shape) this.adopt(shape, node);
+      if (shape) this.adopt(shape, node, identityOf(node, header.fields));
       return shape;
     });
     this.notes.textContent = coverageText(result, header);
     fill(this.key, [comparisonKey(header)]);
     this.camera.load(picture);
 
-    this.refresh();
+    this.named.mark(null);
     const flats = nodes.map((node) => Math.abs(node.flat));
     const heaviest = shapes[flats.indexOf(flats.reduce((a, b) => Math.max(a, b), 0))];
     const start = picture.querySelector(".selected") || heaviest;
@@ -87,27 +88,33 @@ export class GraphView {
   /**
    * @param {SVGElement} shape
    * @param {GraphNode} node
+   * @param {Identity} identity
    */
-  adopt(shape, node) {
-    const name = selectionName(node);
+  adopt(shape, node, identity) {
     const symbol = /\boperator(\W+)$/.exec(node.function); // pprof's labels lose it
     const bare = [...shape.querySelectorAll("text")].find((text) => text.textContent === "operator");
     if (symbol && bare) bare.append(symbol[1]);
-    this.nodes.add(shape, node).setAttribute("tabindex", "0");
-    shape.addEventListener("click", (event) => this.camera.hasDragged || selectByClick(name, event));
-    shape.addEventListener("keydown", (event) => event.key === "Enter" && selectByClick(name, event));
+    this.named.add(shape, identity).setAttribute("tabindex", "0");
+    shape.addEventListener("click", (event) => this.camera.hasDragged || selectByClick(identity, event));
+    shape.addEventListener("keydown", (event) => event.key === "Enter" && selectByClick(identity, event));
     shape.addEventListener(
       "focus",
       () => shape.matches(":focus-visible") && this.camera.approach(shape, LEGIBLE_SCALE)
     );
   }
 
-  refresh() {
-    return this.nodes.mark("node");
+  place() {
+    return { centre: this.camera.centre, scale: this.camera.scale };
   }
 
-  pointedAt() {
-    return this.nodes.pointedAt();
+  /** @param {ReturnType<GraphView["place"]>} place */
+  restore(place) {
+    Object.assign(this.camera, place).apply();
+  }
+
+  /** @param {Element[]} matches */
+  revealMatch(matches) {
+    if (matches.length && !matches.some((shape) => this.camera.shows(shape))) this.camera.approach(matches[0], 0);
   }
 
   /** @returns {Action[]} */

@@ -3,6 +3,9 @@
 
 import { button, el, fill, withShare } from "../lib/dom.js";
 import { baseName, formatCost, formatShare } from "../lib/format.js";
+import { overlap } from "../lib/identity.js";
+import { selected } from "../lib/selection.js";
+import { lookAgainButton } from "./explain.js";
 import { NamedElements, listingLinks } from "./rows.js";
 
 /** A routine with more rows waits for a click, so that fifty long ones do not stall the page. */
@@ -18,12 +21,26 @@ function listingCostCells(cost, kind = "") {
 }
 
 /**
- * The name by which the profile knows a routine. A symbol's own has parameters and template arguments.
+ * A routine of instructions is one symbol. One of lines is a function, or the instantiation of it that was selected.
  * @param {Routine} routine
+ * @returns {Identity}
  */
-function profileName({ name, instructions = [] }) {
-  const isOwn = (/** @type {string} */ each) => ["(", "<"].some((next) => name.includes(each.split("::").pop() + next));
-  return instructions.map((instruction) => instruction.function).find((each) => each && isOwn(each)) || name;
+function routineIdentity(routine) {
+  const { name, file, symbol } = routine;
+  if (file === undefined) return symbol ? { function: routine.function, symbol } : { function: name };
+  const own = { function: name, file };
+  const [chosen, another] = selected().filter((identity) => overlap(identity, own));
+  if (!chosen || another) return own;
+  if (chosen.instance) return { ...own, instance: chosen.instance };
+  return chosen.symbol ? { ...own, symbol: chosen.symbol } : own;
+}
+
+/**
+ * What a row is shaded by: its cost, or beside a base's, the change.
+ * @param {{ own?: ListingCost, base?: ListingCost }} costs
+ */
+function heatOf({ own, base }) {
+  return (own ? own.cum : 0) - (base ? Math.abs(base.cum) : 0);
 }
 
 /** How one routine's rows are made. */
@@ -36,10 +53,10 @@ class RoutineTable {
     this.routine = routine;
     this.opensLines = opensLines;
     this.hasBase = routine.side === "both";
-    /** @type {ListingCost[]} */
+    /** @type {(ListingCost & { base?: ListingCost })[]} */
     const costs = routine.lines || routine.instructions || [];
     this.rowCount = costs.length;
-    this.hottest = costs.reduce((most, cost) => Math.max(most, Math.abs(cost.cum)), 0);
+    this.hottest = costs.reduce((most, own) => Math.max(most, Math.abs(heatOf({ own, base: own.base }))), 0);
   }
 
   build() {
@@ -61,8 +78,10 @@ class RoutineTable {
   row(kind, { own, base }, place, code) {
     const costs = [...(this.hasBase ? listingCostCells(base, "muted") : []), ...listingCostCells(own)];
     const row = el("tr", kind, ...costs, el("td", "number place", place), el("td", "code", ...code));
-    if (own && own.cum) row.classList.add(Math.abs(own.cum) === this.hottest ? "hottest" : "hot");
-    return own && own.cum ? withShare(row, own.cum / this.hottest) : row;
+    // Two builds' instructions are not aligned, so only their lines have a change.
+    const heat = this.hasBase && kind !== "line" ? 0 : heatOf({ own, base });
+    if (heat) row.classList.add(Math.abs(heat) === this.hottest ? "hottest" : "hot");
+    return heat ? withShare(row, heat / this.hottest) : row;
   }
 
   /** @param {ListingLine[]} lines */
@@ -137,13 +156,25 @@ class RoutineTable {
   }
 }
 
+/** @param {string} note tells what is missing */
+function noteElement(note) {
+  return el("p", "note", note, lookAgainButton());
+}
+
 /** @implements {View<Listing>} */
 export class ListingView {
   /** @param {boolean} opensLines */
   constructor(opensLines) {
     this.opensLines = opensLines;
     this.element = el("div", { class: "scroller cards", tabindex: "0" });
-    this.headings = new NamedElements();
+    this.named = new NamedElements();
+    // The columns' headings stick below the routine's, whose height depends on the window.
+    this.headingSizes = new ResizeObserver((entries) => {
+      for (const { target } of entries) {
+        const card = /** @type {HTMLElement} */ (target.parentElement);
+        card.style.setProperty("--heading-height", `${target.clientHeight}px`);
+      }
+    });
   }
 
   /**
@@ -151,18 +182,19 @@ export class ListingView {
    * @param {Header} header
    */
   show({ routines, notes, omitted }, header) {
-    this.headings = new NamedElements(header);
+    this.named = new NamedElements(header);
+    this.headingSizes.disconnect();
     let rowCount = 0;
     const cards = routines.map((routine) => {
       const table = new RoutineTable(routine, this.opensLines);
       const later = button(`Show its ${table.rowCount} rows`, () => later.replaceWith(table.build()));
       const content = rowCount < ROWS_SHOWN_AT_ONCE ? table.build() : later;
       rowCount += table.rowCount;
-      const remarks = routine.notes.map((note) => el("p", "note", note));
+      const remarks = routine.notes.map(noteElement);
       return el("section", "card", this.heading(routine, header), ...remarks, el("div", "card-body", content));
     });
     const footnote = omitted > 0 && el("p", "footnote", `${omitted} lighter routines are left out.`);
-    fill(this.element, [...notes.map((note) => el("p", "note", note)), ...cards, footnote]);
+    fill(this.element, [...notes.map(noteElement), ...cards, footnote]);
 
     this.element.scrollTop = 0;
     const hottest = cards.length ? cards[0].querySelector(".hottest") : null;
@@ -177,24 +209,34 @@ export class ListingView {
    */
   heading(routine, header) {
     const { name, flat, cum, side } = routine;
-    const subject = profileName(routine);
+    const identity = routineIdentity(routine);
     const cost = `flat ${formatCost(header, flat)}, cum ${formatCost(header, cum)} (${formatShare(cum, header.total)})`;
     const element = el(
       "header",
       "",
       el("h2", { class: "name", title: name }, name, SIDE_NAMES[side] && el("span", "tag", SIDE_NAMES[side])),
       el("span", "muted place", routine.file || routine.binary),
-      listingLinks(subject),
+      listingLinks(identity),
       el("span", "cost", cost)
     );
-    return this.headings.add(element, { name, function: subject });
+    this.headingSizes.observe(element);
+    return this.named.add(element, identity);
   }
 
-  refresh() {
-    return this.headings.mark("routine");
+  openers() {
+    return [.../** @type {NodeListOf<HTMLElement>} */ (this.element.querySelectorAll("[aria-expanded]"))];
   }
 
-  pointedAt() {
-    return this.headings.pointedAt();
+  place() {
+    const isOpen = (/** @type {Element} */ opener) => opener.getAttribute("aria-expanded") === "true";
+    const toggled = this.openers().flatMap((opener, index) => (isOpen(opener) === this.opensLines ? [] : [index]));
+    return { scrolled: this.element.scrollTop, toggled };
+  }
+
+  /** @param {ReturnType<ListingView["place"]>} place */
+  restore({ scrolled, toggled }) {
+    const now = this.place().toggled;
+    this.openers().forEach((opener, index) => toggled.includes(index) === now.includes(index) || opener.click());
+    this.element.scrollTop = scrolled;
   }
 }

@@ -3,7 +3,8 @@
 
 import { button, el, fill } from "../lib/dom.js";
 import { formatCost, formatShare } from "../lib/format.js";
-import { selectionName } from "../lib/selection.js";
+import { identityOf } from "../lib/identity.js";
+import { selecting } from "../lib/selection.js";
 import { stateLink, urlWith } from "../lib/url.js";
 import { NamedElements, costCells, listingLinks, nameParts } from "./rows.js";
 
@@ -13,7 +14,7 @@ const NEIGHBOURS_AT_FIRST = 12;
 export class PeekView {
   constructor() {
     this.element = el("div", { class: "scroller cards", tabindex: "0" });
-    this.rows = new NamedElements();
+    this.named = new NamedElements();
   }
 
   /**
@@ -21,7 +22,7 @@ export class PeekView {
    * @param {Header} header
    */
   show({ nodes, dropped_nodes }, header) {
-    this.rows = new NamedElements(header);
+    this.named = new NamedElements(header);
     const footnote = dropped_nodes > 0 && el("p", "footnote", `${dropped_nodes} lighter matches are left out.`);
     fill(this.element, [...nodes.map((node) => this.card(node, header)), footnote]);
     this.element.scrollTop = 0;
@@ -43,9 +44,10 @@ export class PeekView {
    */
   subjectRow(node, header) {
     const flat = `flat ${formatCost(header, node.flat)} (${formatShare(node.flat, header.total)})`;
-    const name = [...nameParts(node, node.inlining), el("span", "tag", flat), listingLinks(selectionName(node))];
+    const identity = identityOf(node, header.fields);
+    const name = [...nameParts(node, node.inlining), el("span", "tag", flat), listingLinks(identity)];
     const row = el("tr", "", el("th", "role", "cum"), ...costCells(header, node.cum), el("td", "subject", ...name));
-    return el("tbody", "peeked", this.rows.add(row, node));
+    return el("tbody", "peeked", this.named.add(row, identity));
   }
 
   /**
@@ -56,11 +58,11 @@ export class PeekView {
    */
   neighbourRows(role, neighbours, header, cum) {
     const rowOf = (/** @type {Neighbour} */ node) => {
-      const name = selectionName(node);
-      const link = stateLink("", () => urlWith({ sel: name }), { class: "plain" });
+      const identity = identityOf(node, header.fields);
+      const link = stateLink("", () => urlWith(selecting([identity])), { class: "plain" });
       fill(link, nameParts(node, node.inlined ? "inline" : "none"));
-      const cells = [...costCells(header, node.value, cum), el("td", "subject", link, listingLinks(name))];
-      return this.rows.add(el("tr", "", el("th", "role", node === neighbours[0] ? role : ""), ...cells), node);
+      const cells = [...costCells(header, node.value, cum), el("td", "subject", link, listingLinks(identity))];
+      return this.named.add(el("tr", "", el("th", "role", node === neighbours[0] ? role : ""), ...cells), identity);
     };
     const hidden = neighbours.length - NEIGHBOURS_AT_FIRST;
     const more = button(`${hidden} more`, () => fill(body, neighbours.map(rowOf)), { class: "bare muted" });
@@ -68,13 +70,5 @@ export class PeekView {
     /** @type {HTMLElement} */
     const body = el("tbody", "", ...neighbours.slice(0, NEIGHBOURS_AT_FIRST).map(rowOf), last);
     return body;
-  }
-
-  refresh() {
-    return this.rows.mark("row");
-  }
-
-  pointedAt() {
-    return this.rows.pointedAt();
   }
 }

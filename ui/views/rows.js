@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: Apache-2.0
 // What the views that show named rows or nodes share: cells, links, and the marks of selection and search.
 
-import { openNameMenu } from "../lib/actions.js";
+import { openFrameMenu } from "../lib/actions.js";
 import { el, withShare } from "../lib/dom.js";
 import { formatCost, formatCount, formatShare } from "../lib/format.js";
-import { compilePattern } from "../lib/patterns.js";
-import { isWithinNoise, selectedNames, selectionName } from "../lib/selection.js";
-import { parameter, stateLink, urlWith } from "../lib/url.js";
+import { overlap } from "../lib/identity.js";
+import { isWithinNoise, selected, selecting } from "../lib/selection.js";
+import { stateLink, urlWith } from "../lib/url.js";
 
 /**
  * A value, and its share with a bar behind it.
@@ -19,15 +19,11 @@ export function costCells(header, value, whole = header.total) {
   return [el("td", value ? "number" : "number muted", formatCost(header, value)), share];
 }
 
-/** @param {string} name */
-export function listingLinks(name) {
-  const source = stateLink("source", () => urlWith({ sel: name }, "source"));
-  return el(
-    "span",
-    "row-links",
-    source,
-    stateLink("instructions", () => urlWith({ sel: name }, "disasm"))
-  );
+/** @param {Identity} identity */
+export function listingLinks(identity) {
+  const link = (/** @type {string} */ label, /** @type {string} */ view) =>
+    stateLink(label, () => urlWith(selecting([identity]), view));
+  return el("span", "row-links", link("source", "source"), link("instructions", "disasm"));
 }
 
 /**
@@ -62,44 +58,48 @@ export class NamedElements {
   /** @param {Header} [header] tells which of them are within noise */
   constructor(header) {
     this.header = header;
-    /** @type {{ element: Element, name: string, text: string }[]} */
+    /** @type {{ element: Element, identity: Identity }[]} */
     this.entries = [];
   }
 
   /**
    * @template {HTMLElement | SVGElement} E
    * @param {E} element
-   * @param {ReportFrame} node
+   * @param {Identity} identity
    */
-  add(element, node) {
-    const name = selectionName(node);
-    this.entries.push({ element, name, text: node.name });
-    element.classList.toggle("within-noise", !!this.header && isWithinNoise(this.header, name));
-    element.addEventListener("contextmenu", (event) => openNameMenu(name, /** @type {MouseEvent} */ (event)));
+  add(element, identity) {
+    this.entries.push({ element, identity });
+    element.classList.toggle("within-noise", !!this.header && isWithinNoise(this.header, identity));
+    element.addEventListener("contextmenu", (event) => openFrameMenu(identity, /** @type {MouseEvent} */ (event)));
     return element;
   }
 
   /**
-   * Marks those that are selected and those that match the search.
-   * @param {string} noun what one of them is called
-   * @returns {SearchNote | null}
+   * Marks those that are selected and those that the search found, and returns the latter.
+   * @param {import("../lib/identity.js").FrameSet | null} found
    */
-  mark(noun) {
-    const selected = selectedNames();
-    const { matches, problem } = compilePattern(parameter("q"));
-    let count = 0;
-    for (const { element, name, text } of this.entries) {
-      element.classList.toggle("selected", selected.includes(name));
-      count += Number(element.classList.toggle("match", matches(text) || matches(name)));
+  mark(found) {
+    const selection = selected();
+    const matches = [];
+    for (const { element, identity } of this.entries) {
+      const isSelected = selection.some((each) => overlap(each, identity));
+      element.classList.toggle("selected", isSelected);
+      if (element.classList.toggle("match", !!found && found.has(identity))) matches.push(element);
     }
-    if (problem && !count) return { text: problem, is_error: true };
-    return parameter("q") ? { text: count ? formatCount(count, noun) : "No match" } : null;
+    return matches;
   }
 
-  /** The name of the one that has the keyboard's focus, or else the pointer. */
+  /** @param {string} state a pseudo-class */
+  identityHaving(state) {
+    const entry = this.entries.find(({ element }) => element.matches(state));
+    return entry ? entry.identity : null;
+  }
+
+  cursorAt() {
+    return this.identityHaving(":focus-visible");
+  }
+
   pointedAt() {
-    const having = (/** @type {string} */ state) => this.entries.find(({ element }) => element.matches(state));
-    const entry = having(":focus-visible") || having(":hover");
-    return entry ? entry.name : null;
+    return this.identityHaving(":hover");
   }
 }

@@ -2,7 +2,7 @@
 // The table of views, by the last part of their path.
 
 import { FlameView } from "../flame/view.js";
-import { nameActions } from "../lib/actions.js";
+import { frameActions } from "../lib/actions.js";
 import { ExplainView } from "./explain.js";
 import { GraphView } from "./graph.js";
 import { ListingView } from "./listing.js";
@@ -10,15 +10,21 @@ import { PeekView } from "./peek.js";
 import { TopView } from "./top.js";
 
 /**
- * `reads` lists the page's own parameters that shape the view's data. A view without a title has no tab.
- * @type {Record<string, { title: string, reads: string[], hint: string, create: (expect: Expect) => View<any> }>}
+ * @typedef {object} ViewEntry
+ * @property {string} title a view without one has no tab
+ * @property {string[]} reads the page's own parameters that shape the view's data
+ * @property {string} hint
+ * @property {boolean} [showsEmpty] it has something to show even if no sample has a cost
+ * @property {(expect: Expect) => View<any>} create
  */
+
+/** @type {Record<string, ViewEntry>} */
 export const VIEWS = {
   flamegraph: {
     title: "Flame graph",
     reads: ["p", "q", "z", "inv", "open"],
     hint: "Click a function for its callers and callees. Double-click to zoom. Right-click for its source and filters.",
-    create: (expect) => new FlameView(nameActions, expect),
+    create: (expect) => new FlameView(frameActions, expect),
   },
   graph: {
     title: "Graph",
@@ -28,7 +34,7 @@ export const VIEWS = {
   },
   top: {
     title: "Top",
-    reads: ["by"],
+    reads: ["by", "rev"],
     hint: "Click a row to select it, with Shift for several. Flat is a function's own cost; cum adds its callees'.",
     create: () => new TopView(),
   },
@@ -50,5 +56,11 @@ export const VIEWS = {
     hint: "Select a function in another view, or search, to list only that.",
     create: () => new ListingView(true),
   },
-  explain: { title: "", reads: [], hint: "The same as trueprof -explain.", create: () => new ExplainView() },
+  explain: {
+    title: "",
+    reads: [],
+    hint: "The same as trueprof -explain.",
+    showsEmpty: true,
+    create: () => new ExplainView(),
+  },
 };

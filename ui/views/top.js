@@ -3,12 +3,16 @@
 
 import { button, el, fill } from "../lib/dom.js";
 import { formatShare } from "../lib/format.js";
+import { identityOf } from "../lib/identity.js";
 import { optionChanges, optionValue } from "../lib/options.js";
-import { selectByClick, selectionName } from "../lib/selection.js";
+import { selectByClick } from "../lib/selection.js";
 import { changeUrl, parameter } from "../lib/url.js";
 import { NamedElements, costCells, coverageText, listingLinks, nameParts } from "./rows.js";
 
-/** The server picks the rows by `sort`; ordering those by name is the page's own affair. */
+/** More rows wait for a click, so that an untrimmed table does not stall the page. */
+const ROWS_AT_ONCE = 2000;
+
+/** The server picks the rows by `sort`; ordering those by name, or in reverse, is the page's own affair. */
 function topOrder() {
   return parameter("by") === "name" ? "name" : optionValue("sort");
 }
@@ -19,8 +23,11 @@ function topOrder() {
  * @param {Record<string, string>} attributes
  */
 function sortingHeading(label, order, attributes) {
-  const sort = () => changeUrl(order === "name" ? { by: "name" } : { ...optionChanges({ sort: order }), by: "" });
-  const direction = order === "name" ? "ascending" : "descending";
+  const isReversed = parameter("rev") !== "";
+  const rev = topOrder() === order && !isReversed ? "t" : "";
+  const sort = () =>
+    changeUrl(order === "name" ? { by: order, rev } : { ...optionChanges({ sort: order }), by: "", rev });
+  const direction = (order === "name") === isReversed ? "descending" : "ascending";
   const state = { "aria-sort": topOrder() === order ? direction : "" };
   return el("th", { ...attributes, ...state }, button(label, sort, { class: "bare" }));
 }
@@ -29,7 +36,7 @@ function sortingHeading(label, order, attributes) {
 export class TopView {
   constructor() {
     this.element = el("div", { class: "scroller", tabindex: "-1" });
-    this.rows = new NamedElements();
+    this.named = new NamedElements();
     this.body = el("tbody");
   }
 
@@ -39,10 +46,19 @@ export class TopView {
    */
   show(result, header) {
     const { nodes } = result;
-    const ordered = topOrder() === "name" ? [...nodes].sort((a, b) => (a.name < b.name ? -1 : 1)) : nodes;
-    this.rows = new NamedElements(header);
+    const ordered = [...nodes];
+    if (topOrder() === "name") ordered.sort((a, b) => (a.name < b.name ? -1 : 1));
+    if (parameter("rev")) ordered.reverse();
+    this.named = new NamedElements(header);
+    this.body = el("tbody");
     let sum = 0;
-    this.body = el("tbody", "", ...ordered.map((node) => this.row(node, header, (sum += node.flat))));
+    const addRows = () => {
+      this.body.append(...ordered.splice(0, ROWS_AT_ONCE).map((node) => this.row(node, header, (sum += node.flat))));
+      more.textContent = `Show more of the other ${ordered.length} rows`;
+      more.hidden = ordered.length === 0;
+    };
+    const more = button("", addRows, { class: "quiet" });
+    addRows();
     const headings = el(
       "tr",
       "",
@@ -52,9 +68,9 @@ export class TopView {
       sortingHeading("Name", "name", {})
     );
     const table = el("table", "costs", el("thead", "", headings), this.body);
-    fill(this.element, [table, el("p", "footnote", coverageText(result, header))]);
+    fill(this.element, [table, more, el("p", "footnote", coverageText(result, header))]);
 
-    this.refresh();
+    this.named.mark(null);
     const selected = this.body.querySelector(".selected");
     if (selected) selected.scrollIntoView({ block: "center" });
     else this.element.scrollTop = 0;
@@ -66,29 +82,19 @@ export class TopView {
    * @param {number} sum
    */
   row(node, header, sum) {
-    const name = selectionName(node);
+    const identity = identityOf(node, header.fields);
     const row = el(
       "tr",
       { tabindex: "-1" },
       ...costCells(header, node.flat),
       el("td", "number muted optional", formatShare(sum, header.total)),
       ...costCells(header, node.cum),
-      el("td", "subject", ...nameParts(node, node.inlining), listingLinks(name))
+      el("td", "subject", ...nameParts(node, node.inlining), listingLinks(identity))
     );
-    row.addEventListener("click", (event) => event.target instanceof HTMLAnchorElement || selectByClick(name, event));
-    row.addEventListener(
-      "keydown",
-      (event) => event.key === "Enter" && event.target === row && selectByClick(name, event)
-    );
-    return this.rows.add(row, node);
-  }
-
-  refresh() {
-    return this.rows.mark("row");
-  }
-
-  pointedAt() {
-    return this.rows.pointedAt();
+    const select = (/** @type {MouseEvent | KeyboardEvent} */ event) => selectByClick(identity, event);
+    row.addEventListener("click", (event) => event.target instanceof HTMLAnchorElement || select(event));
+    row.addEventListener("keydown", (event) => event.key === "Enter" && event.target === row && select(event));
+    return this.named.add(row, identity);
   }
 
   /** @returns {Action[]} */

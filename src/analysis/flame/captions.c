@@ -225,6 +225,11 @@ static tp_error *shorten_path(captioner *c, tp_str path)
     return add_caption(c);
 }
 
+bool tp_flame_frame_is_named(const tp_flame_frame *frame)
+{
+    return frame->file.size || (frame->function.size && !tp_parse_placeholder(frame->function, NULL));
+}
+
 tp_error *tp_flame_captions(const tp_flame_frame *frame, tp_arena *arena, tp_captions *captions)
 {
     *captions = (tp_captions){.texts = {frame->name}, .count = 1};

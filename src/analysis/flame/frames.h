@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// frames.h - names the frames of a flame, and splits merged templates into their instantiations.
+// frames.h - names the frames of a flame, and splits those that merge several functions into variants.
 #pragma once
 
 #include "analysis/flame/flame.h"

@@ -22,9 +22,17 @@ typedef struct {
 
 // The places of a run that go on to one frame.
 typedef struct {
-    uint32_t frame, count, inlined;
+    uint32_t frame, merged, count, inlined;
+    bool matches, leads_to_match;
     tp_balance cost;
+    int64_t merged_width; // with its template's other instantiations
 } part;
+
+// What lies on the stacks through a node, the node included.
+enum { MATCH_TOWARDS_LEAVES = 1, MATCH_TOWARDS_ROOT = 2 };
+
+// A group without a match is left out below this share of the narrowest box, about half a pixel.
+#define LEAST_GROUP 0.25
 
 typedef struct {
     const tp_flame *flame;
@@ -33,11 +41,13 @@ typedef struct {
     tp_flame_layout *layout;
     double narrowest; // as a share of the picture
 
-    uint32_t *shown;   // for each frame, the one that stands for it
-    uint32_t *part_of; // for each frame: 1 + the index of its part, then where its places go; 0 between splits
-    place_vec starts;  // where the stacks enter row 0
-    place_vec places;  // of the pending runs, in their order
-    place_vec next;    // one step on from the run that is being split
+    uint32_t *shown;        // for each frame, the one that stands for it
+    uint32_t *part_of;      // for each frame: 1 + the index of its part, then where its places go; 0 between splits
+    int64_t *merged_widths; // for each frame; 0 between splits
+    uint8_t *reach;         // for each node; NULL without a search
+    place_vec starts;       // where the stacks enter row 0
+    place_vec places;       // of the pending runs, in their order
+    place_vec next;         // one step on from the run that is being split
     part *parts;
     TP_VEC(run) pending;
     tp_arena arena;
@@ -59,19 +69,21 @@ static void layouter_free(layouter *l)
     tp_arena_release(&l->arena);
 }
 
-static bool is_visible(const layouter *l, int64_t left, int64_t width)
+static bool is_visible(const layouter *l, int64_t left, int64_t width, double narrowest)
 {
     double whole = (double)tp_balance_width(l->layout->cost), from = l->options.from * whole,
            to = l->options.to * whole;
     bool in_sight = (double)left < to && (double)(left + width) > from;
-    return (double)width >= l->narrowest * (in_sight ? to - from : whole);
+    return (double)width >= narrowest * (in_sight ? to - from : whole);
 }
 
 static int compare_parts(const void *a, const void *b, void *unused)
 {
     (void)unused;
     const part *x = a, *y = b;
-    int order = TP_COMPARE(tp_balance_width(y->cost), tp_balance_width(x->cost));
+    int order = TP_COMPARE(y->merged_width, x->merged_width);
+    order = order ? order : TP_COMPARE(x->merged, y->merged);
+    order = order ? order : TP_COMPARE(tp_balance_width(y->cost), tp_balance_width(x->cost));
     return order ? order : TP_COMPARE(x->frame, y->frame);
 }
 
@@ -127,21 +139,31 @@ static uint32_t frame_shown_at(const layouter *l, place at)
 }
 
 // Fills `parts` from `next`, and returns their number.
-static uint32_t gather_parts(layouter *l)
+static uint32_t gather_parts(layouter *l, side way)
 {
     uint32_t part_count = 0;
     for (size_t i = 0; i < l->next.count; i++) {
         place at = l->next.items[i];
         uint32_t frame = frame_shown_at(l, at);
         if (!l->part_of[frame]) {
-            l->parts[part_count++] = (part){.frame = frame, .inlined = 1};
+            l->parts[part_count++] =
+                (part){.frame = frame, .merged = l->flame->frames.items[frame].merged, .inlined = 1};
             l->part_of[frame] = part_count;
         }
         part *p = &l->parts[l->part_of[frame] - 1];
         p->count++;
         p->inlined &= tp_ref_is_inlined(l->flame->tree.references[at.node]);
         tp_balance_add(&p->cost, at.cost);
+        l->merged_widths[p->merged] += tp_balance_width(at.cost);
+        if (l->reach) {
+            p->matches |= l->options.matches[tp_ref_frame(l->flame->tree.references[at.node])];
+            p->leads_to_match |= l->reach[at.node] & (way.to_leaves ? MATCH_TOWARDS_LEAVES : MATCH_TOWARDS_ROOT);
+        }
     }
+    for (uint32_t i = 0; i < part_count; i++)
+        l->parts[i].merged_width = l->merged_widths[l->parts[i].merged];
+    for (uint32_t i = 0; i < part_count; i++)
+        l->merged_widths[l->parts[i].merged] = 0;
     return part_count;
 }
 
@@ -151,12 +173,38 @@ static tp_error *add_part(layouter *l, side way, run parent, const part *p, int6
     uint32_t box = TP_NONE, first = (uint32_t)l->places.count;
     if (parent.level > 0 || way.has_row0) {
         box = (uint32_t)l->layout->boxes.count;
-        tp_flame_box added = {p->frame, way.sign * (int32_t)parent.level, left, p->cost, .inlined = p->inlined};
+        tp_flame_box added = {.frame = p->frame,
+                              .row = way.sign * (int32_t)parent.level,
+                              .left = left,
+                              .cost = p->cost,
+                              .inlined = p->inlined,
+                              .matches = p->matches};
         TP_TRY_ALLOC(tp_vec_push(&l->layout->boxes, added));
     }
     TP_TRY_ALLOC(tp_vec_push(&l->pending, (run){box, first, p->count, parent.level + 1, left}));
     l->part_of[p->frame] = first + 1;
     l->places.count += p->count;
+    return NULL;
+}
+
+static void add_to_group(tp_flame_box *group, const part *p, int64_t left)
+{
+    group->left = group->members++ ? group->left : left;
+    tp_balance_add(&group->cost, p->cost);
+    group->widest_member = TP_MAX(group->widest_member, tp_balance_width(p->cost));
+    group->matches |= p->leads_to_match;
+}
+
+// Adds the group's box, if it has members and can be seen, and empties it.
+static tp_error *close_group(layouter *l, side way, run parent, tp_flame_box *group)
+{
+    bool is_drawn = group->members && (parent.level > 0 || way.has_row0) && parent.level <= TP_FLAME_MAX_ROWS &&
+                    (group->matches ||
+                     is_visible(l, group->left, tp_balance_width(group->cost), LEAST_GROUP / l->options.resolution));
+    group->row = way.sign * (int32_t)parent.level;
+    if (is_drawn)
+        TP_TRY_ALLOC(tp_vec_push(&l->layout->boxes, *group));
+    *group = (tp_flame_box){0};
     return NULL;
 }
 
@@ -166,21 +214,24 @@ static tp_error *split(layouter *l, side way, run parent)
     TP_TRY(step(l, way, parent));
     l->places.count = parent.first;
     TP_TRY_ALLOC(tp_vec_reserve(&l->places, l->next.count));
-    uint32_t part_count = gather_parts(l);
+    uint32_t part_count = gather_parts(l, way);
     tp_sort(l->parts, part_count, sizeof *l->parts, compare_parts, NULL);
 
     int64_t left = parent.left;
+    tp_flame_box group = {0};
     for (const part *p = l->parts; p < l->parts + part_count; p++) {
         l->part_of[p->frame] = 0;
-        if (is_visible(l, left, tp_balance_width(p->cost))) {
-            if (parent.level > TP_FLAME_MAX_ROWS) {
-                l->layout->too_deep = true;
-            } else {
-                TP_TRY(add_part(l, way, parent, p, left));
-            }
+        if (!is_visible(l, left, tp_balance_width(p->cost), l->narrowest)) {
+            add_to_group(&group, p, left);
+        } else if (parent.level > TP_FLAME_MAX_ROWS) {
+            l->layout->too_deep = true;
+        } else {
+            TP_TRY(close_group(l, way, parent, &group));
+            TP_TRY(add_part(l, way, parent, p, left));
         }
         left += tp_balance_width(p->cost);
     }
+    TP_TRY(close_group(l, way, parent, &group));
 
     for (size_t i = 0; i < l->next.count; i++) {
         uint32_t *destination = &l->part_of[frame_shown_at(l, l->next.items[i])];
@@ -225,6 +276,19 @@ static tp_error *find_starts(layouter *l)
     return NULL;
 }
 
+static tp_error *find_reach(layouter *l)
+{
+    const tp_flame_tree *tree = &l->flame->tree;
+    TP_TRY_ALLOC(l->reach = TP_NEW(&l->arena, uint8_t, tree->count));
+    for (uint32_t node = 1; node < tree->count; node++)
+        l->reach[node] = l->options.matches[tp_ref_frame(tree->references[node])]
+                             ? MATCH_TOWARDS_LEAVES | MATCH_TOWARDS_ROOT
+                             : l->reach[tree->nodes[node].parent] & MATCH_TOWARDS_ROOT;
+    for (uint32_t node = tree->count - 1; node > 0; node--)
+        l->reach[tree->nodes[node].parent] |= l->reach[node] & MATCH_TOWARDS_LEAVES;
+    return NULL;
+}
+
 static tp_error *prepare(layouter *l)
 {
     const tp_flame *flame = l->flame;
@@ -232,11 +296,14 @@ static tp_error *prepare(layouter *l)
     l->shown = TP_NEW(&l->arena, uint32_t, frame_count);
     l->part_of = TP_NEW(&l->arena, uint32_t, frame_count);
     l->parts = tp_arena_alloc_raw(&l->arena, frame_count, sizeof(part));
-    TP_TRY_ALLOC(l->shown && l->part_of && l->parts);
+    l->merged_widths = TP_NEW(&l->arena, int64_t, frame_count);
+    TP_TRY_ALLOC(l->shown && l->part_of && l->parts && l->merged_widths);
     for (uint32_t i = 0; i < frame_count; i++) {
-        uint32_t merged = flame->frames.items[i].merged;
-        l->shown[i] = l->options.opened && l->options.opened[merged] ? i : merged;
+        const tp_flame_frame *frame = &flame->frames.items[i];
+        l->shown[i] = l->options.opened && l->options.opened[frame->merged] ? frame->opened : frame->merged;
     }
+    if (l->options.matches)
+        TP_TRY(find_reach(l));
     return find_starts(l);
 }
 
@@ -244,7 +311,9 @@ tp_error *tp_flame_lay_out(const tp_flame *flame, const tp_context *context, tp_
                            tp_flame_layout *layout)
 {
     *layout = (tp_flame_layout){0};
-    TP_CLEANUP(layouter_free) layouter l = {flame, context, options, layout, 1 / options.resolution};
+    TP_CLEANUP(layouter_free)
+    layouter l = {
+        .flame = flame, .context = context, .options = options, .layout = layout, .narrowest = 1 / options.resolution};
     TP_TRY(prepare(&l));
 
     int below = options.inverted ? -1 : 1;

@@ -8,7 +8,6 @@
 #include "base/escape.h"
 #include "base/sort.h"
 #include "base/utf8.h"
-#include "profile/placeholder.h"
 #include "report/common.h"
 #include "report/page.h"
 
@@ -47,17 +46,12 @@ static uint32_t family_colour(picture *p, uint32_t family)
     return colours[slot < FAMILY_COUNT ? slot : family % FAMILY_COUNT];
 }
 
-static bool is_named(const tp_flame_frame *frame)
-{
-    return frame->file.size || (frame->function.size && !tp_parse_placeholder(frame->function, NULL));
-}
-
 static uint32_t box_colour(picture *p, const tp_flame_box *box, uint32_t family)
 {
     const tp_totals *totals = &p->flame->totals;
     const tp_flame_frame *frame = &p->flame->frames.items[box->frame];
     if (totals->comparison == TP_COMPARISON_NONE)
-        return is_named(frame) ? family_colour(p, family) : NEUTRAL;
+        return tp_flame_frame_is_named(frame) ? family_colour(p, family) : NEUTRAL;
     int64_t least = tp_balance_width(totals->shown) / (PICTURE_WIDTH / LEAST_GLARING);
     int64_t larger = TP_MAX(box->cost.after, box->cost.before);
     double change = (double)(box->cost.after - box->cost.before) / (double)TP_MAX(larger, least);
@@ -93,6 +87,12 @@ static tp_error *put_box(tp_buffer *out, picture *p, const tp_flame_box *box)
     TP_AUTO_ARENA scratch = {0};
     tp_captions captions;
     TP_TRY(tp_flame_captions(&flame->frames.items[box->frame], &scratch, &captions));
+    if (box->members) {
+        const char *count = tp_arena_printf(&scratch, "%u narrow callee%s", box->members, box->members > 1 ? "s" : "");
+        TP_TRY_ALLOC(count);
+        captions =
+            (tp_captions){.texts = {tp_str_of(count), tp_str_head(tp_str_of(count), strcspn(count, " "))}, .count = 2};
+    }
     double pixels = (PICTURE_WIDTH - 2 * MARGIN) / (double)tp_balance_width(flame->totals.shown);
     double x = MARGIN + (double)box->left * pixels, width = (double)tp_balance_width(box->cost) * pixels;
     int y = p->top + box->row * ROW_HEIGHT;
@@ -108,7 +108,7 @@ static tp_error *put_box(tp_buffer *out, picture *p, const tp_flame_box *box)
     tp_puts(out, "<g><title>");
     move_text(out, &tip);
     tp_printf(out, "</title><rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" rx=\"2\" fill=\"#%06x\"/>", x, y,
-              width - 0.5, ROW_HEIGHT - 1, box_colour(p, box, captions.family));
+              fmax(width - 0.5, width / 2), ROW_HEIGHT - 1, box_colour(p, box, captions.family));
     double room = (width - 2 * TEXT_INSET) / CHARACTER_WIDTH;
     if (room >= 3) {
         tp_printf(out, "<text x=\"%.1f\" y=\"%d\">", x + TEXT_INSET, y + ROW_HEIGHT - 6);

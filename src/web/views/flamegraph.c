@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
-// flamegraph.c - the flame graph view: the boxes that the page can show, and the total of a search.
-#include "web/views/views.h"
-
+// flamegraph.c - the flame graph view: the boxes that the page can show.
 #include "report/flamegraph.h"
+#include "web/views/search.h"
 
 #define RESOLUTION 800 // the narrowest box is about 2 pixels wide
 
@@ -50,44 +49,20 @@ static const char *without_pprof_number(tp_arena *arena, const char *pattern)
     return tp_arena_printf(arena, "%.*s(?:#%ju)?$", (int)mark, pattern, (uintmax_t)number);
 }
 
-typedef struct {
-    bool *selected;      // NULL without a valid pattern
-    const char *problem; // with the pattern, or NULL
-} selection;
-
-// A pattern is often half typed, so a bad one is part of the result rather than a failure.
-static tp_error *select_frames(tp_exchange *exchange, const tp_context *context, const tp_flame *flame,
-                               const char *pattern, bool files_too, selection *out)
+// Leaves *out NULL unless the parameter `p` selects a frame. pprof: a pivot that is bad or matches nothing is ignored.
+static tp_error *find_pivots(tp_exchange *exchange, const tp_context *context, const tp_flame *flame, const bool **out)
 {
-    *out = (selection){0};
+    const char *pattern = without_pprof_number(&exchange->arena, tp_parameter_value(exchange, "p"));
     TP_TRY_ALLOC(pattern);
     if (!*pattern)
         return NULL;
-    bool *selected = TP_NEW(&exchange->arena, bool, flame->frames.count);
-    TP_TRY_ALLOC(selected);
-    tp_error *error = tp_flame_select(flame, context, pattern, files_too, selected);
-    if (!error) {
-        out->selected = selected;
-    } else if (error->kind == TP_ERR_USAGE) {
-        out->problem = tp_arena_string(&exchange->arena, tp_str_of(error->message));
-        tp_error_free(error);
-        return out->problem ? NULL : tp_error_nomem();
-    }
-    return error;
-}
-
-static tp_error *write_search(tp_json *json, const tp_flame *flame, selection found)
-{
-    if (found.problem)
-        tp_json_string(json, "search_error", found.problem);
-    if (!found.selected)
-        return NULL;
-    tp_flame_matches matches;
-    TP_TRY(tp_flame_count_matches(flame, found.selected, &matches));
-    tp_json_begin_object(json, "matches");
-    tp_json_balance_members(json, matches.cost);
-    tp_json_uint(json, "count", matches.frame_count);
-    tp_json_end_object(json);
+    bool any = false, *pivots = TP_NEW(&exchange->arena, bool, flame->frames.count);
+    TP_TRY_ALLOC(pivots);
+    TP_TRY(tp_error_keep_fatal(tp_flame_select(flame, context, pattern, pivots, &any)));
+    if (!any)
+        TP_TRY(tp_error_keep_fatal(tp_flame_select_by_name(flame, context, pattern, pivots)));
+    if (tp_flame_next_flagged(&flame->tree, pivots, 1) < flame->tree.count)
+        *out = pivots;
     return NULL;
 }
 
@@ -102,24 +77,16 @@ tp_error *tp_web_flamegraph(tp_exchange *exchange, tp_json *json)
     TP_TRY(tp_flame_cache_get(exchange->site->flames, &job, &cached));
     const tp_flame *flame = &cached->flame;
 
-    selection pivots, found;
-    const char *pivot_pattern = without_pprof_number(&exchange->arena, tp_parameter_value(exchange, "p"));
-    TP_TRY(select_frames(exchange, &job.context, flame, pivot_pattern, true, &pivots));
-    TP_TRY(select_frames(exchange, &job.context, flame, tp_parameter_value(exchange, "q"), false, &found));
+    TP_TRY(find_pivots(exchange, &job.context, flame, &options.pivots));
     TP_TRY(find_opened(exchange, flame, &options.opened));
-    options.pivots = pivots.selected;
-    TP_AUTO_FREE tp_flame_layout layout = {0};
-    TP_TRY(tp_flame_lay_out(flame, &job.context, options, &layout));
-    if (options.pivots && tp_balance_width(layout.cost) == 0) { // pprof: a pivot that matches nothing is ignored
-        options.pivots = NULL;
-        tp_vec_free(&layout.boxes);
-        TP_TRY(tp_flame_lay_out(flame, &job.context, options, &layout));
-    }
-
     tp_json_begin_object(json, "result");
     tp_json_bool(json, "pivoted", options.pivots != NULL);
-    TP_TRY(write_search(json, flame, found));
-    TP_TRY(tp_json_flame_layout(json, flame, &layout, found.selected));
+    TP_AUTO_SEARCH found = {0};
+    TP_TRY(tp_search_run(exchange, &job, flame, options.pivots, json, &found));
+    options.matches = found.matches.frame_count ? found.selected : NULL;
+    TP_AUTO_FREE tp_flame_layout layout = {0};
+    TP_TRY(tp_flame_lay_out(flame, &job.context, options, &layout));
+    TP_TRY(tp_json_flame_layout(json, flame, &layout));
     tp_json_end_object(json);
     return tp_json_page_header(json, &cached->view, &flame->totals, &cached->changed);
 }

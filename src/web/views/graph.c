@@ -8,6 +8,9 @@
 // Graphviz measures the text, so the page's font must be chosen before the layout.
 #define PAGE_STYLE "bgcolor=transparent ranksep=0.3\nnode [fontname=Helvetica]\nedge [fontname=Helvetica fontsize=11]\n"
 
+// Graphviz's time grows faster than the square of these.
+enum { MOST_NODES = 600, MOST_EDGES = 1500 };
+
 static tp_error *draw(const tp_graph *graph, tp_buffer *svg)
 {
     TP_AUTO_BUFFER plain = {0};
@@ -31,6 +34,12 @@ tp_error *tp_web_graph(tp_exchange *exchange, tp_json *json)
     TP_AUTO_VIEW view = {0};
     TP_AUTO_GRAPH graph = {0};
     TP_TRY(tp_dot_build(&job.request, &view, &graph));
+    if (graph.count > MOST_NODES || graph.edges.count > MOST_EDGES)
+        return tp_error_new(
+            TP_ERR_LIMIT,
+            "a graph of %zu nodes and %zu edges is too large to lay out; the limits are %d and %d. Trim it "
+            "with trim=t and a smaller nodecount, such as n=80, or focus on a function",
+            graph.count, graph.edges.count, MOST_NODES, MOST_EDGES);
     TP_AUTO_BUFFER svg = {0};
     tp_error *error = draw(&graph, &svg);
     if (error && !tp_error_is_fatal(error))

@@ -2,7 +2,7 @@
 // reports.c - the views whose data is that of a report on the command line.
 #include "web/views/views.h"
 
-#include "analysis/pattern.h"
+#include "analysis/identity.h"
 #include "base/texts.h"
 #include "report/listing.h"
 #include "report/tree.h"
@@ -11,26 +11,36 @@
 #define PEEK_NODES 200
 #define MAX_ROUTINES 50
 
-// What peek, source and disasm list: the names in `sel` parameters, or else as in pprof the pattern in `f`.
+// A `sel` parameter is an identity, or the name of a function, or under -files that of a file.
+static tp_error *put_selected(tp_buffer *out, const tp_query *query, const char *selected)
+{
+    TP_AUTO_IDENTITIES identities = {0};
+    TP_TRY(tp_identities_parse(&identities, selected, query, 0));
+    tp_puts(out, out->size ? "|" : "");
+    if (!identities.regexp) {
+        tp_puts(out, selected);
+        return NULL;
+    }
+    tp_put_identity(out, TP_FIELD_FUNCTION, tp_str_of(selected));
+    if (query->granularity == TP_GRANULARITY_FILES) {
+        tp_put_char(out, '|');
+        tp_put_identity(out, TP_FIELD_FILE, tp_str_of(selected));
+    }
+    return NULL;
+}
+
+// What peek, source and disasm list: the selection, or else as in pprof the pattern in `f`.
 static tp_error *set_subject(tp_job *job, const tp_exchange *exchange)
 {
-    const char *selected = tp_parameter_value(exchange, "sel");
-    job->request.argument = *selected ? selected : tp_parameter_value(exchange, "f");
-    if (!*selected || job->settings.query.literal)
-        return NULL;
-
-    TP_AUTO_BUFFER pattern = {0}; // peek tries it on "ADDRESS NAME FILE:LINE"
+    TP_AUTO_BUFFER pattern = {0};
     for (size_t i = 0; i < exchange->parameters.count; i++) {
         tp_parameter parameter = exchange->parameters.items[i];
-        if (strcmp(parameter.name, "sel") == 0 && *parameter.value) {
-            tp_puts(&pattern, pattern.size ? "|" : "^(?:[0-9a-f]{16} )?(?:");
-            tp_put_quoted_name(&pattern, tp_str_of(parameter.value));
-        }
+        if (strcmp(parameter.name, "sel") == 0 && *parameter.value)
+            TP_TRY(put_selected(&pattern, &job->settings.query, parameter.value));
     }
-    tp_puts(&pattern, ")(?:$| |:\\d)");
     tp_str text;
     TP_TRY(tp_buffer_take(&pattern, &job->arena, &text));
-    job->request.argument = text.data;
+    job->request.argument = text.size ? text.data : tp_parameter_value(exchange, "f");
     return NULL;
 }
 
@@ -47,7 +57,8 @@ tp_error *tp_web_top(tp_exchange *exchange, tp_json *json)
 {
     TP_AUTO_JOB job = {0};
     TP_TRY(tp_job_start_from_url(&job, exchange));
-    job.settings.query.nodecount = TOP_ROWS;
+    if (job.settings.query.nodecount < 0)
+        job.settings.query.nodecount = TOP_ROWS;
     return reply_with_report(&job, tp_report_top, json);
 }
 
@@ -75,9 +86,12 @@ tp_error *tp_web_peek(tp_exchange *exchange, tp_json *json)
 
 static tp_error *report_source(const tp_report_request *request, tp_buffer *out)
 {
-    return tp_listing_write_json(
-        request,
-        &(tp_listing_options){.kind = TP_LISTING_SOURCE_AND_CODE, .max_routines = MAX_ROUTINES, .confined = true}, out);
+    return tp_listing_write_json(request,
+                                 &(tp_listing_options){.kind = TP_LISTING_SOURCE_AND_CODE,
+                                                       .max_routines = MAX_ROUTINES,
+                                                       .confined = true,
+                                                       .obeys_noinlines = true},
+                                 out);
 }
 
 static tp_error *report_disassembly(const tp_report_request *request, tp_buffer *out)
@@ -87,9 +101,25 @@ static tp_error *report_disassembly(const tp_report_request *request, tp_buffer 
         out);
 }
 
-// A function that is always inlined has no symbol. Its instructions are then found through its lines.
+static tp_error *find_inlined_copy(const tp_report_request *request, bool *found)
+{
+    const tp_profile *profile = request->profile;
+    TP_AUTO_IDENTITIES identities = {0};
+    TP_TRY(tp_identities_parse(&identities, request->argument, request->query, TP_POSITION_FIELDS));
+    for (uint32_t i = 0; !request->query->noinlines && !*found && i < profile->locations.count; i++)
+        for (uint32_t line = 0; line + 1 < profile->locations.items[i].line_count; line++)
+            *found |= tp_identities_match(&identities, profile, i, line);
+    return tp_identities_finish(&identities);
+}
+
+// The inlined copies of a function lie outside its symbol, so its instructions are then found through its lines.
+// That also lists a function whose code is missing, with the reason.
 static tp_error *report_instructions(const tp_report_request *request, tp_buffer *out)
 {
+    bool is_inlined = false;
+    TP_TRY(find_inlined_copy(request, &is_inlined));
+    if (is_inlined)
+        return report_source(request, out);
     tp_error *error = report_disassembly(request, out);
     if (!error || error->kind != TP_ERR_NOT_FOUND)
         return error;

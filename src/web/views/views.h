@@ -7,6 +7,8 @@
 #include "web/url_options.h"
 
 tp_web_view tp_web_flamegraph;
+// What the parameter `q` finds, for views whose own data does not tell.
+tp_web_view tp_web_search;
 tp_web_view tp_web_top, tp_web_graph, tp_web_peek;
 tp_web_view tp_web_source, tp_web_disasm, tp_web_explain;
 tp_web_view tp_web_labels, tp_web_timeline;

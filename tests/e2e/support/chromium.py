@@ -31,7 +31,22 @@ def send_mouse(driver, kind, x, y, **details):
     driver.execute_cdp_cmd("Input.dispatchMouseEvent", {"type": kind, "x": x, "y": y, **details})
 
 
-def click_at(driver, x, y, button="left", count=1, modifiers=0):
+def move_to(driver, x, y):
     send_mouse(driver, "mouseMoved", x, y)
+
+
+def drag(driver, start, end):
+    send_mouse(driver, "mousePressed", *start, button="left", clickCount=1)
+    send_mouse(driver, "mouseMoved", *end, button="left", buttons=1)
+    send_mouse(driver, "mouseReleased", *end, button="left", clickCount=1)
+
+
+def console_errors(driver):
+    """Those since the last call."""
+    return [entry["message"] for entry in driver.get_log("browser") if entry["level"] in ("SEVERE", "WARNING")]
+
+
+def click_at(driver, x, y, button="left", count=1, modifiers=0):
+    move_to(driver, x, y)
     for kind in "mousePressed", "mouseReleased":
         send_mouse(driver, kind, x, y, button=button, clickCount=count, modifiers=modifiers)

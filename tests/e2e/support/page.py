@@ -1,20 +1,43 @@
 """Uses a page of the web UI as a person would: with the real mouse and keyboard."""
 
 import time
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+import pytest
 from selenium.common.exceptions import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
 
-from support import chromium
+from support import chromium, firefox
+from support.run import trueprof
+from support.web import Server
 
 ROW_HEIGHT = 20
+ROWS = "table.costs tbody .name"
+CHIPS = "#filters .chip-text"
+
+in_both_browsers = pytest.mark.parametrize("page", ["chromium", "firefox"], indirect=True)
 
 
 class Page:
-    def __init__(self, driver):
+    def __init__(self, driver, servers=None):
+        """`servers` is an ExitStack, which stops those that `serve` starts."""
         self.driver = driver
+        self.browser = firefox if driver.name == "firefox" else chromium
+        self.servers = servers
+
+    def serve(self, *args, at="flamegraph", **options):
+        self.server = self.servers.enter_context(Server(*args, **options))
+        self.go(at)
+
+    def go(self, path):
+        self.open(self.server.url + path)
+
+    def open_file(self, *args):
+        trueprof("-flamegraph", "-output=flame.html", *args)
+        self.open(Path("flame.html").resolve().as_uri())
 
     def open(self, url):
         self.driver.get(url)
@@ -58,12 +81,27 @@ class Page:
         index = next(index for index, each in enumerate(self.texts(selector)) if text in each)
         return self.driver.find_elements(By.CSS_SELECTOR, selector)[index]
 
-    def click(self, selector, text=""):
+    def middle_of(self, selector, text=""):
         element = self.find(selector, text)
         box = self.script(
             "arguments[0].scrollIntoView({ block: 'nearest' }); return arguments[0].getBoundingClientRect()", element
         )
-        chromium.click_at(self.driver, box["left"] + box["width"] / 2, box["top"] + box["height"] / 2)
+        return box["left"] + box["width"] / 2, box["top"] + box["height"] / 2
+
+    def click(self, selector, text="", **how):
+        self.browser.click_at(self.driver, *self.middle_of(selector, text), **how)
+        self.settle()
+
+    def choose(self, label, text):
+        Select(self.find(f"select[aria-label='{label}']")).select_by_visible_text(text)
+        self.script("document.activeElement.blur()")
+        self.settle()
+
+    def chosen(self, label):
+        return Select(self.find(f"select[aria-label='{label}']")).first_selected_option.get_attribute("text")
+
+    def reload(self):
+        self.driver.refresh()
         self.settle()
 
     def press(self, *keys):
@@ -96,12 +134,12 @@ class Page:
 
     def box_at(self, line, share):
         """The name in the tooltip there, or None."""
-        chromium.send_mouse(self.driver, "mouseMoved", *self.flame_point(line, share))
+        self.browser.move_to(self.driver, *self.flame_point(line, share))
         self.settle()
         return next(iter(self.texts(".tooltip:not([hidden]) .name")), None)
 
     def click_box(self, line, share, **how):
-        chromium.click_at(self.driver, *self.flame_point(line, share), **how)
+        self.browser.click_at(self.driver, *self.flame_point(line, share), **how)
         self.settle()
 
     def colour_at(self, line, share):
@@ -116,10 +154,8 @@ class Page:
         )[:3]
 
     def drag(self, start, end):
-        chromium.send_mouse(self.driver, "mousePressed", *start, button="left", clickCount=1)
-        chromium.send_mouse(self.driver, "mouseMoved", *end, button="left", buttons=1)
-        chromium.send_mouse(self.driver, "mouseReleased", *end, button="left", clickCount=1)
+        self.browser.drag(self.driver, start, end)
         self.settle()
 
     def console_errors(self):
-        return [entry["message"] for entry in self.driver.get_log("browser") if entry["level"] in ("SEVERE", "WARNING")]
+        return self.browser.console_errors(self.driver)

@@ -94,4 +94,10 @@ def boxes(result):
     numbers = result["boxes"]
     rows = (numbers[at : at + 8] for at in range(0, len(numbers), 8))
     names = [frame["captions"][0] for frame in result["frames"]]
-    return sorted(Box(row, left, names[frame], *costs, bool(inlined)) for frame, inlined, row, left, *costs in rows)
+    return sorted(Box(row, left, names[frame], *costs, bool(flags & 1)) for frame, flags, row, left, *costs in rows)
+
+
+def groups(result):
+    """The boxes of narrow neighbours, each as its row, members, cost, and whether it leads to a match."""
+    rows = (result["groups"][at : at + 7] for at in range(0, len(result["groups"]), 7))
+    return sorted((row, members, after, bool(matches)) for members, matches, row, _, after, *_ in rows)
