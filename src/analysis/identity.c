@@ -12,6 +12,8 @@ const char *const tp_field_names[] = {"function", "file", "line", "column", "add
 tp_fields tp_frame_fields(const tp_query *query)
 {
     tp_granularity granularity = query->granularity;
+    if (granularity == TP_GRANULARITY_BINARIES)
+        return 1 << TP_FIELD_BINARY;
     bool with_files = granularity != TP_GRANULARITY_UNSET && granularity != TP_GRANULARITY_FUNCTIONS;
     bool with_addresses = granularity == TP_GRANULARITY_ADDRESSES;
     bool with_lines = with_addresses || granularity == TP_GRANULARITY_LINES;

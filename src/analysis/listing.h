@@ -11,6 +11,7 @@
 //   4. For instructions, find_code.c finds a location's binary and symbol, parts.c adds the symbol's split-off parts,
 //      and decoding.c disassembles them. line_instructions.c puts each instruction under its source lines.
 //   5. source_lines.c finds each routine's source file, and adds the lines without a cost that are shown too.
+//      Under -context, context.c chooses those lines, and the instructions to show.
 //
 // What is missing (a source file, a binary) is no error: it becomes a note on the routine or the listing.
 // Records refer to each other by index, and every text is followed by a NUL. report/listing/ prints a listing.
@@ -34,6 +35,8 @@ typedef struct {
     size_t max_routines;  // keeps the hottest routines and puts them first; 0 keeps all, in order of name
     bool confined;        // as in tp_source_options; also, only source files that the profile names are read
     bool obeys_noinlines; // pprof: otherwise only -list does
+    bool has_context;     // shows only the rows that have a cost, and `context` rows around each
+    int64_t context;
 } tp_listing_options;
 
 // What to list. All that it points to must outlive the listing.
@@ -84,6 +87,7 @@ typedef struct {
     const tp_source_frame *frames; // innermost first
     uint32_t frame_count;
     uint32_t function; // in `code`
+    bool is_hidden;    // by -context
 } tp_listed_instruction;
 
 // A function's machine code, with the parts that the compiler split off.
@@ -128,6 +132,8 @@ typedef struct {
     tp_index_range instructions; // in `line_instructions`
     bool outside;                // the line lies outside the part of the file that pprof shows
 } tp_listed_line;
+
+typedef TP_VEC(tp_listed_line) tp_listed_line_vec;
 
 enum { TP_MARGIN_LINES = 5 }; // lines shown around those that have a cost
 
@@ -190,7 +196,7 @@ typedef struct {
     TP_VEC(tp_routine) routines;
     tp_u32_vec shown; // routines, in their order
     size_t omitted;   // routines past `max_routines`
-    TP_VEC(tp_listed_line) lines;
+    tp_listed_line_vec lines;
     TP_VEC(tp_line_instruction) line_instructions;
     tp_text_vec notes;
     tp_text_vec doubts; // the notes, of the listing or a routine, that -strict fails on

@@ -15,6 +15,7 @@ typedef enum {
     TP_GRANULARITY_FILES,
     TP_GRANULARITY_LINES,
     TP_GRANULARITY_ADDRESSES,
+    TP_GRANULARITY_BINARIES,
 } tp_granularity;
 
 typedef struct {
@@ -47,6 +48,7 @@ typedef struct {
     // Listings.
     const char *source_path, *trim_path;
     bool intel_syntax;
+    int64_t context; // rows to show around each that has a cost; if negative, whole functions
 
     // Comparison.
     const char *fail_above; // "5%"
@@ -61,5 +63,5 @@ typedef struct {
         .tagroot = "", .tagleaf = "", .focus = "", .ignore = "", .hide = "", .show = "", .show_from = "",              \
         .prune_from = "", .tagfocus = "", .tagignore = "", .tagshow = "", .taghide = "", .labels = "", .trim = true,   \
         .nodecount = -1, .nodefraction = 0.005, .edgefraction = 0.001, .source_path = "", .trim_path = "",             \
-        .fail_above = "", .drift = "", .per = "",                                                                      \
+        .context = -1, .fail_above = "", .drift = "", .per = "",                                                       \
     }

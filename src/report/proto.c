@@ -54,7 +54,8 @@ static tp_error *add_node(tp_builder *builder, const tp_graph *graph, const tp_n
     tp_location location = {.address = frame->address, .mapping = TP_NONE, .origin.region = TP_NONE};
     uint32_t stack;
     int64_t values[2];
-    TP_TRY(tp_builder_string(builder, frame->name, &function.name));
+    bool is_binary = graph->view->query.granularity == TP_GRANULARITY_BINARIES;
+    TP_TRY(tp_builder_string(builder, is_binary ? node->name : frame->name, &function.name));
     TP_TRY(tp_builder_string(builder, frame->file, &function.file));
     TP_TRY(tp_builder_function(builder, function, &line.function));
     TP_TRY(tp_builder_add_location(builder, location, &line, 1, &stack));

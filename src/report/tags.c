@@ -11,6 +11,9 @@ typedef struct {
     const tp_label *label; // the first with this value
     tp_str key, text;      // the value as printed
     tp_weight weight;
+    // For a thread's id: its name. A thread that was renamed goes by the name of its costliest set of labels.
+    tp_string_id name;
+    uint64_t cost_of_name;
 } tag_value;
 
 typedef struct {
@@ -19,6 +22,7 @@ typedef struct {
     tp_strings identities; // value number i has the id i + 1
     tp_buffer text;
     bool keeps_numbers_apart;
+    bool names_threads;
 } tag_table;
 
 static void tag_table_free(tag_table *table)
@@ -37,8 +41,20 @@ static tp_error *add_checked(tp_weight *weight, tp_weight more, tp_str key)
     return NULL;
 }
 
+// The name that a set of labels has for the thread whose id is `label`; 0 if it has none, or that is no such id.
+static tp_string_id name_of_thread(const tp_profile *profile, tp_label_set set, const tp_label *label)
+{
+    static const char *const keys[] = {"comm", "thread", NULL};
+    if (!tp_str_is(tp_profile_string(profile, label->key), "tid"))
+        return 0;
+    for (const tp_label *other = profile->labels.items + set.first; set.count--; other++)
+        if (tp_str_is_any(tp_profile_string(profile, other->key), keys))
+            return other->text;
+    return 0;
+}
+
 // In text, numbers that print alike are one value. The other formats keep each number.
-static tp_error *add_label(tag_table *table, const tp_label *label, tp_weight weight)
+static tp_error *add_label(tag_table *table, tp_label_set set, const tp_label *label, tp_weight weight)
 {
     const tp_view *view = table->view;
     bool is_exact = !label->text && table->keeps_numbers_apart;
@@ -59,7 +75,13 @@ static tp_error *add_label(tag_table *table, const tp_label *label, tp_weight we
                        tp_str_skip(tp_strings_get(&table->identities, id), sizeof prefix)};
     if (id > table->values.count)
         TP_TRY_ALLOC(tp_vec_push(&table->values, added));
-    return add_checked(&table->values.items[id - 1].weight, weight, added.key);
+    tag_value *value = &table->values.items[id - 1];
+    tp_string_id name = table->names_threads ? name_of_thread(&view->profile, set, label) : 0;
+    if (name && (!value->name || tp_magnitude(weight.sum) > value->cost_of_name)) {
+        value->name = name;
+        value->cost_of_name = tp_magnitude(weight.sum);
+    }
+    return add_checked(&value->weight, weight, added.key);
 }
 
 static int compare_values(const void *left, const void *right, void *unused)
@@ -93,7 +115,7 @@ static tp_error *sum_values(tag_table *table)
         TP_TRY(tp_check_cancelled(view->context));
         tp_label_set set = profile->label_sets.items[i];
         for (uint32_t j = 0; sets[i].is_used && j < set.count; j++)
-            TP_TRY(add_label(table, &profile->labels.items[set.first + j], sets[i].weight));
+            TP_TRY(add_label(table, set, &profile->labels.items[set.first + j], sets[i].weight));
     }
     tp_sort(table->values.items, table->values.count, sizeof(tag_value), compare_values, NULL);
     return NULL;
@@ -142,6 +164,11 @@ static tp_error *put_text(tp_buffer *out, const tp_view *view, tag shown)
         tp_put_padded(out, tp_buffer_str(&cell), indent + 1 + widest);
         tp_puts(out, ": ");
         tp_put_printable(out, shown.values[i].text);
+        if (shown.values[i].name) {
+            tp_puts(out, " (");
+            tp_put_printable(out, tp_profile_string(&view->profile, shown.values[i].name));
+            tp_put_char(out, ')');
+        }
         tp_put_char(out, '\n');
     }
     tp_put_char(out, '\n');
@@ -157,6 +184,8 @@ static void put_json(tp_json *json, const tp_view *view, tag shown)
     for (size_t i = 0; i < shown.count; i++) {
         tp_json_begin_object(json, NULL);
         tp_json_label_members(json, view, shown.values[i].label);
+        if (shown.values[i].name)
+            tp_json_str(json, "thread_name", tp_profile_string(&view->profile, shown.values[i].name));
         tp_json_int(json, "value", tp_weight_value(shown.values[i].weight));
         tp_json_end_object(json);
     }
@@ -202,6 +231,10 @@ tp_error *tp_report_tags(const tp_report_request *request, tp_buffer *out)
     TP_TRY(tp_report_open_view(request, request->query, (tp_view_options){.without_frames = true}, &view));
     TP_CLEANUP(tag_table_free)
     tag_table table = {.view = &view, .keeps_numbers_apart = request->format != TP_FORMAT_TEXT};
+    // Only of a recording are these labels known to mean a thread. Those of pprof's own formats print as pprof has
+    // them.
+    for (size_t i = 0; i < view.profile.inputs.count; i++)
+        table.names_threads |= view.profile.inputs.items[i].has_times;
     TP_AUTO_FREE tag_vec tags = {0};
     TP_TRY(sum_values(&table));
     TP_TRY(group_by_key(&table, &tags));

@@ -237,6 +237,8 @@ static tp_error *finish_routine(tp_listing *listing, tp_routine *routine, bool *
         if (!has_line && instruction->location != TP_NONE)
             TP_TRY(tp_listing_frames_of(listing, instruction->location, instruction));
     }
+    if (listing->options.has_context && run.count)
+        tp_listing_hide_instructions_out_of_context(listing, run);
     return add_aliases(listing, routine);
 }
 

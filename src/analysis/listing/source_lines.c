@@ -8,8 +8,6 @@
 
 enum { LONGEST_GAP = 40 }; // of -weblist: more lines without code than this are not of the function
 
-typedef TP_VEC(tp_listed_line) line_vec;
-
 static tp_error *ask_debug_information(tp_listing *listing, const tp_binary *binary, uint64_t address,
                                        tp_source_request *request)
 {
@@ -138,7 +136,7 @@ static tp_error *merge_lines(tp_listing *listing)
     return NULL;
 }
 
-static tp_error *add_plain_rows(line_vec *rows, int64_t first, int64_t last)
+static tp_error *add_plain_rows(tp_listed_line_vec *rows, int64_t first, int64_t last)
 {
     for (int64_t number = first; number <= last; number++)
         TP_TRY_ALLOC(tp_vec_push(rows, (tp_listed_line){.number = number, .counter = TP_NONE}));
@@ -147,7 +145,7 @@ static tp_error *add_plain_rows(line_vec *rows, int64_t first, int64_t last)
 
 // pprof: the text runs from the function's start line, or else from a margin before its first sample, to a margin past
 // its last.
-static tp_error *add_rows(const tp_listing *listing, tp_routine *routine, line_vec *rows)
+static tp_error *add_rows(const tp_listing *listing, tp_routine *routine, tp_listed_line_vec *rows)
 {
     const tp_listed_line *lines = listing->lines.items + routine->lines.first;
     size_t count = routine->lines.count;
@@ -201,7 +199,8 @@ static tp_error *note_side(tp_listing *listing, tp_routine *routine)
     return NULL;
 }
 
-static tp_error *fill_routine(tp_listing *listing, const tp_map *new_files, tp_routine *routine, line_vec *rows)
+static tp_error *fill_routine(tp_listing *listing, const tp_map *new_files, tp_routine *routine,
+                              tp_listed_line_vec *rows)
 {
     int64_t last_line = listing->lines.items[routine->lines.first + routine->lines.count - 1].number;
     TP_TRY(note_side(listing, routine));
@@ -214,7 +213,7 @@ static tp_error *fill_routine(tp_listing *listing, const tp_map *new_files, tp_r
                                    "%s ends at line %zu, but %s goes on to line %" PRId64 ", so the file has changed",
                                    routine->source->path, routine->source->line_count, routine->name, last_line));
     }
-    return add_rows(listing, routine, rows);
+    return (listing->options.has_context ? tp_listing_add_rows_in_context : add_rows)(listing, routine, rows);
 }
 
 tp_error *tp_listing_fill_lines(tp_listing *listing)
@@ -230,7 +229,7 @@ tp_error *tp_listing_fill_lines(tp_listing *listing)
     for (size_t i = 0; listing->has_other_build && i < profile->functions.count; i++)
         if (listing->function_uses[i] & TP_USED_BY_NEW)
             TP_TRY_ALLOC(tp_map_put(&new_files, profile->functions.items[i].file, 0));
-    TP_AUTO_FREE line_vec rows = {0};
+    TP_AUTO_FREE tp_listed_line_vec rows = {0};
     for (size_t i = 0; i < listing->shown.count; i++) {
         TP_TRY(tp_check_cancelled(listing->context));
         TP_TRY(fill_routine(listing, &new_files, &listing->routines.items[listing->shown.items[i]], &rows));

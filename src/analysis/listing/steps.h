@@ -50,6 +50,12 @@ TP_MUST_USE tp_error *tp_listing_decode(tp_listing *listing, const uint32_t *rou
 // A location's lines as frames.
 TP_MUST_USE tp_error *tp_listing_frames_of(tp_listing *listing, uint32_t location, tp_listed_instruction *instruction);
 
+// context.c
+// Appends the rows to show of a routine, and turns its `lines` into their range.
+TP_MUST_USE tp_error *tp_listing_add_rows_in_context(const tp_listing *listing, tp_routine *routine,
+                                                     tp_listed_line_vec *rows);
+void tp_listing_hide_instructions_out_of_context(tp_listing *listing, tp_index_range run);
+
 // The steps for each kind of listing.
 TP_MUST_USE tp_error *tp_listing_gather_code(tp_listing *listing);         // code_routines.c
 TP_MUST_USE tp_error *tp_listing_gather_source(tp_listing *listing);       // source_routines.c

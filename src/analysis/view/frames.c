@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     tp_view *view;
-    bool with_names, with_files, with_lines, with_columns, with_addresses;
+    bool by_binary, with_names, with_files, with_lines, with_columns, with_addresses;
     tp_strings paths;
     tp_map path_of_file;
     TP_VEC(keyed_frame) keyed;
@@ -137,7 +137,8 @@ static tp_error *list_references(frame_maker *maker, uint32_t location)
     const tp_profile *profile = &maker->view->profile;
     const tp_location *place = &profile->locations.items[location];
     uint32_t count = place->line_count, frame;
-    if (count == 0) {
+    bool is_from_label = location >= maker->view->loaded->locations.count;
+    if (count == 0 || (maker->by_binary && !is_from_label)) {
         TP_TRY(frame_of_line(maker, location, NULL, &frame));
         TP_TRY_ALLOC(tp_vec_push(&maker->references, frame << 1));
         return NULL;
@@ -175,7 +176,9 @@ tp_error *tp_view_make_frames(tp_view *view)
     TP_CLEANUP(frame_maker_free)
     frame_maker maker = {
         .view = view,
-        .with_names = tp_has_field(fields, TP_FIELD_FUNCTION),
+        .by_binary = tp_has_field(fields, TP_FIELD_BINARY),
+        // The frames that are made from labels have no binary, and so keep their names.
+        .with_names = tp_has_field(fields, TP_FIELD_FUNCTION) || tp_has_field(fields, TP_FIELD_BINARY),
         .with_files = tp_has_field(fields, TP_FIELD_FILE),
         .with_lines = tp_has_field(fields, TP_FIELD_LINE),
         .with_columns = tp_has_field(fields, TP_FIELD_COLUMN),

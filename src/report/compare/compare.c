@@ -131,7 +131,8 @@ tp_error *tp_report_compare(const tp_report_request *request, tp_buffer *out)
     };
     if (options.knows_drift)
         TP_TRY(parse_percentage("drift", query.drift, &options.drift));
-    query.granularity = TP_GRANULARITY_LINES;
+    if (query.granularity != TP_GRANULARITY_BINARIES)
+        query.granularity = TP_GRANULARITY_LINES;
     TP_TRY(tp_comparison_open_view(&view, request->context, request->profile, &query, true));
     TP_TRY(tp_comparison_build(&findings.comparison, &view, options));
     TP_TRY(tp_comparison_warn(&findings.comparison, &view));

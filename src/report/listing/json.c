@@ -102,9 +102,13 @@ static void write_code(writer *w, const tp_routine *routine)
     }
     write_texts(w, "aliases", &routine->aliases);
     tp_json_begin_array(&w->json, "instructions");
+    const tp_listed_instruction *before = NULL;
     for (uint32_t i = 0; i < function->instructions.count; i++) {
         const tp_listed_instruction *instruction = &listing->instructions.items[function->instructions.first + i];
-        write_instruction(w, instruction, i ? instruction - 1 : NULL, 0);
+        if (instruction->is_hidden)
+            continue;
+        write_instruction(w, instruction, before, 0);
+        before = instruction;
     }
     tp_json_end_array(&w->json);
 }

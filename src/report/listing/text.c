@@ -7,7 +7,7 @@
 #include "profile/units.h"
 #include "report/listing/writers.h"
 
-enum { VALUE_WIDTH = 10, INSTRUCTION_WIDTH = 40, PLACE_COLUMN = 74 };
+enum { VALUE_WIDTH = 10, INSTRUCTION_WIDTH = 40, PLACE_COLUMN = 74, LINE_END = 28, SIDE_WIDTH = 31, ADDRESS_END = 32 };
 
 static void put_text(tp_buffer *out, const char *before, const char *text)
 {
@@ -46,6 +46,12 @@ static void put_routine_cost(const tp_listing *listing, const tp_routine *routin
     tp_puts(out, "(flat, cum) ");
     tp_put_percentage(out, cost.cum, listing->view.total);
     tp_puts(out, " of Total\n");
+}
+
+// Stands for the rows that -context leaves out. It ends in the column given.
+static void put_gap(int column, tp_buffer *out)
+{
+    tp_printf(out, "%*s\n", column, "...");
 }
 
 static void put_source_line(const tp_listing *listing, const tp_routine *routine, const tp_listed_line *line,
@@ -106,10 +112,15 @@ static void put_source_routine(const tp_listing *listing, const tp_routine *rout
                   "line", "flat", "cum", "line");
     else
         warn_of_lines_outside(listing, routine);
+    const tp_listed_line *before = NULL;
     for (uint32_t i = 0; i < routine->lines.count; i++) {
         const tp_listed_line *line = &listing->lines.items[routine->lines.first + i];
-        if (two_sided || !line->outside)
-            put_source_line(listing, routine, line, out);
+        if (!two_sided && line->outside)
+            continue;
+        if (listing->options.has_context && before && before->number + 1 != line->number)
+            put_gap(two_sided ? SIDE_WIDTH + LINE_END : LINE_END, out);
+        put_source_line(listing, routine, line, out);
+        before = line;
     }
 }
 
@@ -169,17 +180,26 @@ static void put_instruction(const tp_listing *listing, const tp_listed_instructi
 static void put_instructions(const tp_listing *listing, tp_index_range run, tp_buffer *out)
 {
     place last = {0};
+    const tp_listed_instruction *before = NULL; // the last that was shown
+    bool starts_part = false;
     for (uint32_t i = 0; i < run.count; i++) {
         const tp_listed_instruction *instruction = &listing->instructions.items[run.first + i];
-        bool starts_part = i > 0 && !tp_instruction_follows(instruction - 1, instruction);
+        starts_part |= i > 0 && !tp_instruction_follows(instruction - 1, instruction);
+        if (instruction->is_hidden)
+            continue;
+        bool follows = before && tp_instruction_follows(before, instruction);
         if (starts_part)
             tp_puts(out, "   PART ======================== placed apart by the compiler\n");
+        else if (before && !follows)
+            put_gap(ADDRESS_END, out);
         place at = {0};
         if (instruction->frame_count)
             at = (place){tp_path_base(tp_str_of(instruction->frames[0].file)), instruction->frames[0].line};
-        bool is_new = i == 0 || starts_part || at.line != last.line || !tp_str_equal(at.file, last.file);
+        bool is_new = !follows || at.line != last.line || !tp_str_equal(at.file, last.file);
         put_instruction(listing, instruction, is_new ? &at : NULL, out);
         last = at;
+        before = instruction;
+        starts_part = false;
     }
 }
 

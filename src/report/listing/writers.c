@@ -58,7 +58,11 @@ static tp_error *report(const tp_report_request *request, tp_listing_kind kind, 
 {
     bool is_json = request->format == TP_FORMAT_JSON, is_page = kind == TP_LISTING_SOURCE_AND_CODE && !is_json;
     TP_AUTO_LISTING listing = {0};
-    TP_TRY(build(&listing, request, &(tp_listing_options){kind, is_page ? SIZE_MAX : 0}));
+    tp_listing_options options = {.kind = kind,
+                                  .max_routines = is_page ? SIZE_MAX : 0,
+                                  .has_context = request->query->context >= 0,
+                                  .context = request->query->context};
+    TP_TRY(build(&listing, request, &options));
     TP_TRY(tp_listing_warn(&listing));
     if (is_json)
         return tp_listing_put_json(&listing, out);
