@@ -263,9 +263,10 @@ static bool is_node_library(tp_str name, tp_str file)
 }
 
 // Folded stacks have no mappings: they write "[libc.so.6]" for unnamed code, and put "_[k]" after the kernel's names.
+// The recorder has frames for what it could not see.
 static bool is_marked_as_library(tp_str name)
 {
-    return tp_str_ends_with(name, "_[k]") ||
+    return tp_str_ends_with(name, "_[k]") || any_word(IS, name, "[kernel] [truncated] [unsampled]") ||
            (tp_str_starts_with(name, "[") &&
             (tp_is_library_binary(name, false) || tp_is_library_binary(tp_str_skip(name, 1), false)));
 }

@@ -36,3 +36,7 @@ typedef struct {
 // The paths from a root that have a tenth of the weight, and that no call extends without falling below that.
 TP_MUST_USE tp_error *tp_find_hot_paths(const tp_owners *owners, const double *weights, tp_arena *arena,
                                         tp_hot_paths *hot);
+
+// Gives each sample the owner that best names the work it is part of. That is its own, unless its own is a helper with
+// several callers, or too small to matter: then it is the nearest caller that is neither.
+TP_MUST_USE tp_error *tp_find_tasks(const tp_owners *owners, const double *weights, uint32_t *task_of_sample);

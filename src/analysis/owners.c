@@ -46,7 +46,7 @@ static tp_code_kind kind_of(const classifier *self, const tp_frame *frame)
     return is_library ? TP_CODE_LIBRARY : TP_CODE_OWN;
 }
 
-static tp_error *find_owner(classifier *self, tp_frame frame, uint32_t *owner)
+static tp_error *find_owner(classifier *self, tp_frame frame, tp_code_kind kind, uint32_t *owner)
 {
     if (self->joins_lines)
         frame = (tp_frame){.name = frame.name,
@@ -60,8 +60,8 @@ static tp_error *find_owner(classifier *self, tp_frame frame, uint32_t *owner)
     tp_put_frame_name(&self->text, &frame);
     TP_TRY(tp_buffer_finish(&self->text));
     TP_TRY(tp_strings_intern(&self->names, tp_buffer_str(&self->text), owner));
-    if (*owner == self->owners->items.count)
-        TP_TRY_ALLOC(tp_vec_push(&self->owners->items, (tp_owner){frame, tp_strings_get(&self->names, *owner)}));
+    tp_owner added = {.frame = frame, .name = tp_strings_get(&self->names, *owner), .kind = kind};
+    TP_TRY_ALLOC(*owner < self->owners->items.count || tp_vec_push(&self->owners->items, added));
     return NULL;
 }
 
@@ -86,7 +86,7 @@ static tp_error *classify_frames(tp_owners *owners, bool joins_lines)
         if (is_known && joins_lines)
             owners->owner_of_frame[i] = owners->owner_of_frame[alike];
         else
-            TP_TRY(find_owner(&self, *frame, &owners->owner_of_frame[i]));
+            TP_TRY(find_owner(&self, *frame, owners->kind_of_frame[i], &owners->owner_of_frame[i]));
         if (frame->function != TP_NONE)
             self.frame_of_function[frame->function] = i + 1;
     }

@@ -12,6 +12,7 @@ typedef enum { TP_CODE_OWN, TP_CODE_LIBRARY, TP_CODE_KERNEL } tp_code_kind;
 typedef struct {
     tp_frame frame;
     tp_str name; // as reports print the frame
+    tp_code_kind kind;
 } tp_owner;
 
 // The owner of the samples that have no stack.

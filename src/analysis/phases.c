@@ -1,29 +1,34 @@
 // SPDX-License-Identifier: Apache-2.0
-// phases.c - circular binary segmentation of the cost of the main owners over time.
+// phases.c - circular binary segmentation of the cost of the main tasks over time.
 // Within a phase, the stretch is found that differs most from the rest of it. It becomes a phase if the difference is
 // large, and also far greater than the scatter between steps, which bursts and alternating work make wide.
 #include "analysis/phases.h"
 
 #include <math.h>
 
+#include "analysis/owner_paths.h"
 #include "analysis/timeline.h"
 #include "analysis/view_events.h"
 #include "base/sort.h"
 
-enum { MOST_STEPS = 256, FOLLOWED = 23, LANES = FOLLOWED + 1, LEAST_EVENTS = 10, EVENTS_BETWEEN_CHECKS = 1 << 16 };
+enum { MOST_STEPS = 256, LEAST_EVENTS = 10, EVENTS_BETWEEN_CHECKS = 1 << 16 };
+// Each of the main tasks has a lane, and all others share one. Past those is a lane for the cost that tells of no work,
+// such as a runtime's idling, which never makes a phase.
+enum { FOLLOWED = 23, LANES = FOLLOWED + 1, NO_WORK = LANES };
 
-static const double least_share_moved = 0.3; // of the cost, from some owners to others
+// Shares of the cost that must move between tasks: in any case, if the leader changes, and for a task that appears.
+static const double share_moved = 0.5, share_moved_to_new_leader = 0.25, share_of_new_task = 0.2;
 static const double least_rate_ratio = 3;
 static const double least_gain_over_scatter = 25; // as in an F-test
 static const double least_wait_excess = 0.5;      // threads
 
-// The cost of the main owners in each step. The last lane is for all other owners.
+// The cost in each lane and step.
 typedef struct {
     tp_ranked owners[FOLLOWED];
     size_t owner_count;
     uint8_t *lane_of_sample;
-    double before[MOST_STEPS + 1][LANES]; // the sums of all earlier steps
-    double all_before[MOST_STEPS + 1];
+    double before[MOST_STEPS + 1][LANES + 1]; // the sums of all earlier steps
+    double all_before[MOST_STEPS + 1];        // likewise, of all work
 } cost_table;
 
 typedef struct {
@@ -75,17 +80,30 @@ static void choose_steps(segmenter *self)
 static tp_error *choose_lanes(const tp_owners *owners, uint32_t column, tp_arena *arena, cost_table *table)
 {
     const tp_view *view = &owners->view;
-    double *costs = TP_NEW(arena, double, owners->items.count);
-    uint8_t *lanes = TP_NEW(arena, uint8_t, owners->items.count);
-    TP_TRY_ALLOC(costs && lanes && (table->lane_of_sample = TP_NEW(arena, uint8_t, view->sample_count)));
-    for (size_t i = 0; column != TP_NONE && i < view->sample_count; i++)
-        costs[owners->charges[i].owner] += fabs((double)tp_view_values(view, tp_view_sample_at(view, i))[column]);
+    TP_AUTO_ARENA scratch = {0};
+    double *weights = TP_NEW(&scratch, double, view->sample_count);
+    uint32_t *tasks = TP_NEW(&scratch, uint32_t, view->sample_count);
+    double *costs = TP_NEW(&scratch, double, owners->items.count);
+    uint8_t *lanes = TP_NEW(&scratch, uint8_t, owners->items.count);
+    TP_TRY_ALLOC(weights && tasks && costs && lanes &&
+                 (table->lane_of_sample = TP_NEW(arena, uint8_t, view->sample_count)));
+    for (size_t i = 0; i < view->sample_count; i++) {
+        tp_str owner = owners->items.items[owners->charges[i].owner].name;
+        bool is_work = !tp_str_is(owner, "[unsampled]") && !tp_str_is(owner, "(idle)");
+        table->lane_of_sample[i] = is_work ? FOLLOWED : NO_WORK;
+        if (is_work && column != TP_NONE)
+            weights[i] = fabs((double)tp_view_values(view, tp_view_sample_at(view, i))[column]);
+    }
+    TP_TRY(tp_find_tasks(owners, weights, tasks));
+    for (size_t i = 0; i < view->sample_count; i++)
+        costs[tasks[i]] += weights[i];
     table->owner_count = tp_rank_costs(costs, owners->items.count, table->owners, FOLLOWED);
     memset(lanes, FOLLOWED, owners->items.count);
     for (size_t i = 0; i < table->owner_count; i++)
         lanes[table->owners[i].index] = (uint8_t)i;
     for (size_t i = 0; i < view->sample_count; i++)
-        table->lane_of_sample[i] = lanes[owners->charges[i].owner];
+        if (table->lane_of_sample[i] != NO_WORK)
+            table->lane_of_sample[i] = lanes[tasks[i]];
     return NULL;
 }
 
@@ -106,9 +124,11 @@ static void add_event(const segmenter *self, cost_table *table, const tp_view_ev
 
 static void add_up(cost_table *table, size_t step_count)
 {
-    for (size_t step = 1; step <= step_count; step++)
+    for (size_t step = 1; step <= step_count; step++) {
         for (size_t lane = 0; lane < LANES; lane++)
             table->all_before[step] += table->before[step][lane] += table->before[step - 1][lane];
+        table->before[step][NO_WORK] += table->before[step - 1][NO_WORK];
+    }
 }
 
 // The column of blocked time, unless the view shows that itself.
@@ -138,7 +158,7 @@ static tp_error *fill_tables(segmenter *self, tp_arena *arena)
         int64_t value = tp_event_part_value(kind, event.part, view->column);
         if (!view->selection.inputs[event.input].is_on[TP_AFTER])
             continue;
-        counted += value > 0;
+        counted += value > 0 && self->costs.lane_of_sample[event.sample_index] != NO_WORK;
         if (value > 0)
             add_event(self, &self->costs, &event, value, kind->lasts && kind->count_column != view->column);
         else if (kind->activity == TP_ACTIVITY_BLOCKED && kind->lasts && kind->value_column == wait_column)
@@ -205,12 +225,20 @@ static bool differs(const segmenter *self, contrast by, steps inner, steps outer
     }
     if (fmin(within, outside) < self->least_cost)
         return false;
-    double moved = 0;
+    double moved = 0, shares[2][LANES];
+    bool has_new_task = false;
     for (size_t lane = 0; lane < LANES; lane++) {
         double cost = lane_cost_in(costs, inner, lane);
-        moved += fmax(cost / within - (lane_cost_in(costs, outer, lane) - cost) / outside, 0);
+        double a = shares[0][lane] = cost / within;
+        double b = shares[1][lane] = (lane_cost_in(costs, outer, lane) - cost) / outside;
+        moved += fmax(a - b, 0);
+        has_new_task |= fmax(a, b) >= fmax(share_of_new_task, 10 * fmin(a, b)) &&
+                        (a > b ? a * within : b * outside) >= 3 * self->least_cost;
     }
-    return moved >= least_share_moved;
+    tp_ranked leaders[2] = {0};
+    tp_rank_costs(shares[0], FOLLOWED, &leaders[0], 1);
+    tp_rank_costs(shares[1], FOLLOWED, &leaders[1], 1);
+    return has_new_task || moved >= (leaders[0].index == leaders[1].index ? share_moved : share_moved_to_new_leader);
 }
 
 // The step in which one phase gives way to the next has some of both, and must not become a phase.
@@ -308,19 +336,26 @@ static double excess_in(const segmenter *self, const cost_table *table, steps pa
 static tp_phase describe(const segmenter *self, steps part)
 {
     tp_phase phase = {.range = {time_of_step(self, part.start), time_of_step(self, part.end)},
-                      .cost = cost_in(&self->costs, part),
+                      .cost = cost_in(&self->costs, part) + lane_cost_in(&self->costs, part, NO_WORK),
                       .wait = {TP_NONE, 0}};
     double costs[LANES];
     for (size_t lane = 0; lane < LANES; lane++) {
         costs[lane] = lane_cost_in(&self->costs, part, lane);
         phase.excess += excess_in(self, &self->costs, part, lane);
     }
-    phase.leader_count = tp_rank_costs(costs, self->costs.owner_count, phase.leaders, TP_PHASE_LEADERS);
+    phase.is_idle = cost_in(&self->costs, part) < self->least_cost;
+    if (!phase.is_idle)
+        phase.leader_count = tp_rank_costs(costs, self->costs.owner_count, phase.leaders, TP_PHASE_LEADERS);
     for (size_t i = 0; i < phase.leader_count; i++)
         phase.leaders[i].index = self->costs.owners[phase.leaders[i].index].index;
-    for (size_t lane = 0; lane < self->waits.owner_count; lane++) {
+    // Some thread always waits, so a wait is told only where it may explain a lull.
+    steps all = {0, self->step_count};
+    bool is_lull =
+        2 * cost_in(&self->costs, part) * nanos_in(self, all) <= cost_in(&self->costs, all) * nanos_in(self, part);
+    for (size_t lane = 0; is_lull && lane < self->waits.owner_count; lane++) {
         double excess = excess_in(self, &self->waits, part, lane);
-        if (excess > phase.wait.cost && excess >= least_wait_excess * nanos_in(self, part))
+        double least = fmax(least_wait_excess * nanos_in(self, part), lane_cost_in(&self->waits, part, lane) / 2);
+        if (excess > phase.wait.cost && excess >= least)
             phase.wait = (tp_ranked){self->waits.owners[lane].index, excess};
     }
     return phase;

@@ -11,10 +11,12 @@
 typedef struct {
     tp_time_range range;                 // as -time counts; its ends are round numbers
     double cost;                         // in the view's column
-    tp_ranked leaders[TP_PHASE_LEADERS]; // the owners with most of it
+    tp_ranked leaders[TP_PHASE_LEADERS]; // the tasks with most of it: see tp_find_tasks
     size_t leader_count;
-    double excess;  // the part of the cost that its owners would not have at their rates in the rest of the recording
-    tp_ranked wait; // the owner whose blocked time most exceeds its rate in the rest, with that excess; or TP_NONE
+    bool is_idle;  // it has too little work to have leaders
+    double excess; // the part of the cost that its tasks would not have at their rates in the rest of the recording
+    // In a lull, the task whose blocked time most exceeds its rate in the rest, with that excess; else TP_NONE.
+    tp_ranked wait;
 } tp_phase;
 
 typedef struct {

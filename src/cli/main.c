@@ -18,6 +18,7 @@
 #include "driver/job.h"
 #include "driver/load.h"
 #include "driver/overwrite.h"
+#include "driver/restate.h"
 #include "shell/shell.h"
 #include "web/server.h"
 
@@ -123,6 +124,12 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
     TP_AUTO_JOB job;
     tp_job_start(&job, &session, &session.context, &session.settings, line.argument);
     job.request.gate_failed = gate_failed;
+    job.request.columns = tp_console_columns();
+    tp_restated_arguments arguments;
+    if (line.command->suggests_commands) {
+        TP_TRY(tp_restate_arguments(&line.settings, line.operands.items, line.operands.count, &job.arena, &arguments));
+        job.request.arguments = &arguments;
+    }
     return tp_deliver(&delivery, line.command, &job.request);
 }
 

@@ -15,7 +15,7 @@
 #include "formats/proto.h"
 #include "record/notes.h"
 #include "record/runtimes.h"
-#include "report/brief.h"
+#include "report/summary.h"
 #include "symbolize/symbolize.h"
 
 typedef struct {
@@ -87,10 +87,10 @@ static tp_error *print_answer(const recording *self)
     tp_context quiet = tp_quiet_context(&session->context);
     TP_AUTO_JOB job;
     tp_job_start(&job, session, &quiet, &session->settings, "");
-    TP_TRY(tp_put_brief(&job.request, &text));
+    TP_TRY(tp_put_short_summary(&job.request, &text));
     tp_puts(&text, "Saved ");
     tp_put_printable(&text, tp_str_of(self->output.path));
-    tp_puts(&text, self->flags.http ? ".\n" : "; open it with trueprof -http=: or -top.\n");
+    tp_puts(&text, self->flags.http ? ".\n" : "; read on with trueprof -summary, or open it with -http=:.\n");
     if (self->target.command && !self->target.command_ended)
         tp_puts(&text, "The command goes on unrecorded, until it ends or gets Ctrl-C.\n");
     TP_TRY(tp_buffer_finish(&text));

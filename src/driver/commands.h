@@ -17,13 +17,14 @@ typedef struct {
     const char *group;    // its heading in the help
     const char *argument; // the name of what it takes, such as "REGEXP"; NULL for nothing
     const char *help;
-    unsigned formats;      // a bit for each tp_output_format that it has besides text
-    const char *extension; // set if its output is not for a terminal
-    const char *viewer;    // the program that opens that output; "" for a browser
-    unsigned keeps;        // what it needs of loading
-    unsigned json_keeps;   // what its JSON needs besides
-    bool compares;         // takes the options of comparisons, such as -fail_above
-    bool explains_names;   // says itself why a name is missing
+    unsigned formats;       // a bit for each tp_output_format that it has besides text
+    const char *extension;  // set if its output is not for a terminal
+    const char *viewer;     // the program that opens that output; "" for a browser
+    unsigned keeps;         // what it needs of loading
+    unsigned json_keeps;    // what its JSON needs besides
+    bool compares;          // takes the options of comparisons, such as -fail_above
+    bool explains_names;    // says itself why a name is missing
+    bool suggests_commands; // needs the request's `arguments`
 } tp_command;
 
 extern const tp_command tp_commands[];

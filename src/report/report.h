@@ -11,6 +11,13 @@ typedef struct tp_binaries tp_binaries;
 
 typedef enum { TP_FORMAT_TEXT, TP_FORMAT_JSON, TP_FORMAT_CSV, TP_FORMAT_MARKDOWN, TP_FORMAT_SVG } tp_output_format;
 
+// What to put after another command, so that it sees the same samples.
+typedef struct {
+    tp_str *words; // not yet quoted
+    size_t count;
+    tp_str pattern; // for the shell to expand, after the words; may be empty
+} tp_restated_arguments;
+
 typedef struct {
     const tp_context *context;
     const tp_profile *profile;
@@ -22,6 +29,9 @@ typedef struct {
     const char *binary;   // named on the command line, or NULL
     const char *tools;    // -tools, or ""
     bool *gate_failed;    // -compare sets it to end the run with status 1. May be NULL.
+    size_t columns;       // of the terminal, or 0
+    // For a command that suggests others. NULL in the shell, which keeps its inputs and options.
+    const tp_restated_arguments *arguments;
 } tp_report_request;
 
 // Appends to `out`, which may stream; the caller finishes it. Any number of reports may run at once.

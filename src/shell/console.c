@@ -14,7 +14,7 @@
 
 #define ERASE_LINE "\r\033[K"
 
-enum { TICK_NANOS = 250000000, QUIET_TICKS = 2, USUAL_WIDTH = 80, NARROWEST = 20, WIDEST = 120 };
+enum { TICK_NANOS = 250000000, QUIET_TICKS = 2, USUAL_WIDTH = 80, NARROWEST = 20, WIDEST = 120, MOST_COLUMNS = 1000 };
 
 static bool is_capable_terminal(void)
 {
@@ -22,16 +22,22 @@ static bool is_capable_terminal(void)
     return isatty(STDERR_FILENO) && !(term && strcmp(term, "dumb") == 0);
 }
 
-size_t tp_console_width(void)
+size_t tp_console_columns(void)
 {
     struct winsize window;
     tp_str variable = tp_str_of(getenv("COLUMNS"));
-    uint64_t columns = USUAL_WIDTH;
+    uint64_t columns = 0;
     if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col)
         columns = window.ws_col;
     else
         tp_str_eat_uint(&variable, 10, &columns);
-    return TP_MIN(TP_MAX(columns, NARROWEST), WIDEST);
+    return TP_MIN(columns, MOST_COLUMNS);
+}
+
+size_t tp_console_width(void)
+{
+    size_t columns = tp_console_columns();
+    return columns ? TP_MIN(TP_MAX(columns, NARROWEST), WIDEST) : USUAL_WIDTH;
 }
 
 static void emit(tp_str text)

@@ -31,5 +31,7 @@ void tp_console_error(tp_console *console, const char *prefix, tp_error *error);
 void tp_console_start_progress(tp_console *console);
 void tp_console_stop_progress(tp_console *console);
 
-// The columns to wrap text at: the terminal's, else those in COLUMNS, else 80.
+// The columns of the terminal, else those in COLUMNS, else 0.
+size_t tp_console_columns(void);
+// The columns to wrap prose at: those, within reason, or else 80.
 size_t tp_console_width(void);

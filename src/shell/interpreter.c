@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "driver/help.h"
 #include "driver/job.h"
+#include "shell/console.h"
 #include "shell/invocation.h"
 
 tp_interpreter tp_interpreter_start(const tp_session *session, const tp_context *context)
@@ -160,6 +161,7 @@ static tp_error *run_command(tp_interpreter *self, tp_str line)
     TP_TRY(tp_parse_invocation(&self->session->profile, line, &invocation));
     TP_AUTO_JOB job;
     tp_job_start(&job, self->session, self->context, &invocation.settings, invocation.argument);
+    job.request.columns = tp_console_columns();
     return tp_deliver(&self->delivery, invocation.command, &job.request);
 }
 

@@ -112,7 +112,9 @@ def test_threads_children_and_deep_stacks_get_their_cpu_time(level):
     for name, (truth, _) in measured(result).items():
         assert cpu[name] == near(truth), name
     assert not [stack for stack in stacks("cpu") if "spin" in stack and "[truncated]" in stack]
-    assert re.search(r"(?m)^\S+ of wall time: \S+ on a CPU and \S+ waiting, in \d+ threads\.$", result.err)
+    assert re.search(
+        r"(?m)^\S+ of wall time: \S+ on a CPU and \S+ waiting, in \d+ threads of \d+ processes\.$", result.err
+    )
     assert re.search(r"On a CPU in:\n +\S+ +\S+%  count_to", result.err)
 
 

@@ -95,15 +95,28 @@ static bool keeps_rising(movement moved)
     return moved.deviations >= significant_deviations || (moved.rises >= 2 && moved.falls == 0);
 }
 
-// Whether the last third falls short of the rate by more than the noise, or the pauses of a staircase, would explain.
-static bool has_stopped(const curve *line, movement whole, double rate)
+// The first point of the last third, or of another part.
+static size_t start_of_last(const curve *line, size_t parts)
 {
-    size_t tail = line->count - 1 - TP_MAX(line->count / 3, 1);
+    return line->count - 1 - TP_MAX(line->count / parts, 1);
+}
+
+// Whether the tail falls short of the rate by more than the noise, or the pauses of a staircase, would explain.
+static bool falls_short(const curve *line, movement whole, size_t tail, double rate)
+{
     if (slope_from(line, tail) >= share_of_sustained * rate)
         return false;
     if (whole.last_pause && whole.last_pause <= whole.longest_pause && whole.falls == 0)
         return false;
     return rate * (line->x[line->count - 1] - line->x[tail]) > 3 * whole.mean_fall;
+}
+
+// Growth that has slowed much may be a leak that began with a warm-up, but only if it does not go on slowing.
+static bool has_stopped(const curve *line, movement whole, double rate, bool has_slowed)
+{
+    size_t third = start_of_last(line, 3);
+    return falls_short(line, whole, third, rate) ||
+           (has_slowed && falls_short(line, whole, start_of_last(line, 6), slope_from(line, third)));
 }
 
 void tp_trend_judge(const tp_trend *trend, double noise, double *scratch, tp_trend_row *row)
@@ -126,7 +139,7 @@ void tp_trend_judge(const tp_trend *trend, double noise, double *scratch, tp_tre
     else if (change < 0)
         row->shape =
             whole.rises == 0 || whole.deviations <= -significant_deviations ? TP_TREND_SHRINKS : TP_TREND_VARIES;
-    else if (is_steady && !has_stopped(&line, whole, row->rate))
+    else if (is_steady && !has_stopped(&line, whole, row->rate, row->rate < whole_rate))
         row->shape = TP_TREND_GROWS;
     else if (is_one_step && whole.greatest_rise_at > middle && change > 5 * whole.mean_fall)
         row->shape = TP_TREND_JUMPED;
