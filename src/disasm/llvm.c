@@ -5,8 +5,7 @@
 
 #include "base/dynlib.h"
 #include "disasm/decoder.h"
-
-enum { NEWEST_RELEASE = 24, OLDEST_RELEASE = 14 };
+#include "disasm/llvm_libraries.h"
 
 // From llvm-c/Disassembler.h, which building does not need: the interface is stable.
 // Its option for comments stays off, since release 14 loops forever on some of them.
@@ -42,16 +41,13 @@ static const struct {
 // LLVM keeps its CPUs in a registry for the whole process, which it does not lock.
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static tp_error *load_release(unsigned release, const char *backend, llvm_functions *call)
+static tp_error *load_library(const char *file_name, const char *backend, llvm_functions *call)
 {
-    char files[3][32], names[3][64];
-    snprintf(files[0], sizeof files[0], "libLLVM.so.%u.1", release);
-    snprintf(files[1], sizeof files[1], "libLLVM-%u.so.1", release);
-    snprintf(files[2], sizeof files[2], "libLLVM-%u.so", release);
+    char names[3][64];
     snprintf(names[0], sizeof names[0], "LLVMInitialize%sTargetInfo", backend);
     snprintf(names[1], sizeof names[1], "LLVMInitialize%sTargetMC", backend);
     snprintf(names[2], sizeof names[2], "LLVMInitialize%sDisassembler", backend);
-    const char *const sonames[] = {files[0], files[1], files[2], NULL};
+    const char *const sonames[] = {file_name, NULL};
     const tp_dynlib_symbol symbols[] = {
         {names[0], offsetof(llvm_functions, register_info)},
         {names[1], offsetof(llvm_functions, register_machine_code)},
@@ -66,9 +62,11 @@ static tp_error *load_release(unsigned release, const char *backend, llvm_functi
 
 tp_error *tp_llvm_new(const tp_disasm_cpu *cpu, tp_llvm **out)
 {
-    for (unsigned release = NEWEST_RELEASE; release >= OLDEST_RELEASE; release--) {
-        tp_llvm llvm = {.release = release};
-        tp_error *error = load_release(release, backends[cpu->isa].name, &llvm.call);
+    TP_AUTO_FREE tp_llvm_library_vec libraries = {0};
+    TP_TRY(tp_llvm_list_libraries(&libraries));
+    for (size_t i = 0; i < libraries.count; i++) {
+        tp_llvm llvm = {.release = libraries.items[i].release};
+        tp_error *error = load_library(libraries.items[i].file_name, backends[cpu->isa].name, &llvm.call);
         if (error) {
             TP_TRY(tp_error_keep_fatal(error));
             continue;

@@ -253,11 +253,27 @@ def test_symbols_come_from_a_separate_debug_file(kernels):
     assert "<sum_squares>" in text and "<abort@plt>" in text and ";checked kernels.c:" in text
 
 
+def hide_llvm():
+    """Hides each libLLVM from a run that has this folder in LD_LIBRARY_PATH, and returns the path of one.
+
+    The loader gives up on a name once the first file that has it is no library.
+    """
+    cached = [Path(path) for path in re.findall(r"=> (\S+/libLLVM\S+)", tool("/sbin/ldconfig", "-p"))]
+    for library in {sibling for path in cached for sibling in path.parent.glob("libLLVM*")}:
+        Path(library.name).write_text("not a library")
+    return cached[0]
+
+
+@pytest.mark.parametrize("name", ["libLLVM.so.99.1", "libLLVM-31.0.2.so"])
+def test_any_later_release_of_llvm_is_found(kernels, name):
+    Path(name).symlink_to(hide_llvm())
+    profile = Loaded(kernels).profile([symbols(kernels)["main"].start])
+    env = {"LD_LIBRARY_PATH": Path.cwd(), "PATH": "/nonexistent"}
+    assert list(only(disasm("^main$", profile, env=env)).rows) == starts(kernels, "main")
+
+
 def test_without_llvm_objdump_runs_and_without_both_the_package_is_named(kernels):
-    # The loader gives up on a name once the first file that has it is no library.
-    for release in range(14, 25):
-        for name in (f"libLLVM.so.{release}.1", f"libLLVM-{release}.so.1", f"libLLVM-{release}.so"):
-            Path(name).write_text("not a library")
+    hide_llvm()
     Path("tools").mkdir()
     Path("tools/objdump").symlink_to(shutil.which("objdump"))
     profile = Loaded(kernels).profile([symbols(kernels)["main"].start])
