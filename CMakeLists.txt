@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 cmake_minimum_required(VERSION 3.22)
-project(trueprof VERSION 0.1.0 LANGUAGES C CXX
+project(trueprof VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "A fast, exact, drop-in replacement for pprof")
 
 option(TRUEPROF_SHARED_DEPENDENCIES "Link libdeflate, zlib, zstd, xz, libmd, RE2, libevent and jansson dynamically" OFF)

@@ -22,12 +22,20 @@ trueprof_find_libraries(TRUEPROF_SYMBOLIZER_LIBRARIES deflate z zstd lzma iberty
 list(APPEND TRUEPROF_SYMBOLIZER_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
 
 trueprof_find_libraries(TRUEPROF_PROGRAM_LIBRARIES re2 event_extra event_pthreads event_core jansson)
-# Releases of RE2 since 2023 need Abseil.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(RE2 REQUIRED re2)
-list(REMOVE_ITEM RE2_LIBRARIES re2)
-list(APPEND TRUEPROF_PROGRAM_LIBRARIES ${RE2_LIBRARIES})
-if(TRUEPROF_SHARED_DEPENDENCIES OR TRUEPROF_SANITIZE OR RE2_LIBRARIES)
+
+# Releases of RE2 since 2023 need some of Abseil's many libraries. The linker picks them out of a group of all, since
+# pkg-config takes most of a minute to walk their dependencies.
+find_file(TRUEPROF_RE2_HEADER re2/re2.h REQUIRED)
+file(STRINGS ${TRUEPROF_RE2_HEADER} abseil_includes REGEX "^#include .absl/")
+if(abseil_includes)
+  trueprof_find_libraries(abseil_base absl_base)
+  string(REPLACE "absl_base" "absl_*" abseil_pattern ${abseil_base})
+  file(GLOB abseil ${abseil_pattern})
+  list(FILTER abseil EXCLUDE REGEX "absl_[^/]*(test|mock|matchers)[^/]*$")
+  list(APPEND TRUEPROF_PROGRAM_LIBRARIES -Wl,--start-group ${abseil} -Wl,--end-group)
+endif()
+
+if(TRUEPROF_SHARED_DEPENDENCIES OR TRUEPROF_SANITIZE)
   list(APPEND TRUEPROF_PROGRAM_LIBRARIES stdc++)
 else()
   list(APPEND TRUEPROF_PROGRAM_LIBRARIES -l:libstdc++.a -static-libgcc)
