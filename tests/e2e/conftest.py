@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from support.listings import KERNELS, compile_kernels
 from support.run import ROOT, built_once, run_program
+from support.skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
 
 
 @pytest.fixture(autouse=True)
@@ -18,6 +19,7 @@ def private_home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.setenv("TRUEPROF_CACHE_MB", "0")  # its writer would outlive the test
     for name in "PPROF_BINARY_PATH PPROF_TMPDIR PPROF_TOOLS DEBUGINFOD_URLS XDG_CONFIG_HOME XDG_CACHE_HOME".split():
         monkeypatch.delenv(name, raising=False)
     for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir"):

@@ -243,7 +243,6 @@ def test_a_cmake_project_that_has_moved():
     assert {"return mix(x) / 3;", "return x / 5;", "return x * 31 + 7;"} <= texts
 
 
-@pytest.mark.skipif(not shutil.which("go"), reason="Go is not installed")
 def test_a_go_trimpath_build_with_a_dependency():
     module = "example.com/Acme/sums"
     files = {
@@ -278,7 +277,6 @@ def test_a_go_trimpath_build_with_a_dependency():
     } <= texts
 
 
-@pytest.mark.skipif(not shutil.which("rustc", path="/usr/bin"), reason="Rust is not installed")
 def test_a_rust_program_that_has_moved():
     files = {
         "src/main.rs": "mod text;\nfn main() {\n"
