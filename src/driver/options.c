@@ -176,6 +176,8 @@ const tp_variable tp_variables[] = {
     {"PPROF_TOOLS", "The default of -tools."},
     {"DEBUGINFOD_URLS", "Servers to ask for missing binaries, debug files and sources."},
     {"PERF_BUILDID_DIR", "perf's cache of binaries. The default is $HOME/.debug."},
+    {"TRUEPROF_CACHE_MB", "The size of the cache of inflated debug sections, 2048 by default. 0 turns it off."},
+    {"XDG_CACHE_HOME", "Holds that cache, in trueprof/sections. The default is $HOME/.cache."},
     {"HTTP_PROXY", "The proxy for fetching, with HTTPS_PROXY and NO_PROXY, in upper or lower case."},
     {"BROWSER", "The command that opens a page."},
     {0},

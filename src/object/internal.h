@@ -65,6 +65,8 @@ TP_MUST_USE tp_error *tp_pe_parse(tp_object *object);
 void tp_section_locate(tp_object *object, tp_section *section, uint64_t file_size);
 // Turns a .zdebug_ section into the compressed .debug_ section that it stands for.
 TP_MUST_USE tp_error *tp_section_unwrap_zdebug(tp_object *object, tp_section *section);
+// Lets the section store, if there is one, keep what was inflated.
+void tp_object_offer_sections(const tp_object *object);
 // Sets *out to the bytes in lower-case hex, in the object's arena.
 TP_MUST_USE tp_error *tp_object_hex(tp_object *object, tp_bytes bytes, const char **out);
 

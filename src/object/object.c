@@ -111,6 +111,7 @@ void tp_object_close(tp_object *object)
 {
     if (!object)
         return;
+    tp_object_offer_sections(object);
     struct tp_object_state *state = object->state;
     for (size_t i = 0; state->contents && i < object->section_count; i++) {
         tp_blob_free(&state->contents[i].blob);

@@ -2,6 +2,9 @@
 // section.c - a section's bytes: where they lie, and inflating and relocating them on first use.
 #include "base/compare.h"
 #include "object/elf/elf.h"
+#include "object/section_store.h"
+
+static const tp_section_store *section_store;
 
 void tp_section_locate(tp_object *object, tp_section *section, uint64_t file_size)
 {
@@ -43,16 +46,46 @@ int64_t tp_section_size_limit(const tp_context *context)
     return limit < usual.decompressed_size ? limit : TP_MAX(limit, reach_of_dwarf32);
 }
 
+void tp_set_section_store(const tp_section_store *store)
+{
+    section_store = store;
+}
+
+tp_bytes tp_section_newly_inflated(const tp_object *object, const tp_section *section)
+{
+    if (!section->compression || needs_relocation(object, section))
+        return (tp_bytes){0};
+    const tp_blob *contents = &object->state->contents[section - object->sections].blob;
+    return contents->kind == TP_BLOB_HEAP ? contents->bytes : (tp_bytes){0};
+}
+
+void tp_object_offer_sections(const tp_object *object)
+{
+    if (section_store && object->state->contents)
+        section_store->keep(object);
+}
+
+static tp_error *find_or_inflate(const tp_context *context, const tp_object *object, const tp_section *section,
+                                 tp_blob *out)
+{
+    tp_context widened = *context;
+    widened.limits.decompressed_size = tp_section_size_limit(context);
+    bool is_within_limit = section->size <= (uint64_t)widened.limits.decompressed_size;
+    if (section_store && is_within_limit && !needs_relocation(object, section))
+        TP_TRY(section_store->find(context, section, out));
+    if (!out->bytes.data)
+        TP_TRY(tp_decompress_exact(&widened, section->compression, section->stored, section->size, out));
+    tp_object_drop_pages(object, section->stored);
+    return NULL;
+}
+
 static tp_error *make_contents(const tp_context *context, const tp_object *object, const tp_section *section,
                                tp_blob *out)
 {
     TP_AUTO_BLOB contents = {.bytes = section->stored, .kind = TP_BLOB_BORROWED};
     if (section->compression) {
         contents = (tp_blob){0};
-        tp_context widened = *context;
-        widened.limits.decompressed_size = tp_section_size_limit(context);
-        TP_TRY(tp_decompress_exact(&widened, section->compression, section->stored, section->size, &contents));
-        tp_object_drop_pages(object, section->stored);
+        TP_TRY(find_or_inflate(context, object, section, &contents));
     }
     if (needs_relocation(object, section))
         TP_TRY(tp_elf_relocate(context, object, section, &contents));

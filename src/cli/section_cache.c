@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: Apache-2.0
+// section_cache.c - reads and writes the entries of the section cache.
+//
+// An entry is one file: what a section inflates to, and then a seal. Its name is a hash of the two ends of the
+// compressed bytes, so a miss costs next to nothing. The name proves nothing. The seal is a hash of all the compressed
+// bytes and all the inflated ones, and is checked at every use, so an entry that is damaged, cut short by a crash or
+// made from other bytes is only a miss. No failure of the cache is an error.
+//
+// Writing takes a large part of the time that inflating does. So a child process writes when the object is closed, and
+// nothing waits for it. Writers take turns under a lock. An entry gets its name once it is whole, and is never changed.
+#include "cli/section_cache.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/compare.h"
+#include "base/output.h"
+#include "base/parallel.h"
+#include "cli/cache_folder.h"
+#include "object/section_store.h"
+
+enum {
+    LEAST_SECTION = 256 << 10, // inflated bytes that repay a file
+    LEAST_OBJECT = 4 << 20,    // inflated bytes that repay a process
+    END_SIZE = 4 << 10,        // of each end of the compressed bytes, for the name
+    CHUNK_SIZE = 4 << 20,      // hashed by one task
+    WRITER_SECONDS = 120,
+    WRITER_NICENESS = 10,
+};
+
+static const char lock_name[] = ".lock", partial_name[] = ".partial";
+
+// Set once, before any thread starts.
+static tp_cache_folder folder;
+static struct timespec started;
+
+typedef struct {
+    uint64_t salt; // random, so that nobody can craft a section that has the hash of another
+    uint64_t hash;
+} seal;
+
+typedef struct {
+    char text[24];
+} entry_name;
+
+static entry_name name_of(const tp_section *section)
+{
+    tp_bytes stored = section->stored;
+    size_t end_size = TP_MIN(stored.size, (size_t)END_SIZE);
+    const uint64_t facts[] = {section->compression, section->size, stored.size, XXH3_64bits(stored.data, end_size),
+                              XXH3_64bits(stored.data + stored.size - end_size, end_size)};
+    entry_name name;
+    snprintf(name.text, sizeof name.text, "%016" PRIx64, (uint64_t)XXH3_64bits(facts, sizeof facts));
+    return name;
+}
+
+typedef struct {
+    tp_bytes stored, inflated;
+    uint64_t salt;
+    _Atomic uint64_t sum;
+} hashing;
+
+static size_t chunk_count(tp_bytes bytes)
+{
+    return (bytes.size + CHUNK_SIZE - 1) / CHUNK_SIZE;
+}
+
+static tp_error *hash_chunk(void *shared, size_t index, unsigned worker)
+{
+    (void)worker;
+    hashing *work = shared;
+    size_t stored_count = chunk_count(work->stored);
+    tp_bytes bytes = index < stored_count ? work->stored : work->inflated;
+    size_t start = (index < stored_count ? index : index - stored_count) * CHUNK_SIZE;
+    size_t size = TP_MIN(bytes.size - start, (size_t)CHUNK_SIZE);
+    work->sum += XXH3_64bits_withSeed(bytes.data + start, size, work->salt + index);
+    return NULL;
+}
+
+static tp_error *make_seal(const tp_context *context, tp_bytes stored, tp_bytes inflated, uint64_t salt, seal *out)
+{
+    hashing work = {.stored = stored, .inflated = inflated, .salt = salt};
+    TP_TRY(tp_parallel_for(context, chunk_count(stored) + chunk_count(inflated), hash_chunk, &work));
+    *out = (seal){salt, work.sum};
+    return NULL;
+}
+
+static void close_if_open(const int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+}
+
+static tp_error *find(const tp_context *context, const tp_section *section, tp_blob *out)
+{
+    TP_CLEANUP(close_if_open) int folder_fd = section->size >= LEAST_SECTION ? tp_cache_folder_open(&folder) : -1;
+    if (folder_fd < 0)
+        return NULL;
+    entry_name name = name_of(section);
+    TP_CLEANUP(close_if_open) int fd = openat(folder_fd, name.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0)
+        return NULL;
+    seal written, found;
+    if (pread(fd, &written, sizeof written, (off_t)section->size) == sizeof written) {
+        void *data = mmap(NULL, section->size, PROT_READ, MAP_PRIVATE, fd, 0);
+        if (data == MAP_FAILED)
+            return NULL;
+        TP_AUTO_BLOB entry = {.bytes = {data, section->size}, .kind = TP_BLOB_MAPPED};
+        TP_TRY(make_seal(context, section->stored, entry.bytes, written.salt, &found));
+        if (found.hash == written.hash) {
+            futimens(fd, NULL); // the time of its last use
+            *out = entry;
+            entry = (tp_blob){0};
+            return NULL;
+        }
+    }
+    unlinkat(folder_fd, name.text, 0);
+    return NULL;
+}
+
+// A mapping follows its file. If that was overwritten during this run, the compressed bytes that a seal would cover
+// are not those that were inflated.
+static bool is_unchanged(const tp_object *object)
+{
+    struct stat status;
+    if (stat(object->path, &status) || status.st_dev != object->identity.device ||
+        status.st_ino != object->identity.inode)
+        return false;
+    struct timespec changed = status.st_ctim;
+    return changed.tv_sec != started.tv_sec ? changed.tv_sec < started.tv_sec : changed.tv_nsec < started.tv_nsec;
+}
+
+static tp_error *write_sealed(int fd, const tp_section *section, tp_bytes inflated)
+{
+    uint64_t salt;
+    if (getrandom(&salt, sizeof salt, 0) != sizeof salt)
+        return tp_error_errno("getrandom");
+    seal made;
+    TP_TRY(make_seal(&(tp_context){.threads = 1}, section->stored, inflated, salt, &made));
+    TP_TRY(tp_write_all(fd, inflated));
+    return tp_write_all(fd, (tp_bytes){(const uint8_t *)&made, sizeof made});
+}
+
+static void write_entry(int folder_fd, const tp_object *object, const tp_section *section, tp_bytes inflated)
+{
+    entry_name name = name_of(section);
+    if (faccessat(folder_fd, name.text, F_OK, 0) == 0 ||
+        !tp_cache_folder_make_room(&folder, folder_fd, inflated.size + sizeof(seal)))
+        return;
+    int fd = openat(folder_fd, partial_name, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    if (fd < 0)
+        return;
+    tp_error *error = write_sealed(fd, section, inflated);
+    if (close(fd) || error || !is_unchanged(object) || renameat(folder_fd, partial_name, folder_fd, name.text))
+        unlinkat(folder_fd, partial_name, 0);
+    tp_error_free(error);
+}
+
+static tp_bytes worth_keeping(const tp_object *object, const tp_section *section)
+{
+    tp_bytes inflated = tp_section_newly_inflated(object, section);
+    return inflated.size >= LEAST_SECTION ? inflated : (tp_bytes){0};
+}
+
+static void write_entries(const tp_object *object)
+{
+    int folder_fd = tp_cache_folder_make(&folder) ? tp_cache_folder_open(&folder) : -1;
+    int lock = folder_fd < 0 ? -1 : openat(folder_fd, lock_name, O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
+    if (lock < 0 || flock(lock, LOCK_EX))
+        return;
+    unlinkat(folder_fd, partial_name, 0); // of a writer that was killed
+    for (size_t i = 0; i < object->section_count; i++) {
+        tp_bytes inflated = worth_keeping(object, &object->sections[i]);
+        if (inflated.size)
+            write_entry(folder_fd, object, &object->sections[i], inflated);
+    }
+}
+
+// The writer keeps no pipe of its parent open, runs none of its signal handlers, and ends even if the disk hangs.
+static void become_writer(void)
+{
+    closefrom(0);
+    static const int ending_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM};
+    for (size_t i = 0; i < TP_COUNT_OF(ending_signals); i++)
+        signal(ending_signals[i], SIG_DFL);
+    alarm(WRITER_SECONDS);
+    setpriority(PRIO_PROCESS, 0, WRITER_NICENESS);
+}
+
+static void keep(const tp_object *object)
+{
+    uint64_t size = 0;
+    for (size_t i = 0; i < object->section_count; i++)
+        size += worth_keeping(object, &object->sections[i]).size;
+    if (size < LEAST_OBJECT || !is_unchanged(object) || fork() != 0)
+        return;
+    become_writer();
+    write_entries(object);
+    _exit(0);
+}
+
+void tp_section_cache_start(void)
+{
+    static const tp_section_store store = {find, keep};
+    clock_gettime(CLOCK_REALTIME_COARSE, &started); // the clock of a file's times
+    if (tp_cache_folder_locate(&folder))
+        tp_set_section_store(&store);
+}
