@@ -4,7 +4,8 @@
 
 The workloads are Python, busy in several shared libraries, and Redis under redis-benchmark on loopback. The tools take
 turns, and each figure is the median over the rounds. A tool's CPU time is that of its whole process tree less the
-workload's own. The status is 1 if a target is missed.
+workload's own. Python's time is taken from the median of its repetitions, which other work disturbs less. The
+status is 1 if a target is missed.
 """
 
 import argparse
@@ -31,16 +32,18 @@ LEAST_SIZE_RATIO, LEAST_CPU_RATIO, MOST_MEBIBYTES, LEAST_WHOLE = 100, 3, 100, 0.
 MOST_DEVIATIONS = 3.5  # of a share from perf's, in standard errors
 PYTHON_WORKLOAD = """
 import decimal, hashlib, json, lzma, re, sqlite3, sys, time, zlib
-rows = [{"id": i, "text": f"row {i * i}" * 5} for i in range(20000)]
-start = time.monotonic()
+rows = [{"id": i, "text": f"row {i * i}" * 5} for i in range(2000)]
+times = []
 for _ in range(int(sys.argv[1])):
+    start = time.monotonic()
     text = json.dumps(rows)
     lzma.compress(zlib.compress(text.encode())[:200000]), hashlib.sha512(text.encode()), re.findall(r"\\d+5 ", text)
     db = sqlite3.connect(":memory:")
     db.execute("create table t(id primary key, text)")
     db.executemany("insert into t values(:id, :text)", json.loads(text))
-    sum(decimal.Decimal(i).sqrt() for i in range(20000))
-print(time.monotonic() - start, time.process_time())
+    sum(decimal.Decimal(i).sqrt() for i in range(2000))
+    times.append(time.monotonic() - start)
+print(sorted(times)[len(times) // 2] * len(times), time.process_time())
 """
 
 
@@ -75,7 +78,7 @@ def output_of(command: list[str]) -> tuple[str, Usage]:
 
 
 def run_python(prefix: list[str], size: float) -> Run:
-    text, usage = output_of([*prefix, "/usr/bin/python3", "-c", PYTHON_WORKLOAD, str(math.ceil(8 * size))])
+    text, usage = output_of([*prefix, "/usr/bin/python3", "-c", PYTHON_WORKLOAD, str(math.ceil(100 * size))])
     seconds, own_cpu = map(float, text.split())
     return Run(seconds, Usage(usage.cpu - own_cpu, usage.mebibytes))
 
@@ -116,7 +119,7 @@ def largest_deviation(ours: Counter[str], theirs: Counter[str]) -> float:
 
 
 def check(figure: str, holds: bool, target: str) -> bool:
-    print(f"  {figure} ({target}){'' if holds else '  MISSED'}")
+    print(f"  {figure} ({target}){'' if holds else '  MISSED'}", flush=True)
     return holds
 
 

@@ -122,7 +122,7 @@ void tp_put_recording_notes(tp_buffer *out, const tp_recording_facts *facts)
         tp_printf(out, "%zu child processes are left out: recording them takes root, or CAP_SYS_PTRACE.\n",
                   facts->refused_children);
     if (facts->was_refused_memory)
-        tp_printf(out, "Some waits lack their stacks: reading them takes CAP_SYS_PTRACE%s.\n",
+        tp_printf(out, "Some threads' stacks could not be read: that takes CAP_SYS_PTRACE%s.\n",
                   read_setting("yama/ptrace_scope") ? ", or kernel.yama.ptrace_scope=0" : "");
     put_truncated(out, facts->deep_stack_count, facts->stack_count, "they are deeper than what can be copied");
     put_truncated(out, facts->broken_stack_count, facts->stack_count,

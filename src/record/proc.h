@@ -69,6 +69,7 @@ typedef struct {
     uint64_t stack_pointer, pc;
 } tp_proc_syscall;
 
+// After a failure, errno tells whether the right to read it is lacking.
 bool tp_proc_read_syscall(tp_thread_file *file, pid_t tid, tp_proc_syscall *out);
 
 // From /proc/TID/schedstat. The kernel brings them up to date when the thread leaves a processor.

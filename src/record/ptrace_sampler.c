@@ -246,8 +246,10 @@ static tp_error *look_at(sampler *s, thread *t, uint64_t due)
     tp_proc_syscall call;
     if (!read_times(t, &times) || (t->is_blocked && times.runs && times.runs == t->times.runs))
         return NULL;
-    if (!tp_proc_read_syscall(&t->followed.syscall_file, tp_tid_of(&t->followed), &call))
+    if (!tp_proc_read_syscall(&t->followed.syscall_file, tp_tid_of(&t->followed), &call)) {
+        s->recorder->facts->was_refused_memory |= errno == EPERM || errno == EACCES;
         return NULL;
+    }
     if (!call.is_running)
         return has_unhandled_stop(t) ? NULL : note_wait(s, t, &call, times.runs);
     t->times_at_request = times;
