@@ -2,10 +2,11 @@
 # SPDX-License-Identifier: Apache-2.0
 """Measures `trueprof record` beside `perf record --call-graph dwarf`. Run it as root on an idle machine.
 
-The workloads are Python, busy in several shared libraries, and Redis under redis-benchmark on loopback. The tools take
-turns, and each figure is the median over the rounds. A tool's CPU time is that of its whole process tree less the
-workload's own. Python's time is taken from the median of its repetitions, which other work disturbs less. The
-status is 1 if a target is missed.
+The workloads are Python, busy in several shared libraries, and Redis under redis-benchmark on loopback. For the
+slowdown the tools take turns in many short runs, whose medians are compared. Python's time is that of the fastest tenth
+of its repetitions, which other work disturbs least. The other figures are of one long run. A tool's CPU time is that of
+its whole process tree less the workload's own, and its memory is the most that any of those processes had. The status
+is 1 if a target is missed.
 """
 
 import argparse
@@ -26,6 +27,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 FREQUENCY = 999
+SHORT_RUN, LONG_RUN = 0.25, 4  # the work of a run; 1 takes about two seconds
 MOST_SLOWDOWN = {"python": 0.04, "redis": 0.15}
 MOST_PTRACE_SLOWDOWN = {"python": 0.10}
 LEAST_SIZE_RATIO, LEAST_CPU_RATIO, MOST_MEBIBYTES, LEAST_WHOLE = 100, 3, 100, 0.99
@@ -43,7 +45,7 @@ for _ in range(int(sys.argv[1])):
     db.executemany("insert into t values(:id, :text)", json.loads(text))
     sum(decimal.Decimal(i).sqrt() for i in range(2000))
     times.append(time.monotonic() - start)
-print(sorted(times)[len(times) // 2] * len(times), time.process_time())
+print(sorted(times)[len(times) // 10] * len(times), time.process_time())
 """
 
 
@@ -123,44 +125,47 @@ def check(figure: str, holds: bool, target: str) -> bool:
     return holds
 
 
-def measure(trueprof: str, workload: str, rounds: int, size: float) -> bool:
+def command_prefixes(trueprof: str) -> dict[str, list[str]]:
     record = [trueprof, "record"]
     perf = ["perf", "record", "-q", "-N", "-e", "cpu-clock", f"-F{FREQUENCY}", "--call-graph=dwarf", "-o", "perf.data"]
-    prefixes = {
+    return {
         "alone": [],
         "perf": [*perf, "--"],
         "root": [*record, f"-frequency={FREQUENCY}", "-output=root.pb.gz", "--"],
         "user": ["./restrict", "user", *record, f"-frequency={FREQUENCY}", "-output=user.pb.gz", "--"],
         "ptrace": ["./restrict", "no-perf", *record, "-output=ptrace.pb.gz", "--"],
     }
-    runs: dict[str, list[Run]] = defaultdict(list)
+
+
+def measure_slowdown(trueprof: str, workload: str, rounds: int) -> bool:
+    prefixes = command_prefixes(trueprof)
+    seconds: dict[str, list[float]] = defaultdict(list)
     for turn in range(rounds):
         for tool in list(prefixes)[:: -1 if turn % 2 else 1]:
-            runs[tool].append(WORKLOADS[workload](prefixes[tool], size))
-
-    def slowdown(tool: str) -> float:
-        return statistics.median(a.seconds / b.seconds for a, b in zip(runs[tool], runs["alone"], strict=True)) - 1
-
-    def cpu(tool: str) -> float:
-        return statistics.median(run.tool.cpu for run in runs[tool])
-
-    alone = [run.seconds for run in runs["alone"]]
-    print(f"{workload}: {min(alone):.2f} to {max(alone):.2f} s alone; perf slows it by {slowdown('perf'):.1%}")
+            seconds[tool].append(WORKLOADS[workload](prefixes[tool], SHORT_RUN).seconds)
+    alone = seconds["alone"]
+    slowdown = {tool: statistics.median(seconds[tool]) / statistics.median(alone) - 1 for tool in prefixes}
+    print(f"{workload}: {min(alone):.2f} to {max(alone):.2f} s alone; perf slows it by {slowdown['perf']:.1%}")
     results = []
     for tool in ("root", "user", "ptrace"):
         most = (MOST_PTRACE_SLOWDOWN if tool == "ptrace" else MOST_SLOWDOWN).get(workload, math.inf)
         target = f"at most {most:.0%}" if most < math.inf else "no target"
-        results.append(check(f"{tool}: slowed by {slowdown(tool):.1%}", slowdown(tool) <= most, target))
+        results.append(check(f"{tool}: slowed by {slowdown[tool]:.1%}", slowdown[tool] <= most, target))
+    return all(results)
 
+
+def measure_recording(trueprof: str, workload: str) -> bool:
+    theirs, run = (WORKLOADS[workload](command_prefixes(trueprof)[tool], LONG_RUN) for tool in ("perf", "root"))
+    print(f"{workload}: a recording of {run.seconds:.1f} s")
     their_size, our_size = Path("perf.data").stat().st_size, Path("root.pb.gz").stat().st_size
     top = output_of([trueprof, "-top", "root.pb.gz"])[1]
-    their_cpu = cpu("perf") + output_of(["perf", "report", "--stdio", "--no-inline", "-i", "perf.data"])[1].cpu
-    our_cpu = cpu("root") + top.cpu
-    memory = max(top.mebibytes, *(run.tool.mebibytes for run in runs["root"]))
+    their_cpu = theirs.tool.cpu + output_of(["perf", "report", "--stdio", "--no-inline", "-i", "perf.data"])[1].cpu
+    our_cpu = run.tool.cpu + top.cpu
+    memory = max(top.mebibytes, run.tool.mebibytes)
     ours = costs(trueprof, "root.pb.gz", "samples", "flat")
     whole = 1 - costs(trueprof, "root.pb.gz", "samples", "cum")["[truncated]"] / ours.total()
     deviation = largest_deviation(ours, costs(trueprof, "perf.data", "0", "flat"))
-    results += [
+    results = [
         check(
             f"the file has {our_size / 1000:.0f} kB, {their_size / our_size:.0f} times less",
             their_size >= LEAST_SIZE_RATIO * our_size,
@@ -186,16 +191,20 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trueprof", type=Path)
     parser.add_argument("--only", choices=WORKLOADS)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--size", type=float, default=1, help="multiplies the work of a run")
+    parser.add_argument("--part", choices=["slowdown", "recording"])
+    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
     trueprof = str(options.trueprof.resolve())
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)
         os.chdir(folder)
         subprocess.run(["cc", "-D_GNU_SOURCE", ROOT / "tests/e2e/recorded/restrict.c", "-o", "restrict"], check=True)
-        names = [options.only] if options.only else list(WORKLOADS)
-        results = [measure(trueprof, name, options.rounds, options.size) for name in names]
+        results = []
+        for name in [options.only] if options.only else list(WORKLOADS):
+            if options.part != "recording":
+                results.append(measure_slowdown(trueprof, name, options.rounds))
+            if options.part != "slowdown":
+                results.append(measure_recording(trueprof, name))
     return 0 if all(results) else 1
 
 

@@ -13,10 +13,13 @@
 #include "record/stacks.h"
 
 #define LOOK_INTERVAL (4 * TP_MILLISECOND)
+// While no thread maps a file, and no wait depends on a look for its stack, the sampler wakes less often.
+#define QUIET_AFTER (300 * TP_MILLISECOND)
+#define QUIET_LOOK_INTERVAL (16 * TP_MILLISECOND)
 #define LONGEST_LOOK (1 * TP_MILLISECOND)
 #define RESCAN_INTERVAL (200 * TP_MILLISECOND)
 // Each stack at a switch is paid for with this much time, of which so much may be saved up.
-#define SWITCH_STACK_PRICE (1 * TP_MILLISECOND)
+#define SWITCH_STACK_PRICE (2 * TP_MILLISECOND)
 #define SWITCH_STACK_SAVINGS (500 * SWITCH_STACK_PRICE)
 #define SHORTEST_PAUSE (50 * TP_MILLISECOND)
 
@@ -37,7 +40,8 @@ typedef struct {
     tp_accounting *accounting;
     tp_perf_streams streams;
     tp_thread_table threads;
-    tp_pid_vec unseen; // threads that have blocked without a stack
+    tp_pid_vec unseen;  // threads that have blocked without a stack
+    uint64_t last_need; // of a prompt look
 
     uint64_t switch_stacks_paid; // the time up to which they are paid for
     uint64_t pause_end;          // of the stream of those stacks; 0 while it is on
@@ -203,6 +207,7 @@ static tp_error *on_mapping(sampler *s, const tp_stream_record *record, tp_curso
     range.inode = tp_cursor_u64(&body);
     tp_cursor_skip(&body, 16); // the inode's generation, the protection and the flags
     range.path = tp_str_of((const char *)body.pos);
+    s->last_need = TP_MAX(s->last_need, record->time);
     return tp_mapped_files_add(&s->recorder->files, record->pid, record->tid, &range);
 }
 
@@ -379,14 +384,17 @@ static tp_error *follow(sampler *s)
     tp_target *target = recorder->target;
     for (uint64_t next_look = 0; !target->is_recording_over;) {
         tp_target_sleep(target, next_look, s->streams.polls.items, s->streams.polls.count);
-        tp_target_reap_command(target);
+        if (target->has_news_of_child)
+            tp_target_reap_command(target);
         uint64_t now = recorder->end = tp_now();
         TP_TRY(read_records(s, now));
         thin_switch_stacks(s, now);
         TP_TRY(rescan(s, now));
+        s->last_need = s->unseen.count && !s->streams.with_kernel ? now : s->last_need;
         if (now >= next_look) {
             TP_TRY(look_at_blocked_threads(s, LONGEST_LOOK));
-            next_look = tp_now() + tp_recorder_jitter(recorder, LOOK_INTERVAL);
+            bool is_quiet = now > TP_MAX(s->last_need, target->started) + QUIET_AFTER;
+            next_look = tp_now() + tp_recorder_jitter(recorder, is_quiet ? QUIET_LOOK_INTERVAL : LOOK_INTERVAL);
         }
     }
     TP_TRY(look_at_blocked_threads(s, TP_SECOND));

@@ -112,6 +112,7 @@ static void handle_signals(tp_target *target)
     ssize_t size = read(target->signals, all, sizeof all);
     for (ssize_t i = 0; i < size / (ssize_t)sizeof *all; i++) {
         int number = (int)all[i].ssi_signo;
+        target->has_news_of_child |= number == SIGCHLD;
         if (number == SIGCHLD || number == SIGPIPE)
             continue;
         // The terminal signals the command too, except that a hangup goes only to the leader of the session.
@@ -163,6 +164,7 @@ void tp_target_reap_command(tp_target *target)
 {
     int status;
     pid_t pid = target->pids.items[0];
+    target->has_news_of_child = false;
     if (target->command && !target->command_ended && waitpid(pid, &status, WNOHANG) == pid && !WIFSTOPPED(status))
         tp_target_note_end(target, pid, status);
 }

@@ -17,6 +17,7 @@ typedef struct {
     uint64_t started;
     bool is_recording_over;
 
+    bool has_news_of_child; // SIGCHLD has come since tp_target_reap_command
     bool command_ended;
     int command_status; // as waitpid gives it
     int ending_signal;  // the one that ended the recording, or 0

@@ -322,6 +322,13 @@ def test_a_range_of_time_can_be_selected():
     assert "in_child" in cumulative("cpu") and "in_child" not in cumulative("wall", "-time=0-0.15")
 
 
+@pytest.mark.once
+def test_a_hash_function_that_keeps_its_stack_pointer_below_the_stack_has_its_callers():
+    record("root", "/usr/bin/python3", "-Sc", "import hashlib; hashlib.sha512(bytes(30_000_000))")
+    hashing = [stack for stack in stacks("cpu") if "libcrypto" in stack or "SHA512" in stack]
+    assert any("SHA512_Update" in stack and stack.startswith("_start;") for stack in hashing), hashing
+
+
 GO_PROGRAM = """package main
 import ("runtime"; "time")
 var kept [][]*int

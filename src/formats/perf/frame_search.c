@@ -193,6 +193,34 @@ tp_error *tp_perf_leave_leaf(tp_perf_user_stacks *stacks, const tp_address_map *
     return NULL;
 }
 
+tp_error *tp_perf_leave_by_saved_stack_pointer(tp_perf_user_stacks *stacks, const tp_address_map *map,
+                                               const tp_step *step, tp_frame_state *frame, bool *has_left)
+{
+    static const uint8_t below_stack_pointer[] = {0x77, 0x78, 0x06, 0x23, 0x08}; // *(rsp - 8) + 8
+    tp_bytes expression = step->frame_address.expression;
+    *has_left = false;
+    if (frame->cpu->machine != EM_X86_64 || step->frame_address.kind != TP_RULE_EXPRESSION ||
+        expression.size != sizeof below_stack_pointer ||
+        memcmp(expression.data, below_stack_pointer, expression.size) != 0)
+        return NULL;
+    uint64_t top = frame->registers[frame->cpu->stack_pointer], saved, return_address;
+    call_verdict verdict = NO_CALL;
+    for (uint64_t slot = top; verdict == NO_CALL && slot < top + PAGE; slot += sizeof saved)
+        if (tp_frame_load(frame, slot, sizeof saved, &saved) && saved - slot < PAGE &&
+            tp_frame_load(frame, saved, sizeof saved, &return_address))
+            TP_TRY(judge_call(stacks, map, return_address, &(tp_perf_function){0}, &verdict));
+    if (verdict == NO_CALL)
+        return NULL;
+    size_t size = sizeof *step + step->rule_count * sizeof *step->rules;
+    TP_AUTO_FREE tp_step *plain = malloc(size);
+    TP_TRY_ALLOC(plain);
+    memcpy(plain, step, size);
+    plain->frame_address = (tp_cfi_rule){
+        .kind = TP_RULE_REGISTER, .source = frame->cpu->stack_pointer, .offset = saved + sizeof saved - top};
+    *has_left = tp_step_by_rules(plain, frame);
+    return NULL;
+}
+
 bool tp_perf_read_live_memory(const tp_perf_user_stacks *stacks, uint64_t address, void *out, size_t size)
 {
     struct iovec here = {out, size}, there = {(void *)(uintptr_t)address, size};

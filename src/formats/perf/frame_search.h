@@ -19,6 +19,12 @@ typedef enum {
 TP_MUST_USE tp_error *tp_perf_leave_leaf(tp_perf_user_stacks *stacks, const tp_address_map *map, uint32_t location,
                                          tp_frame_state *frame, tp_perf_leaf_kind *out);
 
+// OpenSSL's hash functions keep their first stack pointer just below the current one, where no copy of the stack
+// reaches, and again within their frame. For a leaf whose `step` fails so, this finds the latter and steps to the
+// caller.
+TP_MUST_USE tp_error *tp_perf_leave_by_saved_stack_pointer(tp_perf_user_stacks *stacks, const tp_address_map *map,
+                                                           const tp_step *step, tp_frame_state *frame, bool *has_left);
+
 // Reads from the thread that is being recorded.
 bool tp_perf_read_live_memory(const tp_perf_user_stacks *stacks, uint64_t address, void *out, size_t size);
 

@@ -248,7 +248,10 @@ tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map,
         }
         if (lacks_frame_pointer(way, frame))
             TP_TRY(tp_perf_find_frame_pointer(stacks, map, location, frame));
-        if (!step_up(stacks, location, way, frame)) {
+        bool has_left = step_up(stacks, location, way, frame);
+        if (!has_left && way.step && frame->interrupted)
+            TP_TRY(tp_perf_leave_by_saved_stack_pointer(stacks, map, way.step, frame, &has_left));
+        if (!has_left) {
             stacks->last_end = is_outermost(way.step, frame) ? TP_PERF_STACK_WHOLE : TP_PERF_STACK_LOST;
             stacks->stack_switch = way.step && way.step->frame_address.kind == TP_RULE_UNDEFINED ? frame->pc : 0;
             if (!tp_frame_get(frame, frame->cpu->frame_pointer, &stacks->switch_frame_pointer))
