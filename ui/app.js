@@ -14,13 +14,14 @@ import { LabelPanel } from "./panels/labels.js";
 import { showSelection } from "./panels/selection_bar.js";
 import { TimeStrip, hasTimeline } from "./panels/timeline.js";
 import { Toolbar, toggleLabels, urlOfView } from "./panels/toolbar.js";
+import { TIMELINE_HELP } from "./timeline/entry.js";
 import { Stage, stageAddress } from "./views/stage.js";
 import { VIEWS } from "./views/table.js";
 
 function showHelp() {
   openHelp({
     Anywhere: [
-      ["1 to 6", "Switch views"],
+      ["1 to 7", "Switch views"],
       ["/", "Search; Enter narrows the view to the matches"],
       ["e, r", "Edit the filters; remove them all"],
       ["l", "Show the labels"],
@@ -31,6 +32,7 @@ function showHelp() {
       ["f, x, h", "Focus; ignore; hide"],
     ],
     "Flame graph": FLAME_HELP,
+    ...(site.has_event_times && { Timeline: TIMELINE_HELP }),
   });
 }
 

@@ -167,6 +167,8 @@ interface Box extends Balance {
   self: Balance;
   /** 0 unless it is a group. */
   widestMember: number;
+  /** What the box says after its name, if not its cost. */
+  figure?: string;
 }
 
 /** A part of a flame graph's width, within 0 to 1. */

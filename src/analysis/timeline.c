@@ -115,6 +115,14 @@ static int compare_lone_threads(const void *left, const void *right, void *unuse
     return order ? order : TP_COMPARE(a->slot, b->slot);
 }
 
+tp_str tp_thread_name(const tp_profile *profile, uint32_t index)
+{
+    tp_thread thread = index == TP_NONE ? (tp_thread){0} : profile->threads.items[index];
+    if (thread.name || thread.process_name || tp_thread_id_of(profile, index).input == TP_NONE)
+        return tp_profile_string(profile, thread.name ? thread.name : thread.process_name);
+    return tp_last_component(tp_profile_string(profile, profile->inputs.items[thread.input].name));
+}
+
 // A thread that changes its name, as on exec, is listed under each, and counted once.
 static tp_error *list_threads(timeline_builder *self, bool folds_threads, lone_thread *threads, size_t *count)
 {
@@ -132,8 +140,7 @@ static tp_error *list_threads(timeline_builder *self, bool folds_threads, lone_t
                           .tid = thread.tid,
                           .input = folds_threads ? TP_NONE : tp_thread_id_of(profile, slot - 1).input,
                           .total = self->totals[slot]};
-        if (!track.name.size && track.input != TP_NONE)
-            track.name = tp_last_component(tp_profile_string(profile, profile->inputs.items[track.input].name));
+        track.name = folds_threads ? track.name : tp_thread_name(profile, slot - 1);
         threads[(*count)++] = (lone_thread){track, slot};
         uint64_t identity = tp_hash_mix(tp_hash_mix(0, (uint64_t)thread.pid), (uint64_t)thread.tid);
         identity = tp_hash_mix(identity, track.input);

@@ -47,6 +47,9 @@ bool tp_view_has_times(const tp_view *view);
 // The time that those cover, within the view's range. It is at least a nanosecond long.
 tp_time_range tp_view_times(const tp_view *view);
 
+// The thread's own name, or else its process's, or else that of the input that tells it apart. `index` may be TP_NONE.
+tp_str tp_thread_name(const tp_profile *profile, uint32_t index);
+
 // The view needs no frames. Fails with TP_ERR_USAGE if it has no times. The timeline borrows names from the profile;
 // free it whatever the outcome.
 TP_MUST_USE tp_error *tp_timeline_build(tp_timeline *timeline, const tp_view *view, tp_timeline_options options);

@@ -11,6 +11,7 @@ void tp_cached_flame_release(tp_cached_flame **flame)
     if (!entry || atomic_fetch_sub(&entry->users, 1) > 1)
         return;
     tp_changed_frames_free(&entry->changed);
+    tp_chart_free(&entry->chart);
     tp_flame_free(&entry->flame);
     tp_view_close(&entry->view);
     tp_job_end(&entry->job);
@@ -60,21 +61,36 @@ static tp_error *copy_job(tp_cached_flame *entry, const tp_job *job)
     return tp_buffer_finish(&entry->key);
 }
 
-tp_error *tp_flame_cache_get(tp_flame_cache *cache, const tp_job *job, tp_cached_flame **out)
+// `thread` is NULL for a flame graph.
+static tp_error *get(tp_flame_cache *cache, const tp_job *job, const char *thread, tp_cached_flame **out)
 {
     TP_CLEANUP(tp_cached_flame_release) tp_cached_flame *fresh = calloc(1, sizeof *fresh);
     TP_TRY_ALLOC(fresh);
     atomic_init(&fresh->users, 1);
+    if (thread)
+        tp_printf(&fresh->key, "%s%c", thread, 0); // one text more than a flame graph has
     TP_TRY(copy_job(fresh, job));
     *out = find_or_add(cache, tp_buffer_str(&fresh->key), NULL);
     if (*out)
         return NULL;
 
-    TP_TRY(tp_flamegraph_build(&fresh->job.request, &fresh->view, &fresh->flame));
+    TP_TRY(tp_flamegraph_open_view(&fresh->job.request, &fresh->view));
+    TP_TRY(thread ? tp_chart_build(&fresh->chart, &fresh->flame, &fresh->view, thread)
+                  : tp_flame_build(&fresh->flame, &fresh->view));
     TP_TRY(tp_changed_frames_find(&fresh->view, job->settings.query.granularity, &fresh->changed));
     fresh->job.context.cancelled = NULL; // that flag belongs to the job that asked
     *out = find_or_add(cache, tp_buffer_str(&fresh->key), fresh);
     return NULL;
+}
+
+tp_error *tp_flame_cache_get(tp_flame_cache *cache, const tp_job *job, tp_cached_flame **out)
+{
+    return get(cache, job, NULL, out);
+}
+
+tp_error *tp_flame_cache_get_chart(tp_flame_cache *cache, const tp_job *job, const char *thread, tp_cached_flame **out)
+{
+    return get(cache, job, thread, out);
 }
 
 void tp_flame_cache_free(tp_flame_cache *cache)

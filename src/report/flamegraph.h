@@ -6,7 +6,9 @@
 #include "base/json.h"
 #include "report/report.h"
 
-// Opens the request's view as flame graphs see it. Close the view and free the flame whatever the outcome.
+// Opens the request's view as flame graphs see it. Close it whatever the outcome.
+TP_MUST_USE tp_error *tp_flamegraph_open_view(const tp_report_request *request, tp_view *view);
+// Also merges its stacks. Free the flame whatever the outcome.
 TP_MUST_USE tp_error *tp_flamegraph_build(const tp_report_request *request, tp_view *view, tp_flame *flame);
 
 // Adds a layout to the open object, with the frames that it shows.

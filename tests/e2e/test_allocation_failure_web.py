@@ -14,6 +14,7 @@ from support import specimens
 from support.allocations import assert_no_fault, runs_of, small_program_profile, with_llvm
 from support.legacy import save
 from support.run import TRUEPROF
+from support.timed_profile import pool
 
 pytestmark = pytest.mark.once  # a sanitizer brings its own allocator
 
@@ -77,6 +78,14 @@ def test_views_of_a_comparison():
     views = "flamegraph?f=hash&q=main api/flamegraph?p=work&inv=t api/top?src=0&base=1 api/peek?f=work api/labels"
     views += " api/search?q={function=hash}&labels=a!=b api/timeline api/check?f=hsah api/explain download api/graph"
     server_survives([f"GET /ui/{view}" for view in views.split()], f"-diff_base={old}", new)
+
+
+def test_timelines():
+    views = ["tracks?q=work&z=0.1-0.9&tid=11,12", "api/threads?t=0.01-0.2"]
+    server_survives([f"GET /ui/{view}" for view in views], pool())
+    server_survives(
+        ["GET /ui/api/tracks?src=1"], *(specimens.labelled_profile(n).write(f"{n}.pb.gz") for n in (1, 2, 3))
+    )
 
 
 def test_configurations():

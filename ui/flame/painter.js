@@ -25,6 +25,7 @@ const STRIPE_STEP = 4;
  * @property {Identity[]} selected
  * @property {boolean} isSearching whether what does not match fades
  * @property {boolean} isInverted
+ * @property {(painter: Painter, port: Port) => void} [overlay] draws over the boxes
  */
 
 /** @typedef {{ width: number, height: number, scrolled: number }} Port the part of the sheet that is in sight */
@@ -67,7 +68,7 @@ export class Painter {
     const isSameScene = state.length === old.state.length && state.every((part, index) => part === old.state[index]);
     if (isSameScene && pointed === old.pointed) return;
 
-    if (isSameScene && Number.isInteger(devicePixelRatio) && !scene.isSearching) {
+    if (isSameScene && Number.isInteger(devicePixelRatio) && !scene.isSearching && !scene.overlay) {
       // Otherwise neighbours share the pixels at their edges, or a narrow match lies over one.
       const frames = [old.pointed, pointed].map((box) => box && box.frame);
       this.eachBoxInSight(scene, port, (box, area) => {
@@ -81,6 +82,7 @@ export class Painter {
     this.costOfPixel = (boxes.whole * (span.to - span.from)) / port.width;
     this.eachBoxInSight(scene, port, (box, area) => this.paintBox(scene, box, area, pointed));
     if (boxes.pivoted) this.paintBand(scene, port.width);
+    if (scene.overlay) scene.overlay(this, port);
   }
 
   /** @param {Port} port */
@@ -189,7 +191,8 @@ export class Painter {
     this.pen.fillText(caption, x, y);
     if (room - this.widthOf(caption) < 64) return;
     const isShare = header.comparison === "none";
-    const cost = isShare ? formatShare(box.after, header.total) : formatCost(header, box.after - box.before);
+    const cost =
+      box.figure ?? (isShare ? formatShare(box.after, header.total) : formatCost(header, box.after - box.before));
     if (this.widthOf(caption) + this.widthOf(cost) + 16 > room) return;
     this.pen.globalAlpha *= 0.7;
     this.pen.fillText(cost, x + room - this.widthOf(cost), y);

@@ -29,7 +29,9 @@ function describeBox(header, box) {
 }
 
 export class Tooltip {
-  constructor() {
+  /** @param {(header: Header, box: Box) => import("../lib/dom.js").Child[]} [describe] */
+  constructor(describe = describeBox) {
+    this.describe = describe;
     this.element = el("div", { class: "tooltip", role: "status", hidden: "hidden" });
     /** @type {Box | null} */
     this.box = null;
@@ -42,7 +44,7 @@ export class Tooltip {
    * @param {{ x: number, y: number }} point
    */
   show(header, box, { x, y }) {
-    if (box !== this.box) fill(this.element, describeBox(header, box));
+    if (box !== this.box) fill(this.element, this.describe(header, box));
     this.box = box;
     this.point = { x, y };
     this.element.hidden = false;

@@ -5,7 +5,7 @@
 import { currentParameters } from "./url.js";
 
 /** Parameters that only some views read; all others shape every reply. */
-const VIEW_PARAMETERS = ["p", "q", "z", "inv", "open", "sel", "by", "rev", "panel"];
+const VIEW_PARAMETERS = ["p", "q", "z", "inv", "open", "sel", "by", "rev", "panel", "track"];
 const REPLIES_KEPT = 24;
 
 /** @type {Map<string, Reply<any>>} */

@@ -3,6 +3,7 @@
 
 import { FlameView } from "../flame/view.js";
 import { frameActions } from "../lib/actions.js";
+import { TIMELINE_VIEW } from "../timeline/entry.js";
 import { ExplainView } from "./explain.js";
 import { GraphView } from "./graph.js";
 import { ListingView } from "./listing.js";
@@ -56,6 +57,7 @@ export const VIEWS = {
     hint: "Select a function in another view, or search, to list only that.",
     create: () => new ListingView(true),
   },
+  tracks: TIMELINE_VIEW,
   explain: {
     title: "",
     reads: [],

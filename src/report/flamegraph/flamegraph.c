@@ -5,7 +5,7 @@
 #include "report/common.h"
 #include "report/page.h"
 
-tp_error *tp_flamegraph_build(const tp_report_request *request, tp_view *view, tp_flame *flame)
+tp_error *tp_flamegraph_open_view(const tp_report_request *request, tp_view *view)
 {
     tp_query query = *request->query;
     if (query.granularity == TP_GRANULARITY_UNSET)
@@ -13,7 +13,12 @@ tp_error *tp_flamegraph_build(const tp_report_request *request, tp_view *view, t
     if (query.mean)
         tp_warn(request->context, "Means do not add up, so the flame graph shows sums");
     query.mean = false;
-    TP_TRY(tp_report_open_view(request, &query, (tp_view_options){0}, view));
+    return tp_report_open_view(request, &query, (tp_view_options){0}, view);
+}
+
+tp_error *tp_flamegraph_build(const tp_report_request *request, tp_view *view, tp_flame *flame)
+{
+    TP_TRY(tp_flamegraph_open_view(request, view));
     return tp_flame_build(flame, view);
 }
 

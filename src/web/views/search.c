@@ -7,12 +7,13 @@ void tp_search_free(tp_search *found)
     free(found->matches.frames);
 }
 
-tp_error *tp_search_run(tp_exchange *exchange, const tp_job *job, const tp_flame *flame, const bool *pivots,
+tp_error *tp_search_run(tp_exchange *exchange, const tp_job *job, const tp_cached_flame *cached, const bool *pivots,
                         tp_json *json, tp_search *found)
 {
     const char *pattern = tp_parameter_value(exchange, "q");
     if (!*pattern)
         return NULL;
+    const tp_flame *flame = &cached->flame;
     bool any, *selected = TP_NEW(&exchange->arena, bool, flame->frames.count);
     TP_TRY_ALLOC(selected);
     tp_error *error = tp_flame_select(flame, &job->context, pattern, selected, &any);
@@ -21,7 +22,8 @@ tp_error *tp_search_run(tp_exchange *exchange, const tp_job *job, const tp_flame
         return tp_error_keep_fatal(error);
     }
     found->selected = selected;
-    TP_TRY(tp_flame_count_matches(flame, selected, pivots, &found->matches));
+    TP_TRY(cached->chart.flame ? tp_chart_count_matches(&cached->chart, selected, &found->matches)
+                               : tp_flame_count_matches(flame, selected, pivots, &found->matches));
     tp_json_begin_object(json, "matches");
     tp_json_balance_members(json, found->matches.cost);
     tp_json_uint(json, "count", found->matches.frame_count);
@@ -38,7 +40,7 @@ tp_error *tp_web_search(tp_exchange *exchange, tp_json *json)
     const tp_flame *flame = &cached->flame;
     TP_AUTO_SEARCH found = {0};
     tp_json_begin_object(json, "result");
-    TP_TRY(tp_search_run(exchange, &job, flame, NULL, json, &found));
+    TP_TRY(tp_search_run(exchange, &job, cached, NULL, json, &found));
     tp_fields fields = tp_frame_fields(&cached->view.query);
     tp_json_field_names(json, fields);
     tp_json_begin_array(json, "frames");
