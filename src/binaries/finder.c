@@ -193,8 +193,9 @@ static tp_error *check_object(finder *f, candidate *c, tp_attempt *attempt)
     if (attempt->miss || c->is_from_process)
         return NULL;
     tp_file_history history = {0};
+    bool is_named = strcmp(c->path, wanted->chosen_file) == 0 || strcmp(c->path, wanted->named) == 0;
     if (wanted->history)
-        TP_TRY(tp_history_of_file(wanted->history, wanted->regions, wanted->path, &object->identity, &history));
+        TP_TRY(tp_history_of_file(wanted->history, wanted->regions, wanted->path, object, is_named, &history));
     return c->id_check == TP_ID_MATCHES && history.build_id == TP_ID_SETTLES ? NULL : examine(f, c, history, attempt);
 }
 

@@ -96,15 +96,27 @@ static tp_error *prepare(tp_history *history)
     return NULL;
 }
 
+// GNU strip writes into the file, whereas a linker makes a new one.
+static bool was_stripped_in_place(const tp_history *history, const tp_object *file, const struct statx *status)
+{
+    return status->stx_mask & STATX_BTIME && nanos_of(status->stx_btime) < history->written_nanos &&
+           file->format == TP_OBJECT_ELF && !tp_object_section(file, ".symtab") && !tp_object_has_dwarf(file) &&
+           !*file->go_build_id;
+}
+
 // For the file at the recorded path, on the machine that recorded it.
-static tp_file_history judge_in_place(const tp_history *history, const tp_region *region, const struct statx *status,
-                                      bool is_other)
+static tp_file_history judge_in_place(const tp_history *history, const tp_region *region, const tp_object *file,
+                                      const struct statx *status, bool is_other)
 {
     if (tp_region_is_deleted(&history->profile->strings, region))
         return (tp_file_history){TP_SUSPICION_STRONG, "it was replaced after the program had loaded it"};
     int64_t modified = nanos_of(status->stx_mtime), written = history->written_nanos;
     if (written && modified > written) {
         const char *reason = is_other ? "it was replaced after the recording" : "it was changed after the recording";
+        // Another build may also have been copied over it, and a library's exports would then be false names.
+        if (!is_other && was_stripped_in_place(history, file, status))
+            return (tp_file_history){tp_object_section(file, ".interp") ? TP_SUSPICION_NONE : TP_SUSPICION_SLIGHT,
+                                     reason};
         if ((uint64_t)modified - (uint64_t)written > MOMENT_NANOS)
             return (tp_file_history){TP_SUSPICION_STRONG, reason};
         return (tp_file_history){history->is_original ? TP_SUSPICION_SLIGHT : TP_SUSPICION_NONE, reason};
@@ -117,23 +129,27 @@ static tp_file_history judge_in_place(const tp_history *history, const tp_region
     return (tp_file_history){0};
 }
 
-tp_error *tp_history_of_file(tp_history *history, const tp_region *region, const char *path,
-                             const tp_file_identity *file, tp_file_history *out)
+tp_error *tp_history_of_file(tp_history *history, const tp_region *region, const char *path, const tp_object *file,
+                             bool is_named, tp_file_history *out)
 {
     *out = (tp_file_history){0};
-    if (!region->file.inode && !region->is_deleted)
+    bool is_deleted = tp_region_is_deleted(&history->profile->strings, region);
+    if (!region->file.inode && !is_deleted)
         return NULL;
     if (!history->is_prepared)
         TP_TRY(prepare(history));
     struct statx status;
-    bool exists = look_at(path, &status), is_in_place = exists && is_same_file(&status, file);
+    bool exists = look_at(path, &status), is_in_place = exists && is_same_file(&status, &file->identity);
     bool is_other = !exists || has_other_inode(path, &status, region->file);
     // The file may be the only one that the profile knows, and have a new inode. A saved profile knows no inodes.
     if (exists && (history->is_recording_machine || !region->file.inode ||
                    (history->is_original && is_on_device(&status, region))))
-        *out = judge_in_place(history, region, &status, is_other);
+        *out = judge_in_place(history, region, file, &status, is_other);
     if (!is_in_place && out->build_id == TP_ID_SETTLES)
         *out = (tp_file_history){0};
+    if (is_deleted && !is_named && !out->level)
+        *out =
+            (tp_file_history){TP_SUSPICION_STRONG, "it may be the successor of a file that was replaced after loading"};
     if (is_other && tp_map_get(&history->shared_paths, region->path) == SEVERAL)
         *out = (tp_file_history){.level = TP_SUSPICION_STRONG,
                                  .reason = "several files had this path during the recording",

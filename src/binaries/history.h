@@ -2,7 +2,7 @@
 // history.h - what the file system tells of a mapped file: where a live process has it, and whether it was replaced.
 #pragma once
 
-#include "base/file.h"
+#include "object/object.h"
 #include "profile/profile.h"
 
 // Start with the first two members set. The rest is filled on first use.
@@ -30,9 +30,9 @@ typedef struct {
 } tp_file_history;
 
 // What speaks against a file as the one that a region mapped at `path`. Nothing does against a copy elsewhere, unless
-// the profile has several files at that path.
+// the profile shows that several files had that path. By naming a copy, the user tells which of those it is.
 TP_MUST_USE tp_error *tp_history_of_file(tp_history *history, const tp_region *region, const char *path,
-                                         const tp_file_identity *file, tp_file_history *out);
+                                         const tp_object *file, bool is_named, tp_file_history *out);
 
 // If the region's process still has it mapped, but its file is not the one that this process sees at `path`, as in a
 // container or after an upgrade: the path of that file through /proc. Otherwise "".

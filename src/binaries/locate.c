@@ -189,21 +189,6 @@ static tp_error *warn_if_passed_over(const locator *l, const tp_module *module)
     return tp_cache_warn_once(l->cache, l->context, &message);
 }
 
-// Nothing speaks against a copy of a file that was replaced, but the user must have copied the right one of two.
-static tp_error *warn_if_replaced(const locator *l, const tp_region *region, const tp_module *module)
-{
-    if (!tp_region_is_deleted(&l->profile->strings, region) || region->chosen_file ||
-        module->id_check == TP_ID_MATCHES || module->is_from_process || l->cache->trust_binary ||
-        tp_code_clears(&module->evidence, false))
-        return NULL;
-    TP_AUTO_BUFFER message = {0};
-    tp_printf(&message, "%s was replaced after the program had loaded it; make sure that %s is the earlier file",
-              text_of(l->profile, region->path), module->path);
-    tp_context lenient = *l->context;
-    lenient.strict = false;
-    return tp_cache_warn_once(l->cache, &lenient, &message);
-}
-
 static tp_error *review_modules(const locator *l)
 {
     for (size_t i = 0; i < l->profile->regions.count; i++) {
@@ -211,10 +196,8 @@ static tp_error *review_modules(const locator *l)
         const tp_module *module = region->module ? tp_binaries_module(l->cache, region->module) : NULL;
         // A saved profile is newer than the file, and so must itself remember that the file came too late.
         region->is_deleted |= module && module->failure.miss == TP_MISS_REPLACED;
-        if (module && module->binary) {
+        if (module && module->binary)
             TP_TRY(warn_if_passed_over(l, module));
-            TP_TRY(warn_if_replaced(l, region, module));
-        }
     }
     return NULL;
 }

@@ -4,10 +4,13 @@
 
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/dynlib.h"
+#include "base/file.h"
+#include "base/folders.h"
 #include "binaries/build_id.h"
 
 // clang-format off
@@ -89,6 +92,32 @@ static tp_error *no_answer(void)
     return tp_error_new(TP_ERR_IO, "a server of DEBUGINFOD_URLS does not answer");
 }
 
+// The folder in which the library keeps what it has fetched. NULL without memory.
+static const char *cache_folder(tp_arena *arena)
+{
+    const char *stated = tp_folder_from_environment(arena, "DEBUGINFOD_CACHE_PATH", ".debuginfod_client_cache");
+    if (!stated || getenv("DEBUGINFOD_CACHE_PATH") || tp_file_is_folder(stated))
+        return stated;
+    const char *caches = tp_folder_from_environment(arena, "XDG_CACHE_HOME", ".cache");
+    return caches ? tp_path_in(arena, caches, "debuginfod_client") : NULL;
+}
+
+// An empty file there stands for one that no server had. The names of cached sources differ between releases.
+static tp_error *find_in_cache(const tp_fetch_request *request, char **path)
+{
+    if (request->kind == TP_FETCH_SOURCE)
+        return no_answer();
+    TP_CLEANUP(tp_arena_release) tp_arena arena = {0};
+    const char *folder = cache_folder(&arena),
+               *name = request->kind == TP_FETCH_EXECUTABLE ? "executable" : "debuginfo";
+    const char *cached = folder ? tp_arena_printf(&arena, "%s/%s/%s", folder, request->build_id, name) : NULL;
+    TP_TRY_ALLOC(cached);
+    struct stat status;
+    if (stat(cached, &status) != 0 || status.st_size == 0)
+        return no_answer();
+    return (*path = strdup(cached)) ? NULL : tp_error_nomem();
+}
+
 // The library asks all servers at once, and does not tell which one is dead. With several, the others get a moment.
 // With one, the library is not called again: it would cache each request that is stopped as a missing file.
 static tp_error *fetch(const tp_context *context, const tp_fetch_request *request, char **path)
@@ -96,7 +125,7 @@ static tp_error *fetch(const tp_context *context, const tp_fetch_request *reques
     if (!tp_build_id_is_hex(request->build_id) || (request->kind == TP_FETCH_SOURCE && *request->name != '/'))
         return tp_error_new(TP_ERR_NOT_FOUND, "debuginfod needs a build id and an absolute path");
     if (atomic_load(request->has_dead_server) && has_one_server())
-        return no_answer();
+        return find_in_cache(request, path);
     library lib;
     TP_TRY(load(&lib));
     debuginfod_client *client = lib.debuginfod_begin();

@@ -144,6 +144,24 @@ class TestRebuiltInPlace:
         found, warnings = leaves(gperftools(library(), f"{path} (deleted)", inode=path.stat().st_ino))
         assert not found and "replaced after the program had loaded it" in warnings
 
+    def test_a_copy_of_a_deleted_file_gives_names_only_if_it_is_named(self, path):
+        gperftools(library(), "/gone/libsteps.so (deleted)")
+        found, warnings = leaves("cpu.prof")
+        assert not found and "may be the successor" in warnings
+        assert leaves("libsteps.so", "cpu.prof") == (set(STEPS), "")
+
+    def test_a_program_that_was_only_stripped_is_named_by_its_debug_file(self):
+        Path("app.c").write_text("".join(STEP % name for name in STEPS) + "int main() { parse(); render(); store(); }")
+        shell("gcc -O1 -g -pie -fPIE app.c -o app")
+        path = Path("app").resolve()
+        time.sleep(0.02)  # a file's times are as coarse as the kernel's tick
+        gperftools(path, path, inode=path.stat().st_ino)
+        os.utime(path, (time.time() + 5, time.time() + 5))
+        assert not leaves("cpu.prof")[0]
+        shell("objcopy --only-keep-debug app app.debug && objcopy -S --add-gnu-debuglink=app.debug app")
+        os.utime(path, (time.time() + 5, time.time() + 5))
+        assert leaves("cpu.prof") == (set(STEPS), "")
+
     def test_a_newer_copy_or_another_machine_draws_no_alarm(self, path):
         os.utime(path, (time.time() + 5, time.time() + 5))
         assert leaves(gperftools(library(), "/gone/libsteps.so", inode=path.stat().st_ino)) == (set(STEPS), "")
@@ -328,10 +346,15 @@ def test_a_dead_debuginfod_server_is_asked_once(tmp_path):
         silent.listen(64)
         url = f"http://127.0.0.1:{silent.getsockname()[1]}"
         env = {"DEBUGINFOD_URLS": url, "DEBUGINFOD_TIMEOUT": 2, "DEBUGINFOD_CACHE_PATH": tmp_path / "cache"}
-        warnings = trueprof("-top", missing_files([1] * 6), env=env).err
+        cached = tmp_path / "cache" / f"{6:040x}" / "executable"
+        cached.parent.mkdir(parents=True)
+        shutil.copy(library(flags=f"-Wl,--build-id=0x{6:040x}"), cached)
+        result = trueprof("-explain", "-format=json", missing_files([1] * 6), env=env)
+        warnings, files = result.err, json.loads(result.out)["files"]
+        assert [each["path"] for each in files if each["file"]] == ["/gone/lib5.so"]
         silent.setblocking(False)
         silent.accept()[0].close()
         with pytest.raises(BlockingIOError):
             silent.accept()
     assert "Fetching /gone/lib0.so from DEBUGINFOD_URLS" in warnings and "is not waited for again" in warnings
-    assert not list((tmp_path / "cache").glob("*/*")), "a file that was never asked for is remembered as missing"
+    assert list((tmp_path / "cache").glob("*/*")) == [cached], "a file that was never asked for is cached as missing"
