@@ -120,6 +120,25 @@ def test_a_missing_binary_ends_the_stack_with_a_warning():
     assert "1 stacks end early for want of a binary, such as /gone/app" in result.err
 
 
+def test_callers_that_a_refused_file_gave_are_taken_back():
+    path, (leaf, middle, root) = link("i386")
+    result = trueprof("-proto", record("i386", path, (leaf, middle - 1, root)))
+    assert [len(sample.stack) for sample in proto.parse(result.stdout).samples] == [1]
+    assert f"1 stacks end early for want of a binary, such as {path}" in result.err
+
+
+def test_a_named_copy_of_a_program_that_was_rebuilt_gives_its_tables():
+    body = "__attribute__((noipa)) void %s(void) { volatile char room[%d]; for (long i = 0; i < 9e6; i++) room[0]++; }"
+    for name, size in ("app", 400), ("next", 4000):
+        source = body % ("work", size) + "int main(void) { work(); return 1; }"
+        subprocess.run(["gcc", "-O1", "-xc", "-", "-o", name], input=source.encode(), check=True)
+    subprocess.run("perf record -q -N -z -e cpu-clock:u --call-graph dwarf ./app".split(), check=False)
+    Path("app").rename("app.old")
+    Path("next").rename("app")
+    found = proto.parse(trueprof("-proto", "app.old", "perf.data").stdout).stacks()
+    assert {stack.split(";")[-2] for stack in found if stack.endswith(";work")} == {"main"}
+
+
 def test_a_stack_deeper_than_its_copy_is_reported():
     path, (leaf, middle, _) = link("x86_64")
     recording = start("x86_64", path, Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER, registers=X86["mask"]))

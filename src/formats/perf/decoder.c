@@ -8,6 +8,7 @@
 #include "base/sort.h"
 #include "formats/perf/order.h"
 #include "formats/perf/samples.h"
+#include "formats/perf/unwound_files.h"
 
 struct tp_perf_decoder {
     const tp_read_context *reader;
@@ -182,6 +183,9 @@ tp_error *tp_perf_decoder_finish(tp_perf_decoder *d)
     TP_TRY(tp_perf_order_finish(&d->order));
     TP_TRY(check_is_profile(d));
     TP_TRY(tp_perf_samples_finish(&d->samples));
+    TP_AUTO_FREE tp_perf_unwound_files unwound = {0};
+    TP_TRY(tp_perf_list_unwound_files(&d->user_stacks, &unwound));
     TP_TRY(tp_perf_locations_finish(&d->locations));
+    TP_TRY(tp_perf_cut_at_refused_files(&d->user_stacks, &unwound));
     return report_gaps(d);
 }

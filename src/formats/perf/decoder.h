@@ -12,6 +12,7 @@
 //   waits.c          pairs each switch of a thread off a CPU with the next switch back
 //   samples.c        decides what each sample and wait adds, to the sample types that columns.c lays out
 //   tally.c          labels and sums the samples, and adds the profile's events
+//   unwound_files.c  at the end, takes back the callers that were found with the tables of a wrong file
 //
 // Memory follows the distinct stacks, the events and two rounds of records, not the length of the recording.
 #pragma once

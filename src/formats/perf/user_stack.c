@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "base/path.h"
 #include "base/sort.h"
 #include "formats/perf/frame_search.h"
 #include "object/function_bounds.h"
@@ -64,9 +65,32 @@ bool tp_perf_user_frame(tp_perf_user_stacks *stacks, const tp_perf_event *event,
     return true;
 }
 
-static tp_error *translate(tp_perf_user_stacks *stacks, tp_origin origin, tp_placement *out)
+// Which file a named binary stands for is settled only once all samples are known. Until then it stands for a file of
+// its name, and for the command that perf ran if that is gone or its name starts the binary's, as with app.old.
+static bool is_named_copy_of(const tp_perf_user_stacks *stacks, tp_string_id path)
+{
+    const tp_perf_tasks *tasks = stacks->locations->tasks;
+    tp_str named = tp_path_base(tp_str_of(stacks->locations->reader->binary));
+    tp_str recorded = tp_profile_string(tasks->builder->profile, path);
+    return named.size && tasks->command != TP_NONE && tasks->files.items[tasks->command].path == path &&
+           (tp_str_starts_with(named, tp_path_base(recorded).data) || !tp_file_is_regular(recorded.data));
+}
+
+static tp_error *new_translator(const tp_perf_user_stacks *stacks, uint32_t first, uint32_t end, tp_translator **out)
 {
     const tp_read_context *reader = stacks->locations->reader;
+    tp_profile *profile = stacks->locations->tasks->builder->profile;
+    TP_AUTO_FREE TP_VEC(tp_region) regions = {0};
+    TP_TRY_ALLOC(tp_vec_append(&regions, profile->regions.items + first, end - first));
+    for (size_t i = 0; i < regions.count; i++)
+        if (is_named_copy_of(stacks, regions.items[i].path))
+            TP_TRY(tp_strings_intern(&profile->strings, tp_str_of(reader->binary), &regions.items[i].chosen_file));
+    return tp_translator_new(reader->binaries, reader->context, &(tp_search){reader->binary, reader->folder},
+                             &profile->strings, regions.items, regions.count, out);
+}
+
+static tp_error *translate(tp_perf_user_stacks *stacks, tp_origin origin, tp_placement *out)
+{
     const tp_profile *profile = stacks->locations->tasks->builder->profile;
     const tp_region *regions = profile->regions.items;
     uint32_t space = regions[origin.region].space, first = origin.region, end = origin.region;
@@ -78,8 +102,7 @@ static tp_error *translate(tp_perf_user_stacks *stacks, tp_origin origin, tp_pla
         TP_TRY_ALLOC(tp_vec_append(&stacks->translators, NULL, space + 1 - stacks->translators.count));
     tp_translator **translator = &stacks->translators.items[space];
     if (!*translator)
-        TP_TRY(tp_translator_new(reader->binaries, reader->context, &(tp_search){reader->binary, reader->folder},
-                                 &profile->strings, regions + first, end - first, translator));
+        TP_TRY(new_translator(stacks, first, end, translator));
     return tp_translate(*translator, origin.region - first, origin.address, out);
 }
 
