@@ -67,18 +67,23 @@ def test_a_symbol_stays_in_its_section():
     assert symbolize("--obj=init.so", hex(at["first"])).out.startswith("??\n")
 
 
-def test_an_export_of_a_32_bit_dll_ends_with_its_entry():
+@pytest.mark.parametrize("target", ["i686-w64-windows-gnu", "i686-pc-windows-msvc"])
+def test_an_export_of_a_32_bit_dll_ends_with_its_function(target):
     Path("codec.c").write_text(
-        "volatile int sink;\nstatic void hidden(void);\nvoid work(void) { hidden(); sink++; }\n"
+        "volatile int sink;\nstatic void hidden(void);\nvoid work(void) { if (sink) return; hidden(); sink++; }\n"
         "__attribute__((noinline)) static void hidden(void) { sink--; }\nvoid last(void) {}\n"
     )
-    tool("clang", "--target=i686-w64-windows-gnu", "-O1", "-fasynchronous-unwind-tables", "-c", "codec.c")
+    tool("clang", f"--target={target}", "-O1", "-fasynchronous-unwind-tables", "-c", "codec.c", "-o", "codec.o")
     link = ["lld-link", "/lldmingw", "/dll", "/noentry", "/safeseh:no", "/export:work", "codec.o"]
     tool(*link, "/out:symbols.dll", "/debug:symtab")
     tool(*link, "/out:bare.dll")
     addresses = [function_range("symbols.dll", name).start for name in ("work", "hidden")]
     assert names_at(*image_mapping(Path("bare.dll").resolve()), addresses, quiet=False) == ["work", ""]
     assert symbolize("--obj=bare.dll", hex(addresses[1])).out.startswith("??\n")
+    last = re.findall(r"(\w+):\s+retl", tool("llvm-objdump", "-d", "--no-show-raw-insn", "bare.dll"))
+    assert symbolize(
+        "--obj=bare.dll", hex(max(at for at in (int(x, 16) for x in last) if at < addresses[1]))
+    ).out.startswith("work\n")
 
 
 def test_unnamed_functions_stay_apart_and_count_as_unnamed():

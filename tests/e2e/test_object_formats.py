@@ -152,6 +152,17 @@ def test_kernel_module(cpu):
     assert not any(name == "setup" for stack in stacks for name, _ in stack)
 
 
+def test_code_that_the_loader_moves_past_a_module_s_stubs_has_no_name():
+    source = MODULE.replace(
+        '__attribute__((section(".text.unl',
+        '__attribute__((section(".plt"))) void stub(void) {}\n__attribute__((section(".text.unl',
+    )
+    compile_for("aarch64-linux-gnu", "-g", "-fno-pic", source=source, output="driver.ko")
+    start = 0xFFFFFFFFC0120000
+    mapping = Mapping(str(Path("driver.ko").resolve()), start, start + 0x1000)
+    assert names_at(mapping, start, [0, 0x100], quiet=False) == ["hot", ""]
+
+
 @pytest.mark.parametrize("tools", [[], ["-tools=objdump:/usr/bin"]])
 def test_disassembly_of_a_kernel_module(tools):
     source = MODULE.replace("{ inner(); }", "{ void printk(void); printk(); inner(); }")

@@ -2,8 +2,10 @@
 // macho_pe_symbols.c - the symbols of Mach-O and PE files. Neither format gives them sizes, so each runs to the next.
 // In a stripped file that would lend an exported name to the hidden functions after it, so the file's own list
 // of functions ends a symbol too.
+#include "base/hash.h"
 #include "base/sort.h"
 #include "object/symbols/table.h"
+#include "object/x86.h"
 
 enum { MACHO_DEBUG_BITS = 0xe0, MACHO_TYPE_BITS = 0x0e, MACHO_IN_SECTION = 0x0e, MACHO_EXTERNAL = 1, MACHO_THUMB = 8 };
 enum { COFF_EXTERNAL = 2, COFF_STATIC = 3, COFF_FUNCTION = 0x20 };
@@ -124,6 +126,44 @@ static tp_error *add_exports(const tp_object *object, tp_symbols *symbols)
     return NULL;
 }
 
+// The size of x86 code up to the first return or jump that no earlier branch leads past. A jump with padding after it,
+// or with nothing before it, is a tail call and leads to another function.
+static uint64_t size_by_flow(const tp_object *object, const tp_symbol *symbol)
+{
+    enum { PADDING = 0xcc };
+    tp_bytes code = tp_object_bytes_at(object, symbol->address);
+    size_t size = TP_MIN(code.size, symbol->size);
+    tp_x86_instruction instruction;
+    for (uint64_t at = 0, reach = 0; at < size; at += instruction.size) {
+        if (!tp_x86_decode((tp_bytes){code.data + at, size - at}, at, object->word_size == 8, &instruction))
+            return at ? at : symbol->size;
+        uint64_t next = at + instruction.size;
+        bool is_jump = instruction.kind == TP_X86_JUMP, is_padded = next < size && code.data[next] == PADDING;
+        if (instruction.is_direct && instruction.target < size &&
+            (instruction.kind == TP_X86_BRANCH || (is_jump && at && !is_padded)))
+            reach = TP_MAX(reach, instruction.target);
+        if ((is_jump || instruction.kind == TP_X86_RETURN || code.data[at] == PADDING) && next > reach)
+            return next;
+    }
+    return symbol->size;
+}
+
+// The unwind tables leave out functions that call no other, and Microsoft's 32-bit files have none.
+static tp_error *end_exports_by_flow(const tp_object *object, tp_symbols *symbols)
+{
+    TP_AUTO_FREE tp_map first_at = {0};
+    for (uint32_t i = 0; i < symbols->listed.count; i++) {
+        tp_symbol *symbol = &symbols->listed.items[i];
+        if (!symbol->code || tp_function_bounds_find(symbols->bounds, symbol->address, &(tp_function_range){0}))
+            continue;
+        uint32_t alias = tp_map_get(&first_at, symbol->address);
+        symbol->size = alias == TP_NONE ? size_by_flow(object, symbol) : symbols->listed.items[alias].size;
+        symbol->end = symbol->address + symbol->size;
+        TP_TRY_ALLOC(tp_map_put(&first_at, symbol->address, i));
+    }
+    return NULL;
+}
+
 tp_error *tp_pe_load_symbols(const tp_object *object, tp_symbols *symbols)
 {
     TP_TRY(add_coff_symbols(object, symbols));
@@ -134,5 +174,7 @@ tp_error *tp_pe_load_symbols(const tp_object *object, tp_symbols *symbols)
         TP_TRY(add_exports(object, symbols));
         symbols->source = symbols->listed.count ? "exports" : "";
     }
-    return settle_sizes(symbols);
+    TP_TRY(settle_sizes(symbols));
+    bool is_x86 = object->machine == EM_386 || object->machine == EM_X86_64;
+    return is_x86 && !symbols->complete ? end_exports_by_flow(object, symbols) : NULL;
 }
