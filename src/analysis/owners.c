@@ -114,7 +114,8 @@ static tp_charge charge_of_stack(const tp_owners *owners, const tp_u32_vec *refe
     return charge;
 }
 
-tp_error *tp_owners_open(tp_owners *owners, const tp_context *context, const tp_profile *profile, const tp_query *query)
+static tp_error *open_owners(tp_owners *owners, const tp_context *context, const tp_profile *profile,
+                             const tp_query *query, bool follows_builds)
 {
     *owners = (tp_owners){0};
     if (query->mean)
@@ -124,8 +125,9 @@ tp_error *tp_owners_open(tp_owners *owners, const tp_context *context, const tp_
     if (joins_lines)
         with_lines.granularity = TP_GRANULARITY_LINES;
     const tp_view *view = &owners->view;
-    TP_TRY(tp_view_open(&owners->view, context, profile, &with_lines,
-                        (tp_view_options){.keeps_sides_apart = true, .keep_objects = true}));
+    TP_TRY(tp_view_open(
+        &owners->view, context, profile, &with_lines,
+        (tp_view_options){.keeps_sides_apart = true, .follows_builds = follows_builds, .keep_objects = true}));
     TP_TRY(classify_frames(owners, joins_lines));
     TP_TRY_ALLOC(owners->charges = tp_arena_alloc_raw(&owners->arena, view->sample_count, sizeof(tp_charge)));
     TP_AUTO_FREE tp_u32_vec references = {0};
@@ -136,6 +138,17 @@ tp_error *tp_owners_open(tp_owners *owners, const tp_context *context, const tp_
         owners->charges[i] = charge_of_stack(owners, &references);
     }
     return NULL;
+}
+
+tp_error *tp_owners_open(tp_owners *owners, const tp_context *context, const tp_profile *profile, const tp_query *query)
+{
+    return open_owners(owners, context, profile, query, false);
+}
+
+tp_error *tp_owners_open_series(tp_owners *owners, const tp_context *context, const tp_profile *profile,
+                                const tp_query *query)
+{
+    return open_owners(owners, context, profile, query, true);
 }
 
 void tp_owners_close(tp_owners *owners)

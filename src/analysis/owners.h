@@ -41,6 +41,9 @@ typedef struct {
 // Close the owners whatever the outcome; closing zeroed ones is safe.
 TP_MUST_USE tp_error *tp_owners_open(tp_owners *owners, const tp_context *context, const tp_profile *profile,
                                      const tp_query *query);
+// The same for inputs that may each be a later build than the one before.
+TP_MUST_USE tp_error *tp_owners_open_series(tp_owners *owners, const tp_context *context, const tp_profile *profile,
+                                            const tp_query *query);
 void tp_owners_close(tp_owners *owners);
 
 // An owner, a frame or a thread, with its part of some cost.

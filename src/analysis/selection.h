@@ -56,6 +56,7 @@ typedef struct {
     tp_input_choice *inputs; // for each of the profile's
     size_t input_counts[2];  // by side
     size_t earlier_states;   // how many inputs were left out for another state of their process
+    double untimed_share;    // of the other inputs' cost: what no event accounts for, and so is left out too
     size_t untimed_inputs;   // how many were left out of the range or the threads because they have no events
 
     // tp_selection_sum fills in the rest.

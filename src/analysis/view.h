@@ -37,6 +37,7 @@ typedef struct {
     bool without_selection; // every sample stays, with the profile's own values, and `selection` is empty
     bool keeps_sides_apart; // as in tp_sum_options
     bool without_scaling;   // likewise
+    bool follows_builds;    // each input may be a later build than the one before, whose anonymous functions have moved
     bool keep_objects;      // frames of different binaries or start lines stay apart
     bool keep_paths;        // -trim_path and -source_path do not shorten file names
     bool without_frames;    // for reports that show none: `frames` and `stacks` stay empty

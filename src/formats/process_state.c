@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "base/path.h"
 
-// Go's MemStats keep the end times of this many collections, in a ring.
+// Go's MemStats keep the end times of this many collections, in a ring. Its first entry changes with each round.
 enum { GO_PAUSE_RING = 256 };
 
 // Without randomization Linux puts the stack at the very top of the address space, libraries 128 MB below it, and a
@@ -70,6 +70,7 @@ tp_error *tp_note_heap_dump_state(const tp_read_context *reader, int64_t allocat
     uint64_t stack = random_end(into->profile, "[stack]"), number;
     tp_str series;
     bool is_named = parse_dump_name(tp_str_of(reader->name), &series, &number);
+    tp_builder_input(into)->is_process_uncertain = !stack && !is_named && into->profile->regions.count;
     if (!stack && !is_named)
         return NULL;
     TP_AUTO_BUFFER process = {0};
@@ -110,9 +111,11 @@ tp_error *tp_note_go_text_state(tp_lines lines, tp_builder *into)
     }
     TP_AUTO_BUFFER process = {0};
     uint64_t root = is_goroutines ? most_common_root(into->profile) : 0;
+    tp_builder_input(into)->is_process_uncertain =
+        is_goroutines ? !is_random(root) : allocated_bytes && (!first_collection || collections > GO_PAUSE_RING);
     if (is_random(root))
         tp_printf(&process, "goroutines %" PRIx64, root);
-    else if (first_collection && collections <= GO_PAUSE_RING)
+    else if (first_collection)
         tp_printf(&process, "go heap %" PRId64, first_collection);
     else
         return NULL;

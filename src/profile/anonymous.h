@@ -19,3 +19,10 @@ TP_MUST_USE tp_error *tp_name_anonymous_functions(tp_profile *profile);
 // Gives each anonymous function of the base the name that it has in the profile, although its lines may have moved.
 // One that has no counterpart, and whose name another function has taken, gains " in the base".
 TP_MUST_USE tp_error *tp_match_anonymous_functions(const tp_profile *profile, tp_profile *base);
+
+bool tp_has_anonymous_functions(const tp_profile *profile);
+
+// The same for two builds that were merged into one profile, each given by its samples. `renamed` is a copy of the
+// profile's functions. In it, one that only the earlier build has takes the name of its counterpart.
+TP_MUST_USE tp_error *tp_follow_anonymous_functions(const tp_profile *profile, const tp_u32_vec *earlier,
+                                                    const tp_u32_vec *later, tp_function *renamed);

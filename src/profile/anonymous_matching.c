@@ -17,6 +17,7 @@ enum { MOST_COMPONENTS = 16 };
 // A place where a function starts. Several records of one function, as merging leaves them, have one place.
 typedef struct {
     tp_string_id file, name;
+    uint32_t function; // one of those records
     uint32_t line, column;
     bool is_anonymous, shares_line;
     uint64_t callers, callees; // a bit for each name
@@ -28,14 +29,17 @@ typedef struct {
 
 typedef struct {
     const tp_profile *profile;
-    TP_VEC(place) places; // by file, line and column
-    tp_u32_vec place_of;  // for each function, or TP_NONE
-    tp_map files;         // the first place of a file, by the hash of each ending of its path
-    tp_map named;         // a named function's place, by the first place of its file and its name
+    const tp_u32_vec *samples; // those of this build, or NULL for all
+    bool *is_used;             // for each function, whether those samples have it; NULL for all
+    TP_VEC(place) places;      // by file, line and column
+    tp_u32_vec place_of;       // for each function, or TP_NONE
+    tp_map files;              // the first place of a file, by the hash of each ending of its path
+    tp_map named;              // a named function's place, by the first place of its file and its name
 } side;
 
 static void free_side(side *self)
 {
+    free(self->is_used);
     tp_vec_free(&self->places);
     tp_vec_free(&self->place_of);
     tp_map_free(&self->files);
@@ -47,7 +51,7 @@ static uint64_t hash_text(tp_str text, uint64_t seed)
     return tp_hash_bytes(text.data, text.size, seed);
 }
 
-static bool has_anonymous_functions(const tp_profile *profile)
+bool tp_has_anonymous_functions(const tp_profile *profile)
 {
     for (size_t i = 0; i < profile->functions.count; i++)
         if (tp_is_anonymous_function(profile, &profile->functions.items[i], &(uint32_t){0}))
@@ -71,19 +75,18 @@ static tp_error *list_places(side *self)
     const tp_profile *profile = self->profile;
     for (uint32_t i = 0; i < profile->functions.count; i++) {
         const tp_function *function = &profile->functions.items[i];
-        // Until the places are sorted, `counterpart` holds the function.
         place found = {
-            .file = function->file, .name = function->name, .line = (uint32_t)function->start_line, .counterpart = i};
+            .file = function->file, .name = function->name, .line = (uint32_t)function->start_line, .function = i};
         found.is_anonymous = tp_is_anonymous_function(profile, function, &found.column);
         TP_TRY_ALLOC(tp_vec_push(&self->place_of, TP_NONE));
-        if (function->file && function->start_line > 0)
+        if (function->file && function->start_line > 0 && (!self->is_used || self->is_used[i]))
             TP_TRY_ALLOC(tp_vec_push(&self->places, found));
     }
     place *places = self->places.items;
     tp_sort(places, self->places.count, sizeof *places, compare_places, NULL);
     size_t kept = 0;
     for (size_t i = 0; i < self->places.count; i++) {
-        uint32_t function = places[i].counterpart;
+        uint32_t function = places[i].function;
         if (!kept || compare_places(&places[kept - 1], &places[i], NULL))
             places[kept++] = places[i];
         place *last = &places[kept - 1];
@@ -152,8 +155,8 @@ static uint64_t bit_of(const side *self, uint32_t function)
 static void note_calls(side *self)
 {
     const tp_profile *profile = self->profile;
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        const tp_sample *sample = &profile->samples.items[i];
+    for (size_t i = 0; i < (self->samples ? self->samples->count : profile->samples.count); i++) {
+        const tp_sample *sample = &profile->samples.items[self->samples ? self->samples->items[i] : i];
         for (uint32_t level = 0, callee = TP_NONE; level < sample->depth; level++) {
             const tp_location *location = &profile->locations.items[tp_sample_stack(profile, sample)[level]];
             uint32_t caller = location->line_count ? profile->lines.items[location->first_line].function : TP_NONE;
@@ -169,8 +172,25 @@ static void note_calls(side *self)
     }
 }
 
+static tp_error *find_used_functions(side *self)
+{
+    const tp_profile *profile = self->profile;
+    TP_TRY_ALLOC(self->is_used = calloc(profile->functions.count + 1, sizeof *self->is_used));
+    for (size_t i = 0; i < self->samples->count; i++) {
+        const tp_sample *sample = &profile->samples.items[self->samples->items[i]];
+        for (uint32_t level = 0; level < sample->depth; level++) {
+            const tp_location *location = &profile->locations.items[tp_sample_stack(profile, sample)[level]];
+            if (location->line_count)
+                self->is_used[profile->lines.items[location->first_line].function] = true;
+        }
+    }
+    return NULL;
+}
+
 static tp_error *survey(side *self)
 {
+    if (self->samples)
+        TP_TRY(find_used_functions(self));
     TP_TRY(list_places(self));
     note_calls(self);
     return index_places(self);
@@ -301,6 +321,18 @@ static tp_error *align_file(side *base, size_t first, const side *current, size_
     return NULL;
 }
 
+static tp_error *align(side *base, side *current)
+{
+    TP_TRY(survey(base));
+    TP_TRY(survey(current));
+    for (size_t first = 0; first < base->places.count; first = end_of_file(base, first)) {
+        uint32_t other = find_file(base, first, current);
+        if (other != TP_NONE)
+            TP_TRY(align_file(base, first, current, other));
+    }
+    return NULL;
+}
+
 static tp_error *rename_functions(tp_profile *profile, const side *base, const side *current)
 {
     TP_AUTO_FREE tp_map taken = {0};
@@ -330,16 +362,24 @@ static tp_error *rename_functions(tp_profile *profile, const side *base, const s
 
 tp_error *tp_match_anonymous_functions(const tp_profile *profile, tp_profile *base)
 {
-    if (!has_anonymous_functions(base) || !has_anonymous_functions(profile))
+    if (!tp_has_anonymous_functions(base) || !tp_has_anonymous_functions(profile))
         return NULL;
     TP_CLEANUP(free_side) side before = {.profile = base};
     TP_CLEANUP(free_side) side after = {.profile = profile};
-    TP_TRY(survey(&before));
-    TP_TRY(survey(&after));
-    for (size_t first = 0; first < before.places.count; first = end_of_file(&before, first)) {
-        uint32_t other = find_file(&before, first, &after);
-        if (other != TP_NONE)
-            TP_TRY(align_file(&before, first, &after, other));
-    }
+    TP_TRY(align(&before, &after));
     return rename_functions(base, &before, &after);
+}
+
+tp_error *tp_follow_anonymous_functions(const tp_profile *profile, const tp_u32_vec *earlier, const tp_u32_vec *later,
+                                        tp_function *renamed)
+{
+    TP_CLEANUP(free_side) side before = {.profile = profile, .samples = earlier};
+    TP_CLEANUP(free_side) side after = {.profile = profile, .samples = later};
+    TP_TRY(align(&before, &after));
+    for (uint32_t i = 0; i < profile->functions.count; i++) {
+        const place *at = anonymous_place(&before, i);
+        if (at && at->counterpart != TP_NONE && !after.is_used[i])
+            renamed[i].name = renamed[after.places.items[at->counterpart].function].name;
+    }
+    return NULL;
 }

@@ -128,9 +128,10 @@ typedef struct {
     int64_t duration_nanos, period;
 
     // A heap dump is a state of a process, not a stretch of its work, so dumps of one process do not add up.
-    tp_string_id process; // any text that only the states of one process share; 0 if the input is not a state
-    int64_t state_number; // a later state has a greater one; among equals the order of loading decides
-    bool is_peak;         // this state, not the last, stands for its process
+    tp_string_id process;      // any text that only the states of one process share; 0 if the input is not a state
+    int64_t state_number;      // a later state has a greater one; among equals the order of loading decides
+    bool is_peak;              // this state, not the last, stands for its process
+    bool is_process_uncertain; // a state that may be of one process with others, although nothing shows it
 
     // What is known to be wrong with it.
     bool is_cut_short;

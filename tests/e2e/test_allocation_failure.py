@@ -67,6 +67,11 @@ def test_options(flags):
     assert not list(Path().glob(".trueprof*"))
 
 
+@pytest.mark.parametrize("flags", ["-proto -time=0-1", "-top -normalize -inputs=0 -base_inputs=1"])
+def test_selecting(flags):
+    survives(*flags.split(), *[save(specimens.timed_profile())] * 2)
+
+
 @pytest.mark.parametrize("flags", ["-top -base", "-proto -tag_source -normalize -diff_base", "-compare -diff_base"])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_merging(flags, threads):

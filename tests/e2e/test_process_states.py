@@ -72,3 +72,17 @@ def test_go_proto(kind, other_vdso, duration, expected):
         return save(profile.encode(), name)
 
     assert total(write("later", 1, RANDOM, 9), write("earlier", 20, other_vdso, 5)) == expected
+
+
+def test_dumps_that_may_be_of_one_process_do_not_add_up_in_silence():
+    def warns(*names):
+        return "do not tell whether they are of one process" in trueprof("-symbolize=none", "-top", *names).err
+
+    late = [go_heap("a", 20, 1234, 500, collections=300), go_heap("b", 1, 1234, 900, collections=500)]
+    assert total(*late) == 1 and not warns(*late)
+    assert warns(*late, go_heap("c", 1, 5678, 990, collections=600))
+    assert not warns(go_heap("a", 20, 1234, 500), go_heap("b", 1, 5678, 900))
+    assert warns(*(save(f"goroutine profile: total {n}\n{n} @ 0x47f001\n", f"g{n}") for n in (20, 1)))
+    stack = "goroutine {} [select]:\nmain.f()\n\t/a.go:3 +0x1d\n\n"
+    assert warns(*(save(stack.format(n) + stack.format(9), f"d{n}") for n in (1, 2))) and not warns("d1")
+    assert warns(dump("east", 1, FIXED), dump("west", 2, FIXED))

@@ -10,6 +10,7 @@ import pytest
 from support.perf_data import Recording
 from support.proto import decode, parse
 from support.run import trueprof
+from support.specimens import timed_profile
 from support.web import Server
 from support.web_profiles import MS, phases, profile_of, sample
 
@@ -218,6 +219,26 @@ def test_an_input_without_times_leaves_the_others_theirs():
     result = report("-top", "-time=0.5-", timed, "untimed.txt")
     assert flats(result) == {"late": 2} and "leaves out 1 of the inputs" in result["warnings"][0]
     assert "These formats have them" in trueprof("-top", "-time=0.5-", "untimed.txt", status=2).err
+    trueprof("-proto", "-output=both.pb.gz", timed, "untimed.txt")
+    assert "leaves out 57.1% of the cost" in report("-top", "-time=0.5-", "both.pb.gz")["warnings"][0]
+    assert "leaves out 40% of the cost" in report("-top", "-time=0.5-", "both.pb.gz", timed)["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("faults", "complaint"),
+    [
+        ({}, ""),
+        ({"samples": 2}, "another tool has changed its samples"),
+        ({"sample": 1}, "list of events"),
+        ({"thread": 2}, "list of events"),
+        ({"kind": (3, 0, 1)}, "kind of event"),
+        ({"kind": (2, 2, 1)}, "kind of event"),
+    ],
+)
+def test_saved_events_are_checked(faults, complaint):
+    Path("saved").write_bytes(timed_profile(**faults))
+    result = trueprof("-folded", "-time=0.0000005-", "saved", status=2 if faults else 0)
+    assert complaint in result.err and result.out == ("" if faults else "main;work 5\n")
 
 
 def test_a_range_past_the_end_says_how_long_the_recording_is():

@@ -3,6 +3,7 @@
 import copy
 import csv
 import json
+import re
 
 import pytest
 from support import proto
@@ -210,6 +211,17 @@ def test_moved_lines_are_no_change_to_the_gate_and_growth_is():
     assert [line.split(",")[0] for line in report.splitlines() if "grew" in line and "anon" in line] == [
         "(anonymous app.js:5)"
     ]
+
+
+def test_moved_functions_are_paired_with_a_chosen_base():
+    old, new = build("old", ("", 3, 4, 10), ("", 9, 8, 20)), build("new", ("", 8, 4, 10), ("", 14, 8, 25))
+    assert trueprof("-folded", "-base_inputs=0", old, new).out == "main;(anonymous app.js:14) 5\n"
+
+
+def test_a_trend_follows_a_function_that_moves_in_each_build():
+    builds = [build(f"build{n}", ("", 3 + n, 4, 1000 * (n + 1)), ("", 20 + n, 8, 500)) for n in range(6)]
+    names = set(re.findall(r"anonymous app.js:\d+", trueprof("-trend", "-format=json", *builds).out))
+    assert "anonymous app.js:8" in names and names <= {"anonymous app.js:8", "anonymous app.js:25"}
 
 
 def test_an_anonymous_function_has_one_name_in_a_merge():

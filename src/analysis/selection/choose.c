@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // choose.c - puts each input on a side of the selection or leaves it out, and finds the origin of its times.
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/selection/steps.h"
 #include "base/sort.h"
@@ -8,9 +9,11 @@
 // A clock that starts at boot does not tell which boot it was. Inputs further apart than this are taken for others'.
 static const uint64_t longest_gap_on_boot_clock = UINT64_C(3600000000000);
 
+static const double negligible_untimed_share = 0.001;
+
 bool tp_query_needs_subtotals(const tp_query *query)
 {
-    return query->normalize || *query->inputs || *query->base_inputs;
+    return query->normalize || *query->inputs || *query->base_inputs || tp_query_needs_events(query);
 }
 
 bool tp_query_needs_events(const tp_query *query)
@@ -131,6 +134,29 @@ static tp_error *drop_untimed_inputs(tp_selection *self, const tp_profile *profi
     return NULL;
 }
 
+// perf record --off-cpu sums short waits without times, and a saved merge may hold an input that had none.
+static double find_untimed_share(const tp_selection *self, const tp_profile *profile, uint32_t column)
+{
+    double all = 0, untimed = 0;
+    for (uint32_t i = 0; i < profile->inputs.count; i++) {
+        const tp_input *input = &profile->inputs.items[i];
+        if (!tp_selection_has_input(self, i) || (!input->has_subtotals && profile->inputs.count > 1))
+            continue;
+        tp_run run = tp_run_of_input(profile, i);
+        __int128 total = 0, timed = 0;
+        for (size_t row = 0; row < run.count; row++)
+            total += run.rows[row * profile->sample_types.count + column];
+        for (size_t j = 0; j < input->event_count; j++) {
+            const tp_event *event = &profile->events.items[input->first_event + j];
+            timed += tp_event_part_value(&profile->event_kinds.items[event->kind], (tp_event_part){event->value, true},
+                                         column);
+        }
+        all += fmax(fabs((double)total), fabs((double)timed));
+        untimed += fabs((double)(total - timed));
+    }
+    return all > 0 ? untimed / all : 0;
+}
+
 static int compare_by_clock_and_start(const void *left, const void *right, void *shared)
 {
     const tp_profile *profile = shared;
@@ -183,8 +209,10 @@ tp_error *tp_selection_choose(tp_selection *selection, const tp_profile *profile
     TP_TRY(drop_earlier_states(selection, profile, TP_AFTER));
     if (selection->has_range)
         TP_TRY(tp_time_range_parse(query->time, &selection->range));
-    if (tp_query_needs_events(query))
+    if (tp_query_needs_events(query)) {
         TP_TRY(drop_untimed_inputs(selection, profile, query, column));
+        selection->untimed_share = find_untimed_share(selection, profile, column);
+    }
     if (*query->tid)
         TP_TRY(tp_selection_choose_threads(selection, profile, query->tid, arena));
     for (size_t i = 0; i < profile->inputs.count; i++)
@@ -206,6 +234,22 @@ static void warn_of_earlier_states(const tp_selection *selection, const tp_conte
     else
         tp_warn(context, "Showing the last state of each process, and leaving out %zu more: states do not add up",
                 selection->earlier_states);
+}
+
+// The sides of a comparison with several runs are meant to be of different processes.
+static void warn_of_uncertain_processes(const tp_selection *selection, const tp_context *context,
+                                        const tp_profile *profile)
+{
+    size_t dumps = 0, uncertain = 0;
+    for (size_t i = 0; i < profile->inputs.count && selection->base != TP_BASE_COMPARED; i++) {
+        const tp_input *input = &profile->inputs.items[i];
+        dumps += selection->inputs[i].is_on[TP_AFTER] && (input->process || input->is_process_uncertain);
+        uncertain += selection->inputs[i].is_on[TP_AFTER] && input->is_process_uncertain;
+    }
+    if (dumps > 1 && uncertain)
+        tp_warn(context,
+                "Adding up %zu dumps that do not tell whether they are of one process; if they are, name only the last",
+                dumps);
 }
 
 static void warn_of_broken_stacks(const tp_selection *selection, const tp_context *context, const tp_profile *profile)
@@ -231,6 +275,7 @@ tp_error *tp_selection_warn(const tp_selection *selection, const tp_context *con
 {
     if (selection->earlier_states)
         warn_of_earlier_states(selection, context, profile);
+    warn_of_uncertain_processes(selection, context, profile);
     if (selection->is_averaged)
         tp_warn(context, "The sides have different numbers of inputs, so costs are means: of %zu before and %zu after",
                 selection->input_counts[TP_BEFORE], selection->input_counts[TP_AFTER]);
@@ -240,8 +285,12 @@ tp_error *tp_selection_warn(const tp_selection *selection, const tp_context *con
                                TP_STR_ARGS(selection->unknown_thread)));
     else if (selection->threads && selection->input_counts[TP_BEFORE] && !selection->base_has_thread)
         TP_TRY(tp_warn_or_fail(context, "The base has none of the chosen threads, so all their cost counts as new"));
+    const char *choice = selection->has_range ? "range of time" : "choice of threads";
+    if (selection->untimed_share > negligible_untimed_share)
+        TP_TRY(tp_warn_or_fail(context, "The %s leaves out %.3g%% of the cost, which was recorded without times",
+                               choice, 100 * selection->untimed_share));
     if (!selection->untimed_inputs)
         return NULL;
-    return tp_warn_or_fail(context, "The %s leaves out %zu of the inputs, whose samples have no times",
-                           selection->has_range ? "range of time" : "choice of threads", selection->untimed_inputs);
+    return tp_warn_or_fail(context, "The %s leaves out %zu of the inputs, whose samples have no times", choice,
+                           selection->untimed_inputs);
 }

@@ -37,13 +37,15 @@ static tp_error *open_series(tp_trend *trend, const tp_context *context, const t
 {
     tp_input *inputs = tp_arena_copy(&trend->arena, profile->inputs.items, profile->inputs.count, sizeof *inputs);
     TP_TRY_ALLOC(inputs);
-    for (size_t i = 0; i < profile->inputs.count; i++)
+    for (size_t i = 0; i < profile->inputs.count; i++) {
         inputs[i].process = 0;
+        inputs[i].is_process_uncertain = false;
+    }
     trend->series = *profile;
     trend->series.inputs.items = inputs;
     if (strcmp(query->base_inputs, "rest") == 0)
         return tp_error_new(TP_ERR_USAGE, "a trend has no base, and so cannot take base_inputs=rest");
-    TP_TRY(tp_owners_open(&trend->owners, context, &trend->series, query));
+    TP_TRY(tp_owners_open_series(&trend->owners, context, &trend->series, query));
     return tp_trend_order_series(trend, profile);
 }
 

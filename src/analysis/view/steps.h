@@ -46,3 +46,6 @@ TP_MUST_USE tp_error *tp_view_filter_samples(tp_view *view, const bool *labels_p
 TP_MUST_USE tp_error *tp_view_hide_labels(tp_view *view);
 // Sets view->frames and view->stacks. Under -own_code a second row for each location serves library_only samples.
 TP_MUST_USE tp_error *tp_view_make_frames(tp_view *view);
+
+// Renames the anonymous functions of a chosen base, or under `follows_builds` of each run, after the later ones.
+TP_MUST_USE tp_error *tp_view_follow_moved_functions(tp_view *view);

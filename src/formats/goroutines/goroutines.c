@@ -256,6 +256,7 @@ static tp_error *count_dumps(goroutine_reader *reader, tp_bytes bytes)
             continue;
         if (full_dumps > 1)
             TP_TRY(tp_series_add_state(reader->input, bytes, reader->into, "dump", ++number));
+        tp_builder_input(reader->into)->is_process_uncertain = full_dumps > 0;
         TP_TRY(count_dump(reader, reader->dumps.items[i]));
     }
     return NULL;

@@ -105,12 +105,16 @@ static void parse_thread(tp_str text, tp_script_heading *out)
     out->comm = tp_str_trim(parse_ids(last.text, out) ? rest : text);
 }
 
-// Without a time between them, only its width tells a period from a thread id.
+// Without a time between them, a period is told from a thread id by its width, or by PID/TID before it.
 static void parse_thread_and_period(tp_str text, tp_script_heading *out)
 {
     tp_str rest = text;
     word last = take_last(&rest);
-    out->has_period = last.width + (rest.size == 0) >= PERIOD_WIDTH && tp_parse_uint(last.text, 10, &out->period);
+    tp_str ahead = rest;
+    tp_script_heading ids = {0};
+    bool follows_ids = parse_ids(take_last(&ahead).text, &ids) && ids.has_pid;
+    out->has_period =
+        (follows_ids || last.width + (rest.size == 0) >= PERIOD_WIDTH) && tp_parse_uint(last.text, 10, &out->period);
     parse_thread(out->has_period ? rest : text, out);
 }
 

@@ -144,12 +144,20 @@ static tp_error *read_thread(const tp_proto_reader *reader, tp_bytes bytes)
     return tp_vec_push(&profile->threads, thread) ? NULL : tp_error_nomem();
 }
 
+static bool repeats_column(const wire_kind *kind)
+{
+    return (kind->value_column &&
+            (kind->value_column == kind->sum_column || kind->value_column == kind->count_column)) ||
+           (kind->sum_column && kind->sum_column == kind->count_column);
+}
+
 static tp_error *read_kind(const tp_proto_reader *reader, tp_bytes bytes, tp_u32_vec *kinds)
 {
     wire_kind wire = {0};
     uint64_t columns = reader->builder->profile->sample_types.count;
     if (!tp_wire_read_integers(reader->input, bytes, &wire, sizeof wire) || wire.value_column > columns ||
-        wire.sum_column > columns || wire.count_column > columns || wire.activity > TP_ACTIVITY_OTHER)
+        wire.sum_column > columns || wire.count_column > columns || wire.activity > TP_ACTIVITY_OTHER ||
+        repeats_column(&wire))
         return tp_proto_malformed(reader, "kind of event", bytes);
     tp_event_kind kind = {.value_column = (uint32_t)wire.value_column - 1,
                           .sum_column = (uint32_t)wire.sum_column - 1,

@@ -9,7 +9,7 @@ from support.legacy import TEXT_PROFILES, cpu_profile
 from support.listings import symbols
 from support.objects import elf_code_mapping
 from support.perf_data import IN_USER, Recording
-from support.proto import Frame, Location, Profile, Sample
+from support.proto import Frame, Location, Profile, Sample, message, varint
 from support.run import run_program
 from support.stacks import specimens_with_names
 
@@ -61,12 +61,29 @@ def labelled_profile(scale=1):
     return Profile(samples, [("samples", "count"), ("cpu", "nanoseconds")], comments=["a comment"])
 
 
+def saved_events(samples=1, kind=(2, 0, 1), sample=0, thread=1):
+    """Field 1979, to follow a profile with the types samples and cpu: a thread, a kind and two events."""
+
+    def integers(*values):
+        return message(*enumerate(values, 1))
+
+    columns = [(0, 0), (0, 2000), (10, 0), (0, sample), (thread, 0)]
+    fields = [(1, 1), (2, samples), (3, integers(1, 500, 1500)), (4, integers(7, 8, 1, 2)), (5, integers(*kind))]
+    return message((1979, message(*fields, *((6 + i, b"".join(map(varint, c))) for i, c in enumerate(columns)))))
+
+
+def timed_profile(**faults):
+    profile = Profile([Sample(["work", "main"], [2, 10])], [("samples", "count"), ("cpu", "nanoseconds")])
+    return profile.encode() + saved_events(**faults)
+
+
 def of_each_format():
     stacks = [0x401008, 0x401035], [0x401020, 0x401035]
     packed = perf_recording(*stacks)
     packed.compress()
     proto = labelled_profile().encode()
     return {name: text.encode() for name, text in (TEXT_PROFILES | json_profiles.SPECIMENS).items()} | {
+        "proto-events": timed_profile(),
         "proto-gzip": gzip.compress(proto),
         "proto-xz": lzma.compress(proto, preset=0),
         "proto-zstd": run_program("zstd", "-c", stdin=proto).stdout,

@@ -13,6 +13,7 @@ from common import HERE, ROOT, bundle, read, run
 from support import legacy, memprof, perf_data
 from support import proto as pb
 from support.perf_data import Field
+from support.specimens import timed_profile
 
 CODE, STACK, BUILD_ID = 0x400000, 0x7FF000, "ab" * 20
 
@@ -86,6 +87,7 @@ def elf_code_segment(data):
 def proto():
     yield from extreme_profiles(1000)
     yield from harvest("proto", "merge")
+    yield from (timed_profile(), timed_profile(kind=(2, 0, 1, 1, 1)), timed_profile(samples=2))
     app, mapping = tiny_program(), pb.Mapping("app", CODE, CODE + 0x1000, 0, BUILD_ID)
     labels = [("bytes", 4096, "bytes"), ("thread", "main"), ("request", -3)]
     stack = [pb.Location((), CODE + 0x205, mapping), pb.Location((pb.Frame("_Z1fi", "a.cc", 3), pb.Frame("main")))]
