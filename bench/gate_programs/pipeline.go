@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 
-// Fixed work in stages of different kinds, for bench/gate_rates.py. It writes its profile to $CPUPROFILE.
+// Fixed work in stages of different kinds, for bench/gate_rates.py.
 // Usage: pipeline ROUNDS [STAGE FACTOR], where the stage does FACTOR times its usual work.
 package main
 
@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"runtime"
-	"runtime/pprof"
 	"sort"
 	"strconv"
 )
@@ -79,9 +77,6 @@ func must[T any](value T, err error) T {
 func main() {
 	names := []string{"hash", "lookup", "divide", "format", "allocate", "sort"}
 	stages := []func(int){stage_hash, stage_lookup, stage_divide, stage_format, stage_allocate, stage_sort}
-	runtime.SetCPUProfileRate(must(strconv.Atoi(os.Getenv("CPUPROFILE_FREQUENCY"))))
-	must(0, pprof.StartCPUProfile(must(os.Create(os.Getenv("CPUPROFILE")))))
-	defer pprof.StopCPUProfile()
 	for round := must(strconv.Atoi(os.Args[1])); round > 0; round-- {
 		for i, stage := range stages {
 			factor := 1.0

@@ -116,6 +116,8 @@ static tp_error *weigh_samples(tp_summary *summary, double *costs, double *block
     tp_string_id state = tp_strings_find(&view->profile.strings, TP_STR("state"));
     tp_string_id truncated = tp_strings_find(&view->profile.strings, TP_STR("[truncated]"));
     tp_sampling sampling = tp_sampling_of_column(&view->profile, view->column);
+    tp_run all = {.count = view->profile.samples.count, .rows = view->profile.values.items};
+    tp_run_sampling of_run = tp_sampling_of_run(&sampling, &view->profile, &all);
     bool shows_waits = summary->wait_column == view->column || strcmp(view->type, "wall") == 0;
     TP_AUTO_FREE double *of_leaf = calloc(view->frames.count + 1, sizeof *of_leaf);
     TP_TRY_ALLOC(of_leaf);
@@ -134,7 +136,7 @@ static tp_error *weigh_samples(tp_summary *summary, double *costs, double *block
         summary->truncated += is_truncated(view->loaded, sample, truncated) ? value : 0;
         const int64_t *row = tp_view_values(view, sample);
         if (sampling.counts == TP_NONE || row[sampling.counts])
-            summary->samples += tp_sampling_error_of_row(&sampling, row, view->profile.period).samples;
+            summary->samples += tp_sampling_error_of_row(&sampling, &of_run, row).samples;
         uint32_t leaf = owners->charges[i].leaf;
         if (shows_waits && wait > 0)
             continue;

@@ -25,19 +25,29 @@ static int compare_texts(const void *left, const void *right, void *unused)
     return tp_str_compare(*(const tp_str *)left, *(const tp_str *)right);
 }
 
-void tp_json_warnings(tp_json *json, tp_warning_log *log)
+tp_error *tp_warning_log_list(tp_warning_log *log, tp_warning_list *out)
 {
-    TP_AUTO_FREE TP_VEC(tp_str) texts = {0};
     for (; log; log = log->parent) {
         pthread_mutex_lock(&log->lock);
-        if (log->is_incomplete || !tp_vec_append(&texts, log->texts.texts.items, log->texts.texts.count))
-            tp_buffer_fail(json->out, tp_error_nomem());
+        bool is_whole = !log->is_incomplete && tp_vec_append(out, log->texts.texts.items, log->texts.texts.count);
         pthread_mutex_unlock(&log->lock);
+        TP_TRY_ALLOC(is_whole);
     }
-    tp_sort(texts.items, texts.count, sizeof *texts.items, compare_texts, NULL);
+    tp_sort(out->items, out->count, sizeof *out->items, compare_texts, NULL);
+    size_t distinct = 0;
+    for (size_t i = 0; i < out->count; i++)
+        if (i == 0 || !tp_str_equal(out->items[i], out->items[distinct - 1]))
+            out->items[distinct++] = out->items[i];
+    out->count = distinct;
+    return NULL;
+}
+
+void tp_json_warnings(tp_json *json, tp_warning_log *log)
+{
+    TP_AUTO_FREE tp_warning_list warnings = {0};
+    tp_buffer_fail(json->out, tp_warning_log_list(log, &warnings));
     tp_json_begin_array(json, "warnings");
-    for (size_t i = 0; i < texts.count; i++)
-        if (i == 0 || !tp_str_equal(texts.items[i], texts.items[i - 1]))
-            tp_json_str(json, NULL, texts.items[i]);
+    for (size_t i = 0; i < warnings.count; i++)
+        tp_json_str(json, NULL, warnings.items[i]);
     tp_json_end_array(json);
 }

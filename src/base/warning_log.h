@@ -21,6 +21,11 @@ typedef struct tp_warning_log {
 void tp_warning_log_add(tp_warning_log *log, const char *message);
 void tp_warning_log_free(tp_warning_log *log);
 
-// Adds the member `warnings`, with those of the log and its parents. They are sorted, since threads give them in any
-// order. A NULL log has none.
+typedef TP_VEC(tp_str) tp_warning_list;
+
+// Lists the distinct warnings of the log and its parents, which own the texts. They are sorted, since threads give them
+// in any order. A NULL log has none.
+TP_MUST_USE tp_error *tp_warning_log_list(tp_warning_log *log, tp_warning_list *out);
+
+// Adds that list as the member `warnings`.
 void tp_json_warnings(tp_json *json, tp_warning_log *log);

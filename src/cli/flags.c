@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "cli/base_glob.h"
 #include "driver/nearest_flag.h"
 
 // A repeated flag keeps its last value, so flags that exclude each other are weighed only at the end.
@@ -15,6 +16,8 @@ typedef struct {
     unsigned *choices;              // for each option: a bit for each choice that is on
     bool *aliases;
     const tp_context *context;
+    // If the base was a word of its own with an operand right after it: that operand's place, plus one. Otherwise 0.
+    size_t operand_after_base;
 } parser;
 
 typedef struct {
@@ -58,7 +61,12 @@ static tp_error *take_option(parser *self, const tp_option *option, flag given)
     else if (!given.has_value)
         given.value = TP_STR("true");
     if (tp_str_is(given.name, "fail_above") && !given.value.size) // as an unset variable in a CI script leaves it
-        tp_warn(self->context, "-fail_above is empty, so there is no gate");
+        return tp_error_new(TP_ERR_USAGE,
+                            "-fail_above is empty: give a percentage, such as 5%%, or leave the flag out");
+    if ((tp_str_is(given.name, "diff_base") || tp_str_is(given.name, "base")) && given.value.size) {
+        bool has_operand = !given.has_value && self->next < self->count && self->words[self->next][0] != '-';
+        self->operand_after_base = has_operand ? self->line->operands.count + 1 : 0;
+    }
     return tp_option_set_from_flag(option, &self->line->settings, given.value, &self->line->arena);
 }
 
@@ -202,14 +210,13 @@ tp_error *tp_parse_command_line(const tp_context *context, char *const *words, s
     out->settings = tp_default_settings();
     if (getenv("PPROF_TOOLS"))
         out->settings.load.tools = getenv("PPROF_TOOLS");
-    parser self = {out,
-                   words,
-                   count,
-                   0,
-                   TP_NEW(&out->arena, const char *, tp_command_count),
-                   TP_NEW(&out->arena, unsigned, tp_option_count),
-                   TP_NEW(&out->arena, bool, tp_sample_alias_count),
-                   context};
+    parser self = {.line = out,
+                   .words = words,
+                   .count = count,
+                   .command_arguments = TP_NEW(&out->arena, const char *, tp_command_count),
+                   .choices = TP_NEW(&out->arena, unsigned, tp_option_count),
+                   .aliases = TP_NEW(&out->arena, bool, tp_sample_alias_count),
+                   .context = context};
     TP_TRY_ALLOC(self.command_arguments && self.choices && self.aliases);
     for (bool flags_ended = false; self.next < count;) {
         const char *word = words[self.next++];
@@ -226,7 +233,13 @@ tp_error *tp_parse_command_line(const tp_context *context, char *const *words, s
     TP_TRY(settle_command(&self));
     settle_aliases(&self);
     const char *conflict = find_conflict(out);
-    return conflict ? tp_error_new(TP_ERR_USAGE, "%s", conflict) : NULL;
+    if (conflict)
+        return tp_error_new(TP_ERR_USAGE, "%s", conflict);
+    if (!self.operand_after_base)
+        return NULL;
+    const tp_load_options *load = &out->settings.load;
+    return tp_refuse_base_glob(*load->base ? "base" : "diff_base", *load->base ? load->base : load->diff_base,
+                               out->operands.items, out->operands.count, self.operand_after_base - 1);
 }
 
 tp_load_request tp_command_line_load_request(const tp_command_line *line)

@@ -11,6 +11,7 @@
 #include "cli/heap.h"
 #include "cli/near_miss.h"
 #include "cli/record.h"
+#include "cli/section_cache.h"
 #include "cli/symbolize.h"
 #include "driver/deliver.h"
 #include "driver/help.h"
@@ -119,7 +120,7 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
     if (*line.settings.http)
         return tp_web_serve(&session, &load);
     if (!line.command)
-        return tp_shell_run(&session, console);
+        return tp_shell_run(&session, console, gate_failed);
     TP_CLEANUP(tp_delivery_free) tp_delivery delivery = {0};
     TP_AUTO_JOB job;
     tp_job_start(&job, &session, &session.context, &session.settings, line.argument);
@@ -152,6 +153,7 @@ int main(int argc, char **argv)
         return STATUS_ERROR;
     tp_heap_set_thresholds();
     prepare_process();
+    tp_section_cache_start();
     tp_str program = tp_path_base(tp_str_of(argv[0]));
     if (tp_str_starts_with(program, "llvm-symbolizer"))
         return tp_symbolize_main(argc, argv);

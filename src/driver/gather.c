@@ -120,7 +120,10 @@ static tp_error *merge_input(gathering *self, tp_input_name name, one_input *inp
         return failure;
     if (failure) {
         tp_warn(plan->context, "%s", failure->message);
-        tp_error_free(failure);
+        if (*plan->unread_input)
+            tp_error_free(failure);
+        else
+            *plan->unread_input = failure;
         return NULL;
     }
     if (input->url)

@@ -19,6 +19,7 @@ typedef struct {
     tp_progress progress;
     const tp_http_client *http; // needed if an input is a URL
     tp_symbol_servers *servers; // gains the mappings of each fetched profile
+    tp_error **unread_input;    // gets the error of the first input that fails, if loading goes on without it
 } tp_gather_plan;
 
 // Fills sides[0] with the sum of the inputs, and sides[1] with that of the bases, if there are any. An input

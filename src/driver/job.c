@@ -14,6 +14,7 @@ void tp_job_start(tp_job *job, const tp_session *session, const tp_context *cont
                     .output = settings->output,
                     .argument = argument,
                     .binary = session->binary,
+                    .unread_input = session->unread_input,
                     .tools = session->settings.load.tools},
         .settings = *settings,
         .context = *context,

@@ -123,6 +123,7 @@ static tp_error *gather(loading *self)
         .progress = self->request->progress,
         .http = self->http,
         .servers = &self->servers,
+        .unread_input = &self->session->unread_input,
     };
     return tp_gather(&plan, inputs, self->sides);
 }
@@ -225,4 +226,6 @@ void tp_session_free(tp_session *session)
     tp_warning_log_free(&session->warnings);
     tp_binaries_free(session->binaries);
     session->binaries = NULL;
+    tp_error_free(session->unread_input);
+    session->unread_input = NULL;
 }

@@ -12,5 +12,6 @@ typedef struct {
     tp_binaries *binaries;
     const char *binary; // named on the command line, or NULL
     bool read_standard_input;
+    tp_error *unread_input; // why the first input that was left out could not be read, or NULL
     tp_profile profile;
 } tp_session;

@@ -32,6 +32,7 @@ typedef struct {
     size_t columns;       // of the terminal, or 0
     // For a command that suggests others. NULL in the shell, which keeps its inputs and options.
     const tp_restated_arguments *arguments;
+    const tp_error *unread_input; // why loading left out an input, or NULL if it left out none
 } tp_report_request;
 
 // Appends to `out`, which may stream; the caller finishes it. Any number of reports may run at once.

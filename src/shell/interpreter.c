@@ -162,7 +162,12 @@ static tp_error *run_command(tp_interpreter *self, tp_str line)
     TP_AUTO_JOB job;
     tp_job_start(&job, self->session, self->context, &invocation.settings, invocation.argument);
     job.request.columns = tp_console_columns();
-    return tp_deliver(&self->delivery, invocation.command, &job.request);
+    bool gate_failed = false;
+    job.request.gate_failed = &gate_failed;
+    tp_error *error = tp_deliver(&self->delivery, invocation.command, &job.request);
+    self->gate_failed |= gate_failed;
+    self->gate_was_undecided |= error && invocation.command->compares && *invocation.settings.query.fail_above;
+    return error;
 }
 
 tp_error *tp_interpret(tp_interpreter *interpreter, tp_str line)

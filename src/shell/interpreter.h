@@ -13,6 +13,7 @@ typedef struct {
     tp_delivery delivery;
     size_t width; // of help
     bool finished;
+    bool gate_failed, gate_was_undecided; // in any comparison so far
 } tp_interpreter;
 
 tp_interpreter tp_interpreter_start(const tp_session *session, const tp_context *context);

@@ -97,7 +97,7 @@ static void reopen_terminal(const tp_session *session)
     }
 }
 
-tp_error *tp_shell_run(const tp_session *session, tp_console *console)
+tp_error *tp_shell_run(const tp_session *session, tp_console *console, bool *gate_failed)
 {
     tp_context context = session->context;
     context.cancelled = &interrupted;
@@ -124,5 +124,8 @@ tp_error *tp_shell_run(const tp_session *session, tp_console *console)
             tp_console_error(console, error && error->kind == TP_ERR_CANCELLED ? "\n" : "", error);
         }
     }
-    return NULL;
+    if (isatty(STDIN_FILENO))
+        return NULL;
+    *gate_failed = interpreter.gate_failed;
+    return interpreter.gate_was_undecided ? tp_error_new(TP_ERR_USAGE, "a gate of the script gave no verdict") : NULL;
 }

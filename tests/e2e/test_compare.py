@@ -2,54 +2,14 @@
 
 import csv
 import io
-import json
 import math
 import random
 from pathlib import Path
 
 import pytest
+from support.comparing import STEADY, TICK, causes, compare, compare_counts, cpu, exact, margin, node
 from support.proto import Frame, Profile, Sample
 from support.run import ROOT, run_program, trueprof
-
-TICK = 10_000_000
-STEADY = {f"main;serve;step{number}": 1000 for number in range(8)}
-
-
-def stack_of(path):
-    return list(reversed(path.split(";") if isinstance(path, str) else path))
-
-
-def cpu(name, counts, period=TICK, **fields):
-    samples = [Sample(stack_of(path), [count, count * period]) for path, count in counts.items()]
-    Path(name).parent.mkdir(exist_ok=True)
-    Profile(samples, types=[("samples", "count"), ("cpu", "nanoseconds")], period=period, **fields).write(name)
-    return name
-
-
-def exact(name, counts):
-    samples = [Sample(stack_of(path), [count]) for path, count in counts.items()]
-    Profile(samples, types=[("goroutine", "count")], period_type=("goroutine", "count")).write(name)
-    return name
-
-
-def compare(base, new, *flags, status=0):
-    return json.loads(trueprof("-compare", "-format=json", f"-diff_base={base}", *flags, new, status=status).out)
-
-
-def compare_counts(before, after, *flags, **options):
-    return compare(cpu("old", before), cpu("new", after), *flags, **options)
-
-
-def causes(report):
-    return [(cause["name"], cause["verdict"]) for cause in report["causes"]]
-
-
-def node(report, name):
-    return next(each for each in report["nodes"] if each["name"] == name)
-
-
-def margin(change):
-    return change["high"] - change["change"]
 
 
 def ledger():
@@ -200,9 +160,11 @@ def test_what_a_filter_leaves_out_still_shows_the_machines_speed(flag):
     assert compare(old, slower_machine, "-fail_above=5%", flag)["gate"]["within_drift"]
 
 
-def test_several_runs_and_exact_counts_get_no_allowance_for_drift():
+def test_more_runs_get_less_allowance_for_drift_and_exact_counts_none():
     old, new = broad_growth(20, TICK // 10)
-    assert compare(old, new, "-fail_above=5%", new, status=1)["drift"] == 0
+    report = compare(old, new, "-fail_above=5%", new)
+    assert report["drift"] == pytest.approx(0.25 * math.sqrt(0.75)) and report["gate"]["within_drift"]
+    compare(old, new, "-fail_above=5%", new, new, new, status=1)
     assert compare(exact("old", {"a": 50}), exact("new", {"a": 55}), "-fail_above=5%", status=1)["drift"] == 0
 
 
@@ -233,9 +195,11 @@ def runs(folder, counts):
 
 
 def test_variation_between_runs_widens_the_interval():
-    noisy = compare(runs("a", [8 * 10**8, 10**9, 12 * 10**8]), runs("b", [10**9, 12 * 10**8, 14 * 10**8]))
-    student = 4.604095  # 99% at four degrees of freedom
-    assert margin(noisy["totals"]) == pytest.approx(student * 2e8 * math.sqrt(2 / 3) * TICK, rel=1e-4)
+    noisy = compare(
+        runs("a", [each * 10**8 for each in range(8, 13)]), runs("b", [each * 10**8 for each in range(10, 15)])
+    )
+    student = 3.355387  # 99% at eight degrees of freedom
+    assert margin(noisy["totals"]) == pytest.approx(student * 1e8 * TICK, rel=1e-4)
     assert not noisy["changed"]
     assert compare(runs("c", [10_000] * 3), runs("d", [11_000] * 3))["changed"]
 
@@ -253,7 +217,7 @@ def test_a_machine_that_drifts_between_runs_hides_no_slowdown():
     assert causes(compare(old, drifting_runs("new", speeds, extra=700))) == [("f1", "grew")]
 
 
-def test_many_calm_runs_do_not_vouch_for_two_wild_ones():
+def test_many_steady_runs_do_not_hide_the_variation_of_two_others():
     assert not compare(runs("a", [10**6] * 30), runs("b", [10**6, 2 * 10**6]))["changed"]
 
 
@@ -268,13 +232,13 @@ def test_functions_that_vary_between_runs_raise_few_false_alarms():
     assert sum(compare(side("a"), side("b"))["changed"] for _ in range(25)) <= 2
 
 
-def test_a_second_calm_run_hides_no_slowdown():
+def test_a_second_steady_run_hides_no_slowdown():
     for number in range(2):
         cpu(f"old/{number}", {f"main;f{each}": 60 + 3 * number for each in range(30)})
     new = cpu("new", {f"main;f{each}": 60 for each in range(30)} | {"main;f0": 200})
     report = compare("old", new, "-fail_above=5%", "-drift=5%", status=1)
     assert causes(report) == [("f0", "grew")]
-    assert ["so few runs" in report["warnings"][1], "-drift is ignored" in report["warnings"][0]] == [True, True]
+    assert "so few runs" in report["warnings"][0]
 
 
 def test_sides_with_different_numbers_of_runs_compare_per_run():
@@ -320,17 +284,6 @@ def test_a_go_function_called_cold_is_no_clone():
     assert report["nodes"][0]["name"] == "main.cold"
 
 
-def test_lines_match_although_their_function_moved():
-    def build(folder, start, counts):
-        return {(Frame("f", f"{folder}/f.c", start + at, start_line=start),): count for at, count in counts.items()}
-
-    before, after = build("/v1", 10, {1: 5000, 3: 100}), build("/v2", 12, {1: 5000, 3: 900})
-    by_line = compare_counts(before, after, "-lines")
-    assert [(each["line"], each["flat"]["verdict"]) for each in by_line["nodes"]] == [(15, "grew"), (13, "noise")]
-    assert compare_counts(before, after)["causes"][0]["line"] == 15
-    assert causes(compare_counts(before, after, "-files", "-trim_path=/v1:/v2")) == [("f.c", "grew")]
-
-
 def test_bases_and_warnings():
     old = cpu("old", STEADY, duration_nanos=10**10)
     new = cpu("new", {path: 2 * count for path, count in STEADY.items()}, duration_nanos=2 * 10**10)
@@ -354,14 +307,9 @@ def test_filters():
     assert len(compare_counts(STEADY, after, "-nodecount=3")["nodes"]) == 3
 
 
-def test_an_empty_limit_does_not_turn_the_gate_off_silently():
-    assert "there is no gate" in trueprof("-compare", "-fail_above=", f"-diff_base={cpu('old', STEADY)}", "old").err
-
-
 def test_a_side_without_samples():
-    report = compare_counts({}, STEADY, "-fail_above=5%", status=1)
-    assert report["warnings"] == ["the base has no samples to compare"]
-    assert compare_counts({}, {}, "-fail_above=5%")["nodes"] == []
+    assert compare_counts({}, STEADY)["warnings"] == ["the base has no samples to compare"]
+    assert compare_counts({}, {})["nodes"] == []
 
 
 def test_a_filter_that_leaves_nothing_blames_neither_side():

@@ -3,10 +3,10 @@
 #include "analysis/compare/steps.h"
 #include "base/sort.h"
 
-enum { MOST_SUSPECTS = 32, MOST_DIFFUSE_CAUSES = 8, MOST_CAUSES = 10 };
+enum { MOST_CANDIDATES = 32, MOST_DIFFUSE_CAUSES = 8 };
 
-// A caller takes a suspect's place if it holds most of the suspect's change, changed nearly as sharply, and tells
-// the changed samples from the others clearly better.
+// A caller takes a candidate's place if it holds most of the candidate's change, changed by nearly as large a fraction,
+// and tells the changed samples from the others clearly better.
 static const double most_of_it = 0.8, nearly = 0.85, clearly = 1.25;
 // An entry with this much of both totals is the program itself, and explains nothing by its callees.
 static const double whole_program = 0.9;
@@ -16,8 +16,8 @@ static const double library_rank = 0.25;
 // What no cause explains yet of an entry's cumulative cost.
 typedef struct {
     tp_change change;
-    double of_suspect; // the part of the present suspect's change that lies under the entry, or that it owns
-    double height;     // its distance from the leaves, weighted by cost
+    double of_candidate; // the part of the present candidate's change that lies under the entry, or that it owns
+    double height;       // its distance from the leaves, weighted by cost
 } remainder_of_entry;
 
 typedef struct {
@@ -29,16 +29,16 @@ typedef struct {
 } cause_finder;
 
 // From 0 for no change to 1 for a cost that appeared or vanished.
-static double sharpness(tp_change change)
+static double relative_change(tp_change change)
 {
     double size = fabs(change.before) + fabs(change.after);
     return size > 0 ? fabs(tp_change_amount(change)) / size : 0;
 }
 
 // In proportion to the square of the change in standard errors.
-static double evidence(tp_change change)
+static double squared_score(tp_change change)
 {
-    return sharpness(change) * fabs(tp_change_amount(change));
+    return relative_change(change) * fabs(tp_change_amount(change));
 }
 
 static void add_stack(cause_finder *self, const tp_compared_stack *stack, double sign)
@@ -53,7 +53,7 @@ static void add_stack(cause_finder *self, const tp_compared_stack *stack, double
 
 static tp_cause whole_cost(const cause_finder *self, uint32_t entry, tp_cost_kind kind)
 {
-    return (tp_cause){entry, kind, TP_NONE, self->entries[entry].costs[kind]};
+    return (tp_cause){.entry = entry, .kind = kind, .callee = TP_NONE, .change = self->entries[entry].costs[kind]};
 }
 
 static tp_error *add_cause(cause_finder *self, tp_cause cause)
@@ -90,118 +90,120 @@ static double mean_height(const remainder_of_entry *left)
     return left->height / (fabs(left->change.before) + fabs(left->change.after));
 }
 
-// Of the eligible entries with nearly the most evidence, the one nearest to the leaves. TP_NONE if there is none.
+// Of the eligible entries with nearly the highest score, the one nearest to the leaves. TP_NONE if there is none.
 static uint32_t choose_deepest(const cause_finder *self, const bool *is_eligible)
 {
     double most = 0;
     uint32_t best = TP_NONE;
     for (uint32_t i = 0; i < self->entry_count; i++)
         if (is_eligible[i])
-            most = fmax(most, evidence(self->left[i].change));
+            most = fmax(most, squared_score(self->left[i].change));
     for (uint32_t i = 0; i < self->entry_count; i++)
-        if (is_eligible[i] && evidence(self->left[i].change) * clearly >= most &&
+        if (is_eligible[i] && squared_score(self->left[i].change) * clearly >= most &&
             (best == TP_NONE || mean_height(&self->left[i]) < mean_height(&self->left[best])))
             best = i;
     return best;
 }
 
-// What is left of the suspect's own cost. Notes how much of its change lies under each entry.
-static tp_change spread_suspect(cause_finder *self, uint32_t suspect)
+// What is left of the candidate's own cost. Notes how much of its change lies under each entry.
+static tp_change spread_candidate(cause_finder *self, uint32_t candidate)
 {
     const tp_comparer *comparer = self->comparer;
-    tp_change own = {.margin = self->entries[suspect].costs[TP_COST_OWN].margin};
+    tp_change own = {.margin = self->entries[candidate].costs[TP_COST_OWN].margin};
     for (size_t i = 0; i < self->entry_count; i++)
-        self->left[i].of_suspect = 0;
+        self->left[i].of_candidate = 0;
     for (size_t i = 0; i < comparer->view->sample_count; i++) {
         const tp_compared_stack *stack = &comparer->stacks[i];
-        if (stack->owner != suspect || self->is_explained[i])
+        if (stack->owner != candidate || self->is_explained[i])
             continue;
         own.before += stack->costs[TP_BEFORE];
         own.after += stack->costs[TP_AFTER];
         for (uint32_t j = 0; j < stack->count; j++)
-            self->left[comparer->members.items[stack->first + j]].of_suspect +=
+            self->left[comparer->members.items[stack->first + j]].of_candidate +=
                 stack->costs[TP_AFTER] - stack->costs[TP_BEFORE];
     }
     return own;
 }
 
-// A suspect is an entry whose own cost changed. It is a cause, unless a caller merely asks more or less of it.
-static tp_error *try_suspect(cause_finder *self, uint32_t suspect, bool *is_eligible)
+// A candidate is an entry whose own cost changed. It is a cause, unless a caller merely asks more or less of it.
+static tp_error *try_candidate(cause_finder *self, uint32_t candidate, bool *is_eligible)
 {
-    tp_change own = spread_suspect(self, suspect);
+    tp_change own = spread_candidate(self, candidate);
     double amount = tp_change_amount(own);
-    if (!tp_change_stands_out(own) || amount * tp_change_amount(self->entries[suspect].costs[TP_COST_OWN]) < 0)
+    if (!tp_change_stands_out(own) || amount * tp_change_amount(self->entries[candidate].costs[TP_COST_OWN]) < 0)
         return NULL;
     for (uint32_t i = 0; i < self->entry_count; i++) {
         tp_change change = self->left[i].change;
-        is_eligible[i] = self->left[i].of_suspect / amount >= most_of_it && tp_change_amount(change) * amount > 0 &&
-                         self->entries[i].is_library == self->entries[suspect].is_library &&
-                         sharpness(change) >= nearly * sharpness(own) && evidence(change) > clearly * evidence(own) &&
-                         may_explain_by_callees(self, i);
+        is_eligible[i] = self->left[i].of_candidate / amount >= most_of_it && tp_change_amount(change) * amount > 0 &&
+                         self->entries[i].is_library == self->entries[candidate].is_library &&
+                         relative_change(change) >= nearly * relative_change(own) &&
+                         squared_score(change) > clearly * squared_score(own) && may_explain_by_callees(self, i);
     }
     uint32_t caller = choose_deepest(self, is_eligible);
-    return add_cause(self, caller == TP_NONE ? whole_cost(self, suspect, TP_COST_OWN)
+    return add_cause(self, caller == TP_NONE ? whole_cost(self, candidate, TP_COST_OWN)
                                              : whole_cost(self, caller, TP_COST_CUM));
 }
 
 typedef struct {
     const tp_compared *entries;
     double (*score)(tp_change);
-} suspect_order;
+} candidate_order;
 
 static double size_of_change(tp_change change)
 {
     return fabs(tp_change_amount(change));
 }
 
-static int compare_suspects(const void *left, const void *right, void *shared)
+static int compare_candidates(const void *left, const void *right, void *shared)
 {
-    const suspect_order *order = shared;
+    const candidate_order *order = shared;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     double first = order->score(order->entries[a].costs[TP_COST_OWN]);
     double second = order->score(order->entries[b].costs[TP_COST_OWN]);
     return first != second ? TP_COMPARE(second, first) : TP_COMPARE(a, b);
 }
 
-// The sharpest changes go first, so that they do not make their callers look guilty of the milder ones.
-static tp_error *try_suspects(cause_finder *self, bool *is_eligible)
+// The largest relative changes go first, so that they do not make their callers look like the cause of the smaller
+// ones.
+static tp_error *try_candidates(cause_finder *self, bool *is_eligible)
 {
-    TP_AUTO_FREE tp_u32_vec suspects = {0};
+    TP_AUTO_FREE tp_u32_vec candidates = {0};
     for (uint32_t i = 0; i < self->entry_count; i++)
         if (tp_change_stands_out(self->entries[i].costs[TP_COST_OWN]))
-            TP_TRY_ALLOC(tp_vec_push(&suspects, i));
-    size_t count = TP_MIN(suspects.count, MOST_SUSPECTS);
-    tp_sort(suspects.items, suspects.count, sizeof(uint32_t), compare_suspects,
-            &(suspect_order){self->entries, size_of_change});
-    tp_sort(suspects.items, count, sizeof(uint32_t), compare_suspects, &(suspect_order){self->entries, sharpness});
+            TP_TRY_ALLOC(tp_vec_push(&candidates, i));
+    size_t count = TP_MIN(candidates.count, MOST_CANDIDATES);
+    tp_sort(candidates.items, candidates.count, sizeof(uint32_t), compare_candidates,
+            &(candidate_order){self->entries, size_of_change});
+    tp_sort(candidates.items, count, sizeof(uint32_t), compare_candidates,
+            &(candidate_order){self->entries, relative_change});
     for (size_t i = 0; i < count; i++)
-        TP_TRY(try_suspect(self, suspects.items[i], is_eligible));
+        TP_TRY(try_candidate(self, candidates.items[i], is_eligible));
     return NULL;
 }
 
 // A library call may stand out although the rest of its caller's cost hides it. The cause is still the caller.
-static tp_cause blame_caller_of_library(cause_finder *self, uint32_t callee)
+static tp_cause find_caller_of_library(cause_finder *self, uint32_t callee)
 {
     const tp_comparer *comparer = self->comparer;
     tp_cause library = whole_cost(self, callee, TP_COST_CUM);
-    tp_cause caller = {callee, TP_COST_OWN, callee, {.margin = library.change.margin}};
+    tp_cause caller = {.entry = callee, .kind = TP_COST_OWN, .callee = callee, .change.margin = library.change.margin};
     const tp_compared_stack *stacks = comparer->stacks, *end = stacks + comparer->view->sample_count;
     for (size_t i = 0; i < self->entry_count; i++)
-        self->left[i].of_suspect = 0;
+        self->left[i].of_candidate = 0;
     for (const tp_compared_stack *stack = stacks; stack < end; stack++)
         if (tp_cause_covers(comparer, library, stack))
-            self->left[stack->owner].of_suspect +=
+            self->left[stack->owner].of_candidate +=
                 (stack->costs[TP_AFTER] - stack->costs[TP_BEFORE]) / tp_change_amount(library.change);
     for (uint32_t i = 0; i < self->entry_count; i++)
-        if (self->left[i].of_suspect > self->left[caller.entry].of_suspect)
+        if (self->left[i].of_candidate > self->left[caller.entry].of_candidate)
             caller.entry = i;
     for (const tp_compared_stack *stack = stacks; stack < end; stack++)
         if (tp_cause_covers(comparer, caller, stack)) {
             caller.change.before += stack->costs[TP_BEFORE];
             caller.change.after += stack->costs[TP_AFTER];
         }
-    bool is_guilty = !self->entries[caller.entry].is_library && self->left[caller.entry].of_suspect >= most_of_it;
-    return is_guilty && tp_change_stands_out(caller.change) ? caller : library;
+    bool holds_change = !self->entries[caller.entry].is_library && self->left[caller.entry].of_candidate >= most_of_it;
+    return holds_change && tp_change_stands_out(caller.change) ? caller : library;
 }
 
 // A change may be spread so thinly over an entry's callees that only their sum stands out.
@@ -214,7 +216,7 @@ static tp_error *find_diffuse_causes(cause_finder *self, bool *is_eligible, bool
         if (entry == TP_NONE)
             break;
         TP_TRY(
-            add_cause(self, in_library ? blame_caller_of_library(self, entry) : whole_cost(self, entry, TP_COST_CUM)));
+            add_cause(self, in_library ? find_caller_of_library(self, entry) : whole_cost(self, entry, TP_COST_CUM)));
     }
     return NULL;
 }
@@ -282,13 +284,18 @@ tp_error *tp_compare_find_causes(tp_comparer *comparer)
                                               1e-12 * fabs(self.entries[i].costs[TP_COST_CUM].before));
     for (size_t i = 0; i < comparer->view->sample_count; i++)
         add_stack(&self, &comparer->stacks[i], 1);
-    TP_TRY(try_suspects(&self, is_eligible));
+    TP_TRY(try_candidates(&self, is_eligible));
     TP_TRY(find_diffuse_causes(&self, is_eligible, false));
     if (!result->causes.count)
         TP_TRY(find_diffuse_causes(&self, is_eligible, true));
+    size_t kept = 0;
+    for (size_t i = 0; i < result->causes.count; i++)
+        if (!tp_is_negligible(result, result->causes.items[i].change))
+            result->causes.items[kept++] = result->causes.items[i];
+    result->causes.count = kept;
     tp_sort(result->causes.items, result->causes.count, sizeof(tp_cause), compare_causes,
             &(cause_order){result, estimate_slowness(&self)});
-    result->causes.count = TP_MIN(result->causes.count, MOST_CAUSES);
+    result->causes.count = TP_MIN(result->causes.count, TP_MOST_CAUSES);
     for (size_t i = 0; i < result->causes.count; i++)
         TP_TRY(tp_compare_trace_cause(comparer, &result->causes.items[i]));
     return NULL;

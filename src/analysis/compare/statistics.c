@@ -9,6 +9,9 @@
 
 enum { LEAST_FREEDOM_TO_FIT = 3 }; // fitting a slope uses one degree, and a single one bounds next to nothing
 
+// About two standard errors of the median of variances, relative to it, for one degree of freedom in all.
+static const double median_errors = 4;
+
 // What one sample adds to the cost. A side that never saw the cost is judged by the other.
 static double sample_weight(const tp_moments moments[2], const tp_side_scale sides[2], size_t side)
 {
@@ -41,13 +44,40 @@ static double spread_of(tp_moments moments, size_t runs)
     return spread < 1e-15 * moments.sum_of_squares ? 0 : spread; // lost in rounding
 }
 
+// Likewise, for the deviations from the cost's mean share of each run's total.
+static double spread_beside_total(tp_moments cost, tp_moments total, tp_total_kind kind)
+{
+    double share = total.sum != 0 ? cost.sum / total.sum : 0;
+    double spread = cost.sum_of_squares - share * (2 * cost.sum_times_total[kind] - share * total.sum_of_squares);
+    return spread < 1e-14 * cost.sum_of_squares ? 0 : spread;
+}
+
+double tp_sampling_error_of_change(const tp_side_scale sides[2], const tp_moments moments[2])
+{
+    return sqrt(sampling_variance(moments, sides));
+}
+
+double tp_deviation_of_runs(tp_moments cost, size_t runs)
+{
+    return runs > 1 ? sqrt(spread_of(cost, runs) / (double)(runs - 1)) : 0;
+}
+
+double tp_deviation_beside_rest(tp_moments cost, tp_moments total, tp_total_kind kind, size_t runs)
+{
+    if (runs == 1)
+        return 0;
+    double rest = total.sum != 0 ? 1 - cost.sum / total.sum : 0;
+    return rest > 0 ? sqrt(spread_beside_total(cost, total, kind) / (double)(runs - 1)) / rest : INFINITY;
+}
+
 static size_t freedom_of_runs(const tp_side_scale sides[2])
 {
     return sides[0].runs + sides[1].runs - 2;
 }
 
 // The variance of a change, as the spreads of the runs show it. Again the larger of two estimates: the pooled one
-// lends a lone run the other side's variation, but would let many calm runs vouch for a few wild ones.
+// lends a lone run the other side's variation, but would let many steady runs hide the variation of a few unsteady
+// ones.
 static double observed_variance(const double spreads[2], const tp_side_scale sides[2], double freedom)
 {
     double separate = 0, pooled = 0;
@@ -60,13 +90,14 @@ static double observed_variance(const double spreads[2], const tp_side_scale sid
 }
 
 // Fits the cost to the total within each side. Returns the slope, and takes what that explains from the spreads.
-static double follow_total(const tp_noise *noise, const tp_moments moments[2], double spreads[2])
+static double follow_total(const tp_run_variation *variation, const tp_moments moments[2], double spreads[2])
 {
     double joint[2], of_total[2];
     for (size_t side = 0; side < 2; side++) {
-        size_t runs = noise->sides[side].runs;
-        of_total[side] = spread_of(noise->total[side], runs);
-        joint[side] = moments[side].sum_times_total - moments[side].sum * noise->total[side].sum / (double)runs;
+        size_t runs = variation->sides[side].runs;
+        of_total[side] = spread_of(variation->total[side], runs);
+        joint[side] = moments[side].sum_times_total[TP_FILTERED_TOTAL] -
+                      moments[side].sum * variation->total[side].sum / (double)runs;
         if (spreads[side] == 0 || of_total[side] == 0)
             joint[side] = 0;
     }
@@ -76,15 +107,31 @@ static double follow_total(const tp_noise *noise, const tp_moments moments[2], d
     return slope;
 }
 
-tp_noise tp_noise_of_runs(const tp_moments total[2], const tp_side_scale sides[2])
+// With too few runs to fit a slope, a cost is taken to follow the total in proportion.
+static double follow_total_in_proportion(const tp_run_variation *variation, const tp_moments moments[2],
+                                         double spreads[2])
 {
-    tp_noise noise = {{sides[0], sides[1]}, {total[0], total[1]}, freedom_of_runs(sides), .witnesses = 1};
-    if (noise.freedom >= LEAST_FREEDOM_TO_FIT) {
-        double spreads[2] = {spread_of(total[0], sides[0].runs), spread_of(total[1], sides[1].runs)};
-        double excess = observed_variance(spreads, sides, (double)noise.freedom) - sampling_variance(total, sides);
-        noise.shared_error = sqrt(fmax(excess, 0));
-    }
-    return noise;
+    for (size_t side = 0; side < 2; side++)
+        spreads[side] = spread_beside_total(moments[side], variation->total[side], TP_FILTERED_TOTAL);
+    double total = variation->total[0].sum + variation->total[1].sum;
+    return total != 0 ? (moments[0].sum + moments[1].sum) / total : 0;
+}
+
+tp_run_variation tp_variation_of_runs(const tp_moments total[2], const tp_side_scale sides[2])
+{
+    tp_run_variation variation = {.sides = {sides[0], sides[1]},
+                                  .total = {total[0], total[1]},
+                                  .freedom = freedom_of_runs(sides),
+                                  .scatter_costs = 1};
+    if (variation.freedom == 0)
+        return variation;
+    double spreads[2] = {spread_of(total[0], sides[0].runs), spread_of(total[1], sides[1].runs)};
+    double observed = observed_variance(spreads, sides, (double)variation.freedom),
+           sampling = sampling_variance(total, sides);
+    // Three or four runs may well agree by chance, so they never show that the machine was steady.
+    variation.shared_error =
+        sqrt(variation.freedom < LEAST_FREEDOM_TO_FIT ? fmax(observed, sampling) : fmax(observed - sampling, 0));
+    return variation;
 }
 
 // What one cost's runs show, apart from the other costs.
@@ -92,74 +139,105 @@ typedef struct {
     double sampling, observed; // variances of its change; the second without what follows the total
     double size;               // that variance, if each run's standard deviation were its mean
     double freedom, slope;
-} variation;
+} cost_variation;
 
-static variation variation_of(const tp_noise *noise, const tp_moments moments[2])
+static cost_variation variation_of(const tp_run_variation *variation, const tp_moments moments[2])
 {
-    const tp_side_scale *sides = noise->sides;
-    bool is_fitted = noise->shared_error > 0;
-    variation result = {.sampling = sampling_variance(moments, sides), .freedom = (double)(noise->freedom - is_fitted)};
+    const tp_side_scale *sides = variation->sides;
+    bool is_fitted = variation->shared_error > 0 && variation->freedom >= LEAST_FREEDOM_TO_FIT;
+    cost_variation result = {.sampling = sampling_variance(moments, sides),
+                             .freedom = (double)(variation->freedom - is_fitted)};
     double spreads[2];
     for (size_t side = 0; side < 2; side++) {
         double runs = (double)sides[side].runs, mean = moments[side].sum / runs;
         spreads[side] = spread_of(moments[side], sides[side].runs);
         result.size += mean * mean / runs;
     }
-    result.slope = is_fitted ? follow_total(noise, moments, spreads) : 0;
+    if (variation->shared_error > 0)
+        result.slope = is_fitted ? follow_total(variation, moments, spreads)
+                                 : follow_total_in_proportion(variation, moments, spreads);
     result.observed = observed_variance(spreads, sides, result.freedom);
     return result;
 }
 
+// One cost's variances, over its squared mean.
 typedef struct {
-    double scatter, weight;
-} vote;
+    double observed, sampling, weight;
+} weighted_scatter;
 
-static int compare_votes(const void *left, const void *right, void *unused)
+typedef TP_VEC(weighted_scatter) scatter_list;
+
+static double excess_of(const weighted_scatter *cost, double sampling_factor)
 {
-    (void)unused;
-    return TP_COMPARE(((const vote *)left)->scatter, ((const vote *)right)->scatter);
+    return cost->observed - sampling_factor * cost->sampling;
 }
 
-// A median weighted by cost, so that one wild function does not widen the intervals of all.
-bool tp_noise_find_scatter(tp_noise *noise, tp_moments (*costs)[2], size_t count, size_t stride)
+static int compare_scatters(const void *left, const void *right, void *sampling_factor)
 {
-    TP_AUTO_FREE TP_VEC(vote) votes = {0};
+    return TP_COMPARE(excess_of(left, *(double *)sampling_factor), excess_of(right, *(double *)sampling_factor));
+}
+
+// Weighted by cost. A median, so that one unsteady function does not widen the intervals of all.
+static double median_excess(scatter_list *costs, double weight, double sampling_factor)
+{
+    tp_sort(costs->items, costs->count, sizeof *costs->items, compare_scatters, &sampling_factor);
+    double below = 0, median = 0;
+    for (size_t i = 0; i < costs->count && below < weight / 2; i++) {
+        median = excess_of(&costs->items[i], sampling_factor);
+        below += costs->items[i].weight;
+    }
+    return fmax(median, 0);
+}
+
+bool tp_variation_find_scatter(tp_run_variation *variation, tp_moments (*costs)[2], size_t count, size_t stride)
+{
+    TP_AUTO_FREE scatter_list scatters = {0};
     double weight = 0, squares = 0;
-    for (size_t i = 0; i < count && noise->freedom > 0; i++) {
-        variation own = variation_of(noise, costs[i * stride]);
+    for (size_t i = 0; i < count && variation->freedom > 0; i++) {
+        cost_variation own = variation_of(variation, costs[i * stride]);
         double median_of_mean = pow(1 - 2 / (9 * own.freedom), 3); // of an observed variance (Wilson and Hilferty)
         if (own.size == 0)
             continue;
-        if (!tp_vec_push(&votes, ((vote){(own.observed / median_of_mean - own.sampling) / own.size, sqrt(own.size)})))
+        weighted_scatter cost = {.observed = own.observed / median_of_mean / own.size,
+                                 .sampling = own.sampling / own.size,
+                                 .weight = sqrt(own.size)};
+        if (!tp_vec_push(&scatters, cost))
             return false;
-        weight += sqrt(own.size);
+        weight += cost.weight;
         squares += own.size;
     }
-    tp_sort(votes.items, votes.count, sizeof(vote), compare_votes, NULL);
-    double below = 0;
-    for (size_t i = 0; i < votes.count && below < weight / 2; i++) {
-        noise->scatter = fmax(votes.items[i].scatter, 0);
-        below += votes.items[i].weight;
-    }
-    if (votes.count)
-        noise->witnesses = fmax(weight * weight / squares / 2, 1); // a median wastes about half of them
+    if (!scatters.count)
+        return true;
+    variation->scatter_costs = fmax(weight * weight / squares / 2, 1); // a median wastes about half of them
+    variation->scatter = median_excess(&scatters, weight, 1);
+    double by_chance = 1 + median_errors / sqrt((double)variation->freedom * variation->scatter_costs);
+    variation->evident_scatter = median_excess(&scatters, weight, by_chance);
     return true;
 }
 
-tp_standard_error tp_standard_error_of_change(const tp_noise *noise, const tp_moments moments[2])
+tp_standard_error tp_standard_error_of_change(const tp_run_variation *variation, const tp_moments moments[2])
 {
-    if (noise->freedom == 0)
-        return (tp_standard_error){sqrt(sampling_variance(moments, noise->sides)), INFINITY};
-    variation own = variation_of(noise, moments);
-    bool is_total = moments[0].sum == noise->total[0].sum && moments[1].sum == noise->total[1].sum;
-    double usual = is_total ? 0 : noise->scatter * own.size;
+    if (variation->freedom == 0) {
+        double sampling = tp_sampling_error_of_change(variation->sides, moments);
+        return (tp_standard_error){.own = sampling, .freedom = INFINITY, .usual = sampling, .usual_freedom = INFINITY};
+    }
+    cost_variation own = variation_of(variation, moments);
+    bool is_total = moments[0].sum == variation->total[0].sum && moments[1].sum == variation->total[1].sum;
+    double usual = is_total ? 0 : variation->scatter * own.size;
     double variance = fmax(own.observed, own.sampling + usual), unusual = variance - own.sampling - usual;
-    // Satterthwaite's formula, in which the sampling error counts as known. Few runs may look calm by chance, so half
-    // of the variance stays in doubt.
-    double doubt =
-        fmax(usual * usual / noise->witnesses + unusual * unusual, variance * variance / 4 / noise->witnesses);
-    return (tp_standard_error){sqrt(variance), doubt > 0 ? own.freedom * variance * variance / doubt : INFINITY,
-                               fabs(own.slope) * noise->shared_error};
+    // Satterthwaite's formula, in which the sampling error counts as known. Few runs may agree by chance, so half
+    // of the variance counts as uncertain.
+    double uncertain = fmax(usual * usual / variation->scatter_costs + unusual * unusual,
+                            variance * variance / 4 / variation->scatter_costs);
+    // The total adds up the independent scatter of its parts.
+    double evident = variation->evident_scatter * own.size / (is_total ? 2 * variation->scatter_costs : 1);
+    return (tp_standard_error){.own = sqrt(variance),
+                               .freedom = uncertain > 0 ? own.freedom * variance * variance / uncertain : INFINITY,
+                               .shared = fabs(own.slope) * variation->shared_error,
+                               .usual = sqrt(own.sampling + evident),
+                               .usual_freedom = evident > 0 ? own.freedom * variation->scatter_costs *
+                                                                  pow(1 + own.sampling / evident, 2)
+                                                            : INFINITY};
 }
 
 // The chance of a magnitude above t: a finite series for whole degrees of freedom. 0 of them means the normal.

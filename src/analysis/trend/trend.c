@@ -59,6 +59,7 @@ static tp_error *add_cells(trend_builder *self, const tp_run *run, uint32_t poin
                             tp_profile_string(profile, input->name).data);
     double factor = self->query->per_second ? 1e9 / (double)run->duration_nanos : 1;
     tp_sampling sampling = tp_sampling_of_column(profile, owners->view.column);
+    tp_run_sampling of_run = tp_sampling_of_run(&sampling, profile, run);
     for (size_t i = 0; i < run->count; i++) {
         const int64_t *row = run->rows + i * profile->sample_types.count;
         uint32_t sample = index_of_sample[tp_run_sample(run, i)] - 1;
@@ -72,7 +73,7 @@ static tp_error *add_cells(trend_builder *self, const tp_run *run, uint32_t poin
             added.value = llround(fmax(fmin((double)added.value * factor, 0x1p62), -0x1p62));
         // The dumps of a heap share their sampled objects, so the errors of those cancel.
         if (sampling.kind == TP_SAMPLED_EVENTS)
-            added.variance = tp_sampling_error_of_row(&sampling, row, input->period).variance * factor * factor;
+            added.variance = tp_sampling_error_of_row(&sampling, &of_run, row).variance * factor * factor;
         TP_TRY_ALLOC(tp_vec_push(&self->cells, added));
     }
     return tp_check_cancelled(owners->view.context);

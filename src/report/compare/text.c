@@ -4,17 +4,34 @@
 
 #include "base/escape.h"
 #include "base/sort.h"
+#include "base/warning_log.h"
 #include "profile/units.h"
 #include "report/common.h"
-#include "report/compare/findings.h"
+#include "report/compare/contents.h"
 
 enum { NUMBER_WIDTH = 10, INTERVAL_WIDTH = 24, VERDICT_WIDTH = 10, MOST_CALLERS = 8 };
 
+// What the sides are called.
+typedef struct {
+    const char *before, *after; // after a value
+    const char *columns[2], *share_column;
+    const char *base;
+} side_words;
+
+static const side_words of_runs = {
+    .before = "before", .after = "after", .columns = {"before", "after"}, .share_column = "of base", .base = "base"};
+static const side_words of_range = {.before = "in the rest",
+                                    .after = "in the range",
+                                    .columns = {"rest", "range"},
+                                    .share_column = "of rest",
+                                    .base = "rest"};
+
 typedef struct {
     tp_buffer *out;
-    const tp_findings *findings;
+    const tp_compare_contents *contents;
     const tp_comparison *comparison;
     bool is_markdown;
+    const side_words *words;
 } printer;
 
 typedef struct {
@@ -24,7 +41,7 @@ typedef struct {
 // A mean need not be whole, so a large value chooses the unit and a small one keeps three digits.
 static cell format_value(const printer *self, double value, bool with_sign)
 {
-    tp_scale scale = tp_view_scale(self->findings->view);
+    tp_scale scale = tp_view_scale(self->contents->view);
     const char *unit;
     value *= scale.ratio > 0 ? scale.ratio : 1;
     int64_t whole = (int64_t)fmin(fmax(fabs(value), 1), 0x1p62);
@@ -83,67 +100,108 @@ static void put_name(const printer *self, tp_str name, bool in_table)
     tp_put_repeated(self->out, '`', longest + 1);
 }
 
+static const char *basis_of(const printer *self)
+{
+    const tp_query *query = &self->contents->view->query;
+    return query->per_second ? " per second" : *query->per ? " per request" : "";
+}
+
 static void end_paragraph(const printer *self)
 {
     tp_puts(self->out, self->is_markdown ? "\n\n" : "\n");
 }
 
 // "1s before, 2s after: +1s (+25.00%), interval +0.5s to +1.5s"
-static void put_change(const printer *self, tp_change change, double whole, const char *of_what)
+static void put_change(const printer *self, tp_change change, double whole, bool names_whole)
 {
     double amount = tp_change_amount(change);
-    tp_printf(self->out, "%s before, %s after: %s", format_value(self, change.before, false).text,
-              format_value(self, change.after, false).text, format_value(self, amount, true).text);
+    tp_printf(self->out, "%s %s, %s %s: %s", format_value(self, change.before, false).text, self->words->before,
+              format_value(self, change.after, false).text, self->words->after, format_value(self, amount, true).text);
     if (whole != 0)
-        tp_printf(self->out, " (%s%s)", format_share(amount, whole).text, of_what);
+        tp_printf(self->out, " (%s%s%s)", format_share(amount, whole).text, names_whole ? " of the " : "",
+                  names_whole ? self->words->base : "");
     tp_printf(self->out, ", %s%s", change.margin > 0 ? "interval " : "", format_interval(self, change).text);
+}
+
+static void put_range(const printer *self)
+{
+    const tp_side_summary *sides = self->comparison->sides;
+    double start = (double)self->contents->view->selection.range.start, length = sides[TP_AFTER].duration_nanos;
+    tp_printf(self->out, "The range from %.6gs to %.6gs is compared with the rest of the recording, which lasts %.4gs.",
+              start / 1e9, (start + length) / 1e9, sides[TP_BEFORE].duration_nanos / 1e9);
+    end_paragraph(self);
+}
+
+static void put_idle_time(const printer *self)
+{
+    const tp_side_summary *sides = self->comparison->sides;
+    if (sides[TP_BEFORE].idle == 0 && sides[TP_AFTER].idle == 0)
+        return;
+    tp_printf(self->out, "Idle time is left out: %s %s, %s %s.", format_value(self, sides[TP_BEFORE].idle, false).text,
+              self->words->before, format_value(self, sides[TP_AFTER].idle, false).text, self->words->after);
+    end_paragraph(self);
 }
 
 static void put_totals(const printer *self)
 {
-    const tp_query *query = &self->findings->view->query;
+    const tp_query *query = &self->contents->view->query;
     tp_change total = self->comparison->total;
     tp_puts(self->out, "Total ");
-    put_name(self, tp_str_of(self->findings->view->type), false);
-    tp_puts(self->out, query->per_second ? " per second" : *query->per ? " per request" : "");
+    put_name(self, tp_str_of(self->contents->view->type), false);
+    tp_puts(self->out, basis_of(self));
     tp_puts(self->out, query->normalize ? ", normalized: " : ": ");
-    put_change(self, total, total.before, "");
+    put_change(self, total, total.before, false);
     tp_puts(self->out, tp_change_stands_out(total) ? ", beyond noise" : total.margin > 0 ? ", within noise" : "");
     end_paragraph(self);
 }
 
 static void put_gate(const printer *self)
 {
-    const tp_gate *gate = &self->findings->gate;
+    const tp_gate *gate = &self->contents->comparison.gate;
     const char *bold = self->is_markdown ? "**" : "";
-    double percent = self->findings->limit * 100;
+    double percent = self->contents->limit * 100;
     tp_printf(self->out, "%sGate %s:%s ", bold, gate->failed ? "failed" : "passed", bold);
     if (gate->entry != TP_NONE)
         put_name(self, self->comparison->entries.items[gate->entry].name, false);
     else
         tp_puts(self->out, gate->failed ? "the total" : "nothing");
-    tp_printf(self->out, " grew beyond noise by more than %g%% of the base's total", percent);
+    if (gate->enclosing != TP_NONE) {
+        tp_puts(self->out, " is the largest part of the growth of ");
+        put_name(self, self->comparison->entries.items[gate->enclosing].name, false);
+        tp_puts(self->out, ", which");
+    }
+    tp_printf(self->out, " grew beyond noise by more than %g%% of the %s's total", percent, self->words->base);
+    tp_change total = self->comparison->total;
+    double most_growth = (tp_change_amount(total) + total.margin) / fabs(self->comparison->reference) * 100;
+    if (!gate->failed && !gate->within_drift && total.margin > 0 && most_growth > percent && isfinite(most_growth))
+        tp_printf(self->out, ". Noise could hide a growth of the total by up to %.3g%%", most_growth);
     if (gate->within_drift)
-        tp_printf(
-            self->out,
-            ", unless the machine's speed was steady. The growth is broad, and within the %.3g%% by which two runs may "
-            "drift. Give five runs a side, or -drift=0 for a steady machine",
-            self->comparison->drift * 100);
+        tp_printf(self->out,
+                  ", unless the machine's speed was steady. The growth is broad, and within the %.3g%% by which the "
+                  "sides may "
+                  "drift. Give five runs a side, or -drift=0 for a steady machine",
+                  self->comparison->drift * 100);
     tp_put_char(self->out, '.');
     end_paragraph(self);
 }
 
-static void put_noise(const printer *self)
+static void put_sources_of_noise(const printer *self)
 {
     const tp_side_summary *before = &self->comparison->sides[TP_BEFORE], *after = &self->comparison->sides[TP_AFTER];
     bool is_exact = self->comparison->sampling == TP_EXACT_COUNTS,
          has_runs = !tp_comparison_has_lone_runs(self->comparison);
     if (is_exact)
         tp_puts(self->out, "Noise: exact counts have no sampling error.");
+    else if (self->comparison->sampling == TP_MEASURED_VALUES)
+        tp_puts(self->out, "Noise: the values were measured, not sampled, and get a small fixed allowance.");
     else
-        tp_printf(self->out, "Noise: sampling error, from %.0f samples before and %.0f after.", before->samples,
-                  after->samples);
-    if (has_runs)
+        tp_printf(self->out, "Noise: sampling error, from %s%.0f samples %s and %.0f %s%s.",
+                  self->comparison->has_estimated_samples ? "an estimated " : "", before->samples, self->words->before,
+                  after->samples, self->words->after,
+                  self->comparison->has_measured_values ? ", and a small fixed allowance for measured times" : "");
+    if (self->contents->view->selection.base_is_rest)
+        tp_puts(self->out, " Work that comes in bursts may stand out in any range.");
+    else if (has_runs)
         tp_printf(self->out, " Variation between runs counts too: costs are means of %zu before and %zu after.",
                   before->runs, after->runs);
     else
@@ -156,21 +214,28 @@ static void put_noise(const printer *self)
     end_paragraph(self);
 }
 
-static void put_place(const printer *self, const tp_frame *frame)
+static void put_place(const printer *self, const tp_cause *cause)
 {
+    const tp_view *view = self->contents->view;
+    const tp_frame *frame = &view->frames.items[cause->place];
     TP_AUTO_BUFFER place = {0};
-    tp_put_frame_name(&place, &(tp_frame){.name = TP_STR(""), .file = frame->file, .line = frame->line});
+    tp_put_frame_name(
+        &place, &(tp_frame){.name = TP_STR(""), .file = frame->file, .line = cause->knows_line ? frame->line : 0});
     tp_buffer_fail(self->out, tp_buffer_finish(&place));
-    tp_puts(self->out, " at ");
+    tp_puts(self->out, cause->knows_line ? " at " : " in ");
     put_name(self, tp_buffer_str(&place), false);
 }
 
 static void put_path(const printer *self, const tp_cause *cause)
 {
-    size_t first = cause->path_length > MOST_CALLERS ? cause->path_length - MOST_CALLERS : 0;
-    tp_puts(self->out, first ? "Path: ... > " : "Path: ");
+    size_t start = 0; // past the runtime's code that starts the program or the thread
+    while (start < cause->path_length && tp_entry_of_frame(self->contents, cause->path[start])->is_library)
+        start++;
+    start = self->comparison->entries.items[cause->entry].is_library && start == cause->path_length ? 0 : start;
+    size_t first = cause->path_length - TP_MIN(cause->path_length - start, MOST_CALLERS);
+    tp_puts(self->out, first > start ? "Path: ... > " : "Path: ");
     for (size_t i = first; i < cause->path_length; i++) {
-        put_name(self, tp_findings_entry_of(self->findings, cause->path[i])->name, false);
+        put_name(self, tp_entry_of_frame(self->contents, cause->path[i])->name, false);
         tp_puts(self->out, " > ");
     }
     put_name(self, self->comparison->entries.items[cause->entry].name, false);
@@ -180,13 +245,13 @@ static void put_cause(const printer *self, size_t rank)
 {
     const tp_cause *cause = &self->comparison->causes.items[rank];
     const tp_compared *entry = &self->comparison->entries.items[cause->entry];
-    const tp_frame *place = &self->findings->view->frames.items[cause->place];
+    const tp_frame *place = &self->contents->view->frames.items[cause->place];
     const char *next_line = self->is_markdown ? "\n    - " : "\n    ";
     tp_printf(self->out, self->is_markdown ? "%zu. " : "%2zu. ", rank + 1);
     put_name(self, entry->name, false);
     tp_printf(self->out, " %s", tp_verdict_name(entry, cause->change));
-    if (place->file.size && !entry->frame.line)
-        put_place(self, place);
+    if (place->file.size && !entry->frame.line && (cause->knows_line || !entry->frame.file.size))
+        put_place(self, cause);
     tp_puts(self->out, next_line);
     if (cause->callee == TP_NONE) {
         tp_puts(self->out, cause->kind == TP_COST_OWN ? "With its library calls" : "With all its callees");
@@ -195,7 +260,7 @@ static void put_cause(const printer *self, size_t rank)
         put_name(self, self->comparison->entries.items[cause->callee].name, false);
     }
     tp_puts(self->out, ": ");
-    put_change(self, cause->change, self->comparison->reference, " of the base");
+    put_change(self, cause->change, self->comparison->reference, true);
     tp_puts(self->out, next_line);
     put_path(self, cause);
     tp_put_char(self->out, '\n');
@@ -206,7 +271,7 @@ static void put_causes(const printer *self)
     tp_puts(self->out, self->is_markdown ? "" : "\n");
     if (!self->comparison->causes.count)
         tp_puts(self->out,
-                self->findings->changed ? "No single cause stands out.\n" : "No change stands out from noise.\n");
+                self->contents->changed ? "No single cause stands out.\n" : "No change stands out from noise.\n");
     else
         tp_puts(self->out, self->is_markdown ? "#### Causes\n\n" : "Causes:\n");
     for (size_t i = 0; i < self->comparison->causes.count; i++)
@@ -226,7 +291,7 @@ static void put_cells(const printer *self, const char *before, const char *after
 
 static void put_row(const printer *self, const tp_compared *entry)
 {
-    tp_change change = entry->costs[self->findings->shown], cum = entry->costs[TP_COST_CUM];
+    tp_change change = entry->costs[self->contents->shown], cum = entry->costs[TP_COST_CUM];
     double amount = tp_change_amount(change);
     bool stands_out = tp_change_stands_out(change);
     put_cells(self, format_value(self, change.before, false).text, format_value(self, change.after, false).text,
@@ -241,22 +306,24 @@ static void put_row(const printer *self, const tp_compared *entry)
 
 static void put_table(const printer *self)
 {
-    const tp_findings *findings = self->findings;
-    if (!findings->rows.count)
+    const tp_compare_contents *contents = self->contents;
+    if (!contents->rows.count)
         return;
-    tp_printf(self->out, "\n%s cost of %zu entries out of %zu:", findings->shown == TP_COST_CUM ? "Cumulative" : "Flat",
-              findings->rows.count, findings->rows.count + findings->dropped_rows);
+    tp_printf(self->out,
+              "\n%s cost%s of %zu entries out of %zu:", contents->shown == TP_COST_CUM ? "Cumulative" : "Flat",
+              basis_of(self), contents->rows.count, contents->rows.count + contents->dropped_rows);
     end_paragraph(self);
-    put_cells(self, "before", "after", "change", "of base", "interval", "verdict");
+    put_cells(self, self->words->columns[TP_BEFORE], self->words->columns[TP_AFTER], "change",
+              self->words->share_column, "interval", "verdict");
     tp_puts(self->out, self->is_markdown ? "name |\n|--:|--:|--:|--:|--:|---|---|\n" : "name\n");
-    for (size_t i = 0; i < findings->rows.count; i++)
-        put_row(self, &self->comparison->entries.items[findings->rows.items[i]]);
+    for (size_t i = 0; i < contents->rows.count; i++)
+        put_row(self, &self->comparison->entries.items[contents->rows.items[i]]);
 }
 
 static void put_filters(const printer *self)
 {
     TP_AUTO_LEGEND legend = {0};
-    tp_buffer_fail(self->out, tp_legend_add_filters(&legend, self->findings->view));
+    tp_buffer_fail(self->out, tp_legend_add_filters(&legend, self->contents->view));
     for (size_t i = 0; i < legend.lines.count; i++) {
         tp_puts(self->out, i ? " " : "");
         put_name(self, tp_str_trim(legend.lines.items[i]), false);
@@ -265,17 +332,48 @@ static void put_filters(const printer *self)
         end_paragraph(self);
 }
 
-void tp_put_findings(tp_buffer *out, const tp_findings *findings)
+// Whether Markdown, and the sites that add mentions and links to it, show the text as it is.
+static bool is_plain(tp_str text)
 {
-    printer self = {out, findings, &findings->comparison, findings->format == TP_FORMAT_MARKDOWN};
+    for (size_t i = 0; i < text.size; i++)
+        if (!tp_is_alphanumeric(text.data[i]) && !tp_is_one_of(text.data[i], " ,.:;%()=+-/'\""))
+            return false;
+    return !tp_str_contains(text, "//") && !tp_str_contains(text, "www.");
+}
+
+// A pull request does not show the standard error.
+static void put_warnings(const printer *self)
+{
+    TP_AUTO_FREE tp_warning_list warnings = {0};
+    tp_buffer_fail(self->out, tp_warning_log_list(self->contents->view->context->log, &warnings));
+    for (size_t i = 0; i < warnings.count; i++) {
+        tp_puts(self->out, "> Warning: ");
+        if (is_plain(warnings.items[i]))
+            tp_put(self->out, warnings.items[i]);
+        else
+            put_name(self, warnings.items[i], false);
+        tp_puts(self->out, tp_str_ends_with(warnings.items[i], ".") ? "\n\n" : ".\n\n");
+    }
+}
+
+void tp_put_comparison(tp_buffer *out, const tp_compare_contents *contents)
+{
+    bool base_is_rest = contents->view->selection.base_is_rest;
+    printer self = {.out = out,
+                    .contents = contents,
+                    .comparison = &contents->comparison,
+                    .is_markdown = contents->format == TP_FORMAT_MARKDOWN,
+                    .words = base_is_rest ? &of_range : &of_runs};
+    if (base_is_rest)
+        put_range(&self);
     put_totals(&self);
-    if (findings->has_gate)
+    if (contents->has_gate)
         put_gate(&self);
     put_filters(&self);
-    put_noise(&self);
-    // A pull request does not show the standard error.
-    for (size_t i = 0; self.is_markdown && i < findings->comparison.warnings.count; i++)
-        tp_printf(out, "> Warning: %s.\n\n", findings->comparison.warnings.items[i]);
+    put_idle_time(&self);
+    put_sources_of_noise(&self);
+    if (self.is_markdown)
+        put_warnings(&self);
     put_causes(&self);
     put_table(&self);
 }

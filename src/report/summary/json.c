@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // json.c - -summary for programs. docs/time.md has the schema.
 #include "base/escape.h"
-#include "report/compare/findings.h"
+#include "report/compare/contents.h"
 #include "report/owner_forms.h"
 #include "report/structured.h"
 #include "report/summary/digest.h"

@@ -426,8 +426,9 @@ static void put_changes(printer *self)
         tp_puts(&sheet->out, tp_change_amount(cause->change) > 0 ? "Grew " : "Shrank ");
         put_change(self, cause->change);
         tp_puts(&sheet->out, ": ");
-        put_name_and_place(self, comparison->entries.items[cause->entry].name,
-                           &self->summary->compared_view.frames.items[cause->place]);
+        tp_frame place = self->summary->compared_view.frames.items[cause->place];
+        place.line = cause->knows_line ? place.line : 0;
+        put_name_and_place(self, comparison->entries.items[cause->entry].name, &place);
         tp_sheet_end_line(sheet);
     }
 }
