@@ -89,7 +89,11 @@ def test_timelines():
 
 
 def test_configurations():
-    requests = ["POST /ui/saveconfig?config=mine&f=hash", "GET /ui/api/configs", "DELETE /ui/deleteconfig?config=mine"]
+    requests = [
+        "POST /ui/saveconfig?config=mine&f=hash&i={function=a}",
+        "GET /ui/api/configs",
+        "DELETE /ui/deleteconfig?config=mine",
+    ]
     requests += ["POST /ui/reload", "GET /ui/api/top"]
     server_survives(requests, save("main 1\n"))
 

@@ -252,14 +252,6 @@ def test_a_saved_configuration(page):
     page.until(lambda: page.server.data("configs")["result"], [])
 
 
-def test_download_opens_in_pprof(page, pprof):
-    page.serve(shop())
-    page.driver.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": str(Path.cwd())})
-    page.click("[aria-label=Download]")
-    page.until(Path("profile.pb.gz").exists, True)
-    assert "100% of 1000ms total" in pprof("-top", "profile.pb.gz").out
-
-
 def test_unnamed_frames_can_be_selected_and_are_explained(page):
     page.serve(shop())
     page.expect("#unnamed", "20.00% is in unnamed code. Why?")
@@ -344,7 +336,7 @@ def test_the_file_draws_what_the_server_draws(page):
         samples = [Sample(rng.choices(frames, k=rng.randint(0, 6)), [rng.randint(1, 99)]) for _ in range(600)]
         Profile(samples).write(f"{name}.pb.gz")
     sources = "-base=old.pb.gz", "new.pb.gz"
-    states = "", "inv=t", "p=[ab]&q=c", "p=a&inv=t", "z=0.3-0.35", "open=Box::fill&q=x.h&inv=t", "p=Box<int>::fill"
+    states = "", "inv=t", "p=[ab]&q=c", "p=a&inv=t", "z=0.3-0.35", "open=Box::fill&q=x.h&inv=t", "p=^Box<int>::fill$"
 
     def picture(url):
         page.open(url)

@@ -42,6 +42,15 @@ def test_the_file_is_as_pprof_writes_it(server, settings):
     assert json.loads(settings.read_text()) == {"configs": []}
 
 
+def test_pprof_gets_a_regexp_for_identities(server, settings):
+    pattern = 'a|{function="b+",line=3}|{file=c.go}'
+    server.request("saveconfig", "POST", config="a", i=pattern)
+    assert json.loads(settings.read_text())["configs"][0]["ignore"] == r"a|^b\+$|c\.go$"
+    assert server.data("configs")["result"][0]["values"]["i"] == pattern
+    settings.write_text(settings.read_text().replace('"a|^b', '"z|^b'))
+    assert server.data("configs")["result"][0]["values"]["i"] == r"z|^b\+$|c\.go$"
+
+
 def test_what_is_unknown_is_kept(server, settings):
     others = [{"name": "other", "future": 0.1234567890123456789}, 7]
     before = {"theme": {"a": [1]}, "configs": [{"name": "a", "focus": "old", "future": True}, *others]}

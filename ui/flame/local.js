@@ -169,14 +169,14 @@ function countMatches(frames, starts, found) {
 }
 
 /**
- * A flag for each frame, or none if the pivot is bad. As on the server, the names on the boxes are the last resort.
+ * A flag for each frame, or none if the pivot is bad. As on the server, an anchored one may also name a box.
  * @param {FlameFile} file
  * @param {string} pivot
  */
 function findPivots(file, pivot) {
   const flags = selectFrames(file, pivot);
   if (typeof flags === "string") return [];
-  if (!pivot || flags.includes(true)) return flags;
+  if (!pivot.startsWith("^") || flags.includes(true)) return flags;
   const frames = file.frames.map((frame, index) => ({ ...frame, searched: [index, frame.merged || index] }));
   const byName = selectFrames({ ...file, frames, texts: frames.map((frame) => frame.captions[0]) }, pivot);
   return typeof byName === "string" ? [] : byName;

@@ -88,6 +88,7 @@ export class LabelPanel {
 
   /** @param {Reply<LabelsResult>} reply */
   show(reply) {
+    this.element.setAttribute("aria-busy", "false");
     const labels = "error" in reply ? [] : reply.result.tags.filter((label) => label.key !== "pprof::base");
     const sections = "error" in reply ? [] : labels.map((label) => labelSection(label, reply.header));
     fill(this.element, sections.length ? sections : [el("p", "muted", "The samples shown have no labels.")]);
@@ -96,5 +97,6 @@ export class LabelPanel {
   refresh() {
     this.element.hidden = parameter("panel") !== "labels";
     if (!this.element.hidden) this.feed.follow(dataAddress("labels"));
+    this.element.setAttribute("aria-busy", String(this.feed.pending !== null));
   }
 }

@@ -90,7 +90,10 @@ export class TimeStrip {
     /** The two ends of the range being chosen. */
     this.anchor = -1;
     this.head = -1;
-    this.feed = new Feed((reply) => "error" in reply || this.show(reply.result));
+    this.feed = new Feed((reply) => {
+      this.element.setAttribute("aria-busy", "false");
+      if (!("error" in reply)) this.show(reply.result);
+    });
     this.listen();
   }
 
@@ -174,6 +177,7 @@ export class TimeStrip {
 
   refresh() {
     this.feed.follow(dataAddress("timeline", { ignores: optionValue("base_inputs") === "rest" ? [] : ["t"] }));
+    this.element.setAttribute("aria-busy", String(this.feed.pending !== null));
     this.showSides(this.header);
   }
 }

@@ -8,7 +8,8 @@
 TP_MUST_USE tp_error *tp_flame_select(const tp_flame *flame, const tp_context *context, const char *pattern,
                                       bool *selected, bool *any);
 
-// Flags them by the names on their boxes, such as "parse:12" and "[libc.so.6]", as the pivots of pprof's links do.
+// Flags them by the names on their boxes, such as "parse:12" and "[libc.so.6]", as the anchored pivots of pprof's links
+// do.
 TP_MUST_USE tp_error *tp_flame_select_by_name(const tp_flame *flame, const tp_context *context, const char *pattern,
                                               bool *selected);
 

@@ -26,7 +26,7 @@ static tp_error *find_pivots(tp_exchange *exchange, const tp_context *context, c
     bool any = false, *pivots = TP_NEW(&exchange->arena, bool, flame->frames.count);
     TP_TRY_ALLOC(pivots);
     TP_TRY(tp_error_keep_fatal(tp_flame_select(flame, context, pattern, pivots, &any)));
-    if (!any)
+    if (!any && *pattern == '^')
         TP_TRY(tp_error_keep_fatal(tp_flame_select_by_name(flame, context, pattern, pivots)));
     if (tp_flame_next_flagged(&flame->tree, pivots, 1) < flame->tree.count)
         *out = pivots;

@@ -50,7 +50,7 @@ class Page:
         """Waits until the view has its data and has drawn it."""
         self.driver.execute_async_script("""const [done] = arguments;
             (function poll() {
-              requestAnimationFrame(() => setTimeout(document.querySelector('main[aria-busy=true]') ? poll : done));
+              requestAnimationFrame(() => setTimeout(document.querySelector('[aria-busy=true]') ? poll : done));
             })();""")
 
     def until(self, read, expected):
