@@ -6,8 +6,9 @@
 // bytes and all the inflated ones, and is checked at every use, so an entry that is damaged, cut short by a crash or
 // made from other bytes is only a miss. No failure of the cache is an error.
 //
-// Writing takes a large part of the time that inflating does. So a child process writes when the object is closed, and
-// nothing waits for it. Writers take turns under a lock. An entry gets its name once it is whole, and is never changed.
+// Writing adds a sixth or more to a run's CPU time, and many binaries are read only once. So the first run merely notes
+// that it has seen a section. In the next, a child process writes when the object is closed, and nothing waits for it.
+// Writers take turns under a lock. An entry gets its name once it is whole, and is never changed.
 #include "cli/section_cache.h"
 
 #include <fcntl.h>
@@ -35,11 +36,12 @@ enum {
     LEAST_OBJECT = 4 << 20,    // inflated bytes that repay a process
     END_SIZE = 4 << 10,        // of each end of the compressed bytes, for the name
     CHUNK_SIZE = 4 << 20,      // hashed by one task
+    SEEN_SLOTS = 16 << 10,
     WRITER_SECONDS = 120,
     WRITER_NICENESS = 10,
 };
 
-static const char lock_name[] = ".lock", partial_name[] = ".partial";
+static const char lock_name[] = ".lock", partial_name[] = ".partial", seen_name[] = ".seen";
 
 // Set once, before any thread starts.
 static tp_cache_folder folder;
@@ -54,14 +56,19 @@ typedef struct {
     char text[24];
 } entry_name;
 
-static entry_name name_of(const tp_section *section)
+static uint64_t key_of(const tp_section *section)
 {
     tp_bytes stored = section->stored;
     size_t end_size = TP_MIN(stored.size, (size_t)END_SIZE);
     const uint64_t facts[] = {section->compression, section->size, stored.size, XXH3_64bits(stored.data, end_size),
                               XXH3_64bits(stored.data + stored.size - end_size, end_size)};
+    return XXH3_64bits(facts, sizeof facts);
+}
+
+static entry_name name_of(const tp_section *section)
+{
     entry_name name;
-    snprintf(name.text, sizeof name.text, "%016" PRIx64, (uint64_t)XXH3_64bits(facts, sizeof facts));
+    snprintf(name.text, sizeof name.text, "%016" PRIx64, key_of(section));
     return name;
 }
 
@@ -173,10 +180,32 @@ static tp_bytes worth_keeping(const tp_object *object, const tp_section *section
     return inflated.size >= LEAST_SECTION ? inflated : (tp_bytes){0};
 }
 
+static int open_bookkeeping(int folder_fd, const char *name)
+{
+    return folder_fd < 0 ? -1 : openat(folder_fd, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+}
+
+// Notes the sections in a table of fixed size, and tells whether an earlier run had noted one.
+static bool note_as_seen(const tp_object *object)
+{
+    TP_CLEANUP(close_if_open) int folder_fd = tp_cache_folder_make(&folder) ? tp_cache_folder_open(&folder) : -1;
+    TP_CLEANUP(close_if_open) int fd = open_bookkeeping(folder_fd, seen_name);
+    for (size_t i = 0; fd >= 0 && i < object->section_count; i++) {
+        if (!worth_keeping(object, &object->sections[i]).size)
+            continue;
+        uint64_t key = key_of(&object->sections[i]), noted;
+        off_t slot = (off_t)(key % SEEN_SLOTS * sizeof key);
+        if (pread(fd, &noted, sizeof noted, slot) == sizeof noted && noted == key)
+            return true;
+        if (pwrite(fd, &key, sizeof key, slot) != sizeof key)
+            break;
+    }
+    return false;
+}
+
 static void write_entries(const tp_object *object)
 {
-    int folder_fd = tp_cache_folder_make(&folder) ? tp_cache_folder_open(&folder) : -1;
-    int lock = folder_fd < 0 ? -1 : openat(folder_fd, lock_name, O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
+    int folder_fd = tp_cache_folder_open(&folder), lock = open_bookkeeping(folder_fd, lock_name);
     if (lock < 0 || flock(lock, LOCK_EX))
         return;
     unlinkat(folder_fd, partial_name, 0); // of a writer that was killed
@@ -203,7 +232,7 @@ static void keep(const tp_object *object)
     uint64_t size = 0;
     for (size_t i = 0; i < object->section_count; i++)
         size += worth_keeping(object, &object->sections[i]).size;
-    if (size < LEAST_OBJECT || !is_unchanged(object) || fork() != 0)
+    if (size < LEAST_OBJECT || !note_as_seen(object) || !is_unchanged(object) || fork() != 0)
         return;
     become_writer();
     write_entries(object);
