@@ -32,9 +32,10 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Shape]]] = {
 }
 REPORTS = [
     *"-top -tree -peek=. -traces -tags -list=. -weblist=. -raw -folded -dot -callgrind -proto -topproto".split(),
-    *"-flamegraph -explain".split(),
+    *"-flamegraph -explain -paths -bundle".split(),
     "-flamegraph -format=svg",
     "-dot -call_tree",
+    "-paths -format=json -trim=false",
     "-tree -format=json -trim=false",
     "-top -focus=1$ -hide=2$ -tagignore=3$ -tagroot=key0",
     "-top -base=input",

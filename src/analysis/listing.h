@@ -13,6 +13,9 @@
 //   5. source_lines.c finds each routine's source file, and adds the lines without a cost that are shown too.
 //      Under -context, context.c chooses those lines, and the instructions to show.
 //
+// For a location that came from a bundle, bundled_code.c stands in for the binary. bundling.c runs these steps for all
+// locations, to collect a bundle.
+//
 // What is missing (a source file, a binary) is no error: it becomes a note on the routine or the listing.
 // Records refer to each other by index, and every text is followed by a NUL. report/listing/ prints a listing.
 #pragma once
@@ -28,6 +31,7 @@ typedef enum {
     TP_LISTING_SOURCE,          // "list": lines
     TP_LISTING_DISASSEMBLY,     // "disasm": instructions
     TP_LISTING_SOURCE_AND_CODE, // "weblist": lines with their instructions and inlined calls
+    TP_LISTING_BUNDLE,          // what all of those would read: see tp_listing_collect_bundle
 } tp_listing_kind;
 
 typedef struct {
@@ -99,6 +103,9 @@ typedef struct {
     bool at_argument;       // the function holds the address that the user gave
     tp_index_range instructions;
     const char *problem; // why the function has no instructions
+    // Both are NULL unless the code is from a bundle. `symbol` then has only its address and name.
+    const tp_bundled_function *bundled;
+    const tp_bundle *bundle;
 } tp_code_function;
 
 typedef struct {
@@ -107,7 +114,9 @@ typedef struct {
 } tp_code_part;
 
 typedef struct {
-    const tp_binary *file;
+    const tp_binary *file; // NULL if all its code is from bundles
+    const char *path;
+    const char *identity; // as a bundle has it; empty for a file without a build id
     tp_code code;
     TP_VEC(tp_code_part) parts;
     tp_map function_at;   // from the address of a symbol to its function in `code`
@@ -189,6 +198,7 @@ typedef struct {
     TP_VEC(tp_cost_link) links;
     tp_translator *translator;
     TP_VEC(tp_listed_binary) binaries;
+    tp_map binary_of_identity; // by the address of the identity in `texts`
     TP_VEC(tp_code_function) code;
     TP_VEC(tp_listed_instruction) instructions;
     tp_sources *sources;
@@ -207,6 +217,10 @@ typedef struct {
 // Without a match the error is TP_ERR_NOT_FOUND. Free a zeroed listing whatever the outcome of building it.
 TP_MUST_USE tp_error *tp_listing_build(tp_listing *listing, const tp_listing_request *request,
                                        const tp_listing_options *options);
+// Collects the code and the source files of each location that has a cost in any column. Of the query, only the paths
+// of sources count. The bundle borrows from the listing.
+TP_MUST_USE tp_error *tp_listing_collect_bundle(tp_listing *listing, const tp_listing_request *request,
+                                                tp_bundle *bundle);
 void tp_listing_free(tp_listing *listing);
 TP_MUST_USE tp_error *tp_listing_warn(const tp_listing *listing); // warns of each note once
 

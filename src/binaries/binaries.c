@@ -74,6 +74,7 @@ void tp_binaries_free(tp_binaries *binaries)
     tp_vec_free(&binaries->binaries);
     tp_vec_free(&binaries->opened);
     tp_vec_free(&binaries->modules);
+    tp_vec_free(&binaries->sites);
     tp_strings_free(&binaries->module_keys);
     tp_strings_free(&binaries->texts);
     tp_index_free(&binaries->by_identity);

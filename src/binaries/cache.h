@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "binaries/bundle.h"
 #include "binaries/module.h"
 #include "binaries/paths.h"
 
@@ -53,6 +54,7 @@ struct tp_binaries {
     tp_strings texts;                  // of modules
     tp_strings folders;                // of the binaries that were named, and of the profiles
     tp_strings warnings;
+    TP_VEC(const tp_bundle_site *) sites; // by number - 1
 };
 
 // These fail only fatally. A path may be that of a member of an archive: see archive.h.

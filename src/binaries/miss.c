@@ -25,6 +25,7 @@ static const struct {
     [TP_MISS_KERNEL_ANCHOR] = {.name = "kernel-anchor",
                                .text = "the symbols at hand do not agree with the mapping",
                                .of_file = true},
+    [TP_MISS_BUNDLED] = {"bundled", "the profile is a bundle, and has only what was found where it was made", false},
     [TP_MISS_NO_SYMBOL] = {"no-symbol", "no symbol covers the address"},
     [TP_MISS_STRIPPED] = {"no-symbol", "the file is stripped"},
     [TP_MISS_DAMAGED] = {"no-symbol", "the file's debug information is damaged"},

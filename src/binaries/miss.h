@@ -20,6 +20,7 @@ typedef enum {
     TP_MISS_AMBIGUOUS,  // several load biases explain the map equally well
     TP_MISS_OFFSETS_LOST,  // a debug file alone, whose segments cannot be matched to the mapping
     TP_MISS_KERNEL_ANCHOR, // a kernel's or a module's symbols cannot be aligned with its mapping
+    TP_MISS_BUNDLED,       // the profile is a bundle, so no file is looked for
     TP_MISS_NO_SYMBOL,     // translated, but neither debug information nor a symbol covers it
     // The rest are never in a location's placement. The resolver tells the first two apart from TP_MISS_NO_SYMBOL.
     TP_MISS_STRIPPED,      // there is no debug information, and no symbol but perhaps the exported ones

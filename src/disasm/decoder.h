@@ -61,5 +61,9 @@ bool tp_objdump_is_asked_for(const char *tools);
 // *program is NULL if there is none.
 TP_MUST_USE tp_error *tp_objdump_find(const tp_disasm_cpu *cpu, const char *tools, tp_arena *arena,
                                       const char **program);
+// With `is_bundled`, objdump gets the job's bytes on its standard input, and never the object's path.
 TP_MUST_USE tp_error *tp_objdump_decode(const tp_context *context, const char *program, const tp_object *object,
-                                        const tp_decode_job *job);
+                                        bool is_bundled, const tp_decode_job *job);
+
+// Appends an ELF file for the object's CPU that has only this code.
+void tp_put_code_as_elf(tp_buffer *out, const tp_object *object, uint64_t address, tp_bytes code);

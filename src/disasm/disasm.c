@@ -8,6 +8,7 @@
 #include "disasm/decoder.h"
 #include "object/demangle.h"
 #include "object/go_table.h"
+#include "profile/placeholder.h"
 
 enum { TAB_WIDTH = 8, COMMENT_COLUMN = 32 };
 
@@ -18,6 +19,8 @@ struct tp_disassembler {
     tp_llvm *llvm;       // or else
     const char *objdump; // in `arena`
     tp_code_mark_vec marks;
+    const tp_excerpt *bundled;  // what is being decoded, if it is from a bundle
+    uint64_t bundled_text_size; // of all instructions from bundles so far
     tp_arena arena;
     tp_buffer text;
 };
@@ -55,6 +58,13 @@ tp_error *tp_code_find_symbol(const tp_context *context, const tp_code *code, ui
     return NULL;
 }
 
+tp_error *tp_code_marks(const tp_code *code, tp_code_mark_vec *out)
+{
+    uint16_t machine = code->object->machine;
+    bool has_marks = code->symbols && (machine == EM_ARM || machine == EM_AARCH64 || machine == EM_RISCV);
+    return has_marks ? tp_symbols_marks(code->symbols, out) : NULL;
+}
+
 static tp_error *choose_decoder(tp_disassembler *d, const tp_disasm_cpu *cpu, const char *tools)
 {
     bool prefer_program = tp_objdump_is_asked_for(tools);
@@ -81,8 +91,8 @@ tp_error *tp_disassembler_new(const tp_context *context, const tp_code *code, co
     TP_TRY_ALLOC(d);
     *d = (tp_disassembler){.context = context, .code = *code, .intel_syntax = options->intel_syntax};
     tp_error *error = choose_decoder(d, &cpu, options->tools);
-    if (!error && (cpu.isa == TP_ISA_ARM || cpu.isa == TP_ISA_AARCH64 || cpu.isa == TP_ISA_RISCV))
-        error = tp_symbols_marks(code->symbols, &d->marks);
+    if (!error)
+        error = tp_code_marks(code, &d->marks);
     if (error)
         tp_disassembler_free(d);
     else
@@ -101,11 +111,25 @@ void tp_disassembler_free(tp_disassembler *d)
     free(d);
 }
 
+// The symbol that holds an address that the excerpt refers to. Its name is NULL if there is none.
+static tp_symbol find_bundled_target(const tp_excerpt *excerpt, uint64_t address)
+{
+    const tp_excerpt_target *targets = excerpt->targets;
+    size_t below = tp_count_keys_up_to(targets, excerpt->target_count, sizeof *targets, address);
+    if (below && targets[below - 1].address == address)
+        return (tp_symbol){.address = targets[below - 1].symbol_address, .name = targets[below - 1].name};
+    bool is_own =
+        address - excerpt->address < excerpt->bytes.size && !tp_parse_placeholder(tp_str_of(excerpt->name), NULL);
+    return (tp_symbol){.address = excerpt->address, .name = is_own ? excerpt->name : NULL};
+}
+
 // Writes "0x1234 <name+0x10>", or the number alone.
 static tp_error *put_target(tp_disassembler *d, uint64_t target, bool named)
 {
     tp_symbol symbol = {0};
-    if (named)
+    if (named && d->bundled)
+        symbol = find_bundled_target(d->bundled, target);
+    else if (named)
         TP_TRY(tp_code_find_symbol(d->context, &d->code, target, &symbol));
     tp_printf(&d->text, "0x%" PRIx64, target);
     if (!symbol.name)
@@ -207,6 +231,9 @@ static tp_error *collect(void *receiver, const tp_decoded *given)
     else
         put_bytes(&d->text, bytes, decoded.size);
     TP_TRY(tp_buffer_finish(&d->text));
+    // Each of a stranger's instructions could name a symbol of the greatest length.
+    if (d->bundled)
+        TP_TRY(TP_CHECK_LIMIT(d->context, decompressed_size, d->bundled_text_size += d->text.size));
     TP_TRY_ALLOC(instruction.text = tp_arena_string(c->arena, tp_buffer_str(&d->text)));
     TP_TRY_ALLOC(tp_vec_push(c->out, instruction));
     return NULL;
@@ -231,26 +258,55 @@ static tp_error *decode_stretch(tp_disassembler *d, tp_code_mark mark, tp_bytes 
         return collect_data(&job);
     if (d->llvm)
         return tp_llvm_decode(d->context, d->llvm, &job);
-    return tp_objdump_decode(d->context, d->objdump, d->code.object, &job);
+    return tp_objdump_decode(d->context, d->objdump, d->code.object, d->bundled != NULL, &job);
+}
+
+bool tp_code_excerpt(const tp_code *code, const tp_code_mark_vec *marks, const tp_symbol *symbol, tp_excerpt *out)
+{
+    tp_bytes bytes = tp_object_bytes_at(code->object, symbol->address);
+    if (!bytes.size || symbol->end <= symbol->address)
+        return false;
+    bytes.size = TP_MIN(bytes.size, symbol->end - symbol->address);
+    const tp_code_mark *all = marks->items;
+    size_t first = tp_count_keys_up_to(all, marks->count, sizeof *all, symbol->address);
+    size_t end = tp_count_keys_up_to(all, marks->count, sizeof *all, symbol->address + bytes.size - 1);
+    *out = (tp_excerpt){
+        .address = symbol->address,
+        .name = symbol->name,
+        .bytes = bytes,
+        .is_thumb = symbol->is_thumb || (first > 0 && all[first - 1].kind == TP_MARK_THUMB && !symbol->size),
+        .marks = end > first ? all + first : NULL,
+        .mark_count = end - first,
+    };
+    return true;
+}
+
+static tp_error *decode_excerpt(tp_disassembler *d, const tp_excerpt *excerpt, tp_arena *arena, tp_instruction_vec *out)
+{
+    tp_code_mark mark = {excerpt->address, excerpt->is_thumb ? TP_MARK_THUMB : TP_MARK_CODE};
+    for (size_t next = 0;; mark = excerpt->marks[next++]) {
+        bool is_last = next == excerpt->mark_count;
+        uint64_t stop = is_last ? excerpt->address + excerpt->bytes.size : excerpt->marks[next].address;
+        tp_bytes stretch = {excerpt->bytes.data + (mark.address - excerpt->address), stop - mark.address};
+        if (stretch.size)
+            TP_TRY(decode_stretch(d, mark, stretch, arena, out));
+        if (is_last)
+            return NULL;
+    }
 }
 
 tp_error *tp_disassemble(tp_disassembler *d, const tp_symbol *symbol, tp_arena *arena, tp_instruction_vec *out)
 {
-    tp_bytes bytes = tp_object_bytes_at(d->code.object, symbol->address);
-    if (!bytes.size || symbol->end <= symbol->address)
+    tp_excerpt excerpt;
+    if (!tp_code_excerpt(&d->code, &d->marks, symbol, &excerpt))
         return tp_error_new(TP_ERR_NOT_FOUND, "%s holds no code at 0x%" PRIx64, d->code.object->path, symbol->address);
-    uint64_t end = symbol->address + TP_MIN(bytes.size, symbol->end - symbol->address);
+    d->bundled = NULL;
+    return decode_excerpt(d, &excerpt, arena, out);
+}
 
-    const tp_code_mark *marks = d->marks.items;
-    size_t next = tp_count_keys_up_to(marks, d->marks.count, sizeof *marks, symbol->address);
-    bool thumb = symbol->is_thumb || (next > 0 && marks[next - 1].kind == TP_MARK_THUMB && !symbol->size);
-    tp_code_mark mark = {symbol->address, thumb ? TP_MARK_THUMB : TP_MARK_CODE};
-    for (;; mark = marks[next++]) {
-        uint64_t stop = next < d->marks.count ? TP_MIN(marks[next].address, end) : end;
-        tp_bytes stretch = {bytes.data + (mark.address - symbol->address), stop - mark.address};
-        if (stretch.size)
-            TP_TRY(decode_stretch(d, mark, stretch, arena, out));
-        if (stop == end)
-            return NULL;
-    }
+tp_error *tp_disassemble_bundled(tp_disassembler *d, const tp_excerpt *excerpt, tp_arena *arena,
+                                 tp_instruction_vec *out)
+{
+    d->bundled = excerpt;
+    return decode_excerpt(d, excerpt, arena, out);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "binaries/bundle.h"
 #include "object/symbols.h"
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
     const char *tools;
 } tp_disasm_options;
 
-// Code with the names of its functions.
+// Code with the names of its functions. For excerpts from a bundle there is only the object's header, and no table.
 typedef struct {
     const tp_object *object;
     const tp_symbols *symbols;     // the fullest table, perhaps a separate debug file's
@@ -32,6 +33,12 @@ typedef struct {
 // The symbol that holds an address, also in a Go program without a symbol table. Its name is NULL if there is none.
 TP_MUST_USE tp_error *tp_code_find_symbol(const tp_context *context, const tp_code *code, uint64_t address,
                                           tp_symbol *out);
+
+// Appends the marks that tell code from data, on the CPUs that have them.
+TP_MUST_USE tp_error *tp_code_marks(const tp_code *code, tp_code_mark_vec *out);
+
+// The symbol's bytes and marks, which it borrows, without targets and rows. False if the file has none of its bytes.
+bool tp_code_excerpt(const tp_code *code, const tp_code_mark_vec *marks, const tp_symbol *symbol, tp_excerpt *out);
 
 typedef struct tp_disassembler tp_disassembler;
 
@@ -44,3 +51,6 @@ void tp_disassembler_free(tp_disassembler *disassembler); // accepts NULL
 // There is no way to start elsewhere: decoding from inside an instruction invents code.
 TP_MUST_USE tp_error *tp_disassemble(tp_disassembler *disassembler, const tp_symbol *symbol, tp_arena *arena,
                                      tp_instruction_vec *out);
+// Likewise for an excerpt from a bundle, which has all that is needed of its file.
+TP_MUST_USE tp_error *tp_disassemble_bundled(tp_disassembler *disassembler, const tp_excerpt *excerpt, tp_arena *arena,
+                                             tp_instruction_vec *out);

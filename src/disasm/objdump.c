@@ -62,11 +62,11 @@ static const tp_section *rebased_section(const tp_object *object, uint64_t addre
     return object->type == TP_OBJECT_RELOCATABLE ? tp_object_section_at(object, address) : NULL;
 }
 
-static tp_error *run(const tp_context *context, const char *program, const tp_object *object, const tp_decode_job *job,
-                     tp_buffer *out)
+static tp_error *run(const tp_context *context, const char *program, const tp_object *object, bool is_bundled,
+                     const tp_decode_job *job, tp_buffer *out)
 {
     TP_AUTO_ARENA scratch = {0};
-    const tp_section *section = rebased_section(object, job->address);
+    const tp_section *section = is_bundled ? NULL : rebased_section(object, job->address);
     uint64_t start = job->address - (section ? section->address : 0);
     bool is_llvm = tp_str_starts_with(tp_path_base(tp_str_of(program)), "llvm-");
     const char *argv[12] = {program, "--disassemble", "--disassemble-zeroes", "--no-show-raw-insn"};
@@ -82,8 +82,13 @@ static tp_error *run(const tp_context *context, const char *program, const tp_ob
     else if (job->cpu->isa == TP_ISA_THUMB)
         argv[count++] = "-Mforce-thumb";
     // A bare name that starts with - or @ would be taken for an option or a file of options.
-    TP_TRY_ALLOC(argv[count] = tp_arena_printf(&scratch, "%s%s", object->path[0] == '/' ? "" : "./", object->path));
-    TP_TRY(tp_process_run(context, argv, (tp_bytes){0}, out));
+    const char *path = is_bundled ? "/dev/stdin" : object->path;
+    TP_TRY_ALLOC(argv[count] = tp_arena_printf(&scratch, "%s%s", path[0] == '/' ? "" : "./", path));
+    TP_AUTO_BUFFER input = {0};
+    if (is_bundled)
+        tp_put_code_as_elf(&input, object, job->address, job->bytes);
+    TP_TRY(tp_buffer_finish(&input));
+    TP_TRY(tp_process_run(context, argv, tp_str_as_bytes(tp_buffer_str(&input)), out));
     return tp_buffer_finish(out);
 }
 
@@ -147,13 +152,13 @@ static tp_error *take_up_to(const tp_decode_job *job, tp_decoded instruction, ui
     return NULL;
 }
 
-tp_error *tp_objdump_decode(const tp_context *context, const char *program, const tp_object *object,
+tp_error *tp_objdump_decode(const tp_context *context, const char *program, const tp_object *object, bool is_bundled,
                             const tp_decode_job *job)
 {
     TP_AUTO_BUFFER printed = {0};
-    TP_TRY(
-        tp_error_wrap(run(context, program, object, job, &printed), "objdump failed (the package llvm can stand in)"));
-    const tp_section *section = rebased_section(object, job->address);
+    TP_TRY(tp_error_wrap(run(context, program, object, is_bundled, job, &printed),
+                         "objdump failed (the package llvm can stand in)"));
+    const tp_section *section = is_bundled ? NULL : rebased_section(object, job->address);
     uint64_t end = job->address + job->bytes.size;
     tp_decoded pending = {.address = job->address}, next;
     bool any = false;

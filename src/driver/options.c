@@ -15,6 +15,7 @@ static const tp_choice granularity_choices[] = {
     {"files", "One entry for each source file."},
     {"lines", "One entry for each source line."},
     {"addresses", "One entry for each address."},
+    {"binaries", "One entry for each program or library."},
     {0},
 };
 
@@ -96,6 +97,8 @@ const tp_option tp_options[] = {
 
     {QUERY(source_path, STRING), "Listings", "DIRS", "More folders to search for sources, separated by colons."},
     {QUERY(trim_path, STRING), "Listings", "DIRS", "Prefixes to cut from source paths, separated by colons."},
+    {QUERY(context, INT), "Listings", "COUNT",
+     "Show only the lines or instructions that have a cost, and this many around each; -1 shows all."},
     {QUERY(intel_syntax, BOOL), "Listings", NULL, "Show x86 instructions in Intel's syntax.", "intel", SAVED},
     {LOAD(tools, STRING), "Listings", "DIRS",
      "Where objdump is, for use without libLLVM: DIR or TOOL:DIR, separated by commas."},

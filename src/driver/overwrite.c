@@ -9,6 +9,7 @@
 #include "base/output.h"
 #include "driver/options.h"
 #include "formats/format.h"
+#include "formats/proto.h"
 #include "object/object.h"
 
 static tp_error *refusal(const char *path, const char *reason)
@@ -96,8 +97,10 @@ static bool is_table_of_top(const tp_profile *profile)
            tp_str_is(tp_profile_string(profile, types[1].type), "flat");
 }
 
-static bool writes_format(const tp_command *command, const tp_format *format)
+static bool writes_format(const tp_command *command, const tp_format *format, bool is_bundle)
 {
+    if (is_bundle || command->report == tp_report_bundle)
+        return is_bundle && command->report == tp_report_bundle;
     if (command->report == tp_report_proto || command->report == tp_report_topproto)
         return strcmp(format->name, "proto") == 0;
     return command->report == tp_report_folded && strcmp(format->name, "folded") == 0;
@@ -111,14 +114,15 @@ static tp_error *check_contents(const tp_context *context, const char *path, con
     TP_TRY(open_old_file(&file, context, path));
     tp_match match;
     const tp_format *format = tp_format_of(file.contents.bytes, &match);
-    bool is_lost = format && !writes_format(command, format);
+    bool is_bundle = format && strcmp(format->name, "proto") == 0 && tp_proto_has_bundle(file.contents.bytes);
+    bool is_lost = format && !writes_format(command, format, is_bundle);
     if (is_lost && match == TP_MATCH_GUESS) {
         TP_TRY(confirm_guess(&file, &is_lost));
     } else if (format && !is_lost && command->report == tp_report_topproto) {
         TP_TRY(read_profile(&file));
         is_lost = !is_table_of_top(&file.profile);
     }
-    return is_lost ? refusal(path, "it is a profile") : NULL;
+    return is_lost ? refusal(path, is_bundle ? "it is a bundle" : "it is a profile") : NULL;
 }
 
 // An option is taken to change what -proto saves unless it is known not to, so that a new one is safe.
@@ -168,6 +172,8 @@ static tp_error *check_input_is_kept(const tp_report_request *request)
             path, option);
     TP_CLEANUP(free_old_file) old_file file = {0};
     TP_TRY(open_old_file(&file, request->context, path));
+    if (tp_proto_has_bundle(file.contents.bytes))
+        return refusal(path, "it is a bundle, and -proto leaves out its sources and code");
     TP_TRY(read_profile(&file));
     for (size_t i = 0; i < file.profile.inputs.count; i++) {
         if (file.profile.inputs.items[i].is_cut_short)

@@ -73,10 +73,13 @@ typedef enum {
 
 // Where a location came from. Merging never rewrites its address.
 typedef struct {
-    uint64_t address; // the runtime address to look up
-    uint32_t region;  // the region that holds it, or TP_NONE
-    uint8_t kind;     // a tp_address_kind
+    uint64_t address;          // the runtime address to look up
+    uint32_t region;           // the region that holds it, or TP_NONE
+    uint8_t kind;              // a tp_address_kind
+    uint32_t bundle_site : 24; // if it was read from a bundle, its number in the binary cache; else 0
 } tp_origin;
+
+#define TP_MOST_BUNDLE_SITES 0xffffff
 
 // What translating an origin gave. Zeroed until then. Locations with different placements never merge.
 typedef struct {

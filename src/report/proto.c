@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 // proto.c - -proto writes the filtered profile, and -topproto the rows of -top as a profile.
-#include "formats/proto.h"
+#include "report/proto.h"
 
 #include <math.h>
 
-#include "analysis/export.h"
+#include "formats/proto.h"
 #include "profile/builder.h"
 #include "report/whole_units.h"
 
@@ -24,13 +24,18 @@ static tp_error *divide_values(tp_profile *profile, tp_scale scale, tp_arena *ar
     return NULL;
 }
 
+tp_error *tp_report_export(const tp_report_request *request, tp_view *view, tp_export *export)
+{
+    TP_TRY(tp_report_open_view(request, request->query, TP_VIEW_OF_RECORDS, view));
+    TP_TRY(tp_view_export(view, export));
+    return divide_values(&export->profile, tp_view_scale(view), &export->arena);
+}
+
 tp_error *tp_report_proto(const tp_report_request *request, tp_buffer *out)
 {
     TP_AUTO_VIEW view = {0};
     TP_AUTO_EXPORT export = {0};
-    TP_TRY(tp_report_open_view(request, request->query, TP_VIEW_OF_RECORDS, &view));
-    TP_TRY(tp_view_export(&view, &export));
-    TP_TRY(divide_values(&export.profile, tp_view_scale(&view), &export.arena));
+    TP_TRY(tp_report_export(request, &view, &export));
     return tp_proto_write(view.context, &export.profile, out);
 }
 

@@ -7,17 +7,17 @@
 #include "sources/identifier.h"
 #include "sources/search.h"
 
-enum { LARGEST_SOURCE = 64 << 20, RIVALS_NAMED = 8 };
+enum { RIVALS_NAMED = 8 };
 
 tp_error *tp_source_read(const char *path, tp_blob *out)
 {
     TP_TRY(tp_file_map(path, out, NULL));
     tp_str text = tp_bytes_as_str(out->bytes), start = tp_str_head(text, 4096);
-    if (text.size <= LARGEST_SOURCE && !tp_str_has_byte(start, '\0'))
+    if (text.size <= TP_LARGEST_SOURCE && !tp_str_has_byte(start, '\0'))
         return NULL;
     tp_blob_free(out);
-    if (text.size > LARGEST_SOURCE)
-        return tp_error_new(TP_ERR_LIMIT, "%s: larger than %d MiB", path, LARGEST_SOURCE >> 20);
+    if (text.size > TP_LARGEST_SOURCE)
+        return tp_error_new(TP_ERR_LIMIT, "%s: larger than %d MiB", path, TP_LARGEST_SOURCE >> 20);
     return tp_error_new(TP_ERR_UNSUPPORTED, "%s: not a text file", path);
 }
 
@@ -41,9 +41,10 @@ static bool is_under_a_root(const tp_sources *sources, const char *path)
     return lies_under(path, "/usr/include") || lies_under(path, "/usr/lib/gcc");
 }
 
-static tp_error *read_if_allowed(tp_sources *sources, const char *path, tp_blob *out)
+static tp_error *read_if_allowed(const tp_file_search *search, const char *path, tp_blob *out)
 {
-    if (!sources->confined)
+    tp_sources *sources = search->sources;
+    if (!sources->confined && !search->request->bundle)
         return tp_source_read(path, out);
     char resolved[PATH_MAX];
     if (!realpath(path, resolved))
@@ -133,8 +134,7 @@ static bool is_plausible(const tp_source_request *request, tp_str text, tp_path_
                                                                      : mentions(text, word);
 }
 
-// Of a file that was accepted.
-static const char *doubt_about(const tp_source_request *request, tp_str text, tp_path_match match)
+const char *tp_doubt_about(const tp_source_request *request, tp_str text, tp_path_match match)
 {
     if (request->debug.md5)
         return NULL;
@@ -160,7 +160,7 @@ static tp_error *refuse(tp_file_search *search, const char *path, const char *re
 static tp_error *examine(tp_file_search *search, const char *path, tp_path_match match, tp_blob *text, bool *acceptable)
 {
     *acceptable = false;
-    tp_error *error = read_if_allowed(search->sources, path, text);
+    tp_error *error = read_if_allowed(search, path, text);
     if (error) {
         tp_error *failure = error->kind == TP_ERR_NOT_FOUND ? NULL : refuse(search, "", error->message);
         error = tp_error_keep_fatal(error);
@@ -189,8 +189,9 @@ tp_error *tp_search_offer(tp_file_search *search, const char *path, tp_path_matc
     TP_TRY(examine(search, path, match, &text, &acceptable));
     if (!acceptable)
         return NULL;
-    search->doubt = doubt_about(search->request, tp_bytes_as_str(text.bytes), match);
+    search->doubt = tp_doubt_about(search->request, tp_bytes_as_str(text.bytes), match);
     TP_TRY_ALLOC(search->found = tp_arena_string(&search->scratch, tp_str_of(path)));
+    search->is_verified = search->request->debug.md5 != NULL;
     search->text = text;
     text = (tp_blob){0};
     return NULL;

@@ -26,7 +26,8 @@ typedef struct {
 struct tp_sources {
     const tp_context *context;
     tp_binaries *binaries;
-    bool confined;
+    bool confined, only_files;
+    bool has_source_path;
     const char *trim_path;
     const char *search_path; // -source_path, or else the current folder
     tp_path_vec roots;       // -source_path's folders and the working tree, with links resolved
@@ -57,6 +58,7 @@ typedef struct {
 
     const char *found; // the path of the file that was taken; its contents are `text`
     tp_blob text;
+    bool is_verified;
     const char *doubt;   // why `found` may be the wrong file, or NULL
     const char *changed; // the first file that the path led to, but with another checksum
     const char *refusal; // the first reason for passing over a file that is there
@@ -75,6 +77,8 @@ TP_MUST_USE tp_error *tp_search_offer_under(tp_file_search *search, const char *
 // Takes the only one that is acceptable, or the first with the right checksum.
 TP_MUST_USE tp_error *tp_search_offer_equals(tp_file_search *search, const tp_path_vec *paths, tp_path_match match);
 TP_MUST_USE tp_error *tp_search_note_places(tp_file_search *search, const tp_path_vec *places);
+// Why a file that is taken may be the wrong one, or NULL.
+const char *tp_doubt_about(const tp_source_request *request, tp_str text, tp_path_match match);
 // Reads a regular file of a source's size, without asking where it lies.
 TP_MUST_USE tp_error *tp_source_read(const char *path, tp_blob *out);
 

@@ -43,8 +43,12 @@ tp_error *tp_sources_new(const tp_context *context, tp_source_options options, t
 {
     tp_sources *sources = calloc(1, sizeof *sources);
     TP_TRY_ALLOC(sources);
-    *sources = (tp_sources){
-        .context = context, .binaries = options.binaries, .confined = options.confined, .trim_path = options.trim_path};
+    *sources = (tp_sources){.context = context,
+                            .binaries = options.only_files ? NULL : options.binaries,
+                            .confined = options.confined,
+                            .only_files = options.only_files,
+                            .has_source_path = *options.source_path != '\0',
+                            .trim_path = options.trim_path};
     tp_error *error = find_roots(sources, options.source_path);
     if (error)
         tp_sources_free(sources);
@@ -119,7 +123,7 @@ static tp_error *search_where_built(tp_file_search *search)
 static tp_error *take_embedded(tp_file_search *search)
 {
     tp_str text = tp_str_of(search->request->debug.text);
-    if (text.size) {
+    if (text.size && !search->sources->only_files) {
         search->found = "the debug information";
         search->text = (tp_blob){tp_str_as_bytes(text), TP_BLOB_BORROWED};
     }
@@ -193,6 +197,8 @@ static tp_error *keep_text(tp_file_search *search, tp_source_file *file)
     TP_TRY_ALLOC(tp_vec_push(&sources->texts, search->text));
     tp_str text = tp_bytes_as_str(search->text.bytes);
     search->text = (tp_blob){0};
+    file->text = text;
+    file->is_verified = search->is_verified;
     TP_TRY_ALLOC(file->path = tp_arena_string(&sources->arena, tp_str_of(search->found)));
     if (search->doubt)
         TP_TRY_ALLOC(file->note = tp_arena_printf(&sources->arena, "%s %s", file->path, search->doubt));
@@ -234,6 +240,44 @@ static tp_error *explain_failure(const tp_file_search *search, tp_source_file *f
     return NULL;
 }
 
+static tp_error *take_from_bundle(tp_file_search *search, const tp_bundled_source *bundled, tp_source_file *file)
+{
+    TP_TRY_ALLOC(search->found = tp_arena_printf(&search->scratch, "%s (in the bundle)", bundled->path));
+    search->text = (tp_blob){tp_str_as_bytes(bundled->text), TP_BLOB_BORROWED};
+    search->is_verified = bundled->is_verified;
+    search->doubt = bundled->is_verified ? NULL : tp_doubt_about(search->request, bundled->text, TP_PATH_EXACT);
+    TP_TRY(keep_text(search, file));
+    if (*bundled->remark)
+        file->note = bundled->remark;
+    return NULL;
+}
+
+// The error is the one that a listing had where the bundle was made. `bundled` may be NULL.
+static tp_error *explain_lack_in_bundle(const tp_file_search *search, const tp_bundled_source *bundled,
+                                        tp_source_file *file)
+{
+    file->error = bundled && *bundled->remark ? bundled->remark : "the bundle does not have the file";
+    TP_TRY_ALLOC(file->note = tp_arena_printf(&search->sources->arena,
+                                              "no source for %s: the bundle does not have it; -source_path names a "
+                                              "folder to look in",
+                                              search->request->shown));
+    return NULL;
+}
+
+static tp_error *answer(tp_file_search *search, tp_source_file *file)
+{
+    const tp_bundle *bundle = search->request->bundle;
+    const tp_bundled_source *bundled =
+        bundle ? tp_bundle_find_source(bundle, tp_source_key(search->request->recorded)) : NULL;
+    if (bundled && bundled->has_text)
+        return take_from_bundle(search, bundled, file);
+    if (bundle && !search->sources->has_source_path)
+        return explain_lack_in_bundle(search, bundled, file);
+    if (search->path.size < PATH_MAX)
+        TP_TRY(run_search(search));
+    return search->found ? keep_text(search, file) : explain_failure(search, file);
+}
+
 static void end_search(tp_file_search *search)
 {
     tp_blob_free(&search->text);
@@ -263,12 +307,9 @@ tp_error *tp_sources_find(tp_sources *sources, const tp_source_request *request,
     TP_TRY(tp_buffer_finish(&cleaned));
     TP_CLEANUP(end_search)
     tp_file_search search = {.sources = sources, .request = request, .path = tp_buffer_str(&cleaned)};
-    if (search.path.size < PATH_MAX)
-        TP_TRY(run_search(&search));
-
     tp_source_file *file = TP_NEW(&sources->arena, tp_source_file, 1);
     TP_TRY_ALLOC(file);
-    TP_TRY(search.found ? keep_text(&search, file) : explain_failure(&search, file));
+    TP_TRY(answer(&search, file));
     tp_string_id id;
     TP_TRY(tp_strings_intern(&sources->asked, tp_source_key(request->recorded), &id));
     TP_TRY_ALLOC(tp_vec_append(&sources->answers, NULL, tp_strings_count(&sources->asked) - sources->answers.count));

@@ -3,8 +3,9 @@
 // One report owns a finder, so that each sees the files as they are now.
 #pragma once
 
-#include "binaries/binaries.h"
-#include "object/dwarf/dwarf.h"
+#include "binaries/bundle.h"
+
+enum { TP_LARGEST_SOURCE = 64 << 20 };
 
 typedef struct tp_sources tp_sources;
 
@@ -17,10 +18,15 @@ typedef struct {
     int64_t start_line, last_line; // where that function starts, and a line that the file must have
     tp_source_info debug;
     const char *build_id;
+    // If the function came from a bundle, so does its file. One that the bundle lacks is looked for only if there is
+    // a -source_path, and then as if the finder were confined. May be NULL.
+    const tp_bundle *bundle;
 } tp_source_request;
 
 typedef struct {
     const char *path; // where the text came from; NULL if there is none
+    tp_str text;
+    bool is_verified; // the text has the checksum that the compiler recorded
     const tp_str *lines;
     size_t line_count;
     const char *error; // without a text: why, in pprof's words
@@ -33,6 +39,7 @@ typedef struct {
     // For a profile that is not trusted: a file is read only if, with links resolved, it lies under the working tree,
     // -source_path or a toolchain's sources, and not in a hidden folder there.
     bool confined;
+    bool only_files; // takes no text from debug information or debuginfod
 } tp_source_options;
 
 TP_MUST_USE tp_error *tp_sources_new(const tp_context *context, tp_source_options options, tp_sources **out);

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support import specimens
 from support.allocations import runs_of, small_program_profile, survives, with_llvm
+from support.bundles import handmade_bundle
 from support.http import serving
 from support.legacy import save
 from support.memprof import Block, Segment, dump
@@ -123,6 +124,15 @@ def test_symbolizing_pe(flags):
 )
 def test_disassembling(flags):
     survives("-threads=1", *flags.split(), small_program_profile(), **with_llvm())
+
+
+def test_bundling():
+    survives("-threads=1", "-bundle", small_program_profile(), **with_llvm())
+
+
+@pytest.mark.parametrize("flags", ["-weblist=. -output=/dev/stdout", "-disasm=. -tools=objdump:/usr/bin"])
+def test_listing_a_bundle(flags):
+    survives("-threads=1", *flags.split(), save(handmade_bundle()), **with_llvm())
 
 
 @pytest.mark.parametrize("status", [0, 2])

@@ -304,3 +304,15 @@ def test_json(kernels):
     )
     assert hex(spans["sum_squares"].start) in [each.get("target") for each in rest]
     assert [each["address"] for each in rest if each.get("starts_block")] == [hex(spans["checked.cold"].start)]
+
+
+def test_context_keeps_the_instructions_around_each_cost(kernels):
+    addresses = starts(kernels, "sum_squares")
+    profile = Loaded(kernels).profile([addresses[0], addresses[6]])
+    text = trueprof("-disasm=sum_squares", "-context=1", profile).out
+    kept = addresses[:2] + addresses[5:8]
+    assert list(only(parse_listing(text, 16)).rows) == kept
+    assert ";sum_squares kernels.c:" in text.split(" ...\n")[1].splitlines()[0]
+    rows = only(as_json("-disasm=sum_squares", "-context=1", profile)["routines"])["instructions"]
+    assert [int(row["address"], 16) for row in rows] == kept
+    assert [row.get("starts_block", False) for row in rows] == [False, False, True, False, False]

@@ -166,3 +166,19 @@ def test_json():
         "cum_text": "30ms",
     }
     assert lines[0]["text"] is None
+
+
+@pytest.mark.parametrize(
+    "context, lines",
+    [(0, [2, 20, 23, 59]), (1, [1, 2, 3, 19, 20, 21, 22, 23, 24, 58, 59, 60]), (2**62, list(range(1, 61)))],
+)
+def test_context_keeps_the_lines_around_each_cost(context, lines):
+    profile = profile_of_lines("walk", "a.c", {2: 1, 20: 2, 23: 3, 59: 4}, start_line=10)
+    text = trueprof("-list=walk", f"-context={context}", profile).out
+    routine = only(parse_listing(text, 10))
+    assert list(routine.rows) == lines and routine.cum == 10 and routine.rows[20] == (2, 2, "line 20")
+    assert text.count(" ...\n") == sum(number + 1 not in lines for number in lines[:-1])
+    for report in ("-list=walk", "-weblist=walk"):
+        assert [
+            row["line"] for row in only(as_json(report, f"-context={context}", profile)["routines"])["lines"]
+        ] == lines

@@ -25,6 +25,7 @@ const GRANULARITIES = [
   ["files", "files"],
   ["lines", "lines"],
   ["addresses", "addresses"],
+  ["binaries", "binaries"],
 ];
 
 /** In the order of the site's `waiting_types`. */

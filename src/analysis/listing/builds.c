@@ -42,9 +42,15 @@ static uint64_t function_key(const tp_profile *profile, const tp_function *funct
 }
 
 // 0 if nothing tells the build.
-static uint64_t build_key(const tp_profile *profile, const tp_location *location)
+static uint64_t build_key(const tp_listing *listing, const tp_location *location)
 {
+    const tp_profile *profile = &listing->view.profile;
     tp_string_id id = location->mapping == TP_NONE ? 0 : profile->mappings.items[location->mapping].build_id;
+    const tp_bundle_site *site = id ? NULL : tp_binaries_site(listing->request.binaries, location);
+    if (site && site->function) {
+        const char *identity = site->function->binary->identity;
+        return tp_hash_bytes(identity, strlen(identity), 0) | (uint64_t)1 << 63;
+    }
     return id ? id : (uint64_t)location->placement.binary << 32;
 }
 
@@ -60,7 +66,7 @@ static tp_error *gather_new_side(tp_listing *listing, new_side *side)
     for (size_t i = 0; i < profile->locations.count; i++) {
         const tp_location *location = &profile->locations.items[i];
         if (listing->locations[i].uses & TP_USED_BY_NEW)
-            TP_TRY_ALLOC(tp_map_put(&side->builds, build_key(profile, location), 0) &&
+            TP_TRY_ALLOC(tp_map_put(&side->builds, build_key(listing, location), 0) &&
                          tp_map_put(&side->file_names, file_key(profile, location), 0));
     }
     for (uint32_t i = (uint32_t)profile->functions.count; i-- > 0;) {
@@ -91,7 +97,7 @@ static void pair_functions(tp_listing *listing, const new_side *side)
 static bool shows_other_build(const tp_listing *listing, const new_side *side, const tp_location *location)
 {
     const tp_profile *profile = &listing->view.profile;
-    uint64_t build = build_key(profile, location);
+    uint64_t build = build_key(listing, location);
     bool is_unknown_build = build && tp_map_get(&side->builds, build) == TP_NONE;
     if (is_unknown_build && tp_map_get(&side->file_names, file_key(profile, location)) != TP_NONE)
         return true;

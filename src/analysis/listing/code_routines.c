@@ -11,7 +11,7 @@ typedef struct {
     uint32_t *of_function; // for each function of the profile, the place of its name, or TP_NONE
     bool *selected;
     tp_buffer demangled;
-    tp_symbol_vec aliases;
+    tp_text_vec aliases;
     tp_arena arena;
 } name_list;
 
@@ -53,23 +53,6 @@ static tp_error *add_forms(name_list *list, uint32_t function, const char *symbo
     return NULL;
 }
 
-// The function's own symbol comes first.
-static tp_error *list_aliases(const tp_listing *listing, uint32_t index, tp_symbol_vec *aliases)
-{
-    const tp_code_function *function = &listing->code.items[index];
-    const tp_symbol *own = &function->symbol;
-    aliases->count = 0;
-    TP_TRY_ALLOC(tp_vec_push(aliases, *own));
-    TP_TRY(
-        tp_symbols_list(listing->binaries.items[function->binary].code.symbols, own->address, own->address, aliases));
-    size_t kept = 1;
-    for (size_t i = 1; i < aliases->count; i++)
-        if (aliases->items[i].code && strcmp(aliases->items[i].name, own->name) != 0)
-            aliases->items[kept++] = aliases->items[i];
-    aliases->count = kept;
-    return NULL;
-}
-
 // Filters do not change which function a location is in, so this asks the whole profile.
 static uint32_t outermost_function(const tp_listing *listing, uint32_t index)
 {
@@ -85,9 +68,9 @@ static tp_error *list_names(const tp_listing *listing, name_list *list)
     const tp_profile *profile = listing->request.profile;
     for (uint32_t i = 0; i < listing->code.count; i++) {
         TP_TRY(tp_check_cancelled(listing->context));
-        TP_TRY(list_aliases(listing, i, &list->aliases));
+        TP_TRY(tp_listing_list_names(listing, i, &list->aliases));
         for (size_t j = 0; j < list->aliases.count; j++)
-            TP_TRY(add_forms(list, i, list->aliases.items[j].name));
+            TP_TRY(add_forms(list, i, list->aliases.items[j]));
     }
     TP_TRY_ALLOC(list->of_function = TP_NEW(&list->arena, uint32_t, profile->functions.count));
     memset(list->of_function, 0xff, profile->functions.count * sizeof *list->of_function);
@@ -130,11 +113,11 @@ static tp_error *add_routine(tp_listing *listing, uint32_t *counters, uint32_t i
 
 static tp_error *add_aliases(tp_listing *listing, tp_routine *routine)
 {
-    TP_AUTO_FREE tp_symbol_vec aliases = {0};
-    TP_TRY(list_aliases(listing, routine->code, &aliases));
+    TP_AUTO_FREE tp_text_vec aliases = {0};
+    TP_TRY(tp_listing_list_names(listing, routine->code, &aliases));
     for (size_t i = 1; i < aliases.count; i++) {
         const char *name;
-        TP_TRY(intern_demangled(listing, aliases.items[i].name, &name));
+        TP_TRY(intern_demangled(listing, aliases.items[i], &name));
         if (name != routine->name)
             TP_TRY_ALLOC(tp_vec_push(&routine->aliases, name));
     }

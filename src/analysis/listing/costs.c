@@ -18,6 +18,21 @@ static tp_weight base_part(const tp_listing *listing, tp_view_sample sample)
     return weight.sum < 0 ? weight : (tp_weight){0};
 }
 
+static uint8_t uses_in_column(const tp_listing *listing, tp_view_sample sample)
+{
+    tp_weight base = base_part(listing, sample), own = minus(tp_view_weight(&listing->view, sample), base);
+    return (tp_weight_is_zero(own) ? 0 : TP_USED_BY_NEW) | (tp_weight_is_zero(base) ? 0 : TP_USED_BY_BASE);
+}
+
+static uint8_t uses_in_any_column(const tp_view *view, tp_view_sample sample)
+{
+    const int64_t *values = tp_view_values(view, sample);
+    uint8_t uses = 0;
+    for (size_t i = 0; i < view->profile.sample_types.count; i++)
+        uses |= values[i] > 0 ? TP_USED_BY_NEW : values[i] < 0 ? TP_USED_BY_BASE : 0;
+    return uses;
+}
+
 tp_error *tp_listing_find_uses(tp_listing *listing)
 {
     const tp_view *view = &listing->view;
@@ -28,8 +43,8 @@ tp_error *tp_listing_find_uses(tp_listing *listing)
     for (size_t i = 0; i < view->sample_count; i++) {
         TP_TRY(tp_check_cancelled(listing->context));
         tp_view_sample sample = tp_view_sample_at(view, i);
-        tp_weight base = base_part(listing, sample), own = minus(tp_view_weight(view, sample), base);
-        uint8_t uses = (tp_weight_is_zero(own) ? 0 : TP_USED_BY_NEW) | (tp_weight_is_zero(base) ? 0 : TP_USED_BY_BASE);
+        uint8_t uses = listing->options.kind == TP_LISTING_BUNDLE ? uses_in_any_column(view, sample)
+                                                                  : uses_in_column(listing, sample);
         if (!uses)
             continue;
         TP_TRY_ALLOC(tp_view_locations(view, sample, &stack));

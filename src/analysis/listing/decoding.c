@@ -17,25 +17,50 @@ static tp_error *set_short_name(tp_listing *listing, tp_code_function *function)
     return tp_listing_intern(listing, tp_buffer_str(&name), &function->short_name);
 }
 
+static tp_error *decode_from_file(tp_listing *listing, tp_disassembler *disassembler, const tp_code_function *function,
+                                  tp_instruction_vec *decoded)
+{
+    const tp_listed_binary *binary = &listing->binaries.items[function->binary];
+    tp_index_range parts = tp_listing_parts_of(listing, function);
+    TP_TRY(tp_disassemble(disassembler, &function->symbol, &listing->arena, decoded));
+    for (uint32_t i = parts.first; i < parts.first + parts.count; i++)
+        TP_TRY(tp_disassemble(disassembler, &binary->parts.items[i].symbol, &listing->arena, decoded));
+    return NULL;
+}
+
+// Moves decoded instructions to the listing. Those of an excerpt, which may be NULL, get its frames.
+static tp_error *add_instructions(tp_listing *listing, uint32_t function, const tp_excerpt *excerpt,
+                                  tp_instruction_vec *decoded)
+{
+    TP_TRY_ALLOC(listing->instructions.count + decoded->count < TP_NONE &&
+                 tp_vec_reserve(&listing->instructions, decoded->count));
+    for (size_t i = 0; i < decoded->count; i++) {
+        tp_listed_instruction *added = &listing->instructions.items[listing->instructions.count++];
+        *added = (tp_listed_instruction){
+            .code = decoded->items[i], .counter = TP_NONE, .location = TP_NONE, .function = function};
+        if (excerpt)
+            tp_listing_take_frames(excerpt, added);
+    }
+    decoded->count = 0;
+    return NULL;
+}
+
 // The function's own symbol comes first, then its parts by address.
 static tp_error *decode_function(tp_listing *listing, tp_disassembler *disassembler, uint32_t index)
 {
     tp_code_function *function = &listing->code.items[index];
-    const tp_listed_binary *binary = &listing->binaries.items[function->binary];
-    const tp_code_part *parts = binary->parts.items;
-    uint64_t address = function->symbol.address;
+    uint32_t first = (uint32_t)listing->instructions.count;
     TP_AUTO_FREE tp_instruction_vec decoded = {0};
-    TP_TRY(tp_disassemble(disassembler, &function->symbol, &listing->arena, &decoded));
-    size_t part = address ? tp_count_keys_up_to(parts, binary->parts.count, sizeof *parts, address - 1) : 0;
-    for (; part < binary->parts.count && parts[part].owner == address; part++)
-        TP_TRY(tp_disassemble(disassembler, &parts[part].symbol, &listing->arena, &decoded));
-
-    TP_TRY_ALLOC(listing->instructions.count + decoded.count < TP_NONE &&
-                 tp_vec_reserve(&listing->instructions, decoded.count));
-    function->instructions = (tp_index_range){(uint32_t)listing->instructions.count, (uint32_t)decoded.count};
-    for (size_t i = 0; i < decoded.count; i++)
-        listing->instructions.items[listing->instructions.count++] = (tp_listed_instruction){
-            .code = decoded.items[i], .counter = TP_NONE, .location = TP_NONE, .function = index};
+    for (size_t i = 0; function->bundled && i < function->bundled->excerpt_count; i++) {
+        const tp_excerpt *excerpt = &function->bundled->excerpts[i];
+        TP_TRY(tp_disassemble_bundled(disassembler, excerpt, &listing->arena, &decoded));
+        TP_TRY(add_instructions(listing, index, excerpt, &decoded));
+    }
+    if (!function->bundled) {
+        TP_TRY(decode_from_file(listing, disassembler, function, &decoded));
+        TP_TRY(add_instructions(listing, index, NULL, &decoded));
+    }
+    function->instructions = (tp_index_range){first, (uint32_t)listing->instructions.count - first};
     return set_short_name(listing, function);
 }
 
@@ -52,7 +77,7 @@ static tp_error *keep_problem(tp_listing *listing, tp_error *error, const char *
 static tp_error *find_frames(tp_listing *listing, const tp_binary *file, size_t first)
 {
     size_t count = listing->instructions.count - first;
-    if (!count)
+    if (!count || !file)
         return NULL;
     tp_listed_instruction *instructions = listing->instructions.items + first;
     TP_AUTO_ARENA scratch = {0};
@@ -86,8 +111,11 @@ static tp_error *decode_binary(tp_listing *listing, uint32_t index)
             TP_TRY(keep_problem(listing, tp_disassembler_new(listing->context, &binary->code, &options, &disassembler),
                                 &problem));
         function->problem = problem;
+        size_t before = listing->instructions.count;
         if (disassembler)
             TP_TRY(keep_problem(listing, decode_function(listing, disassembler, i), &function->problem));
+        if (function->problem)
+            listing->instructions.count = before;
     }
     return find_frames(listing, binary->file, first);
 }

@@ -42,8 +42,11 @@ static tp_error *find_binary(tp_listing *listing, tp_map *known, uint32_t number
     if ((*index = tp_map_get(known, number)) != TP_NONE || !file->object || file->object->debug_only)
         return NULL;
     *index = (uint32_t)listing->binaries.count;
-    TP_TRY_ALLOC(tp_vec_push(&listing->binaries, (tp_listed_binary){file, {file->object}}) &&
-                 tp_map_put(known, number, *index));
+    tp_listed_binary added = {.file = file, .path = file->path, .code = {file->object}};
+    TP_TRY(tp_listing_intern(listing, tp_str_of(file->object->build_id), &added.identity));
+    TP_TRY_ALLOC(tp_vec_push(&listing->binaries, added) && tp_map_put(known, number, *index));
+    if (*added.identity)
+        TP_TRY_ALLOC(tp_map_put(&listing->binary_of_identity, (uintptr_t)added.identity, *index));
     tp_listed_binary *binary = &listing->binaries.items[*index];
     TP_TRY(choose_symbols(listing->context, file, &binary->code.symbols));
     TP_TRY(tp_object_symbols(listing->context, file->object, TP_SYMBOLS_EXACT, &binary->code.own_symbols));
@@ -64,11 +67,14 @@ static tp_error *set_problem(tp_listing *listing, uint32_t location, const char 
     return tp_listing_intern(listing, tp_buffer_str(&text), &listing->locations[location].problem);
 }
 
-static tp_error *place_site(tp_listing *listing, tp_map *known_binaries, uint32_t location)
+static tp_error *place_in_file(tp_listing *listing, tp_map *known_binaries, uint32_t location)
 {
     tp_listed_location *listed = &listing->locations[location];
     tp_placement placement;
     TP_TRY(tp_listing_translate(listing, location, &placement));
+    const tp_bundle_site *site = tp_listing_site(listing, location);
+    if (!placement.binary && site && *site->problem)
+        return tp_listing_intern(listing, tp_str_of(site->problem), &listed->problem);
     if (!placement.binary && !listing->request.profile->regions.count)
         return set_problem(listing, location, "the profile has names, but no memory map that leads to their code");
     if (!placement.binary)
@@ -97,6 +103,8 @@ static const tp_function *unproven_function(const tp_listing *listing, uint32_t 
     if (location->placement.binary || !location->line_count || location->mapping == TP_NONE ||
         tp_location_has_placeholder(profile, location, NULL))
         return NULL;
+    if (listing->code.items[listing->locations[index].function].bundled)
+        return NULL; // it was tested where the bundle was made
     const tp_object *object = binary_of(listing, &listing->locations[index])->code.object;
     tp_str recorded = tp_profile_string(profile, profile->mappings.items[location->mapping].build_id);
     if (recorded.size && (object->build_id[0] || object->go_build_id[0]))
@@ -178,17 +186,31 @@ static tp_error *keep_builds_apart(tp_listing *listing)
     return NULL;
 }
 
+static tp_error *place_locations(tp_listing *listing, tp_map *known_binaries, bool in_bundles)
+{
+    for (uint32_t i = 0; i < listing->view.profile.locations.count; i++) {
+        const tp_listed_location *listed = &listing->locations[i];
+        if (!listed->needs_code || listed->function != TP_NONE || listed->problem)
+            continue;
+        TP_TRY(tp_check_cancelled(listing->context));
+        const tp_bundle_site *site = tp_listing_site(listing, i);
+        if (in_bundles)
+            TP_TRY(tp_listing_place_in_bundle(listing, i, site));
+        else if (!site || !site->function)
+            TP_TRY(place_in_file(listing, known_binaries, i));
+    }
+    return NULL;
+}
+
 tp_error *tp_listing_find_code(tp_listing *listing)
 {
     TP_AUTO_FREE tp_map known_binaries = {0};
     for (uint32_t i = 0; i < listing->binaries.count; i++)
-        TP_TRY_ALLOC(tp_map_put(&known_binaries, listing->binaries.items[i].file->number, i));
-    for (uint32_t i = 0; i < listing->view.profile.locations.count; i++) {
-        const tp_listed_location *listed = &listing->locations[i];
-        TP_TRY(tp_check_cancelled(listing->context));
-        if (listed->needs_code && listed->function == TP_NONE && !listed->problem)
-            TP_TRY(place_site(listing, &known_binaries, i));
-    }
+        if (listing->binaries.items[i].file)
+            TP_TRY_ALLOC(tp_map_put(&known_binaries, listing->binaries.items[i].file->number, i));
+    // Files come first, so that a bundle's code of the same build joins theirs.
+    TP_TRY(place_locations(listing, &known_binaries, false));
+    TP_TRY(place_locations(listing, &known_binaries, true));
     if (listing->binaries.count && !tp_binaries_trust_all(listing->request.binaries))
         TP_TRY(test_names(listing));
     return keep_builds_apart(listing);
@@ -204,8 +226,9 @@ bool tp_listing_address(const tp_listing *listing, uint64_t *address)
 
 static tp_error *flag_function(tp_listing *listing, uint32_t binary, uint64_t address, bool *any)
 {
-    uint32_t function;
-    TP_TRY(tp_listing_function_at(listing, binary, address, &function));
+    uint32_t function = tp_listing_bundled_function_at(listing, binary, address);
+    if (function == TP_NONE && listing->binaries.items[binary].file)
+        TP_TRY(tp_listing_function_at(listing, binary, address, &function));
     if (function != TP_NONE)
         *any = listing->code.items[function].at_argument = true;
     return NULL;

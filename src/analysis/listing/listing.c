@@ -144,6 +144,7 @@ void tp_listing_free(tp_listing *listing)
     tp_vec_free(&listing->counters);
     tp_vec_free(&listing->links);
     tp_vec_free(&listing->binaries);
+    tp_map_free(&listing->binary_of_identity);
     tp_vec_free(&listing->code);
     tp_vec_free(&listing->instructions);
     tp_vec_free(&listing->routines);

@@ -83,6 +83,34 @@ tp_error *tp_listing_find_parts(tp_listing *listing, tp_listed_binary *binary)
     return NULL;
 }
 
+tp_index_range tp_listing_parts_of(const tp_listing *listing, const tp_code_function *function)
+{
+    const tp_listed_binary *binary = &listing->binaries.items[function->binary];
+    const tp_code_part *parts = binary->parts.items;
+    uint64_t address = function->symbol.address;
+    size_t first = address ? tp_count_keys_up_to(parts, binary->parts.count, sizeof *parts, address - 1) : 0;
+    size_t end = tp_count_keys_up_to(parts, binary->parts.count, sizeof *parts, address);
+    return (tp_index_range){(uint32_t)first, (uint32_t)(end - first)};
+}
+
+tp_error *tp_listing_list_names(const tp_listing *listing, uint32_t index, tp_text_vec *names)
+{
+    const tp_code_function *function = &listing->code.items[index];
+    const tp_symbol *own = &function->symbol;
+    names->count = 0;
+    TP_TRY_ALLOC(tp_vec_push(names, own->name));
+    if (function->bundled)
+        return tp_vec_append(names, function->bundled->aliases, function->bundled->alias_count) ? NULL
+                                                                                                : tp_error_nomem();
+    TP_AUTO_FREE tp_symbol_vec aliases = {0};
+    TP_TRY(
+        tp_symbols_list(listing->binaries.items[function->binary].code.symbols, own->address, own->address, &aliases));
+    for (size_t i = 0; i < aliases.count; i++)
+        if (aliases.items[i].code && strcmp(aliases.items[i].name, own->name) != 0)
+            TP_TRY_ALLOC(tp_vec_push(names, aliases.items[i].name));
+    return NULL;
+}
+
 // Makes up a symbol for a function that only the unwind tables know. Those do not tell ARM code from Thumb.
 static tp_error *find_unnamed_function(tp_listing *listing, const tp_object *object, uint64_t address, tp_symbol *out)
 {

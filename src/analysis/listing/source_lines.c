@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/listing/steps.h"
+#include "base/path.h"
 #include "base/sort.h"
 #include "sources/trim.h"
 
@@ -23,7 +24,28 @@ static tp_error *ask_debug_information(tp_listing *listing, const tp_binary *bin
     return dwarf ? tp_dwarf_source_info(listing->context, dwarf, address, request->recorded, &request->debug) : NULL;
 }
 
-static tp_error *find_routine_source(tp_listing *listing, tp_routine *routine, int64_t last_line)
+tp_error *tp_listing_open_sources(tp_listing *listing)
+{
+    tp_source_options options = {.source_path = listing->view.query.source_path,
+                                 .trim_path = listing->view.query.trim_path,
+                                 .binaries = listing->request.binaries,
+                                 .confined = listing->options.confined,
+                                 .only_files = listing->options.kind == TP_LISTING_BUNDLE};
+    return tp_sources_new(listing->context, options, &listing->sources);
+}
+
+tp_error *tp_listing_shown_path(tp_listing *listing, const char *recorded, const char **shown)
+{
+    const tp_query *query = &listing->view.query;
+    tp_str trimmed = tp_trim_source_path(tp_str_of(recorded), query->trim_path, query->source_path);
+    TP_AUTO_BUFFER path = {0};
+    if (trimmed.size)
+        tp_put_shortest_path(&path, trimmed);
+    TP_TRY(tp_buffer_finish(&path));
+    return tp_listing_intern(listing, tp_buffer_str(&path), shown);
+}
+
+tp_error *tp_listing_find_source(tp_listing *listing, tp_routine *routine, int64_t last_line)
 {
     const tp_profile *profile = &listing->view.profile;
     const tp_function *function = &profile->functions.items[routine->function];
@@ -37,6 +59,8 @@ static tp_error *find_routine_source(tp_listing *listing, tp_routine *routine, i
         .build_id = tp_listing_string(listing, mapping == TP_NONE ? 0 : profile->mappings.items[mapping].build_id)};
     if ((routine->source = tp_sources_known(listing->sources, request.recorded)))
         return NULL;
+    const tp_bundle_site *site = tp_listing_site(listing, routine->location);
+    request.bundle = site ? site->bundle : NULL;
     tp_placement placement;
     TP_TRY(tp_listing_translate(listing, routine->location, &placement));
     if (placement.binary)
@@ -63,21 +87,24 @@ static bool is_named_by_profile(const tp_listing *listing, const char *file)
            tp_strings_find(strings, tp_source_key(file)) != TP_NONE;
 }
 
-static tp_error *find_call_source(tp_listing *listing, const tp_listed_instruction *instruction,
-                                  const tp_source_frame *frame, const tp_source_file **out)
+tp_error *tp_listing_find_call_source(tp_listing *listing, const tp_listed_instruction *instruction,
+                                      const tp_source_frame *frame, const tp_source_file **out)
 {
     const tp_query *query = &listing->view.query;
     tp_str file = tp_str_of(frame->file);
     *out = tp_sources_known(listing->sources, frame->file);
-    if (*out || !file.size || (listing->options.confined && !is_named_by_profile(listing, frame->file)))
+    const tp_code_function *function = &listing->code.items[instruction->function];
+    bool takes_any = !listing->options.confined || listing->options.kind == TP_LISTING_BUNDLE || function->bundle;
+    if (*out || !file.size || (!takes_any && !is_named_by_profile(listing, frame->file)))
         return NULL;
     tp_source_request request = {.recorded = frame->file,
                                  .function = *frame->short_name ? frame->short_name : frame->name,
                                  .start_line = frame->start_line,
                                  .last_line = frame->line,
-                                 .build_id = ""};
+                                 .build_id = "",
+                                 .bundle = function->bundle};
     TP_TRY(tp_listing_intern(listing, tp_trim_source_path(file, query->trim_path, query->source_path), &request.shown));
-    const tp_binary *binary = listing->binaries.items[listing->code.items[instruction->function].binary].file;
+    const tp_binary *binary = listing->binaries.items[function->binary].file;
     TP_TRY(ask_debug_information(listing, binary, instruction->code.address, &request));
     return tp_sources_find(listing->sources, &request, out);
 }
@@ -91,7 +118,7 @@ static tp_error *find_call_sources(tp_listing *listing)
         TP_TRY(tp_check_cancelled(listing->context));
         for (uint32_t depth = 0; depth < placed.depth && !tp_instruction_is_of_base(listing, instruction); depth++) {
             const tp_source_file *source;
-            TP_TRY(find_call_source(listing, instruction, &instruction->frames[depth], &source));
+            TP_TRY(tp_listing_find_call_source(listing, instruction, &instruction->frames[depth], &source));
             if (source && source->path)
                 TP_TRY(note_source(listing, &listing->routines.items[placed.routine], source));
         }
@@ -205,7 +232,7 @@ static tp_error *fill_routine(tp_listing *listing, const tp_map *new_files, tp_r
     int64_t last_line = listing->lines.items[routine->lines.first + routine->lines.count - 1].number;
     TP_TRY(note_side(listing, routine));
     if (routine->file[0] && !(routine->side == TP_SIDE_BASE && is_file_of_new_build(listing, new_files, routine))) {
-        TP_TRY(find_routine_source(listing, routine, routine->side == TP_SIDE_BOTH ? 0 : last_line));
+        TP_TRY(tp_listing_find_source(listing, routine, routine->side == TP_SIDE_BOTH ? 0 : last_line));
         if (!tp_routine_is_generated(routine))
             TP_TRY(note_source(listing, routine, routine->source));
         if (routine->source->path && routine->side != TP_SIDE_BOTH && (uint64_t)last_line > routine->source->line_count)
@@ -219,11 +246,7 @@ static tp_error *fill_routine(tp_listing *listing, const tp_map *new_files, tp_r
 tp_error *tp_listing_fill_lines(tp_listing *listing)
 {
     const tp_profile *profile = &listing->view.profile;
-    tp_source_options options = {.source_path = listing->view.query.source_path,
-                                 .trim_path = listing->view.query.trim_path,
-                                 .binaries = listing->request.binaries,
-                                 .confined = listing->options.confined};
-    TP_TRY(tp_sources_new(listing->context, options, &listing->sources));
+    TP_TRY(tp_listing_open_sources(listing));
     TP_TRY(merge_lines(listing));
     TP_AUTO_FREE tp_map new_files = {0};
     for (size_t i = 0; listing->has_other_build && i < profile->functions.count; i++)

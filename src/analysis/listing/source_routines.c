@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: Apache-2.0
 // source_routines.c - picks the functions that -list and -weblist show, and counts the samples of their lines.
 #include "analysis/listing/steps.h"
-#include "base/path.h"
 #include "base/sort.h"
 #include "profile/placeholder.h"
-#include "sources/trim.h"
 
 typedef struct {
     tp_listing *listing;
@@ -17,7 +15,6 @@ typedef struct {
     bool *matched;            // by function
     tp_map routine_by_key;
     tp_map line_by_key;
-    tp_buffer path;
 } gatherer;
 
 static void free_gatherer(gatherer *g)
@@ -26,7 +23,6 @@ static void free_gatherer(gatherer *g)
     tp_vec_free(&g->names);
     tp_map_free(&g->routine_by_key);
     tp_map_free(&g->line_by_key);
-    tp_buffer_free(&g->path);
     tp_arena_release(&g->scratch);
 }
 
@@ -146,21 +142,14 @@ static tp_error *find_routine(gatherer *g, uint32_t index, uint32_t *out)
 {
     tp_listing *listing = g->listing;
     const tp_function *function = &g->profile->functions.items[index];
-    const tp_query *query = &listing->view.query;
-    tp_str trimmed =
-        tp_trim_source_path(tp_profile_string(g->profile, function->file), query->trim_path, query->source_path);
-    g->path.size = 0;
-    if (trimmed.size)
-        tp_put_shortest_path(&g->path, trimmed);
-    TP_TRY(tp_buffer_finish(&g->path));
-    tp_string_id file;
-    TP_TRY(tp_strings_intern(&listing->texts, tp_buffer_str(&g->path), &file));
+    const char *file;
+    TP_TRY(tp_listing_shown_path(listing, tp_listing_string(listing, function->file), &file));
     tp_string_id name = listed_name(g, function);
-    uint64_t key = (uint64_t)name << 32 | file;
+    uint64_t key = (uint64_t)name << 32 | tp_strings_find(&listing->texts, tp_str_of(file));
     if ((*out = tp_map_get(&g->routine_by_key, key)) != TP_NONE)
         return NULL;
-    tp_routine routine = {tp_listing_string(listing, name), .file = tp_strings_get(&listing->texts, file).data,
-                          .function = index, .location = TP_NONE, .code = TP_NONE};
+    tp_routine routine = {tp_listing_string(listing, name), .file = file, .function = index, .location = TP_NONE,
+                          .code = TP_NONE};
     TP_TRY(tp_listing_new_counter(listing, &routine.counter));
     *out = (uint32_t)listing->routines.count;
     TP_TRY_ALLOC(tp_vec_push(&listing->routines, routine) && tp_map_put(&g->routine_by_key, key, *out));

@@ -36,11 +36,25 @@ bool tp_listing_address(const tp_listing *listing, uint64_t *address);
 // Sets `at_argument` of the functions that hold the address: at run time, or if none does, in the placed binaries.
 TP_MUST_USE tp_error *tp_listing_flag_address(tp_listing *listing, uint64_t address);
 
+// bundled_code.c
+// NULL unless the location came from a bundle.
+const tp_bundle_site *tp_listing_site(const tp_listing *listing, uint32_t location);
+// Gives the location the function of its site, which has one.
+TP_MUST_USE tp_error *tp_listing_place_in_bundle(tp_listing *listing, uint32_t location, const tp_bundle_site *site);
+// Of the functions from bundles that locations were placed in, the one that holds the address; or TP_NONE.
+uint32_t tp_listing_bundled_function_at(const tp_listing *listing, uint32_t binary, uint64_t address);
+// Gives an instruction of the excerpt its frames.
+void tp_listing_take_frames(const tp_excerpt *excerpt, tp_listed_instruction *instruction);
+
 // parts.c
 TP_MUST_USE tp_error *tp_listing_find_parts(tp_listing *listing, tp_listed_binary *binary);
 // The function that holds an address, added if it is new; TP_NONE if no symbol does.
 TP_MUST_USE tp_error *tp_listing_function_at(tp_listing *listing, uint32_t binary, uint64_t address,
                                              uint32_t *function);
+// The function's run of its binary's `parts`.
+tp_index_range tp_listing_parts_of(const tp_listing *listing, const tp_code_function *function);
+// Replaces the contents of `names` with the name of the function's symbol, and then those of its aliases.
+TP_MUST_USE tp_error *tp_listing_list_names(const tp_listing *listing, uint32_t function, tp_text_vec *names);
 // The name of the function that a part such as "f.cold" was split from; any other name as it is.
 tp_str tp_name_of_whole(tp_str name);
 
@@ -49,6 +63,16 @@ tp_str tp_name_of_whole(tp_str name);
 TP_MUST_USE tp_error *tp_listing_decode(tp_listing *listing, const uint32_t *routine_counters);
 // A location's lines as frames.
 TP_MUST_USE tp_error *tp_listing_frames_of(tp_listing *listing, uint32_t location, tp_listed_instruction *instruction);
+
+// source_lines.c
+TP_MUST_USE tp_error *tp_listing_open_sources(tp_listing *listing);
+// A recorded path after -trim_path.
+TP_MUST_USE tp_error *tp_listing_shown_path(tp_listing *listing, const char *recorded, const char **shown);
+// Sets the routine's `source` from its name, file, function and location. The file must have `last_line`.
+TP_MUST_USE tp_error *tp_listing_find_source(tp_listing *listing, tp_routine *routine, int64_t last_line);
+// The file of one of an instruction's frames. *out is NULL if none is looked for.
+TP_MUST_USE tp_error *tp_listing_find_call_source(tp_listing *listing, const tp_listed_instruction *instruction,
+                                                  const tp_source_frame *frame, const tp_source_file **out);
 
 // context.c
 // Appends the rows to show of a routine, and turns its `lines` into their range.

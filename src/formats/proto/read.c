@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "formats/process_state.h"
 #include "formats/proto.h"
+#include "formats/proto/bundle.h"
 #include "formats/proto/events.h"
 #include "formats/unread_formats.h"
 
@@ -117,6 +118,8 @@ static tp_error *note_field(tp_proto_reader *reader, const tp_wire_field *field,
         TP_TRY_ALLOC(tp_vec_push(&parts->regions, field->bytes));
     else if (field->number == TP_PROTO_EVENTS && field->type == TP_WIRE_BYTES)
         reader->events = field->bytes;
+    else if (field->number == TP_PROTO_BUNDLE && field->type == TP_WIRE_BYTES)
+        reader->bundle = field->bytes;
     else if (field->number < TP_PROTO_FIELD_COUNT && field->type == TP_WIRE_BYTES)
         TP_TRY_ALLOC(tp_vec_push(&parts->messages[field->number], field->bytes));
     else if (field->number < TP_PROTO_FIELD_COUNT)
@@ -368,6 +371,8 @@ static tp_error *read_proto(const tp_read_context *context, tp_bytes input, tp_b
     TP_CLEANUP(free_reader) tp_proto_reader reader = {.builder = into, .input = input};
     TP_TRY(read_tables(&reader));
     TP_TRY(tp_proto_read_samples(&reader));
+    if (reader.bundle.data)
+        TP_TRY(tp_proto_read_bundle(&reader, context, reader.bundle));
     return reader.events.data ? tp_proto_read_events(&reader, reader.events, context->name) : tp_note_proto_state(into);
 }
 

@@ -32,7 +32,7 @@ typedef struct {
     tp_id_table mappings, functions, locations;
     TP_VEC(tp_sample_batch) batches;
     size_t sample_count, sample_bytes;
-    tp_bytes events; // the content of that field, if the file has it
+    tp_bytes events, bundle; // the contents of those fields, if the file has them
 } tp_proto_reader;
 
 __attribute__((returns_nonnull, cold)) tp_error *tp_proto_malformed(const tp_proto_reader *reader, const char *what,

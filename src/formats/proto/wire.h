@@ -29,6 +29,7 @@ enum {
     // Ours alone: a region in a profile, an origin in a location. docs/architecture.md has the layout.
     TP_PROTO_PRIVATE = 1978,
     TP_PROTO_EVENTS = 1979, // ours too: see events.h
+    TP_PROTO_BUNDLE = 1980, // and this: see bundle.h
 };
 
 enum { TP_SAMPLE_LOCATION = 1, TP_SAMPLE_VALUE, TP_SAMPLE_LABEL };

@@ -2,6 +2,7 @@
 // write.c - writes profile.proto. Fields, packing and the numbering of strings are as pprof has them.
 #include "base/compress.h"
 #include "formats/proto.h"
+#include "formats/proto/bundle.h"
 #include "formats/proto/encode.h"
 #include "formats/proto/events.h"
 #include "profile/placeholder.h"
@@ -311,7 +312,8 @@ static tp_error *prepare(writer *self)
     return tp_buffer_finish(&self->out);
 }
 
-tp_error *tp_proto_write(const tp_context *context, const tp_profile *profile, tp_buffer *out)
+tp_error *tp_proto_write_bundle(const tp_context *context, const tp_profile *profile, const tp_bundle *bundle,
+                                tp_buffer *out)
 {
     TP_CLEANUP(free_writer) writer self = {.profile = profile};
     TP_TRY(prepare(&self));
@@ -329,5 +331,12 @@ tp_error *tp_proto_write(const tp_context *context, const tp_profile *profile, t
         put_function(&self, &profile->functions.items[i]);
     TP_TRY(tp_buffer_finish(&self.out));
     TP_TRY(put_strings_and_header(&self));
+    if (bundle)
+        TP_TRY(tp_proto_put_bundle(profile, bundle, &self.out));
     return tp_gzip(tp_str_as_bytes(tp_buffer_str(&self.out)), out);
+}
+
+tp_error *tp_proto_write(const tp_context *context, const tp_profile *profile, tp_buffer *out)
+{
+    return tp_proto_write_bundle(context, profile, NULL, out);
 }

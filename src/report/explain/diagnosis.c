@@ -138,6 +138,7 @@ void tp_put_remedy(tp_buffer *out, const tp_context *context, const tp_unnamed_c
 {
     static const char *const remedies[TP_MISS_COUNT] = {
         [TP_MISS_NOT_LOOKED_UP] = "use -symbolize=force",
+        [TP_MISS_BUNDLED] = "make the bundle where the file and its symbols are, or name the program before the bundle",
         [TP_MISS_UNMAPPED] = "such addresses come from broken stacks; build with -fno-omit-frame-pointer",
         [TP_MISS_ANONYMOUS] = "for generated code, record with perf and have the runtime write perf-PID.map",
         [TP_MISS_NO_PATH] = "unless it is a library, name the program before the profile: trueprof PROGRAM PROFILE",

@@ -94,7 +94,7 @@ static void write_code(writer *w, const tp_routine *routine)
 {
     const tp_listing *listing = w->listing;
     const tp_code_function *function = &listing->code.items[routine->code];
-    tp_json_string(&w->json, "binary", listing->binaries.items[function->binary].file->path);
+    tp_json_string(&w->json, "binary", listing->binaries.items[function->binary].path);
     if (routine->function != TP_NONE) {
         const tp_function *own = &listing->view.profile.functions.items[routine->function];
         tp_json_string(&w->json, "function", tp_listing_string(listing, own->name));

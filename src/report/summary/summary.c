@@ -25,13 +25,16 @@ static tp_error *find_lines(tp_digest *digest, tp_sources *sources, const tp_ran
         const tp_frame *place = tp_trace_place(&digest->summary.owners, &ranking->rows[i]);
         if (!place->file.size || place->line <= 0)
             continue;
+        const tp_bundle_site *site =
+            tp_binaries_site(digest->request->binaries, &profile->locations.items[place->location]);
         tp_source_request request = {
             .recorded = tp_profile_string(profile, profile->functions.items[place->function].file).data,
             .shown = place->file.data,
             .function = place->name.data,
             .start_line = place->start_line > 0 ? place->start_line : 0,
             .last_line = place->line,
-            .build_id = ""};
+            .build_id = "",
+            .bundle = site ? site->bundle : NULL};
         const tp_source_file *file;
         tp_str text;
         TP_TRY(tp_sources_find(sources, &request, &file));

@@ -27,10 +27,11 @@ DTRACE = f"  app\n{'':14}app`inner+0x3\n{'':14}app`0x1185\n{2:17}\n"
 # Every report that needs no other program. `.` matches every function.
 REPORTS = [
     *(f"-{name} -format={form}" for name in "top tree peek=. traces tags".split() for form in ("text", "json", "csv")),
-    *(f"-{name} -format={form}" for name in ("list=.", "explain") for form in ("text", "json")),
-    *"-comments -raw -folded -dot -callgrind -proto -topproto -flamegraph".split(),
+    *(f"-{name} -format={form}" for name in ("list=.", "explain", "paths") for form in ("text", "json")),
+    *"-comments -raw -folded -dot -callgrind -proto -bundle -topproto -flamegraph".split(),
     "-flamegraph -format=svg",
     "-dot -call_tree",
+    "-list=. -context=1",
     "-weblist=. -output=/dev/stdout",
 ]
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from common import HERE, ROOT, bundle, read, run
 from support import legacy, memprof, perf_data
 from support import proto as pb
+from support.bundles import handmade_bundle
 from support.perf_data import Field
 from support.specimens import timed_profile
 
@@ -97,6 +98,8 @@ def proto():
     yield bundle(profile, {"second": pb.Profile(samples[1:], [("samples", "count"), ("cpu", "s")]).encode()})
     yield legacy.cpu_profile([(1, [CODE + 0x205, CODE + 0x211])], f"{CODE:x}-401000 r-xp 00000000 00:00 0 app\n")
     yield from memprof_dumps()
+    # The size of an input picks its report.
+    yield from (handmade_bundle() + pb.message((99, bytes(padding))) for padding in range(32))
 
 
 def text():
