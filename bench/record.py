@@ -4,7 +4,7 @@
 
 The workloads are Python, busy in several shared libraries, and Redis under redis-benchmark on loopback. For the
 slowdown the tools take turns in many short runs, whose medians are compared. Python's time is that of the fastest tenth
-of its repetitions, which other work disturbs least. The other figures are of one long run. A tool's CPU time is that of
+of its repetitions, which other work disturbs least. The other figures are of long runs. A tool's CPU time is that of
 its whole process tree less the workload's own, and its memory is the most that any of those processes had. The status
 is 1 if a target is missed.
 """
@@ -107,6 +107,7 @@ WORKLOADS: dict[str, Callable[[list[str], float], Run]] = {"python": run_python,
 
 def costs(trueprof: str, path: str, sample_type: str, column: str) -> Counter[str]:
     report = [trueprof, "-top", "-format=json", "-trim=false", f"-sample_index={sample_type}", path]
+    report.append("-tagignore=comm=^(trueprof|perf)")
     return Counter({node["name"]: node[column] for node in json.loads(output_of(report)[0])["nodes"]})
 
 
@@ -159,9 +160,12 @@ def measure_recording(trueprof: str, workload: str) -> bool:
     print(f"{workload}: a recording of {run.seconds:.1f} s")
     their_size, our_size = Path("perf.data").stat().st_size, Path("root.pb.gz").stat().st_size
     top = output_of([trueprof, "-top", "root.pb.gz"])[1]
-    their_cpu = theirs.tool.cpu + output_of(["perf", "report", "--stdio", "--no-inline", "-i", "perf.data"])[1].cpu
+    their_cpu = theirs.tool.cpu + output_of(["perf", "report", "--stdio", "-i", "perf.data"])[1].cpu
     our_cpu = run.tool.cpu + top.cpu
     memory = max(top.mebibytes, run.tool.mebibytes)
+    # Shares vary from run to run by more than the sampling error, so both tools record one run.
+    prefixes = command_prefixes(trueprof)
+    WORKLOADS[workload]([*prefixes["perf"], *prefixes["root"]], LONG_RUN / 2)
     ours = costs(trueprof, "root.pb.gz", "samples", "flat")
     whole = 1 - costs(trueprof, "root.pb.gz", "samples", "cum")["[truncated]"] / ours.total()
     deviation = largest_deviation(ours, costs(trueprof, "perf.data", "0", "flat"))

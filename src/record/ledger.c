@@ -6,9 +6,10 @@
 
 enum { SAMPLES, CPU, OFF_CPU, WALL, COLUMNS };
 
-#define KIND(column, counter, what, is_lasting)                                                                    \
-    {                                                                                                              \
-        .value_column = column, .sum_column = WALL, .count_column = counter, .activity = what, .lasts = is_lasting \
+#define KIND(column, counter, what, is_lasting)                                                      \
+    {                                                                                                \
+        .value_column = (column), .sum_column = WALL, .count_column = (counter), .activity = (what), \
+        .lasts = (is_lasting)                                                                        \
     }
 
 static const tp_event_kind event_kinds[TP_ENTRY_KIND_COUNT] = {
