@@ -33,7 +33,7 @@ MERGING = ("-proto", "-symbolize=none")
 # Flags that say how to read. One that changed values, such as -divide_by, would apply again at each level of the tree.
 READING_FLAG = re.compile(r"--?(max_\w+|tls_\w+|seconds|timeout)=.*")
 
-# What trueprof prints when some or all of its sources are bad, and as it fetches.
+# What trueprof prints when some or all of its inputs are bad, and as it fetches.
 SOME_FAILED = re.compile(r"Fetched \d+ source profiles out of \d+; (\d+) failed")
 ALL_FAILED = "trueprof: failed to fetch any source profiles"
 CHATTER = ("Fetching profile over HTTP", "Please wait...", "Saved profile in", "Generating report in")
@@ -153,7 +153,7 @@ def once_merged(_part: Merged, name_count: int) -> int:
 
 
 def expand(program: str, arguments: Sequence[str], output: str = "") -> list[str]:
-    """The sources in trueprof's arguments. A path that this machine cannot see stays as it is."""
+    """The inputs in trueprof's arguments. A path that this machine cannot see stays as it is."""
     command = [program, "-print_sources", f"-output={output}", "--", *arguments]
     done = subprocess.run(command, capture_output=True, close_fds=False)  # a list may be a pipe of the shell's
     if done.returncode != 0:
@@ -263,7 +263,7 @@ def reading_flag(text: str) -> str:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="trueprof-fleet", description=__doc__)
     add = parser.add_argument
-    add("sources", nargs="+", metavar="SOURCE", help="a path, a URL, a folder, or @FILE with one of those a line")
+    add("inputs", nargs="+", metavar="INPUT", help="a path, a URL, a folder, or @FILE with one of those a line")
     add("-o", "--output", "-output", default="merged.pb.gz", metavar="FILE", help="the result (%(default)s)")
     cluster = parser.add_mutually_exclusive_group()
     cluster.add_argument("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead of this machine")
@@ -286,11 +286,11 @@ def program_candidates(named: str | None) -> tuple[str, ...]:
 
 
 def main_binary(program: str, options: argparse.Namespace) -> str | None:
-    """As for trueprof, it may also come before the sources."""
+    """As for trueprof, it may also come before the inputs."""
     if options.binary and not is_binary(program, options.binary):
         fault = "not an ELF, Mach-O or PE file" if os.path.exists(options.binary) else "missing"
         raise FleetError(f"--binary: {options.binary} is {fault}")
-    first, *others = options.sources
+    first, *others = options.inputs
     named: str | None = options.binary or (first if others and is_binary(program, first) else None)
     return named and os.path.abspath(named)
 
@@ -308,7 +308,7 @@ def run(options: argparse.Namespace) -> int:
     program = find_program(programs)
     options.binary = main_binary(program, options)
     steps = Steps(programs, os.getcwd(), tuple(options.flag), options.strict, options.tag_source, options.binary)
-    names = expand(program, options.sources, options.output)
+    names = expand(program, options.inputs, options.output)
     if "-" in names:
         raise FleetError("workers cannot read a profile from standard input")
     merged = (merge_on_cluster if options.scheduler else merge_locally)(steps, names, options)

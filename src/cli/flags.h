@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// flags.h - reads the command line by Go's rules, except that flags may also follow the sources.
+// flags.h - reads the command line by Go's rules, except that flags may also follow the inputs.
 #pragma once
 
 #include "base/vec.h"

@@ -2,7 +2,7 @@
 // heap.h - sets up the C library's heap for the work of this program.
 #pragma once
 
-// Blocks of a small profile's size stay on the heap, so that each source reuses the pages of the one before.
+// Blocks of a small profile's size stay on the heap, so that each input reuses the pages of the one before.
 void tp_heap_set_thresholds(void);
 
 // Page faults are a quarter of a small report's time, and one huge page saves hundreds, for a few MiB more memory.

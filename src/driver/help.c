@@ -68,9 +68,9 @@ static void put_flag(const page *self, const tp_flag *flag)
 static void put_usage(page *self)
 {
     tp_puts(self->out, "Usage:\n");
-    put_plain_entry(self, "trueprof [FLAG]... [BINARY] SOURCE...",
-                    "Report on profiles. With no command, start the shell. A source is a file, a folder, a URL, "
-                    "@FILE with one source a line, or - for standard input.");
+    put_plain_entry(self, "trueprof [FLAG]... [BINARY] INPUT...",
+                    "Report on profiles. With no command, start the shell. An input is a file, a folder, a URL, "
+                    "@FILE with one input a line, or - for standard input.");
     put_plain_entry(self, "trueprof record [FLAG]... -- COMMAND",
                     "Run a command and record its profile; it has its own -help.");
     put_plain_entry(self, "trueprof symbolize [OPTION]...", "Stand in for llvm-symbolizer; it has its own --help.");

@@ -97,7 +97,7 @@ static tp_error *add_entry(folder_walk *walk, const char *path)
         return NULL;
     if (!is_link(path))
         return add_folder(walk, path);
-    tp_warn(walk->search->context, "%s: a link to a folder is passed over; name it as a source to read it", path);
+    tp_warn(walk->search->context, "%s: a link to a folder is passed over; name it as an input to read it", path);
     return NULL;
 }
 
@@ -171,12 +171,12 @@ static tp_error *add_list(const tp_input_search *search, const char *path)
     TP_TRY(tp_file_read(search->context, path, &file));
     tp_str rest = tp_bytes_as_str(file.bytes);
     if (tp_str_has_byte(rest, '\0'))
-        return tp_error_new(TP_ERR_MALFORMED, "a list of sources must be UTF-8 text with one source a line");
+        return tp_error_new(TP_ERR_MALFORMED, "a list of inputs must be UTF-8 text with one input a line");
     tp_str_eat_bom(&rest);
     size_t before = search->list->count;
     for (tp_lines lines = tp_lines_of(tp_str_as_bytes(rest)); tp_lines_next(&lines);)
         TP_TRY(add_line(search, tp_path_folder(tp_str_of(path)), lines.line));
-    return search->list->count > before ? NULL : tp_error_new(TP_ERR_NOT_FOUND, "the list names no source");
+    return search->list->count > before ? NULL : tp_error_new(TP_ERR_NOT_FOUND, "the list names no input");
 }
 
 tp_error *tp_inputs_add(const tp_input_search *search, const char *argument)

@@ -112,35 +112,35 @@ static void drop_library_frames(tp_profile *profile)
 }
 
 // Every stack starts inside the allocator, so the first one shows its file. *object is NULL if that is not found.
-static tp_error *find_allocator(const tp_read_context *source, tp_profile *profile, const tp_object **object)
+static tp_error *find_allocator(const tp_read_context *reading, tp_profile *profile, const tp_object **object)
 {
     *object = NULL;
-    if (!source->binaries || profile->locations.count == 0)
+    if (!reading->binaries || profile->locations.count == 0)
         return NULL;
     TP_AUTO_TRANSLATOR *translator = NULL;
     tp_search search = {
-        .binary = source->binary, .folder = source->folder, .profile_path = source->folder ? source->name : NULL};
+        .binary = reading->binary, .folder = reading->folder, .profile_path = reading->folder ? reading->name : NULL};
     tp_origin leaf = profile->locations.items[0].origin;
     tp_placement placement;
-    TP_TRY(tp_locate_early(source->binaries, source->context, &search, profile, &translator));
+    TP_TRY(tp_locate_early(reading->binaries, reading->context, &search, profile, &translator));
     TP_TRY(tp_translate(translator, leaf.region, leaf.address, &placement));
     if (placement.binary)
-        *object = tp_binaries_get(source->binaries, placement.binary)->object;
+        *object = tp_binaries_get(reading->binaries, placement.binary)->object;
     return NULL;
 }
 
 // --with-jemalloc-prefix renames the variable malloc_message along with the entry points. A program's own wrappers,
 // such as xmalloc, come with no such variable.
-static tp_error *drop_prefixed_entries(const tp_read_context *source, tp_builder *into)
+static tp_error *drop_prefixed_entries(const tp_read_context *reading, tp_builder *into)
 {
     static const char identifier[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     const tp_object *object;
-    TP_TRY(find_allocator(source, into->profile, &object));
+    TP_TRY(find_allocator(reading, into->profile, &object));
     if (!object)
         return NULL;
     const tp_symbols *symbols;
     TP_AUTO_FREE tp_symbol_vec all = {0};
-    TP_TRY(tp_object_symbols(source->context, object, TP_SYMBOLS_EXACT, &symbols));
+    TP_TRY(tp_object_symbols(reading->context, object, TP_SYMBOLS_EXACT, &symbols));
     TP_TRY(tp_symbols_list(symbols, 0, UINT64_MAX, &all));
     for (size_t i = 0; i < all.count; i++) {
         tp_str prefix = all.items[i].code ? TP_STR("") : tp_str_of(all.items[i].name);
@@ -150,23 +150,23 @@ static tp_error *drop_prefixed_entries(const tp_read_context *source, tp_builder
     return NULL;
 }
 
-static tp_error *read_jemalloc(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_jemalloc(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
-    TP_AUTO_LEGACY reader = tp_legacy_at_header(source, input, into);
+    TP_AUTO_LEGACY reader = tp_legacy_at_header(reading, input, into);
     jemalloc_file file = {0};
     TP_TRY(read_header(&reader, &file));
     while (tp_legacy_next_line(&reader) && !tp_legacy_rows_ended(&reader))
         TP_TRY(read_line(&reader, &file));
     TP_TRY(check_whole(&reader, &file));
     TP_TRY(tp_legacy_finish(&reader));
-    TP_TRY(tp_note_heap_dump_state(source, file.total.allocated.bytes, into));
+    TP_TRY(tp_note_heap_dump_state(reading, file.total.allocated.bytes, into));
     drop_library_frames(into->profile);
-    return drop_prefixed_entries(source, into);
+    return drop_prefixed_entries(reading, into);
 }
 
 static tp_match sniff_jemalloc(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_JEMALLOC ? TP_MATCH_SURE : TP_MATCH_NONE;
+    return tp_legacy_header_of_input(input) == TP_LEGACY_JEMALLOC ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
 const tp_format tp_format_jemalloc = {

@@ -42,10 +42,10 @@ static tp_error *read_table(tp_lines *lines, symbol_table *table)
 }
 
 // The stacks have been adjusted already, lack an end marker, and no longer say what they count.
-static tp_error *read_rewritten(const tp_read_context *source, tp_cpu_header header, tp_builder *into)
+static tp_error *read_rewritten(const tp_read_context *reading, tp_cpu_header header, tp_builder *into)
 {
     TP_TRY(tp_builder_add_sample_type(into, "samples", "count"));
-    TP_AUTO_LEGACY reader = {.source = source, .into = into};
+    TP_AUTO_LEGACY reader = {.reading = reading, .into = into};
     tp_cursor *records = &header.records;
     while (tp_cursor_left(records)) {
         int64_t count = (int64_t)tp_cursor_uint(records, header.word_size);
@@ -60,19 +60,19 @@ static tp_error *read_rewritten(const tp_read_context *source, tp_cpu_header hea
         TP_TRY(tp_legacy_add_sample(&reader, TP_STACK_IDS, &count, TP_NONE));
     }
     reader.lines = tp_lines_of(tp_cursor_rest(records));
-    return tp_memory_map_read(source, &reader.lines, into);
+    return tp_memory_map_read(reading, &reader.lines, into);
 }
 
-static tp_error *read_embedded(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_embedded(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
     static const tp_format *const formats[] = {&tp_format_legacy_cpu, &tp_format_jemalloc, &tp_format_legacy_heap,
                                                &tp_format_contention, &tp_format_go_text,  &tp_format_threads};
     tp_cpu_header header;
     if (tp_cpu_header_parse(input, &header) && header.period_micros <= REWRITTEN_PERIOD)
-        return read_rewritten(source, header, into);
+        return read_rewritten(reading, header, into);
     for (size_t i = 0; i < TP_COUNT_OF(formats); i++)
         if (formats[i]->sniff(input))
-            return formats[i]->read(source, input, into);
+            return formats[i]->read(reading, input, into);
     return tp_error_new(TP_ERR_MALFORMED, input.size ? "its format is unknown" : "the file is cut short (truncated)");
 }
 
@@ -143,17 +143,17 @@ static tp_error *apply_table(symbol_table *table, tp_builder *into)
     return tp_builder_string(into, table->binary, &profile->mappings.items[0].file);
 }
 
-static tp_error *read_with_symbols(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_with_symbols(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
     TP_CLEANUP(symbol_table_free) symbol_table table = {0};
     tp_lines lines = tp_lines_of(input);
-    tp_header_find(&lines);
+    tp_legacy_header_find(&lines);
     TP_TRY(read_table(&lines, &table));
     // A binary profile starts right after its marker. A text reader skips its own marker like a log line.
     tp_lines marker = lines;
     if (tp_lines_next(&marker) && tp_str_is(marker.line, "--- profile"))
         lines = marker;
-    tp_error *error = read_embedded(source, tp_str_as_bytes(lines.rest), into);
+    tp_error *error = read_embedded(reading, tp_str_as_bytes(lines.rest), into);
     if (error)
         return tp_error_wrap(error, "the profile after line %zu", lines.number);
     return apply_table(&table, into);
@@ -161,7 +161,7 @@ static tp_error *read_with_symbols(const tp_read_context *source, tp_bytes input
 
 static tp_match sniff_symbols(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_SYMBOLS ? TP_MATCH_SURE : TP_MATCH_NONE;
+    return tp_legacy_header_of_input(input) == TP_LEGACY_SYMBOLS ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
 const tp_format tp_format_symbol_section = {

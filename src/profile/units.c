@@ -96,13 +96,13 @@ static double scale_count(int64_t value, const char *from, const char *to, const
 
 double tp_unit_scale(int64_t value, const char *from, const char *to, const char **unit)
 {
-    const known_unit *source = find_unit(from);
-    if (!source)
+    const known_unit *own = find_unit(from);
+    if (!own)
         return scale_count(value, from, to, unit);
-    double base = (double)value * source->factor;
-    const known_unit *target = is_automatic(to) ? largest_unit_within(source->family, fabs(base)) : find_unit(to);
-    if (!target || target->family != source->family)
-        target = find_unit(default_units[source->family]);
+    double base = (double)value * own->factor;
+    const known_unit *target = is_automatic(to) ? largest_unit_within(own->family, fabs(base)) : find_unit(to);
+    if (!target || target->family != own->family)
+        target = find_unit(default_units[own->family]);
     *unit = target->name;
     return base / target->factor;
 }

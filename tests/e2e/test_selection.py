@@ -241,6 +241,11 @@ def test_saved_events_are_checked(faults, complaint):
     assert complaint in result.err and result.out == ("" if faults else "main;work 5\n")
 
 
+@pytest.mark.parametrize("flag", ["-inputs=,", "-base_inputs=,", "-base_inputs=0"])
+def test_a_side_without_inputs_is_refused(flag):
+    assert flag[1:] in trueprof("-top", flag, phases(), status=2).err
+
+
 def test_a_range_past_the_end_says_how_long_the_recording_is():
     assert "holds no samples; the recording lasts 2 s" in trueprof("-top", "-time=5-6", phases()).err
     trueprof("-top", "-time=5-6", "-strict", phases(), status=2)

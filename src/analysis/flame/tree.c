@@ -6,7 +6,7 @@
 
 typedef struct {
     uint32_t parent, reference;
-} draft_node;
+} unsorted_node;
 
 typedef struct {
     uint32_t node;
@@ -24,20 +24,20 @@ enum { BATCH = 32 };
 
 // The new part of a stack becomes a chain of neighbours, so only the start of a chain needs the map.
 typedef struct {
-    TP_VEC(draft_node) nodes; // a parent comes before its children
-    tp_map chains;            // by parent and reference
-    TP_VEC(ending) endings;   // one for each sample
+    TP_VEC(unsorted_node) nodes; // a parent comes before its children
+    tp_map chains;               // by parent and reference
+    TP_VEC(ending) endings;      // one for each sample
     walker batch[BATCH];
     size_t batch_count;
-} draft;
+} tree_builder;
 
-static void draft_free(draft *d)
+static void free_tree_builder(tree_builder *b)
 {
-    tp_vec_free(&d->nodes);
-    tp_map_free(&d->chains);
-    tp_vec_free(&d->endings);
+    tp_vec_free(&b->nodes);
+    tp_map_free(&b->chains);
+    tp_vec_free(&b->endings);
     for (size_t i = 0; i < BATCH; i++)
-        tp_vec_free(&d->batch[i].rest);
+        tp_vec_free(&b->batch[i].rest);
 }
 
 // Of the chain that the walker needs next.
@@ -47,12 +47,12 @@ static uint64_t chain_key(const walker *w)
 }
 
 // Goes on for as long as the chain has the walker's frames. False if none are left.
-static bool follow_chain(const draft *d, walker *w)
+static bool follow_chain(const tree_builder *b, walker *w)
 {
     uint32_t node = w->node;
     size_t left = w->rest.count;
-    for (; left && node + 1 < d->nodes.count; left--, node++) {
-        draft_node next = d->nodes.items[node + 1];
+    for (; left && node + 1 < b->nodes.count; left--, node++) {
+        unsorted_node next = b->nodes.items[node + 1];
         if (next.parent != node || next.reference != w->rest.items[left - 1])
             break;
     }
@@ -62,73 +62,73 @@ static bool follow_chain(const draft *d, walker *w)
 }
 
 // False if no chain starts with the walker's next frame.
-static bool change_chain(const draft *d, walker *w)
+static bool change_chain(const tree_builder *b, walker *w)
 {
-    uint32_t start = tp_map_get(&d->chains, chain_key(w));
+    uint32_t start = tp_map_get(&b->chains, chain_key(w));
     if (start == TP_NONE)
         return false;
     w->node = start;
     w->rest.count--;
-    __builtin_prefetch(&d->nodes.items[start + 1]);
+    __builtin_prefetch(&b->nodes.items[start + 1]);
     return true;
 }
 
-static void prefetch_chain(const draft *d, const walker *w)
+static void prefetch_chain(const tree_builder *b, const walker *w)
 {
-    if (d->chains.slots)
-        __builtin_prefetch(&d->chains.slots[tp_hash_mix(0, chain_key(w)) & d->chains.mask]);
+    if (b->chains.slots)
+        __builtin_prefetch(&b->chains.slots[tp_hash_mix(0, chain_key(w)) & b->chains.mask]);
 }
 
 // Each change of chain misses the cache twice, so the walkers take turns and their waits overlap.
-static void walk_batch(draft *d)
+static void walk_batch(tree_builder *b)
 {
     walker *moving[BATCH];
-    size_t count = d->batch_count;
+    size_t count = b->batch_count;
     for (size_t i = 0; i < count; i++)
-        moving[i] = &d->batch[i];
+        moving[i] = &b->batch[i];
     while (count) {
         for (size_t i = count; i-- > 0;) {
-            if (follow_chain(d, moving[i]))
-                prefetch_chain(d, moving[i]);
+            if (follow_chain(b, moving[i]))
+                prefetch_chain(b, moving[i]);
             else
                 moving[i] = moving[--count];
         }
         for (size_t i = count; i-- > 0;) {
-            if (!change_chain(d, moving[i]))
+            if (!change_chain(b, moving[i]))
                 moving[i] = moving[--count];
         }
     }
 }
 
-static tp_error *add_stack(draft *d, walker *w)
+static tp_error *add_stack(tree_builder *b, walker *w)
 {
-    while (follow_chain(d, w) && change_chain(d, w)) // through what its batch has added
+    while (follow_chain(b, w) && change_chain(b, w)) // through what its batch has added
         ;
-    if (d->nodes.count + w->rest.count >= TP_NONE)
+    if (b->nodes.count + w->rest.count >= TP_NONE)
         return tp_error_new(TP_ERR_LIMIT, "too many frames for a flame graph; narrow it with a filter");
-    TP_TRY_ALLOC(tp_vec_reserve(&d->nodes, w->rest.count));
+    TP_TRY_ALLOC(tp_vec_reserve(&b->nodes, w->rest.count));
     if (w->rest.count)
-        TP_TRY_ALLOC(tp_map_put(&d->chains, chain_key(w), (uint32_t)d->nodes.count));
+        TP_TRY_ALLOC(tp_map_put(&b->chains, chain_key(w), (uint32_t)b->nodes.count));
     while (w->rest.count) {
-        d->nodes.items[d->nodes.count] = (draft_node){w->node, w->rest.items[--w->rest.count]};
-        w->node = (uint32_t)d->nodes.count++;
+        b->nodes.items[b->nodes.count] = (unsorted_node){w->node, w->rest.items[--w->rest.count]};
+        w->node = (uint32_t)b->nodes.count++;
     }
-    TP_TRY_ALLOC(tp_vec_push(&d->endings, (ending){w->node, w->cost}));
+    TP_TRY_ALLOC(tp_vec_push(&b->endings, (ending){w->node, w->cost}));
     return NULL;
 }
 
-static tp_error *add_batch(draft *d)
+static tp_error *add_batch(tree_builder *b)
 {
-    walk_batch(d);
-    for (size_t i = 0; i < d->batch_count; i++)
-        TP_TRY(add_stack(d, &d->batch[i]));
-    d->batch_count = 0;
+    walk_batch(b);
+    for (size_t i = 0; i < b->batch_count; i++)
+        TP_TRY(add_stack(b, &b->batch[i]));
+    b->batch_count = 0;
     return NULL;
 }
 
-static tp_error *add_samples(draft *d, const tp_view *view)
+static tp_error *add_samples(tree_builder *b, const tp_view *view)
 {
-    TP_TRY_ALLOC(tp_vec_push(&d->nodes, (draft_node){0}) && tp_vec_reserve(&d->endings, view->sample_count));
+    TP_TRY_ALLOC(tp_vec_push(&b->nodes, (unsorted_node){0}) && tp_vec_reserve(&b->endings, view->sample_count));
     for (size_t i = 0; i < view->sample_count; i++) {
         if (i % TP_SAMPLES_PER_TASK == 0)
             TP_TRY(tp_check_cancelled(view->context));
@@ -136,23 +136,23 @@ static tp_error *add_samples(draft *d, const tp_view *view)
         tp_balance cost = tp_sample_balance(view, sample);
         if (tp_balance_width(cost) == 0)
             continue;
-        walker *w = &d->batch[d->batch_count++];
+        walker *w = &b->batch[b->batch_count++];
         w->node = 0;
         w->cost = cost;
         TP_TRY_ALLOC(tp_view_stack(view, sample, &w->rest));
-        if (d->batch_count == BATCH)
-            TP_TRY(add_batch(d));
+        if (b->batch_count == BATCH)
+            TP_TRY(add_batch(b));
     }
-    return add_batch(d);
+    return add_batch(b);
 }
 
 // Copies the nodes to the tree, and gives the endings their new numbers.
-static tp_error *renumber(draft *d, tp_flame_tree *tree)
+static tp_error *renumber(tree_builder *b, tp_flame_tree *tree)
 {
-    const draft_node *old = d->nodes.items;
-    tree->count = (uint32_t)d->nodes.count;
+    const unsorted_node *old = b->nodes.items;
+    tree->count = (uint32_t)b->nodes.count;
     tree->references = tp_alloc_large(tree->count, sizeof *tree->references);
-    tree->nodes = tp_alloc_large(d->nodes.count + 1, sizeof *tree->nodes);
+    tree->nodes = tp_alloc_large(b->nodes.count + 1, sizeof *tree->nodes);
     TP_AUTO_FREE uint32_t *numbers = calloc(tree->count, sizeof *numbers); // until then, how many lie under each
     TP_TRY_ALLOC(tree->references && tree->nodes && numbers);
     for (uint32_t i = tree->count - 1; i > 0; i--)
@@ -167,15 +167,15 @@ static tp_error *renumber(draft *d, tp_flame_tree *tree)
         tree->references[node] = old[i].reference;
         numbers[i] = node;
     }
-    for (size_t i = 0; i < d->endings.count; i++)
-        d->endings.items[i].node = numbers[d->endings.items[i].node];
+    for (size_t i = 0; i < b->endings.count; i++)
+        b->endings.items[i].node = numbers[b->endings.items[i].node];
     return NULL;
 }
 
-static tp_error *sum_costs(const draft *d, tp_flame_tree *tree)
+static tp_error *sum_costs(const tree_builder *b, tp_flame_tree *tree)
 {
-    const ending *endings = d->endings.items;
-    for (size_t i = 0; i < d->endings.count; i++)
+    const ending *endings = b->endings.items;
+    for (size_t i = 0; i < b->endings.count; i++)
         tree->nodes[endings[i].node + 1].ended_before = 1;
     for (uint32_t node = 0; node < tree->count; node++)
         tree->nodes[node + 1].ended_before += tree->nodes[node].ended_before;
@@ -183,7 +183,7 @@ static tp_error *sum_costs(const draft *d, tp_flame_tree *tree)
     size_t stack_count = tree->nodes[tree->count].ended_before;
     tree->sums = calloc(stack_count + 1, sizeof *tree->sums);
     TP_TRY_ALLOC(tree->sums);
-    for (size_t i = 0; i < d->endings.count; i++)
+    for (size_t i = 0; i < b->endings.count; i++)
         tp_balance_add(&tree->sums[tree->nodes[endings[i].node].ended_before + 1], endings[i].cost);
     for (size_t i = 0; i < stack_count; i++)
         tp_balance_add(&tree->sums[i + 1], tree->sums[i]);
@@ -193,10 +193,10 @@ static tp_error *sum_costs(const draft *d, tp_flame_tree *tree)
 tp_error *tp_flame_tree_build(tp_flame_tree *tree, const tp_view *view)
 {
     *tree = (tp_flame_tree){0};
-    TP_CLEANUP(draft_free) draft d = {0};
-    TP_TRY(add_samples(&d, view));
-    TP_TRY(renumber(&d, tree));
-    return sum_costs(&d, tree);
+    TP_CLEANUP(free_tree_builder) tree_builder b = {0};
+    TP_TRY(add_samples(&b, view));
+    TP_TRY(renumber(&b, tree));
+    return sum_costs(&b, tree);
 }
 
 void tp_flame_tree_free(tp_flame_tree *tree)

@@ -68,6 +68,15 @@ static tp_error *choose_sides(tp_selection *self, const tp_profile *profile, con
     }
     if (!*query->inputs)
         fill_new_side(self, profile);
+    bool has_input[2] = {false};
+    for (size_t i = 0; i < count; i++)
+        for (size_t side = 0; side < 2; side++)
+            has_input[side] |= self->inputs[i].is_on[side];
+    if (*query->inputs && !has_input[TP_AFTER])
+        return tp_error_new(TP_ERR_USAGE, "inputs=%s names no input", query->inputs);
+    if (lists_base && !(has_input[TP_BEFORE] && has_input[TP_AFTER]))
+        return tp_error_new(TP_ERR_USAGE, "base_inputs=%s must name some of the inputs, and leave some to compare",
+                            query->base_inputs);
     return NULL;
 }
 

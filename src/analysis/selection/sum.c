@@ -155,7 +155,7 @@ static tp_error *find_labelled_base(tp_selection *self, const tp_profile *profil
     return subtract_sides(self, profile, options, sides);
 }
 
-static void add_to_header(tp_selection *self, const tp_profile *profile, tp_run run, double *duration)
+static void add_time_and_duration(tp_selection *self, const tp_profile *profile, tp_run run, double *duration)
 {
     int64_t start = profile->inputs.items[run.input].time_nanos;
     if (self->time_nanos == 0 || (start && start < self->time_nanos))
@@ -168,13 +168,13 @@ static void find_time_and_duration(tp_selection *self, const tp_profile *profile
     double duration = 0;
     self->time_nanos = 0;
     for (size_t i = 0; i < self->run_count; i++)
-        add_to_header(self, profile, self->runs[i], &duration);
+        add_time_and_duration(self, profile, self->runs[i], &duration);
     for (uint32_t i = 0; !self->runs && i < profile->inputs.count; i++) {
         tp_run run = {.input = i,
                       .side = self->inputs[i].is_on[TP_AFTER] ? TP_AFTER : TP_BEFORE,
                       .duration_nanos = profile->inputs.items[i].duration_nanos};
         if (tp_selection_has_input(self, i))
-            add_to_header(self, profile, run, &duration);
+            add_time_and_duration(self, profile, run, &duration);
     }
     self->duration_nanos = fabs(duration) < 0x1p63 ? llround(duration) : INT64_MAX;
 }

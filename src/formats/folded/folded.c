@@ -33,7 +33,7 @@ typedef struct {
 } line_group;
 
 typedef struct {
-    const tp_read_context *source;
+    const tp_read_context *reading;
     tp_builder *into;
     tp_lines lines;
     TP_VEC(size_t) frame_ends;
@@ -107,7 +107,7 @@ static tp_error *survey(folded_reader *reader)
     for (tp_lines lines = reader->lines; next_line(&lines);) {
         tp_str stack = lines.line;
         tp_folded_count count, earlier = {0};
-        TP_TRY(tp_check_cancelled(reader->source->context));
+        TP_TRY(tp_check_cancelled(reader->reading->context));
         if (!tp_folded_take_count(&stack, &count))
             continue;
         tp_str shorter = stack;
@@ -248,7 +248,7 @@ static tp_error *read_line(folded_reader *reader)
     const tp_lines *lines = &reader->lines;
     tp_str stack = lines->line;
     tp_folded_count counts[2] = {0};
-    TP_TRY(tp_check_cancelled(reader->source->context));
+    TP_TRY(tp_check_cancelled(reader->reading->context));
     bool is_row = tp_folded_take_count(&stack, &counts[reader->has_two_counts]) &&
                   (!reader->has_two_counts || tp_folded_take_count(&stack, &counts[0]));
     if (!is_row || !tp_str_has_byte(stack, ';'))
@@ -259,7 +259,7 @@ static tp_error *read_line(folded_reader *reader)
     if (wording != TP_FOLDED_PROSE)
         return tp_lines_locate(lines, add_row(reader, stack, counts));
     if (!is_row && lines->unended && tp_folded_judge(lines->line) == TP_FOLDED_CODE)
-        return tp_lines_cut_short(lines, reader->source, reader->into);
+        return tp_lines_cut_short(lines, reader->reading, reader->into);
     add_to_group(&reader->skipped, lines);
     return NULL;
 }
@@ -277,8 +277,8 @@ static tp_error *describe(const folded_reader *reader)
 
 static tp_error *report_doubts(const folded_reader *reader)
 {
-    const tp_context *context = reader->source->context;
-    const char *name = reader->source->name;
+    const tp_context *context = reader->reading->context;
+    const char *name = reader->reading->name;
     const line_group *skipped = &reader->skipped, *doubted = &reader->doubted;
     if (reader->into->profile->samples.count == 0)
         return tp_error_new(TP_ERR_MALFORMED, "no line is a folded stack, \"ROOT;...;LEAF COUNT\"");
@@ -297,9 +297,10 @@ static tp_error *report_doubts(const folded_reader *reader)
     return NULL;
 }
 
-static tp_error *read_folded(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_folded(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
-    TP_CLEANUP(folded_reader_free) folded_reader reader = {.source = source, .into = into, .lines = tp_lines_of(input)};
+    TP_CLEANUP(folded_reader_free)
+    folded_reader reader = {.reading = reading, .into = into, .lines = tp_lines_of(input)};
     TP_TRY(survey(&reader));
     TP_TRY(describe(&reader));
     while (next_line(&reader.lines))

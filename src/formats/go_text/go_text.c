@@ -36,9 +36,9 @@ static tp_error *read_row(tp_legacy *reader, int64_t *sum)
     return tp_lines_locate(&reader->lines, tp_legacy_add_sample(reader, TP_STACK_RETURNS, &count, TP_NONE));
 }
 
-static tp_error *read_counts(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_counts(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
-    TP_AUTO_LEGACY reader = tp_legacy_at_header(source, input, into);
+    TP_AUTO_LEGACY reader = tp_legacy_at_header(reading, input, into);
     int64_t total = 0, sum = 0;
     TP_TRY(read_header(&reader, &total));
     while (tp_legacy_next_line(&reader) && !tp_legacy_rows_ended(&reader))
@@ -47,26 +47,26 @@ static tp_error *read_counts(const tp_read_context *source, tp_bytes input, tp_b
     return tp_legacy_finish(&reader);
 }
 
-static tp_error *read_go_text(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_go_text(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
     tp_lines lines = tp_lines_of(input);
-    tp_header header = tp_header_find(&lines);
-    if (header == TP_HEADER_HEAP)
-        TP_TRY(tp_format_legacy_heap.read(source, input, into));
-    else if (header == TP_HEADER_CONTENTION)
-        TP_TRY(tp_format_contention.read(source, input, into));
+    tp_legacy_header header = tp_legacy_header_find(&lines);
+    if (header == TP_LEGACY_HEAP)
+        TP_TRY(tp_format_legacy_heap.read(reading, input, into));
+    else if (header == TP_LEGACY_CONTENTION)
+        TP_TRY(tp_format_contention.read(reading, input, into));
     else
-        TP_TRY(read_counts(source, input, into));
+        TP_TRY(read_counts(reading, input, into));
     TP_TRY(tp_note_go_text_state(lines, into));
     return tp_go_read_names(lines, into);
 }
 
 static tp_match sniff_go_text(tp_bytes input)
 {
-    tp_lines lines = tp_header_window(input);
-    tp_header header = tp_header_find(&lines);
-    bool is_go = header == TP_HEADER_GO_COUNT || (header == TP_HEADER_HEAP && tp_str_contains(lines.line, "@ heap/")) ||
-                 (header == TP_HEADER_CONTENTION && !tp_str_starts_with(lines.line, "--- contentionz"));
+    tp_lines lines = tp_legacy_header_window(input);
+    tp_legacy_header header = tp_legacy_header_find(&lines);
+    bool is_go = header == TP_LEGACY_GO_COUNT || (header == TP_LEGACY_HEAP && tp_str_contains(lines.line, "@ heap/")) ||
+                 (header == TP_LEGACY_CONTENTION && !tp_str_starts_with(lines.line, "--- contentionz"));
     return is_go ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 

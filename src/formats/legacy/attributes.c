@@ -59,9 +59,9 @@ tp_error *tp_parse_amount_row(tp_legacy *reader, int64_t *amount, int64_t *count
 
 bool tp_has_java_attributes(tp_bytes input)
 {
-    tp_header header = tp_header_of_input(input);
-    if (header != TP_HEADER_CONTENTION)
-        return header == TP_HEADER_JAVA_HEAP;
+    tp_legacy_header header = tp_legacy_header_of_input(input);
+    if (header != TP_LEGACY_CONTENTION)
+        return header == TP_LEGACY_JAVA_HEAP;
     tp_legacy reader = tp_legacy_at_header(NULL, input, NULL);
     tp_attributes attributes;
     tp_attributes_parse(&reader, &attributes);

@@ -25,9 +25,9 @@ static tp_error *add_row(tp_legacy *reader, int64_t cycles_per_second, int64_t c
     return tp_legacy_add_sample(reader, TP_STACK_RETURNS, values, TP_NONE);
 }
 
-static tp_error *read_contention(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_contention(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
-    TP_AUTO_LEGACY reader = tp_legacy_at_header(source, input, into);
+    TP_AUTO_LEGACY reader = tp_legacy_at_header(reading, input, into);
     tp_attributes attributes;
     if (!tp_attributes_parse(&reader, &attributes))
         return tp_lines_unexpected(&reader.lines, "a known attribute, such as \"sampling period = N\"");
@@ -44,8 +44,8 @@ static tp_error *read_contention(const tp_read_context *source, tp_bytes input, 
 
 static tp_match sniff_contention(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_CONTENTION && !tp_has_java_attributes(input) ? TP_MATCH_SURE
-                                                                                               : TP_MATCH_NONE;
+    return tp_legacy_header_of_input(input) == TP_LEGACY_CONTENTION && !tp_has_java_attributes(input) ? TP_MATCH_SURE
+                                                                                                      : TP_MATCH_NONE;
 }
 
 const tp_format tp_format_contention = {

@@ -100,7 +100,7 @@ static tp_error *add_record(tp_legacy *reader, const cpu_file *file, cpu_record 
         return tp_error_new(TP_ERR_MALFORMED, "the record's CPU time overflows 64 bits");
     tp_u64_vec *addresses = &reader->addresses;
     addresses->count = 0;
-    TP_TRY(TP_CHECK_LIMIT(reader->source->context, stack_depth, record.depth));
+    TP_TRY(TP_CHECK_LIMIT(reader->reading->context, stack_depth, record.depth));
     TP_TRY_ALLOC(tp_vec_reserve(addresses, record.depth));
     uint64_t caller;
     if (record.depth)
@@ -126,15 +126,15 @@ static tp_error *describe(const cpu_file *file, tp_builder *into)
 
 // A timer of CPU time fires at most once in a tick of the kernel, yet each sample counts for the period that was asked
 // for. The file tells neither the kernel's rate nor how long the program ran.
-static void doubt_frequency(const tp_read_context *source, uint64_t period_micros)
+static void doubt_frequency(const tp_read_context *reading, uint64_t period_micros)
 {
     uint64_t frequency = MICROS_PER_SECOND / period_micros;
     if (frequency > USUAL_TICK_RATE)
-        tp_warn(source->context,
+        tp_warn(reading->context,
                 "%s: the frequency of %" PRIu64
                 " Hz is above what many kernels deliver (CONFIG_HZ). With the usual %d, times are %.3g times too low, "
                 "though shares hold; record with CPUPROFILE_FREQUENCY=%d",
-                source->name, frequency, USUAL_TICK_RATE, (double)frequency / USUAL_TICK_RATE, USUAL_TICK_RATE);
+                reading->name, frequency, USUAL_TICK_RATE, (double)frequency / USUAL_TICK_RATE, USUAL_TICK_RATE);
 }
 
 // Every writer ends its last line. What follows that may be padding, or a second profile.
@@ -150,7 +150,7 @@ static tp_error *check_trailer(const cpu_file *file)
     return NULL;
 }
 
-static tp_error *read_cpu(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_cpu(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
     cpu_file file = {.input = input};
     if (!tp_cpu_header_parse(input, &file.header))
@@ -163,7 +163,7 @@ static tp_error *read_cpu(const tp_read_context *source, tp_bytes input, tp_buil
          !file.header.is_java && file.handler_count < MAX_HANDLER_FRAMES && find_handler_frame(&file, &frame);)
         file.handler_frames[file.handler_count++] = frame;
 
-    TP_AUTO_LEGACY reader = {.source = source, .into = into, .lines = tp_lines_of(file.trailer)};
+    TP_AUTO_LEGACY reader = {.reading = reading, .into = into, .lines = tp_lines_of(file.trailer)};
     cpu_record record;
     for (tp_cursor records = file.header.records; next_record(&records, file.header.word_size, &record);) {
         tp_error *error = add_record(&reader, &file, record);
@@ -174,8 +174,8 @@ static tp_error *read_cpu(const tp_read_context *source, tp_bytes input, tp_buil
         tp_lines_next(&reader.lines);
         return tp_java_read_names(&reader);
     }
-    doubt_frequency(source, file.header.period_micros);
-    return tp_memory_map_read(source, &reader.lines, into);
+    doubt_frequency(reading, file.header.period_micros);
+    return tp_memory_map_read(reading, &reader.lines, into);
 }
 
 // A file that ends within the header is claimed too, to be refused as cut short.

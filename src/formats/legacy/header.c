@@ -20,7 +20,7 @@ tp_str tp_without_log_prefix(tp_str line)
     return tp_str_trim(tp_str_skip(line, end + 1));
 }
 
-bool tp_header_is_thread(tp_str line)
+bool tp_legacy_header_is_thread(tp_str line)
 {
     return tp_str_contains(line, "--- Thread ") && tp_str_contains(line, " (name: ") &&
            tp_str_contains(line, ") stack: ---");
@@ -41,28 +41,28 @@ static bool is_go_count_header(tp_str line)
            tp_parse_uint(total, 10, &value);
 }
 
-static tp_header header_of_line(tp_str line)
+static tp_legacy_header header_of_line(tp_str line)
 {
     line = tp_without_log_prefix(line);
     tp_str_eat_bom(&line); // that of a second file
     if (tp_str_starts_with(line, "#"))
-        return TP_HEADER_NONE;
+        return TP_LEGACY_NONE;
     if (tp_str_starts_with(line, "--- ")) {
         if (tp_str_is(line, "--- symbol"))
-            return TP_HEADER_SYMBOLS;
+            return TP_LEGACY_SYMBOLS;
         if (tp_str_is(line, "--- heapz 1 ---"))
-            return TP_HEADER_JAVA_HEAP;
+            return TP_LEGACY_JAVA_HEAP;
         if (tp_str_starts_with(line, "--- contentionz ") || tp_str_starts_with(line, "--- mutex:") ||
             tp_str_starts_with(line, "--- contention:"))
-            return TP_HEADER_CONTENTION;
+            return TP_LEGACY_CONTENTION;
     }
     if (tp_str_starts_with(line, "heap_v2/"))
-        return TP_HEADER_JEMALLOC;
-    if (tp_str_contains(line, "--- threadz ") || tp_header_is_thread(line))
-        return TP_HEADER_THREADS;
+        return TP_LEGACY_JEMALLOC;
+    if (tp_str_contains(line, "--- threadz ") || tp_legacy_header_is_thread(line))
+        return TP_LEGACY_THREADS;
     if (is_heap_header(line))
-        return TP_HEADER_HEAP;
-    return is_go_count_header(line) ? TP_HEADER_GO_COUNT : TP_HEADER_NONE;
+        return TP_LEGACY_HEAP;
+    return is_go_count_header(line) ? TP_LEGACY_GO_COUNT : TP_LEGACY_NONE;
 }
 
 // Folded stacks and V8's JSON have no header, and must not pass for the log lines of a profile that was appended.
@@ -76,15 +76,15 @@ static bool is_headless_profile(tp_str first_line, tp_str preamble)
     return is_folded || tp_str_contains(preamble, "\"callFrame\"");
 }
 
-tp_header tp_header_find(tp_lines *lines)
+tp_legacy_header tp_legacy_header_find(tp_lines *lines)
 {
     tp_str text = lines->rest, first_line = TP_STR("");
     while (text.size - lines->rest.size < PREAMBLE_SIZE && tp_lines_next(lines)) {
         tp_str start = tp_str_head(lines->line, PREAMBLE_SIZE);
         if (tp_str_has_byte(start, '\0'))
             break;
-        tp_header header = header_of_line(start);
-        if (header != TP_HEADER_NONE) {
+        tp_legacy_header header = header_of_line(start);
+        if (header != TP_LEGACY_NONE) {
             if (is_headless_profile(first_line, tp_str_head(text, text.size - lines->rest.size)))
                 break;
             lines->line = tp_without_log_prefix(lines->line);
@@ -93,18 +93,18 @@ tp_header tp_header_find(tp_lines *lines)
         if (first_line.size == 0)
             first_line = start;
     }
-    return TP_HEADER_NONE;
+    return TP_LEGACY_NONE;
 }
 
-tp_lines tp_header_window(tp_bytes input)
+tp_lines tp_legacy_header_window(tp_bytes input)
 {
     return tp_lines_of(tp_str_as_bytes(tp_str_head(tp_bytes_as_str(input), 2 * (size_t)PREAMBLE_SIZE)));
 }
 
-tp_header tp_header_of_input(tp_bytes input)
+tp_legacy_header tp_legacy_header_of_input(tp_bytes input)
 {
-    tp_lines lines = tp_header_window(input);
-    return tp_header_find(&lines);
+    tp_lines lines = tp_legacy_header_window(input);
+    return tp_legacy_header_find(&lines);
 }
 
 static bool starts_other_format(const tp_lines *lines)
@@ -122,7 +122,7 @@ static bool starts_other_format(const tp_lines *lines)
 
 tp_error *tp_refuse_second_profile(const tp_lines *lines)
 {
-    if (lines->line.size == 0 || (header_of_line(lines->line) == TP_HEADER_NONE && !starts_other_format(lines)))
+    if (lines->line.size == 0 || (header_of_line(lines->line) == TP_LEGACY_NONE && !starts_other_format(lines)))
         return NULL;
     return tp_error_new(TP_ERR_MALFORMED, "line %zu: " TP_JOINED_PROFILES, lines->number);
 }

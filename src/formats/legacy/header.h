@@ -6,25 +6,25 @@
 #include "formats/lines.h"
 
 typedef enum {
-    TP_HEADER_NONE,
-    TP_HEADER_SYMBOLS,
-    TP_HEADER_JEMALLOC,
-    TP_HEADER_HEAP,
-    TP_HEADER_GO_COUNT,
-    TP_HEADER_THREADS,
-    TP_HEADER_JAVA_HEAP,
-    TP_HEADER_CONTENTION, // native or Java
-} tp_header;
+    TP_LEGACY_NONE,
+    TP_LEGACY_SYMBOLS,
+    TP_LEGACY_JEMALLOC,
+    TP_LEGACY_HEAP,
+    TP_LEGACY_GO_COUNT,
+    TP_LEGACY_THREADS,
+    TP_LEGACY_JAVA_HEAP,
+    TP_LEGACY_CONTENTION, // native or Java
+} tp_legacy_header;
 
 // Moves to the first header, past any log lines, and gives its kind.
-tp_header tp_header_find(tp_lines *lines);
-tp_header tp_header_of_input(tp_bytes input);
+tp_legacy_header tp_legacy_header_find(tp_lines *lines);
+tp_legacy_header tp_legacy_header_of_input(tp_bytes input);
 
 // The lines at the start of the input, among which a header may be.
-tp_lines tp_header_window(tp_bytes input);
+tp_lines tp_legacy_header_window(tp_bytes input);
 
 // Whether the line is "--- Thread ID (name: NAME/TID) stack: ---".
-bool tp_header_is_thread(tp_str line);
+bool tp_legacy_header_is_thread(tp_str line);
 
 // The line without a prefix like glog's "I1220 15:07:15.201776 8272 logger.cc:12] ".
 tp_str tp_without_log_prefix(tp_str line);

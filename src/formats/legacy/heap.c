@@ -154,9 +154,9 @@ static tp_error *check_totals(tp_legacy *reader, const heap_file *file)
     return tp_legacy_check_total(reader, "allocated bytes", sum->allocated.bytes, total->allocated.bytes);
 }
 
-static tp_error *read_heap(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_heap(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
-    TP_AUTO_LEGACY reader = tp_legacy_at_header(source, input, into);
+    TP_AUTO_LEGACY reader = tp_legacy_at_header(reading, input, into);
     heap_file file = {0};
     TP_TRY(read_header(&reader, &file));
     TP_TRY(describe(&file, into));
@@ -167,12 +167,12 @@ static tp_error *read_heap(const tp_read_context *source, tp_bytes input, tp_bui
     if (reader.lines.unended && !file.may_lack_map)
         TP_TRY(tp_legacy_expect_map(&reader));
     TP_TRY(tp_legacy_finish(&reader));
-    return tp_note_heap_dump_state(source, file.total.allocated.bytes, into);
+    return tp_note_heap_dump_state(reading, file.total.allocated.bytes, into);
 }
 
 static tp_match sniff_heap(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_HEAP ? TP_MATCH_SURE : TP_MATCH_NONE;
+    return tp_legacy_header_of_input(input) == TP_LEGACY_HEAP ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
 const tp_format tp_format_legacy_heap = {.name = "heap", .is_text = true, .sniff = sniff_heap, .read = read_heap};

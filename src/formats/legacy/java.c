@@ -88,7 +88,7 @@ tp_error *tp_java_read_names(tp_legacy *reader)
     }
     if (unlisted == 0 || tp_builder_input(into)->is_cut_short)
         return NULL;
-    return tp_note_cut_short(reader->source, into,
+    return tp_note_cut_short(reader->reading, into,
                              "the profile seems cut short (truncated): its table of names lacks %zu of %zu frames",
                              unlisted, profile->locations.count);
 }
@@ -127,9 +127,9 @@ static tp_error *add_row(tp_legacy *reader, bool is_heap, int64_t amount, int64_
     return tp_legacy_add_sample(reader, TP_STACK_IDS, values, labels);
 }
 
-static tp_error *read_java(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_java(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
-    TP_AUTO_LEGACY reader = tp_legacy_at_header(source, input, into);
+    TP_AUTO_LEGACY reader = tp_legacy_at_header(reading, input, into);
     bool is_heap = tp_str_contains(reader.lines.line, "heapz");
     tp_attributes attributes;
     if (!tp_attributes_parse(&reader, &attributes))

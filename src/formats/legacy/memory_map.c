@@ -204,7 +204,7 @@ static tp_error *place_origins(tp_profile *profile, size_t *above_all)
     return NULL;
 }
 
-tp_error *tp_memory_map_read(const tp_read_context *source, tp_lines *lines, tp_builder *into)
+tp_error *tp_memory_map_read(const tp_read_context *reading, tp_lines *lines, tp_builder *into)
 {
     TP_CLEANUP(map_reader_free) map_reader reader = {.into = into};
     while (tp_lines_next(lines))
@@ -216,7 +216,7 @@ tp_error *tp_memory_map_read(const tp_read_context *source, tp_lines *lines, tp_
     TP_TRY(place_origins(into->profile, &above_all));
     // The kernel lists a map by address, with the stack above all code.
     if (reader.is_from_proc && !reader.has_stack && above_all)
-        return tp_note_cut_short(source, into,
+        return tp_note_cut_short(reading, into,
                                  "the memory map seems cut short (truncated): %zu addresses lie beyond its last entry",
                                  above_all);
     return NULL;

@@ -15,10 +15,10 @@ void tp_legacy_free(tp_legacy *reader)
     tp_map_free(&reader->locations);
 }
 
-tp_legacy tp_legacy_at_header(const tp_read_context *source, tp_bytes input, tp_builder *into)
+tp_legacy tp_legacy_at_header(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
-    tp_legacy reader = {.source = source, .into = into, .lines = tp_lines_of(input)};
-    tp_header_find(&reader.lines);
+    tp_legacy reader = {.reading = reading, .into = into, .lines = tp_lines_of(input)};
+    tp_legacy_header_find(&reader.lines);
     return reader;
 }
 
@@ -64,7 +64,7 @@ tp_error *tp_legacy_bad_row(tp_legacy *reader, const char *expected)
     TP_TRY(tp_refuse_second_profile(&reader->lines));
     if (!reader->lines.unended)
         return tp_lines_unexpected(&reader->lines, expected);
-    return tp_lines_cut_short(&reader->lines, reader->source, reader->into);
+    return tp_lines_cut_short(&reader->lines, reader->reading, reader->into);
 }
 
 tp_error *tp_legacy_check_total(tp_legacy *reader, const char *what, int64_t sum, int64_t total)
@@ -72,7 +72,7 @@ tp_error *tp_legacy_check_total(tp_legacy *reader, const char *what, int64_t sum
     if (sum >= total || tp_builder_input(reader->into)->is_cut_short)
         return NULL;
     TP_TRY(tp_refuse_second_profile(&reader->lines));
-    return tp_note_cut_short(reader->source, reader->into,
+    return tp_note_cut_short(reader->reading, reader->into,
                              "the profile is cut short (truncated) or incomplete: its rows add up to %" PRId64
                              " %s, but its header's total is %" PRId64,
                              sum, what, total);
@@ -82,7 +82,7 @@ tp_error *tp_legacy_expect_map(tp_legacy *reader)
 {
     if (reader->lines.rest.size || tp_builder_input(reader->into)->is_cut_short)
         return NULL;
-    return tp_note_cut_short(reader->source, reader->into,
+    return tp_note_cut_short(reader->reading, reader->into,
                              "the profile seems cut short (truncated): it ends without a memory map");
 }
 
@@ -100,8 +100,8 @@ tp_error *tp_legacy_add_sample(tp_legacy *reader, tp_stack_kind kind, const int6
 {
     size_t depth = reader->addresses.count;
     const uint64_t *addresses = reader->addresses.items;
-    TP_TRY(tp_check_cancelled(reader->source->context));
-    TP_TRY(TP_CHECK_LIMIT(reader->source->context, stack_depth, depth));
+    TP_TRY(tp_check_cancelled(reader->reading->context));
+    TP_TRY(TP_CHECK_LIMIT(reader->reading->context, stack_depth, depth));
     TP_TRY_ALLOC(tp_vec_reserve(&reader->stack, depth));
     uint32_t *stack = reader->stack.items;
     for (size_t i = 0; i < depth; i++) {
@@ -138,10 +138,10 @@ tp_error *tp_legacy_check_wraps(const tp_legacy *reader)
         first_line = TP_MIN(first_line, reader->wrapped_line[i]);
     }
     TP_TRY(tp_buffer_finish(&types));
-    return tp_warn_or_fail(reader->source->context,
+    return tp_warn_or_fail(reader->reading->context,
                            "%s: line %zu: a counter of %.*s has wrapped to a negative value, so that sample type may "
                            "be too low",
-                           reader->source->name, first_line, TP_STR_ARGS(tp_buffer_str(&types)));
+                           reader->reading->name, first_line, TP_STR_ARGS(tp_buffer_str(&types)));
 }
 
 tp_error *tp_legacy_finish(tp_legacy *reader)
@@ -152,5 +152,5 @@ tp_error *tp_legacy_finish(tp_legacy *reader)
         TP_TRY(tp_refuse_second_profile(lines));
         tp_lines_next(lines);
     }
-    return tp_memory_map_read(reader->source, lines, reader->into);
+    return tp_memory_map_read(reader->reading, lines, reader->into);
 }

@@ -10,7 +10,7 @@ extern const tp_format tp_format_legacy_cpu, tp_format_legacy_heap, tp_format_th
 enum { TP_LEGACY_COLUMNS = 4 }; // at most
 
 typedef struct {
-    const tp_read_context *source;
+    const tp_read_context *reading;
     tp_builder *into;
     tp_lines lines;
     tp_u64_vec addresses;                   // of the current sample, as recorded, leaf first
@@ -24,7 +24,7 @@ typedef struct {
 void tp_legacy_free(tp_legacy *reader);
 
 // A reader whose current line is the input's header.
-tp_legacy tp_legacy_at_header(const tp_read_context *source, tp_bytes input, tp_builder *into);
+tp_legacy tp_legacy_at_header(const tp_read_context *reading, tp_bytes input, tp_builder *into);
 
 // Moves to the next line that is neither blank nor a comment, and drops its log prefix. False at the end.
 bool tp_legacy_next_line(tp_legacy *reader);

@@ -36,18 +36,18 @@ static tp_error *read_thread(tp_legacy *reader)
     return NULL;
 }
 
-static tp_error *read_threads(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_threads(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
     into->profile->period = 1;
     TP_TRY(tp_builder_value_type(into, "thread", "count", &into->profile->period_type));
     TP_TRY(tp_builder_add_sample_type(into, "thread", "count"));
     TP_TRY(tp_set_drop_frames(into, TP_DROP_PROFILER));
 
-    TP_AUTO_LEGACY reader = tp_legacy_at_header(source, input, into);
-    if (!tp_header_is_thread(reader.lines.line))
+    TP_AUTO_LEGACY reader = tp_legacy_at_header(reading, input, into);
+    if (!tp_legacy_header_is_thread(reader.lines.line))
         while (tp_legacy_next_line(&reader) && !tp_legacy_rows_ended(&reader))
             TP_TRY(tp_refuse_second_profile(&reader.lines));
-    while (tp_header_is_thread(reader.lines.line))
+    while (tp_legacy_header_is_thread(reader.lines.line))
         TP_TRY(read_thread(&reader));
     TP_TRY(tp_legacy_expect_map(&reader));
     return tp_legacy_finish(&reader);
@@ -55,7 +55,7 @@ static tp_error *read_threads(const tp_read_context *source, tp_bytes input, tp_
 
 static tp_match sniff_threads(tp_bytes input)
 {
-    return tp_header_of_input(input) == TP_HEADER_THREADS ? TP_MATCH_SURE : TP_MATCH_NONE;
+    return tp_legacy_header_of_input(input) == TP_LEGACY_THREADS ? TP_MATCH_SURE : TP_MATCH_NONE;
 }
 
 const tp_format tp_format_threads = {.name = "threadz", .is_text = true, .sniff = sniff_threads, .read = read_threads};

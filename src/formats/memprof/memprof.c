@@ -38,20 +38,20 @@ const tp_memprof *tp_memprof_of(const tp_profile *profile)
 }
 
 // The file records no paths. *main_region is the first region of the named binary, or else 0.
-static tp_error *find_paths(const tp_read_context *source, tp_profile *profile, uint32_t *main_region)
+static tp_error *find_paths(const tp_read_context *reading, tp_profile *profile, uint32_t *main_region)
 {
     uint32_t first = TP_NONE;
-    tp_search search = {.binary = source->binary, .folder = source->folder};
-    if (source->binaries)
-        TP_TRY(tp_guess_region_paths(source->binaries, source->context, &search, profile, &first));
+    tp_search search = {.binary = reading->binary, .folder = reading->folder};
+    if (reading->binaries)
+        TP_TRY(tp_guess_region_paths(reading->binaries, reading->context, &search, profile, &first));
     *main_region = first == TP_NONE ? 0 : first;
     // With build ids, symbolizing tells of a mismatch. Without them it would take any binary of the right size.
-    if (first == TP_NONE && source->binaries && source->binary && tp_file_is_object(source->binary) &&
-        tp_memprof_of(profile)->version < 3 && !tp_binaries_trust_all(source->binaries))
+    if (first == TP_NONE && reading->binaries && reading->binary && tp_file_is_object(reading->binary) &&
+        tp_memprof_of(profile)->version < 3 && !tp_binaries_trust_all(reading->binaries))
         return tp_error_new(TP_ERR_NOT_FOUND,
                             "%s matches none of its segments, which have no build ids and are matched by address, size "
                             "and calls; use the build that ran",
-                            source->binary);
+                            reading->binary);
     return NULL;
 }
 
@@ -96,11 +96,11 @@ static tp_error *add_sample(const tp_memprof *memprof, const tp_memprof_block *b
     return tp_builder_add_sample(into, (tp_new_sample){kept->items, kept->count, TP_NONE, values}, NULL);
 }
 
-static tp_error *add_samples(const tp_read_context *source, const tp_memprof *memprof, tp_builder *into)
+static tp_error *add_samples(const tp_read_context *reading, const tp_memprof *memprof, tp_builder *into)
 {
     TP_AUTO_FREE bool *in_runtime = calloc(into->profile->locations.count + 1, sizeof *in_runtime);
     TP_TRY_ALLOC(in_runtime);
-    TP_TRY(tp_memprof_find_runtime(source, into->profile, in_runtime));
+    TP_TRY(tp_memprof_find_runtime(reading, into->profile, in_runtime));
     TP_AUTO_FREE tp_u32_vec kept = {0};
     for (size_t i = 0; i < memprof->blocks.count; i++) {
         tp_error *error = add_sample(memprof, &memprof->blocks.items[i], in_runtime, &kept, into);
@@ -110,7 +110,7 @@ static tp_error *add_samples(const tp_read_context *source, const tp_memprof *me
     return NULL;
 }
 
-static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_builder *into)
+static tp_error *read_memprof(const tp_read_context *reading, tp_bytes input, tp_builder *into)
 {
     tp_profile *profile = into->profile;
     tp_memprof *memprof = calloc(1, sizeof *memprof);
@@ -118,7 +118,7 @@ static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_
     profile->attachment = (tp_attachment){ATTACHMENT_KIND, memprof, memprof_free};
     TP_TRY(tp_memprof_parse(input, into, memprof));
     uint32_t main_region;
-    TP_TRY(find_paths(source, profile, &main_region));
+    TP_TRY(find_paths(reading, profile, &main_region));
     TP_TRY(add_mappings(into, main_region));
 
     for (size_t i = 0; i < TP_COUNT_OF(columns); i++)
@@ -126,7 +126,7 @@ static tp_error *read_memprof(const tp_read_context *source, tp_bytes input, tp_
     TP_TRY(tp_builder_string(into, TP_STR("alloc_space"), &profile->default_sample_type));
     TP_TRY(tp_builder_value_type(into, "space", "bytes", &profile->period_type));
     profile->period = 1;
-    TP_TRY(add_samples(source, memprof, into));
+    TP_TRY(add_samples(reading, memprof, into));
     return tp_set_drop_frames(into, TP_DROP_MEMPROF);
 }
 

@@ -22,12 +22,12 @@ static bool is_runtime_symbol(const char *name)
 }
 
 // Lists the locations in the file of the first one. Every stack starts in the runtime, so that file holds it.
-static tp_error *place_locations(const tp_read_context *source, tp_profile *profile, uint32_t *binary,
+static tp_error *place_locations(const tp_read_context *reading, tp_profile *profile, uint32_t *binary,
                                  tp_u32_vec *locations, tp_u64_vec *addresses)
 {
     TP_AUTO_TRANSLATOR *translator = NULL;
-    tp_search search = {.binary = source->binary, .folder = source->folder};
-    TP_TRY(tp_locate_early(source->binaries, source->context, &search, profile, &translator));
+    tp_search search = {.binary = reading->binary, .folder = reading->folder};
+    TP_TRY(tp_locate_early(reading->binaries, reading->context, &search, profile, &translator));
     const tp_region *regions = profile->regions.items, *home = &regions[profile->locations.items[0].origin.region];
     for (uint32_t i = 0; i < profile->locations.count; i++) {
         const tp_origin *origin = &profile->locations.items[i].origin;
@@ -44,23 +44,23 @@ static tp_error *place_locations(const tp_read_context *source, tp_profile *prof
     return NULL;
 }
 
-tp_error *tp_memprof_find_runtime(const tp_read_context *source, tp_profile *profile, bool *flags)
+tp_error *tp_memprof_find_runtime(const tp_read_context *reading, tp_profile *profile, bool *flags)
 {
-    if (!source->binaries || profile->locations.count == 0 || profile->locations.items[0].origin.region == TP_NONE)
+    if (!reading->binaries || profile->locations.count == 0 || profile->locations.items[0].origin.region == TP_NONE)
         return NULL;
     uint32_t binary = 0;
     TP_AUTO_FREE tp_u32_vec locations = {0};
     TP_AUTO_FREE tp_u64_vec addresses = {0};
-    TP_TRY(place_locations(source, profile, &binary, &locations, &addresses));
+    TP_TRY(place_locations(reading, profile, &binary, &locations, &addresses));
     if (!binary)
         return NULL;
     tp_resolver *resolver;
-    TP_TRY(tp_binary_resolver(tp_binaries_get(source->binaries, binary), source->context, &resolver));
+    TP_TRY(tp_binary_resolver(tp_binaries_get(reading->binaries, binary), reading->context, &resolver));
     TP_AUTO_ARENA arena = {0};
     tp_resolution *found = TP_NEW(&arena, tp_resolution, locations.count);
     TP_TRY_ALLOC(found);
     tp_resolve_options options = {.symbols_only = true};
-    TP_TRY(tp_resolve(source->context, resolver, &options, addresses.items, addresses.count, &arena, found));
+    TP_TRY(tp_resolve(reading->context, resolver, &options, addresses.items, addresses.count, &arena, found));
     for (size_t i = 0; i < locations.count; i++)
         flags[locations.items[i]] =
             found[i].frame_count && is_runtime_symbol(found[i].frames[found[i].frame_count - 1].name);

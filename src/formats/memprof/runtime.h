@@ -6,4 +6,4 @@
 
 // Sets the flag of each location in the runtime, as far as the binary that holds it can be found. Unlike
 // drop_frames, this also covers the frames that lie above the program's, as where a thread starts.
-TP_MUST_USE tp_error *tp_memprof_find_runtime(const tp_read_context *source, tp_profile *profile, bool *flags);
+TP_MUST_USE tp_error *tp_memprof_find_runtime(const tp_read_context *reading, tp_profile *profile, bool *flags);
