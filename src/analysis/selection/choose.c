@@ -249,13 +249,18 @@ static void warn_of_earlier_states(const tp_selection *selection, const tp_conte
 static void warn_of_uncertain_processes(const tp_selection *selection, const tp_context *context,
                                         const tp_profile *profile)
 {
-    size_t dumps = 0, uncertain = 0;
+    size_t dumps = 0;
+    tp_string_id first_name = 0;
+    bool is_uncertain = false, has_several_names = false;
     for (size_t i = 0; i < profile->inputs.count && selection->base != TP_BASE_COMPARED; i++) {
         const tp_input *input = &profile->inputs.items[i];
-        dumps += selection->inputs[i].is_on[TP_AFTER] && (input->process || input->is_process_uncertain);
-        uncertain += selection->inputs[i].is_on[TP_AFTER] && input->is_process_uncertain;
+        if (!selection->inputs[i].is_on[TP_AFTER] || !(input->process || input->is_process_uncertain))
+            continue;
+        first_name = dumps++ ? first_name : input->name;
+        has_several_names |= input->name != first_name;
+        is_uncertain |= input->is_process_uncertain;
     }
-    if (dumps > 1 && uncertain)
+    if (has_several_names && is_uncertain)
         tp_warn(context,
                 "Adding up %zu dumps that do not tell whether they are of one process; if they are, name only the last",
                 dumps);

@@ -2,6 +2,7 @@
 // cpu.c - reads the binary CPU profile of gperftools, early Go and the Java agent.
 #include <inttypes.h>
 
+#include "base/path.h"
 #include "formats/drop_frames.h"
 #include "formats/legacy/java.h"
 #include "formats/legacy/memory_map.h"
@@ -74,6 +75,29 @@ static bool peek_caller(const cpu_file *file, cpu_record record, uint64_t *calle
     return take_caller(file, &record, caller);
 }
 
+// If the profiler is a shared library, a handler's frame can lie only there or in the trampoline that the handler
+// returns to, which is in the vDSO or at an aligned address of the C library. An address in any other file is a true
+// caller.
+static bool may_be_in_handler(const cpu_file *file, uint64_t address)
+{
+    static const char *const profilers[] = {"libprofiler", "libtcmalloc_and_profiler", NULL};
+    static const char *const c_libraries[] = {"libc.", "libc-", "libpthread", NULL};
+    enum { TRAMPOLINE_ALIGNMENT = 16 };
+    bool has_shared_profiler = false, is_in_other_file = false;
+    for (tp_lines lines = tp_lines_of(file->trailer); tp_lines_next(&lines);) {
+        tp_str line = lines.line, name = tp_path_base(line);
+        uint64_t start, limit;
+        if (!tp_str_contains(line, "/") || !tp_str_eat_uint(&line, 16, &start) || !tp_str_eat(&line, "-") ||
+            !tp_str_eat_uint(&line, 16, &limit))
+            continue;
+        if (tp_str_starts_with_any(name, profilers))
+            has_shared_profiler = true;
+        else if (start <= address && address < limit)
+            is_in_other_file = !tp_str_starts_with_any(name, c_libraries) || address % TRAMPOLINE_ALIGNMENT;
+    }
+    return !(has_shared_profiler && is_in_other_file);
+}
+
 // pprof: a caller that nearly all records share is taken for a frame of the signal handler.
 static bool find_handler_frame(const cpu_file *file, uint64_t *frame)
 {
@@ -90,7 +114,8 @@ static bool find_handler_frame(const cpu_file *file, uint64_t *frame)
     }
     for (tp_cursor records = file->header.records; lead && next_record(&records, word_size, &record);)
         votes += peek_caller(file, record, &caller) && caller == *frame;
-    return votes && votes >= file->record_count - file->record_count / RECORDS_PER_EXCEPTION;
+    return votes && votes >= file->record_count - file->record_count / RECORDS_PER_EXCEPTION &&
+           may_be_in_handler(file, *frame);
 }
 
 static tp_error *add_record(tp_legacy *reader, const cpu_file *file, cpu_record record)
