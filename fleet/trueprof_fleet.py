@@ -35,6 +35,7 @@ READING_FLAG = re.compile(r"--?(max_\w+|tls_\w+|seconds|timeout)=.*")
 
 # What trueprof prints when some or all of its inputs are bad, and as it fetches.
 SOME_FAILED = re.compile(r"Fetched \d+ source profiles out of \d+; (\d+) failed")
+LEFT_OUT_STATES = "states do not add up"
 ALL_FAILED = "trueprof: failed to fetch any source profiles"
 CHATTER = ("Fetching profile over HTTP", "Please wait...", "Saved profile in", "Generating report in")
 
@@ -311,7 +312,12 @@ def run(options: argparse.Namespace) -> int:
     names = expand(program, options.inputs, options.output)
     if "-" in names:
         raise FleetError("workers cannot read a profile from standard input")
-    merged = (merge_on_cluster if options.scheduler else merge_locally)(steps, names, options)
+    merge = merge_on_cluster if options.scheduler else merge_locally
+    merged = merge(steps, names, options)
+    if len(names) > options.batch and any(warning.endswith(LEFT_OUT_STATES) for warning in merged.warnings):
+        print("Some inputs are dumps of one process; one step reads them all, to find the last", file=sys.stderr)
+        options.batch = len(names)
+        merged = merge(steps, names, options)
     for warning in merged.warnings:
         print(warning, file=sys.stderr)
     print(f"Merged {merged.inputs - merged.failed} of {merged.inputs} inputs; {merged.failed} failed", file=sys.stderr)

@@ -83,7 +83,7 @@ TP_MUST_USE tp_error *tp_cache_add_folder(tp_binaries *cache, tp_str folder);
 // Adds the folders to a list, in order of name.
 TP_MUST_USE tp_error *tp_cache_list_folders(tp_binaries *cache, tp_paths *out);
 
-// Like tp_warn_or_fail, but gives each warning once, however many sources have its cause.
+// Like tp_warn_or_fail, but gives each warning once, however many inputs have its cause.
 TP_MUST_USE tp_error *tp_cache_warn_once(tp_binaries *cache, const tp_context *context, tp_buffer *message);
 
 static inline void tp_unlock_held(pthread_mutex_t **lock)

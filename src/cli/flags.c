@@ -110,7 +110,7 @@ static tp_error *take_flag(parser *self, const char *word)
         return take_switch(given, &self->line->wants_help);
     if (tp_str_is(given.name, "version"))
         return take_switch(given, &self->line->wants_version);
-    // pprof takes every word after the first source for another, so a file of this name must still open.
+    // pprof takes every word after the first input for another, so a file of this name must still open.
     if (self->line->operands.count && access(word, F_OK) == 0)
         return tp_vec_push(&self->line->operands, word) ? NULL : tp_error_nomem();
     return unknown_flag(given);

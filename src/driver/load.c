@@ -180,7 +180,7 @@ static tp_error *symbolize(loading *self)
     if (self->mode.remote && self->http)
         TP_TRY(tp_symbolize_remotely(&self->servers, self->http, self->context, self->mode.force,
                                      self->options->timeout, &session->profile));
-    tp_forget_source_urls(&session->profile);
+    tp_forget_mapping_urls(&session->profile);
     if (self->mode.local || self->mode.remote)
         TP_TRY(tp_demangle_profile(self->context, self->mode.demangle, self->mode.force, &session->profile));
     TP_TRY(tp_hide_placeholders_of_mixed_builds(&session->profile));

@@ -45,7 +45,7 @@ tp_error *tp_symbol_servers_add(tp_symbol_servers *servers, const char *profile_
     return NULL;
 }
 
-void tp_forget_source_urls(tp_profile *profile)
+void tp_forget_mapping_urls(tp_profile *profile)
 {
     for (size_t i = 0; i < profile->mappings.count; i++) {
         tp_mapping *mapping = &profile->mappings.items[i];

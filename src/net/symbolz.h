@@ -31,4 +31,4 @@ TP_MUST_USE tp_error *tp_symbolize_remotely(const tp_symbol_servers *servers, co
                                             tp_profile *profile);
 
 // Makes the mappings that are named after a URL nameless again.
-void tp_forget_source_urls(tp_profile *profile);
+void tp_forget_mapping_urls(tp_profile *profile);

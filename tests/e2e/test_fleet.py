@@ -20,6 +20,7 @@ from support.proto import Profile, Sample
 from support.run import ROOT, TRUEPROF, run_program, trueprof
 from support.users import STRANGER, as_user
 from test_perf_unwind import link, record
+from test_process_states import FIXED, dump, total
 
 pytestmark = pytest.mark.once
 FLEET = ROOT / "fleet/trueprof_fleet.py"
@@ -236,3 +237,9 @@ def test_the_last_step_finds_the_binary_beside_the_profiles(scheduler):
     merged = trueprof("-folded", "-lines", "-symbolize=none", "merged.pb.gz").out
     assert "stage_sort" in merged
     assert merged == trueprof("-folded", "-lines", *profiles).out
+
+
+def test_dumps_of_one_process_in_several_batches_do_not_add_up():
+    names = [dump(f"{process}.{n:04}.heap", n, FIXED) for n in range(1, 4) for process in ("east", "west")]
+    run_program(sys.executable, FLEET, "--trueprof", TRUEPROF, "--batch=3", "--symbolize=none", *names)
+    assert total("merged.pb.gz") == total(*names) == 6

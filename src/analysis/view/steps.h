@@ -32,6 +32,8 @@ static inline bool tp_view_row_is_empty(const tp_view *view, uint32_t sample)
     return tp_sample_is_zero(&view->profile, sample);
 }
 
+// Renames the anonymous functions of a chosen base, or under `follows_builds` of each run, after the later ones.
+TP_MUST_USE tp_error *tp_view_follow_moved_functions(tp_view *view);
 // -tagroot and -tagleaf.
 TP_MUST_USE tp_error *tp_view_add_tag_frames(tp_view *view);
 // The filters on names, and -own_code: sets view->marks and removes lines.
@@ -46,6 +48,3 @@ TP_MUST_USE tp_error *tp_view_filter_samples(tp_view *view, const bool *labels_p
 TP_MUST_USE tp_error *tp_view_hide_labels(tp_view *view);
 // Sets view->frames and view->stacks. Under -own_code a second row for each location serves library_only samples.
 TP_MUST_USE tp_error *tp_view_make_frames(tp_view *view);
-
-// Renames the anonymous functions of a chosen base, or under `follows_builds` of each run, after the later ones.
-TP_MUST_USE tp_error *tp_view_follow_moved_functions(tp_view *view);
