@@ -40,6 +40,7 @@ typedef struct {
     tp_time_range range;
     uint64_t origin, step; // the first step starts at the origin
     size_t step_count;
+    size_t last_step; // of the event before, which is mostly that of the next, and spares a division
     cost_table costs, waits;
     double least_cost; // of a phase that its owners tell apart
     double deviations[MOST_STEPS + 1][LANES];
@@ -108,12 +109,14 @@ static tp_error *choose_lanes(const tp_owners *owners, uint32_t column, tp_arena
 }
 
 // Until add_up, row i + 1 of the table holds step i alone.
-static void add_event(const segmenter *self, cost_table *table, const tp_view_event *event, int64_t value, bool lasts)
+static inline void add_event(segmenter *self, cost_table *table, const tp_view_event *event, int64_t value, bool lasts)
 {
     size_t lane = table->lane_of_sample[event->sample_index];
-    size_t step = TP_MIN((event->times.start - self->origin) / self->step, self->step_count - 1);
     uint64_t start = event->times.start;
-    for (; lasts && step + 1 < self->step_count && time_of_step(self, step + 1) < event->times.end; step++) {
+    if (start - self->origin - self->last_step * self->step >= self->step)
+        self->last_step = TP_MIN((start - self->origin) / self->step, self->step_count - 1);
+    size_t step = self->last_step;
+    for (; lasts && step + 1 < self->step_count && self->origin + (step + 1) * self->step < event->times.end; step++) {
         uint64_t part = time_of_step(self, step + 1) - start;
         table->before[step + 1][lane] += (double)part;
         start += part;

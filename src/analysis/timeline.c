@@ -52,7 +52,7 @@ tp_time_range tp_view_times(const tp_view *view)
 }
 
 // The next event that counts, with its use; NULL at the end.
-static const tp_kind_use *next_event(timeline_builder *self, tp_view_event *event)
+static inline const tp_kind_use *next_event(timeline_builder *self, tp_view_event *event)
 {
     while (tp_event_walk_next(&self->walk, event)) {
         const tp_kind_use *use = tp_use_of_event(self->view, self->uses, event);
@@ -231,7 +231,7 @@ static void add_to_cells(const tp_timeline *timeline, tp_timeline_cell *cells, c
 {
     double amount = (double)event->part.value * use->factor, step = timeline->step_nanos;
     double start = (double)(event->times.start - timeline->range.start);
-    size_t last = timeline->cell_count - 1, at = (size_t)fmin(start / step, (double)last);
+    size_t last = timeline->cell_count - 1, at = (size_t)TP_MIN(start / step, (double)last);
     for (; timeline->measures[use->activity].is_time && at < last && start + amount > (double)(at + 1) * step; at++) {
         double part = (double)(at + 1) * step - start;
         cells[at].amounts[use->activity] += part;

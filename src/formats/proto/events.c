@@ -7,6 +7,7 @@
 
 #include "base/sort.h"
 #include "formats/proto/encode.h"
+#include "profile/expansion.h"
 
 enum { VERSION = 1 };
 
@@ -174,6 +175,12 @@ static tp_error *read_columns(const tp_proto_reader *reader, tp_bytes message, t
     const tp_profile *profile = reader->builder->profile;
     TP_AUTO_FREE int64_t *last_values = calloc(kinds->count + 1, sizeof *last_values);
     TP_TRY_ALLOC(last_values);
+    // An event takes at least a byte in each column.
+    size_t most = reader->builder->keeps_events ? SIZE_MAX : 0;
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        most = TP_MIN(most, tp_cursor_left(&columns[i]));
+    TP_TRY(tp_check_expansion_in_memory(reader->builder->context, profile, most * sizeof(tp_event)));
+    TP_TRY_ALLOC(tp_vec_reserve(&reader->builder->profile->events, most));
     while (tp_cursor_left(&columns[COLUMN_KIND])) {
         uint64_t cells[COLUMN_COUNT];
         bool failed = false;
