@@ -219,6 +219,33 @@ static tp_error *unless_inapplicable(tp_error *error, bool *applies)
     return NULL;
 }
 
+static tp_error *rank_changes(tp_summary *summary)
+{
+    const tp_owners *owners = &summary->owners;
+    const tp_view *view = &owners->view;
+    TP_AUTO_FREE tp_change *changes = calloc(owners->items.count, sizeof *changes);
+    TP_AUTO_FREE double *sizes = calloc(owners->items.count, sizeof *sizes);
+    TP_TRY_ALLOC(changes && sizes);
+    for (size_t i = 0; i < view->sample_count; i++) {
+        tp_view_sample sample = tp_view_sample_at(view, i);
+        tp_change *change = &changes[owners->charges[i].owner];
+        double after = new_side_value(view, sample, view->column);
+        double before = after - (double)tp_view_values(view, sample)[view->column];
+        change->before += before;
+        change->after += after;
+        summary->total_change.before += before;
+        summary->total_change.after += after;
+        sizes[owners->charges[i].owner] = fabs(tp_change_amount(*change));
+    }
+    tp_ranked ranks[TP_SUMMARY_ROWS];
+    size_t count = tp_rank_costs(sizes, owners->items.count, ranks, TP_SUMMARY_ROWS);
+    for (size_t i = 0; i < count && ranks[i].cost >= least_row_share * summary->total_change.before; i++) {
+        summary->changes[i].owner = ranks[i].index;
+        summary->changes[summary->change_count++].change = changes[ranks[i].index];
+    }
+    return NULL;
+}
+
 static tp_error *compare_with_base(tp_summary *summary, const tp_context *context, const tp_query *query)
 {
     tp_query with_lines = *query;
@@ -227,8 +254,10 @@ static tp_error *compare_with_base(tp_summary *summary, const tp_context *contex
     tp_compare_options options = {.granularity = TP_GRANULARITY_FUNCTIONS, .finds_causes = true};
     TP_TRY(unless_inapplicable(tp_comparison_build(&summary->comparison, &summary->compared_view, options),
                                &summary->is_compared));
-    if (summary->is_compared)
-        summary->samples = summary->comparison.sides[TP_AFTER].samples;
+    if (!summary->is_compared)
+        return rank_changes(summary);
+    summary->samples = summary->comparison.sides[TP_AFTER].samples;
+    summary->total_change = summary->comparison.total;
     return NULL;
 }
 

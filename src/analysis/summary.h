@@ -55,7 +55,14 @@ typedef struct {
 
     tp_view compared_view;
     tp_comparison comparison;
-    bool is_compared; // the comparison was made
+    bool is_compared;       // the comparison was made; a saved difference lacks the runs that it takes
+    tp_change total_change; // with any base
+    // In place of a comparison's causes: the owners that changed most, whether or not beyond noise.
+    struct {
+        uint32_t owner;
+        tp_change change;
+    } changes[TP_SUMMARY_ROWS];
+    size_t change_count;
     tp_arena arena;
 } tp_summary;
 

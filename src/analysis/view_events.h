@@ -41,7 +41,8 @@ __attribute__((always_inline)) static inline bool tp_event_walk_next(tp_event_wa
             const tp_event *event = &profile->events.items[input->first_event + walk->next++];
             if (!tp_selection_has_thread(selection, event->thread))
                 continue;
-            tp_event_part part = selection->has_range ? tp_event_part_in(profile, event, origin, selection->range) : (tp_event_part){event->value, true};
+            tp_event_part part = selection->has_range ? tp_event_part_in(profile, event, origin, selection->range)
+                                                      : (tp_event_part){event->value, true};
             if (!walk->index_of_sample[event->sample] || (!part.value && !part.is_counted))
                 continue;
             tp_time_range times = tp_event_times(profile, event, origin);

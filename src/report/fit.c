@@ -39,8 +39,10 @@ size_t tp_put_fitted(tp_buffer *out, tp_str text, size_t columns)
     return columns;
 }
 
-size_t tp_fitted_columns(tp_str text)
+size_t tp_fitted_columns(tp_buffer *out, tp_str text)
 {
-    TP_AUTO_BUFFER unused = {0};
-    return tp_put_fitted(&unused, text, SIZE_MAX);
+    TP_AUTO_BUFFER fitted = {0};
+    size_t columns = tp_put_fitted(&fitted, text, SIZE_MAX);
+    tp_buffer_fail(out, tp_buffer_finish(&fitted));
+    return columns;
 }

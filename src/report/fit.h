@@ -7,8 +7,8 @@
 // Printable, with blanks for tabs. A longer text loses its middle to "…". Returns the columns that it took.
 size_t tp_put_fitted(tp_buffer *out, tp_str text, size_t columns);
 
-// The columns of the text as tp_put_fitted writes it with room to spare.
-size_t tp_fitted_columns(tp_str text);
+// The columns of the text as tp_put_fitted writes it with room to spare. Only a failure goes to `out`.
+size_t tp_fitted_columns(tp_buffer *out, tp_str text);
 
 // The first characters of the text, at most `count`.
 tp_str tp_first_characters(tp_str text, size_t count);

@@ -27,7 +27,7 @@ void tp_put_owner_path(tp_buffer *out, const tp_owners *owners, const tp_owner_p
     enum { SEPARATOR = 3, ELISION = 4 };
     size_t first = path->length, used = 0, longest_name = columns / 2;
     for (; first > 0; first--) {
-        size_t name = tp_fitted_columns(owners->items.items[path->owners[first - 1]].name);
+        size_t name = tp_fitted_columns(out, owners->items.items[path->owners[first - 1]].name);
         used += TP_MIN(name, longest_name) + (first < path->length ? SEPARATOR : 0);
         if (first < path->length && used + (first > 1 || path->is_cut ? ELISION : 0) > columns)
             break;

@@ -309,7 +309,7 @@ static void put_json(tp_buffer *out, const tp_owners *owners, const tp_timeline 
 }
 
 // The cells depend on the width that is left, so this comes before the tracks, and goes by all of the threads' names.
-static row_plan plan_rows(const tp_profile *profile, size_t columns)
+static row_plan plan_rows(tp_buffer *out, const tp_profile *profile, size_t columns)
 {
     row_plan plan = {.columns = columns ? TP_MAX(columns, FEWEST_COLUMNS) : USUAL_COLUMNS,
                      .name_width = strlen("thread")};
@@ -323,6 +323,7 @@ static row_plan plan_rows(const tp_profile *profile, size_t columns)
         tp_put_track_name(&name, &(tp_track){.name = text, .thread_count = profile->threads.count});
         plan.name_width = TP_MAX(plan.name_width, name.size);
     }
+    tp_buffer_fail(out, tp_buffer_finish(&name));
     plan.name_width = TP_MIN(plan.name_width, TP_MIN(WIDEST_NAME, plan.columns / 4));
     for (size_t i = 0; i < profile->event_kinds.count; i++)
         plan.shows_waiting |= profile->event_kinds.items[i].activity == TP_ACTIVITY_BLOCKED &&
@@ -334,7 +335,7 @@ tp_error *tp_report_timeline(const tp_report_request *request, tp_buffer *out)
 {
     const tp_query *query = request->query;
     bool is_text = request->format == TP_FORMAT_TEXT;
-    row_plan plan = plan_rows(request->profile, request->columns);
+    row_plan plan = plan_rows(out, request->profile, request->columns);
     size_t margins = plan.name_width + (plan.shows_waiting ? 2 : 1) * (size_t)(VALUE_WIDTH + 1) + strlen(" ||");
     int64_t most_tracks = query->nodecount < 0 && is_text ? DEFAULT_TRACK_COUNT : query->nodecount;
     tp_timeline_options options = {.most_cells = is_text ? plan.columns - margins : USUAL_COLUMNS,

@@ -15,6 +15,7 @@ from support.probes import build_id
 from support.proto import Location, Mapping, Profile, Sample
 from support.run import run_program
 from support.symbolizer import as_requests, code_addresses, compile_steps, steps_program
+from support.timed import Timed
 from test_go_binaries import build_go
 from test_object_formats import link_macho, link_pe, uuid_of
 from test_perf_unwind import link, record
@@ -71,6 +72,14 @@ def test_options(flags):
 @pytest.mark.parametrize("flags", ["-proto -time=0-1", "-top -normalize -inputs=0 -base_inputs=1"])
 def test_selecting(flags):
     survives(*flags.split(), *[save(specimens.timed_profile())] * 2)
+
+
+@pytest.mark.parametrize("report", ["-timeline", "-summary -format=json", "-trend -format=csv a b"])
+def test_reporting_on_time(report):
+    recording = Timed(200).run(0, 100, "main > read", every=4).run(100, 150, "main > sort", every=2, tid=2)
+    for name in "abc":
+        recording.wait(150, 200, "main > flush > .fsync").write(name)
+    survives("-threads=1", *report.split(), "c")
 
 
 @pytest.mark.parametrize("flags", ["-top -base", "-proto -tag_source -normalize -diff_base", "-compare -diff_base"])

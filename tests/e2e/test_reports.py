@@ -142,7 +142,7 @@ def hostile():
 @pytest.mark.parametrize(
     "args",
     [
-        *"-top -tree -peek=. -traces -tags -raw -comments -dot -callgrind -folded".split(),
+        *"-top -tree -peek=. -traces -tags -raw -comments -dot -callgrind -folded -summary".split(),
         *(f"{name} -format={form}" for name in ("-top", "-tree", "-tags", "-traces") for form in ("json", "csv")),
         "-peek=bb\\\\c<d>&str",
         "-top -focus=bb.c<d>&str",

@@ -108,6 +108,8 @@ def test_a_base_shows_what_changed():
         text = trueprof("-summary", f"{flag}={old.write('old')}", new.write("new")).out
         assert "The total went from 2s to 4s (+100.0%), beyond noise\n  Grew from 1s to 3s: f\n" in text
         assert "3s  75.0%  f\n" in text and all(pasted(text))
+    trueprof("-proto", "-diff_base=old", "-output=saved", "new")
+    assert "(+100.0%); noise is not known\n  Grew from 1s to 3s: f\n" in trueprof("-summary", "saved").out
 
 
 def test_a_series_of_heap_dumps_leads_to_the_leak():

@@ -80,7 +80,7 @@ def test_a_tiny_leak_comes_before_a_huge_cache_with_its_line_and_path():
         "    main > serve > remember",
         "levelled              -        1GB        3GB  ▁▅████  cache",
         "    main > cache",
-        "grows            +1kB/h        1GB        3GB  ▁▅████  (total)",
+        "grows            +1kB/h        1GB        3GB  ▁▄████  (total)",
     ]
     first = next(csv.DictReader(io.StringIO(trueprof("-trend", "-format=csv", *paths).out)))
     assert float(first.pop("rate")) == pytest.approx(1024 / 3600)

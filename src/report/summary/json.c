@@ -82,17 +82,25 @@ static void write_change(tp_json *json, const tp_compared *entry, tp_change chan
     tp_json_string(json, "verdict", tp_verdict_name(entry, change));
 }
 
-static void write_changes(tp_json *json, const tp_comparison *comparison)
+static void write_changes(tp_json *json, const tp_summary *summary)
 {
+    const tp_comparison *comparison = &summary->comparison;
     tp_json_begin_object(json, "change");
-    write_change(json, NULL, comparison->total);
+    write_change(json, NULL, summary->total_change);
+    tp_json_bool(json, "knows_noise", summary->is_compared);
     tp_json_begin_array(json, "causes");
-    for (size_t i = 0; i < comparison->causes.count; i++) {
+    for (size_t i = 0; summary->is_compared && i < comparison->causes.count; i++) {
         const tp_cause *cause = &comparison->causes.items[i];
         const tp_compared *entry = &comparison->entries.items[cause->entry];
         tp_json_begin_object(json, NULL);
         tp_json_frame_members(json, &entry->frame, entry->name);
         write_change(json, entry, cause->change);
+        tp_json_end_object(json);
+    }
+    for (size_t i = 0; i < summary->change_count; i++) {
+        tp_json_begin_object(json, NULL);
+        tp_json_owner_members(json, &summary->owners, summary->changes[i].owner);
+        write_change(json, NULL, summary->changes[i].change);
         tp_json_end_object(json);
     }
     tp_json_end_array(json);
@@ -144,8 +152,8 @@ tp_error *tp_put_digest_json(tp_buffer *out, const tp_digest *digest)
         tp_json_trend_members(&json, &summary->trend);
         tp_json_end_object(&json);
     }
-    if (summary->is_compared)
-        write_changes(&json, &summary->comparison);
+    if (view->selection.base)
+        write_changes(&json, summary);
     TP_TRY(write_next(&json, digest));
     tp_json_end_report(&json, view->context);
     return NULL;

@@ -90,7 +90,7 @@ void tp_sheet_prose(tp_sheet *sheet, size_t most_lines)
     tp_buffer_fail(&sheet->out, tp_buffer_finish(&sheet->scratch));
     tp_str rest = tp_buffer_str(&sheet->scratch), word;
     for (bool is_first = true; tp_str_next_word(&rest, &word); is_first = false) {
-        if (!is_first && tp_fitted_columns(word) + MARGIN > tp_sheet_room(sheet)) {
+        if (!is_first && tp_fitted_columns(&sheet->out, word) + MARGIN > tp_sheet_room(sheet)) {
             if (--most_lines == 0) {
                 tp_puts(&sheet->out, "…");
                 break;
@@ -116,7 +116,7 @@ static tp_str quote_start(tp_sheet *sheet, tp_str word, size_t room)
         tp_str start = tp_first_characters(word, count);
         sheet->scratch.size = 0;
         tp_put_shell_word(&sheet->scratch, start);
-        if (count <= 1 || tp_fitted_columns(tp_buffer_str(&sheet->scratch)) <= room)
+        if (count <= 1 || tp_fitted_columns(&sheet->out, tp_buffer_str(&sheet->scratch)) <= room)
             return start;
     }
 }
@@ -138,7 +138,7 @@ void tp_sheet_command(tp_sheet *sheet, const tp_str *words, size_t count, tp_str
     for (size_t i = 0; i < count; i++) {
         tp_str rest = words[i], start = quote_start(sheet, rest, WIDEST_WORD);
         if (i)
-            make_room(sheet, tp_fitted_columns(tp_buffer_str(&sheet->scratch)));
+            make_room(sheet, tp_fitted_columns(&sheet->out, tp_buffer_str(&sheet->scratch)));
         for (;; start = quote_start(sheet, rest, WIDEST_WORD)) {
             tp_put_printable(&sheet->out, tp_buffer_str(&sheet->scratch));
             rest = tp_str_skip(rest, start.size);

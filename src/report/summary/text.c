@@ -52,8 +52,8 @@ static void put_time(tp_buffer *out, double nanos)
 
 static double duration_of(const printer *self)
 {
-    if (self->summary->is_compared)
-        return self->summary->comparison.sides[TP_AFTER].duration_nanos;
+    if (self->view->selection.base)
+        return self->summary->is_compared ? self->summary->comparison.sides[TP_AFTER].duration_nanos : 0;
     const tp_time_range *range = &self->summary->threads.range;
     bool is_one_input = self->view->selection.input_counts[TP_AFTER] == 1;
     return self->view->profile.duration_nanos || !is_one_input ? (double)self->view->profile.duration_nanos
@@ -403,34 +403,45 @@ static void put_change(printer *self, tp_change change)
     tp_put_cost(out, tp_view_scale(self->view), change.after, 0);
 }
 
+static void put_change_row(printer *self, tp_change change, tp_str name, const tp_frame *place)
+{
+    tp_sheet_item(&self->sheet);
+    tp_puts(&self->sheet.out, tp_change_amount(change) > 0 ? "Grew " : "Shrank ");
+    put_change(self, change);
+    tp_puts(&self->sheet.out, ": ");
+    put_name_and_place(self, name, place);
+    tp_sheet_end_line(&self->sheet);
+}
+
 static void put_changes(printer *self)
 {
-    const tp_comparison *comparison = &self->summary->comparison;
-    tp_sheet *sheet = &self->sheet;
-    if (!self->summary->is_compared)
+    const tp_summary *summary = self->summary;
+    const tp_comparison *comparison = &summary->comparison;
+    tp_change total = summary->total_change;
+    tp_buffer *out = &self->sheet.out;
+    if (!self->view->selection.base)
         return;
-    put_heading(self, self->summary->compared_view.query.per_second ? "What changed from the base, per second"
-                                                                    : "What changed from the base");
-    tp_sheet_item(sheet);
-    tp_puts(&sheet->out, "The total went ");
-    put_change(self, comparison->total);
-    if (comparison->total.before > 0)
-        tp_printf(&sheet->out, " (%+.1f%%)", 100 * tp_change_amount(comparison->total) / comparison->total.before);
-    if (comparison->total.margin > 0)
-        tp_puts(&sheet->out, tp_change_stands_out(comparison->total) ? ", beyond noise" : ", within noise");
-    tp_puts(&sheet->out, comparison->causes.count ? "" : "; no function stands out");
-    tp_sheet_end_line(sheet);
-    for (size_t i = 0; i < comparison->causes.count && i < self->rows; i++) {
+    put_heading(self, summary->compared_view.query.per_second ? "What changed from the base, per second"
+                                                              : "What changed from the base");
+    tp_sheet_item(&self->sheet);
+    tp_puts(out, "The total went ");
+    put_change(self, total);
+    if (total.before > 0)
+        tp_printf(out, " (%+.1f%%)", 100 * tp_change_amount(total) / total.before);
+    if (total.margin > 0)
+        tp_puts(out, tp_change_stands_out(total) ? ", beyond noise" : ", within noise");
+    tp_puts(out, !summary->is_compared      ? "; noise is not known"
+                 : comparison->causes.count ? ""
+                                            : "; no function stands out");
+    tp_sheet_end_line(&self->sheet);
+    for (size_t i = 0; summary->is_compared && i < comparison->causes.count && i < self->rows; i++) {
         const tp_cause *cause = &comparison->causes.items[i];
-        tp_sheet_item(sheet);
-        tp_puts(&sheet->out, tp_change_amount(cause->change) > 0 ? "Grew " : "Shrank ");
-        put_change(self, cause->change);
-        tp_puts(&sheet->out, ": ");
-        tp_frame place = self->summary->compared_view.frames.items[cause->place];
-        place.line = cause->knows_line ? place.line : 0;
-        put_name_and_place(self, comparison->entries.items[cause->entry].name, &place);
-        tp_sheet_end_line(sheet);
+        put_change_row(self, cause->change, comparison->entries.items[cause->entry].name,
+                       &summary->compared_view.frames.items[cause->place]);
     }
+    for (size_t i = 0; i < summary->change_count && i <= self->rows / 2; i++)
+        put_change_row(self, summary->changes[i].change, summary->owners.items.items[summary->changes[i].owner].name,
+                       &(tp_frame){0});
 }
 
 static void put_setting(printer *self, const char *name, const char *value)

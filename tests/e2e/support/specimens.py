@@ -30,6 +30,7 @@ REPORTS = [
     *(f"-{name} -format={form}" for name in ("list=.", "explain", "paths") for form in ("text", "json")),
     *"-comments -raw -folded -dot -callgrind -proto -bundle -topproto -flamegraph".split(),
     "-flamegraph -format=svg",
+    "-summary",
     "-dot -call_tree",
     "-list=. -context=1",
     "-weblist=. -output=/dev/stdout",
