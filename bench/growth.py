@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that ten times the samples, functions, depth, labels or mappings cost at most 12 times the time and memory.
+"""Checks that ten times the samples, functions, events and so on cost at most 12 times the time and memory.
 
 Where the output grows more than tenfold, the allowance grows with it. Each figure is the least of several runs on one
 thread. The exit status is 1 if any row is over.
@@ -17,7 +17,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from growth_inputs import FORMATS, Shape, proto
+from growth_inputs import FORMATS, Shape, proto, recording
 
 FACTOR, ALLOWANCE = 10, 1.2
 
@@ -29,6 +29,8 @@ DIMENSIONS: dict[str, tuple[int, Callable[[int], Shape]]] = {
     "mappings": (5000, lambda n: Shape(n // 4, functions=n, mappings=n)),
     "label values": (5000, lambda n: Shape(n, depth=2, label_values=n)),
     "label keys": (500, lambda n: Shape(20, label_values=20, label_keys=n)),
+    "events": (100_000, lambda n: Shape(5000, depth=20, events=n)),
+    "threads": (5000, lambda n: Shape(500, events=4 * n, threads=n)),
 }
 REPORTS = [
     *"-top -tree -peek=. -traces -tags -list=. -weblist=. -raw -folded -dot -callgrind -proto -topproto".split(),
@@ -40,7 +42,11 @@ REPORTS = [
     "-top -focus=1$ -hide=2$ -tagignore=3$ -tagroot=key0",
     "-top -base=input",
     "-compare -diff_base=input",
+    "-summary",
+    "-trend input input",
 ]
+# A trend takes three inputs, so -top is measured on three as well.
+REPORTS_ON_RECORDINGS = ["-top", "-summary", "-timeline", "-top input input", "-trend input input"]
 
 
 @dataclass(frozen=True)
@@ -57,11 +63,15 @@ class Cost(NamedTuple):
 
 
 def cases(dimension: str) -> Iterator[Case]:
+    if dimension in ("events", "threads"):
+        yield from (Case(report, recording, report) for report in REPORTS_ON_RECORDINGS)
+        return
     for name, (write, extras) in FORMATS.items():
         if dimension in ("samples", "functions", "depth", *extras):
             yield Case(f"read {name}", write, "-comments -symbolize=none")
     for report in REPORTS:
         yield Case(report, proto, report)
+    yield Case("-timeline", recording, "-timeline")
     if dimension == "mappings":
         yield Case("symbolize with missing binaries", partial(proto, named=False), "-top")
         yield Case("-explain with missing binaries", partial(proto, named=False), "-explain")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gzip
 import json
 import random
 import struct
@@ -23,6 +24,8 @@ class Shape:
     mappings: int = 1
     label_values: int = 1  # distinct ones in the profile
     label_keys: int = 1  # on each sample
+    events: int = 0  # by default one for each sample
+    threads: int = 8
 
     @cached_property
     def stacks(self) -> list[Stack]:
@@ -94,6 +97,26 @@ def proto(shape: Shape, named: bool = True) -> bytes:
         name = string(f"f{n}")
         out.append(encode_bytes(5, encode_numbers(n + 1, name, name, string("app.c"))) * named)
     return b"".join(out + [encode_bytes(6, value.encode()) for value in strings])
+
+
+def recording(shape: Shape) -> bytes:
+    """As trueprof record saves one: gzipped, with events that run or wait for about a millisecond."""
+    rng = random.Random(1)
+    count = shape.events or shape.samples
+    columns: list[list[int]] = [[] for _ in range(5)]
+    lengths = [0, 0]
+    for n in range(count):
+        kind, length = n % 4 // 3, rng.randrange(990_000, 1_010_000)
+        sample = rng.randrange(shape.samples) // (1 + (n < count // 3))  # the first third is a phase
+        change, lengths[kind] = length - lengths[kind], length
+        cells = kind, 2 * (length // shape.threads), 2 * abs(change) - (change < 0), sample, n % shape.threads + 1
+        for column, cell in zip(columns, cells, strict=True):
+            column.append(cell)
+    fields = [encode_numbers(1, shape.samples)]
+    fields += [encode_bytes(4, encode_numbers(1, n + 1)) for n in range(shape.threads)]
+    fields += [encode_bytes(5, encode_numbers(1, 0, 0, kind, 1)) for kind in (0, 1)]
+    fields += [encode_bytes(n, b"".join(map(encode_varint, column))) for n, column in enumerate(columns, 6)]
+    return gzip.compress(proto(shape) + encode_bytes(1979, b"".join(fields)), 1)
 
 
 def cpu(shape: Shape) -> bytes:

@@ -59,9 +59,9 @@ def test_a_cpu_profile():
         "",
         "Next:",
         "  # The cost of each line",
-        "  trueprof '-list=^parse$' profile.pb.gz",
-        "  # All functions, those of libraries too",
-        "  trueprof -top profile.pb.gz",
+        "  trueprof '-list=^parse$' -context=3 profile.pb.gz",
+        "  # The call tree",
+        "  trueprof -paths profile.pb.gz",
     ]
     assert "- 800ms, 80.0%: `parse` at `app.c:5`, in `memcpy`\n" in trueprof("-summary", "-format=markdown", path).out
     filtered = summary("-ignore=memcpy", path)
@@ -69,7 +69,7 @@ def test_a_cpu_profile():
         ("parse", 300, 6),
         ("main", 200, 2),
     ]
-    assert filtered["next"][0]["command"] == "trueprof '-list=^parse$' -ignore=memcpy profile.pb.gz"
+    assert filtered["next"][0]["command"] == "trueprof '-list=^parse$' -context=3 -ignore=memcpy profile.pb.gz"
     assert "\n    list ^parse$\n" in trueprof(path, stdin="summary\n").out
 
 
@@ -141,7 +141,7 @@ def test_the_fullest_summary_fits_and_its_commands_still_run(form):
 
 def test_an_input_that_may_hold_a_secret_is_not_repeated():
     result = trueprof("-summary", "-", stdin="main;f 3\n")
-    assert "trueprof -top PROFILE\n" in result.out
+    assert "trueprof -paths PROFILE\n" in result.out
 
 
 @pytest.mark.once

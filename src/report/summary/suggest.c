@@ -182,9 +182,9 @@ tp_error *tp_suggest_commands(tp_digest *digest)
     if (summary->threads.thread_count > 1 || summary->phases.count > 1)
         suggest(digest, (tp_suggestion){.purpose = "Each thread over time", .command = "timeline"});
     if (digest->next_count < 2 || !tp_digest_mostly_waits(digest))
-        suggest(digest, (tp_suggestion){.purpose = "All functions, those of libraries too", .command = "top"});
+        suggest(digest, (tp_suggestion){.purpose = "The call tree", .command = "paths"});
     if (digest->next_count < 2)
-        suggest(digest, (tp_suggestion){.purpose = "Each function with its callers and callees", .command = "tree"});
+        suggest(digest, (tp_suggestion){.purpose = "All functions, those of libraries too", .command = "top"});
     return NULL;
 }
 
@@ -203,6 +203,8 @@ tp_error *tp_suggestion_words(const tp_digest *digest, const tp_suggestion *sugg
     const char *type = suggestion->sample_index ? suggestion->sample_index : query->sample_index;
     TP_TRY_ALLOC(tp_vec_push(words, TP_STR("trueprof")));
     TP_TRY(add_flag(arena, words, suggestion->command, suggestion->argument));
+    if (strcmp(suggestion->command, "list") == 0)
+        TP_TRY(add_flag(arena, words, "context", TP_STR("3")));
     if (*time)
         TP_TRY(add_flag(arena, words, "time", tp_str_of(time)));
     if (*type)
