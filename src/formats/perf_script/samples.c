@@ -58,6 +58,8 @@ bool tp_script_has_samples(tp_bytes input)
         tp_script_frame frame = tp_script_parse_frame(h.frame);
         if (tp_str_starts_with(frame.symbol, "<") && tp_str_ends_with(frame.symbol, ">:")) // a disassembly's heading
             return false;
+        if (tp_consists_of(h.event, "0123456789")) // no event is named by a number, but the rows of -raw look so
+            return false;
         bool names_file = frame.has_brackets;
         if (names_file || (h.has_time && (h.frame.size || h.is_other_record || (h.has_tid && h.event.size))) ||
             (h.frame.size && (h.has_tid || h.has_period || h.event.size)))

@@ -3,6 +3,7 @@
 import os
 import shutil
 
+import pytest
 from selenium import webdriver
 from selenium.webdriver.common.actions.action_builder import ActionBuilder
 from selenium.webdriver.common.actions.mouse_button import MouseButton
@@ -23,7 +24,8 @@ PREFERENCES = {
 def start_firefox(folder):
     """`folder` takes the log, and all that Firefox would write to the home folder."""
     path = shutil.which("geckodriver") or shutil.which(ROOT / "build/tools/geckodriver/bin/geckodriver")
-    assert path, "geckodriver is missing; ./dev test installs it"
+    if not path:
+        pytest.skip("geckodriver is missing; ./dev test installs it with micromamba")
     options = webdriver.FirefoxOptions()
     options.binary_location = shutil.which("firefox-esr") or shutil.which("firefox")
     options.add_argument("-headless")
