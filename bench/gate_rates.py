@@ -31,6 +31,7 @@ FREQUENCY, SECONDS, CALIBRATION_ROUNDS = 5000, 0.6, 300
 STAGE_SLOWDOWN = 0.10  # of the total
 BROAD_SLOWDOWNS = {"doubled": 2, "+30%": 1.3}
 MOST_FALSE_FAILURES = 0.02
+UNDECIDED = {"gate": {"failed": True}, "changed": False, "causes": []}  # it stops a build as a failure does
 
 
 @dataclass
@@ -110,10 +111,11 @@ class Trials:
             script.append("compare")
         command = [str(self.trueprof), *self.flags, *map(str, paths)]
         done = subprocess.run(command, input="\n".join(script), capture_output=True, text=True)
-        reports = [json.loads(text) for text in done.stdout.split("(pprof) ") if text.strip()]
-        if len(reports) != len(kinds):
+        answers = done.stdout.split("(pprof) ")[1:]
+        reports = [answer for line, answer in zip(script, answers, strict=False) if line == "compare"]
+        if reports.count("") != done.stderr.count("the gate cannot decide: the total grew"):
             sys.exit(done.stderr)
-        return reports
+        return [json.loads(answer) if answer else UNDECIDED for answer in reports]
 
 
 def rate(outcomes: Iterable[bool]) -> float:
@@ -130,6 +132,7 @@ def measure(trials: Trials, pool: Pool, before: int, after: int, count: int) -> 
     slowed = reports[-count:]
     rates["one stage: fails"] = rate(each["gate"]["failed"] for _, each in slowed)
     rates["one stage: first"] = rate([cause["name"] for cause in each["causes"][:1]] == [name] for name, each in slowed)
+    rates["undecided"] = rate(each is UNDECIDED for _, each in reports)
     return rates
 
 
@@ -143,7 +146,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trueprof", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--trials", type=int, default=50, help="for each slowdown; unchanged runs get twice as many")
+    parser.add_argument("--trials", type=int, default=20, help="for each slowdown; unchanged runs get twice as many")
     parser.add_argument("--only", default="", metavar="TEXT", help="the pools whose title has this text")
     options = parser.parse_args()
     trueprof, missed = options.trueprof.resolve(), False

@@ -209,6 +209,15 @@ def test_a_wait_is_measured_and_is_no_single_sample():
     assert not compare(old, new, "-sample_index=cpu")["changed"]
 
 
+def test_waits_for_a_processor_fall_on_code_by_chance():
+    def preempted(name, first, second):
+        waits = {"first": first * MS, "second": second * MS}
+        rows = [Sample([stack], [0, 0, wait, wait], labels=[("state", "runnable")]) for stack, wait in waits.items()]
+        return Profile(rows, RECORDED, period=MS).write(name)
+
+    assert not compare(preempted("old", 110, 390), preempted("new", 40, 460), "-sample_index=off_cpu")["changed"]
+
+
 def test_spans_get_an_allowance_and_no_samples():
     def trace(name, parse, emit):
         spans = [("parse", 0, parse), ("emit", parse, emit)]

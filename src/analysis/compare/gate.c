@@ -109,7 +109,11 @@ tp_error *tp_compare_decide_gate(tp_comparer *comparer)
     for (size_t i = 0; i < result->causes.count && failure.entry == TP_NONE; i++)
         if (cost_fails(&self, result->causes.items[i].change))
             failure.entry = result->causes.items[i].entry;
-    if (failure.entry != TP_NONE || total_fails(&self)) {
+    bool total_failed = total_fails(&self);
+    // Where everything grew, which cause outgrew the rest is chance, and the first one says more.
+    if (failure.entry != TP_NONE && total_failed && tp_change_amount(result->causes.items[0].change) > self.limit)
+        failure.entry = result->causes.items[0].entry;
+    if (failure.entry != TP_NONE || total_failed) {
         result->gate = failure;
         return NULL;
     }

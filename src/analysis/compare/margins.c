@@ -9,6 +9,8 @@ enum { FEW_DEGREES_OF_FREEDOM = 2, LEAST_USUAL_FREEDOM = 15 };
 static const double rescaling_error = 1e-9; // relative, at most, in a sum of ten million values
 // A change must exceed the sum of the sides' standard deviations: once with three or four runs, else this many times.
 static const double deviations_apart = 1.5;
+// The scatter of its parts adds at most this fraction to the total's margin, since few runs may overstate it greatly.
+static const double most_total_scatter = 0.1;
 
 typedef struct {
     tp_comparison *result;
@@ -94,6 +96,9 @@ static double margin_of(margin_setter *self, uint32_t cost)
         return margin;
     double usual_margin = error.usual * tp_critical_value(&self->reach, fmax(error.usual_freedom, LEAST_USUAL_FREEDOM));
     double size = fabs(tp_change_amount(*change_of(self, cost)));
+    if (cost == self->all->total)
+        usual_margin = fmin(usual_margin, self->result->total_sampling_margin +
+                                              most_total_scatter * fabs(self->result->total.before));
     margin = fmin(margin, margin_with_drift(self, cost, usual_margin));
     // The rest tells whether a change is real, but not how large it is, so it narrows no interval that holds zero.
     for (tp_total_kind kind = 0; kind < TP_TOTAL_KINDS && size <= margin && size > usual_margin; kind++) {

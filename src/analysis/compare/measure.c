@@ -47,7 +47,7 @@ static void read_row(measurer *self, size_t run_index, size_t index)
     if (stack == TP_IDLE_SAMPLE)
         return;
     const int64_t *row = run->rows + index * view->profile.sample_types.count;
-    tp_sampling_error error = tp_sampling_error_of_row(&comparer->sampling, &comparer->run_samplings[run_index], row);
+    tp_sampling_error error = tp_compare_error_of_row(comparer, run_index, index);
     double factor = comparer->runs[run_index].factor;
     partial part = {.cost = (double)row[view->column] * factor, .variance = error.variance * factor * factor};
     self->unfiltered.cost += fabs(part.cost);

@@ -80,6 +80,16 @@ static tp_error *number_stacks(tp_comparer *self)
     return tp_compare_mark_idle_samples(self);
 }
 
+tp_sampling_error tp_compare_error_of_row(const tp_comparer *comparer, size_t run_index, size_t row_index)
+{
+    const tp_view *view = comparer->view;
+    const tp_run *run = &view->selection.runs[run_index];
+    const int64_t *row = run->rows + row_index * view->profile.sample_types.count;
+    tp_sampling_error error = tp_sampling_error_of_row(&comparer->sampling, &comparer->run_samplings[run_index], row);
+    error.variance += tp_variance_of_preemption(&comparer->sampling, view->loaded, tp_run_sample(run, row_index), row);
+    return error;
+}
+
 // Adds a run to the mean costs of its side's stacks, and to what is known of the side's sampling.
 static void add_run(tp_comparer *self, size_t index, double magnitudes[2])
 {
@@ -96,7 +106,7 @@ static void add_run(tp_comparer *self, size_t index, double magnitudes[2])
         has_cost |= stack != TP_IDLE_SAMPLE && row[view->column] != 0;
         if (stack == TP_IDLE_SAMPLE || stack == TP_FILTERED_SAMPLE)
             continue;
-        tp_sampling_error error = tp_sampling_error_of_row(&self->sampling, &self->run_samplings[index], row);
+        tp_sampling_error error = tp_compare_error_of_row(self, index, i);
         self->stacks[stack].costs[run->side] += cost;
         side->samples += error.samples;
         self->result->has_measured_values |= error.is_measured;

@@ -10,6 +10,8 @@ static const double odds = 1e9, large_divisor = 1e5;
 static const double shortest_period = 0.01, longest_period = 100; // in milliseconds
 // A run with larger counts holds weights, such as cycles. Their estimate leaves it no fewer samples than the least.
 static const double most_samples = 1e8, least_estimated_samples = 1000;
+// Of allocations that nothing counts. JFR samples no more than this many a second by default.
+static const double least_allocation_samples = 100, allocation_samples_per_second = 150;
 // Measured times get the error of samples that are a millisecond apart, or closer so that a run has this many.
 static const double least_steps = 10000;
 
@@ -22,7 +24,7 @@ typedef struct {
 
 typedef struct {
     common_divisor common;
-    double uncounted, counted, samples;
+    double uncounted, counted, samples, seconds;
     size_t rows, rows_by_bits[VALUE_BITS]; // with an uncounted value; by the place of its highest bit
 } run_survey;
 
@@ -70,12 +72,17 @@ static void survey_run(const tp_sampling *sampling, const tp_profile *profile, c
 }
 
 // Many stacks are seen only once, so the lower quartile of the stacks is about one sample.
-static double estimate_weight(const run_survey *survey)
+static double estimate_weight(const tp_sampling *sampling, const run_survey *survey)
 {
     int bits = 0;
     for (size_t below = survey->rows_by_bits[0]; below * 4 < survey->rows;)
         below += survey->rows_by_bits[++bits];
-    return fmin(ldexp(1.5, bits), survey->uncounted / least_estimated_samples);
+    double weight = ldexp(1.5, bits);
+    if (!sampling->has_unknown_weights)
+        return fmin(weight, survey->uncounted / least_estimated_samples);
+    if (survey->seconds > 0)
+        weight = fmax(weight, survey->uncounted / (survey->seconds * allocation_samples_per_second));
+    return fmin(weight, survey->uncounted / least_allocation_samples);
 }
 
 static tp_run_sampling sampling_from_survey(const tp_sampling *sampling, const run_survey *survey)
@@ -85,9 +92,10 @@ static tp_run_sampling sampling_from_survey(const tp_sampling *sampling, const r
         run.resolution =
             fmin(sampling->millisecond > 0 ? sampling->millisecond : INFINITY, survey->uncounted / least_steps);
         run.mean_length = survey->samples > 0 ? survey->counted / survey->samples : 0;
+        run.resolution = fmax(run.resolution, run.mean_length); // no finer than the samples beside them
     } else if (run.weight == 0 && (sampling->has_unknown_weights ||
                                    (survey->uncounted > most_samples && survey->rows >= LEAST_ROWS_TO_ESTIMATE))) {
-        run.weight = estimate_weight(survey);
+        run.weight = estimate_weight(sampling, survey);
         run.is_estimated = sampling->has_unknown_weights || run.weight >= 2;
         run.weight = run.is_estimated ? run.weight : 0;
     }
@@ -97,7 +105,7 @@ static tp_run_sampling sampling_from_survey(const tp_sampling *sampling, const r
 static tp_run_sampling examine_run(const tp_sampling *sampling, const tp_profile *profile, const tp_run *run,
                                    common_divisor *of_all_runs)
 {
-    run_survey survey = {0};
+    run_survey survey = {.seconds = (double)run->duration_nanos / 1e9};
     if (sampling->has_measured_values || sampling->may_be_multiples || sampling->has_unknown_weights)
         survey_run(sampling, profile, run, &survey, of_all_runs);
     tp_run_sampling result = sampling_from_survey(sampling, &survey);

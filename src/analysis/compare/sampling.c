@@ -7,7 +7,7 @@
 // Java's heap profiles do not state their rate, which is fixed.
 enum { JAVA_HEAP_PERIOD = 512 * 1024 };
 
-// A sample lasts until the next one, so the scheduler lengthens some by up to about this many milliseconds.
+// About the longest that the scheduler keeps a thread from running, in milliseconds.
 static const double longest_pause = 20;
 
 static tp_str type_of(const tp_profile *profile, uint32_t column)
@@ -176,4 +176,18 @@ tp_sampling_error tp_sampling_error_of_row(const tp_sampling *sampling, const tp
         error.is_measured = true;
     }
     return error;
+}
+
+double tp_variance_of_preemption(const tp_sampling *sampling, const tp_profile *profile, uint32_t sample,
+                                 const int64_t *row)
+{
+    double wait = (double)magnitude_in(row, sampling->waits);
+    if (wait == 0)
+        return 0;
+    tp_label_set labels = tp_sample_labels(profile, &profile->samples.items[sample]);
+    for (size_t i = labels.first; i < labels.first + labels.count; i++)
+        if (tp_str_is(tp_profile_string(profile, profile->labels.items[i].key), "state") &&
+            tp_str_is(tp_profile_string(profile, profile->labels.items[i].text), "runnable"))
+            return wait * fmin(wait, longest_pause * sampling->millisecond);
+    return 0;
 }

@@ -40,5 +40,10 @@ void tp_sampling_of_runs(const tp_sampling *sampling, const tp_view *view, tp_ru
 
 tp_sampling_error tp_sampling_error_of_row(const tp_sampling *sampling, const tp_run_sampling *run, const int64_t *row);
 
+// What a sample's wait adds to the variance if it was for a processor. Such waits fall on whichever code happened to
+// run.
+double tp_variance_of_preemption(const tp_sampling *sampling, const tp_profile *profile, uint32_t sample,
+                                 const int64_t *row);
+
 // The part of a row's value that no column counts the samples of.
 uint64_t tp_uncounted_value(const tp_sampling *sampling, const int64_t *row);

@@ -50,6 +50,9 @@ TP_MUST_USE tp_error *tp_compare_decide_gate(tp_comparer *comparer);
 
 TP_MUST_USE tp_error *tp_compare_mark_idle_samples(tp_comparer *comparer);
 
+// For a row of one of the selection's runs, as recorded.
+tp_sampling_error tp_compare_error_of_row(const tp_comparer *comparer, size_t run_index, size_t row_index);
+
 // Fills in the place and the path of a cause.
 TP_MUST_USE tp_error *tp_compare_trace_cause(tp_comparer *comparer, tp_cause *cause);
 

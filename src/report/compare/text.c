@@ -193,12 +193,12 @@ static void put_sources_of_noise(const printer *self)
     if (is_exact)
         tp_puts(self->out, "Noise: exact counts have no sampling error.");
     else if (self->comparison->sampling == TP_MEASURED_VALUES)
-        tp_puts(self->out, "Noise: the values were measured, not sampled, and get a small fixed allowance.");
+        tp_puts(self->out, "Noise: the values were measured, not sampled, and get a small allowance.");
     else
         tp_printf(self->out, "Noise: sampling error, from %s%.0f samples %s and %.0f %s%s.",
                   self->comparison->has_estimated_samples ? "an estimated " : "", before->samples, self->words->before,
                   after->samples, self->words->after,
-                  self->comparison->has_measured_values ? ", and a small fixed allowance for measured times" : "");
+                  self->comparison->has_measured_values ? ", and an allowance for measured times" : "");
     if (self->contents->view->selection.base_is_rest)
         tp_puts(self->out, " Work that comes in bursts may stand out in any range.");
     else if (has_runs)
