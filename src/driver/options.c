@@ -116,7 +116,7 @@ const tp_option tp_options[] = {
     {QUERY(fail_above, STRING), "Comparing", "PERCENT",
      "End with status 1 if a cost grew beyond noise by more than this share of the base's total."},
     {QUERY(drift, STRING), "Comparing", "PERCENT",
-     "In compare, how much the machine's speed may differ between two lone runs; by default 25%, and less past 10 s."},
+     "In compare, how much the machine's speed may differ from run to run; by default 25%, and less past 10 s."},
 
     {LOAD(symbolize, STRING), "Names", "MODE",
      "none, local, fastlocal, remote, force or demangle=none|templates|full, joined by colons."},

@@ -218,6 +218,14 @@ def test_waits_for_a_processor_fall_on_code_by_chance():
     assert not compare(preempted("old", 110, 390), preempted("new", 40, 460), "-sample_index=off_cpu")["changed"]
 
 
+def test_running_time_that_the_samples_missed_comes_in_lumps():
+    def missing(name, time):
+        rows = [Sample(["work"], [700, 700 * MS, 0, 700 * MS]), Sample(["[unsampled]"], [0, time, 0, time])]
+        return Profile(rows, RECORDED, period=MS).write(name)
+
+    assert not compare(missing("old", MS), missing("new", 35 * MS), "-sample_index=cpu")["changed"]
+
+
 def test_spans_get_an_allowance_and_no_samples():
     def trace(name, parse, emit):
         spans = [("parse", 0, parse), ("emit", parse, emit)]

@@ -172,7 +172,11 @@ tp_sampling_error tp_sampling_error_of_row(const tp_sampling *sampling, const tp
         error.samples += samples;
         error.variance += (double)uncounted * (double)uncounted / samples;
     } else if (uncounted) {
-        error.variance += (double)uncounted * run->resolution;
+        // Running time that the samples missed comes in lumps, as when the host takes the processor away.
+        double missed =
+            run->mean_length > 0 ? fmax((double)uncounted - (double)magnitude_in(row, sampling->waits), 0) : 0;
+        error.variance +=
+            (double)uncounted * run->resolution + missed * fmin(missed, longest_pause * sampling->millisecond);
         error.is_measured = true;
     }
     return error;
