@@ -46,7 +46,7 @@ REPORTS = [
     "-trend input input",
 ]
 # A trend takes three inputs, so -top is measured on three as well.
-REPORTS_ON_RECORDINGS = ["-top", "-summary", "-timeline", "-top input input", "-trend input input"]
+REPORTS_ON_RECORDINGS = ["-top", "-paths", "-summary", "-timeline", "-top input input", "-trend input input"]
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,7 @@ def measure(trueprof: Path, folder: Path, content: bytes, flags: str, repeats: i
     ]
     costs = []
     for _ in range(repeats):
+        (folder / "output").unlink(missing_ok=True)  # a report may not replace a profile or a bundle
         said = subprocess.run(command, cwd=folder, env={"HOME": str(folder)}, capture_output=True, check=True).stderr
         status, _, seconds, kib = (folder / "usage").read_text().split()
         if status != "ok":
