@@ -199,7 +199,7 @@ type PeekNode = GraphNode & { callers: Neighbour[]; callees: Neighbour[] };
 
 interface LabelValue {
   text?: string;
-  number?: number;
+  number?: number | string;
   unit?: string;
   value: number;
 }

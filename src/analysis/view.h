@@ -4,6 +4,7 @@
 // A view borrows the profile and copies no stack. Once open it never changes, so threads may share it.
 #pragma once
 
+#include "analysis/identity.h"
 #include "analysis/selection.h"
 #include "analysis/stack_table.h"
 #include "base/buffer.h"
@@ -42,6 +43,7 @@ typedef struct {
     bool keep_paths;        // -trim_path and -source_path do not shorten file names
     bool without_frames;    // for reports that show none: `frames` and `stacks` stay empty
     bool without_sums;      // for reports that add nothing up: an overflow only sets `overflowed`
+    tp_identities *instances; // if set, each instantiation that these pick is a frame of its own, under its full name
 } tp_view_options;
 
 // For reports that copy records out.

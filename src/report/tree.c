@@ -182,13 +182,28 @@ static tp_error *flag_identified_frames(const tp_view *view, tp_identities *iden
     return tp_identities_finish(identities);
 }
 
+// Keeps the identities that name one instantiation, which a row would otherwise merge with the others.
+static tp_error *parse_instances(tp_identities *instances, const char *pattern, const tp_query *query)
+{
+    TP_TRY(tp_identities_parse(instances, pattern, query, TP_POSITION_FIELDS));
+    size_t kept = 0;
+    for (size_t i = 0; i < instances->list.count; i++)
+        if (tp_has_field(instances->list.items[i].fields, TP_FIELD_INSTANCE))
+            instances->list.items[kept++] = instances->list.items[i];
+    instances->list.count = kept;
+    return NULL;
+}
+
 // `most` is 0 for all matches.
 static tp_error *peek(const tp_report_request *request, tp_output_format format, size_t most, tp_buffer *out)
 {
     tp_query query = *request->query;
     query.trim = false;
+    TP_AUTO_IDENTITIES instances = {0};
+    TP_TRY(parse_instances(&instances, request->argument, &query));
     TP_AUTO_VIEW view = {0};
-    TP_TRY(tp_report_open_view(request, &query, (tp_view_options){0}, &view));
+    TP_TRY(tp_report_open_view(request, &query, (tp_view_options){.instances = &instances}, &view));
+    TP_TRY(tp_identities_finish(&instances));
 
     TP_AUTO_ARENA arena = {0};
     tp_str *texts, *names;

@@ -74,6 +74,7 @@ def test_commands_take_an_identity(run):
         return [(each["name"], each["cum"]) for each in json.loads(run(flag, "-format=json").out)[member]]
 
     assert listed('-peek={function="",binary=""}', "nodes") == [("<unknown>", 4)]
+    assert listed('-peek={instance="Box<int>::fill"}', "nodes") == [("Box<int>::fill", 64)]
     assert listed("-list={function=init,file=b.c}", "routines") == [("init", 32)]
 
 

@@ -55,6 +55,9 @@ def test_an_instantiation_is_acted_on_alone_and_opens_in_place(page):
     page.press("z", "o")
     assert [page.box_at(2, share) for share in (0.1, 0.9)] == ["Box<int>::operator+=", "Box<double>::operator+="]
     page.click_box(2, 0.9, button="right")
+    act(page, "Peek")
+    page.expect(".peeked td:first-of-type", "30")
+    page.click(".peeked .name", button="right")
     act(page, "Focus")
     assert (shown(page), page.texts(CHIPS)) == ("30", ["focus Box<double>::operator+="])
 
@@ -82,10 +85,13 @@ def test_a_search_has_one_total(page):
 
 
 def test_label_filters_combine(page):
-    threads = [("sieve", 10, 11), ("sieve", 10, 12), ("sieve", 10, 13), ("sieve", 20, 21), ("digest", 10, 14)]
+    threads = [("sieve", 10, 11), ("sieve", 10, 12), ("sieve", 10, 13), ("sieve", 20, 21), ("digest", 10, 2**62 + 1)]
     labels = [[("comm,name", comm), ("pid", pid), ("tid", tid)] for comm, pid, tid in threads]
     page.serve(Profile([Sample(["main"], [1 << bit], each) for bit, each in enumerate(labels)]).write(), at="top")
     page.press("l")
+    page.click("#labels .value", str(2**62 + 1))
+    assert shown(page) == "16"
+    page.back()
     page.click("#labels .value", "sieve")
     page.expect("#labels .value[aria-pressed=true]", "sieve")
     page.click("[data-label=pid] .value", "10")

@@ -54,6 +54,7 @@ def test_each_page_carries_its_result(server):
         ("graph", "<svg"),
         ("top", '"flat":450000000'),
         ("peek?f=render", "shop.c:17"),
+        ("peek?sel=[libcodec.so]", "flush"),
         ("source?f=render", "statement 17;"),
         ("explain", "libcodec.so"),
     ]:

@@ -49,7 +49,13 @@ export function button(label, onClick, attributes = {}) {
 export function dropdown(label, choices, onChange) {
   const element = el("select", { "aria-label": label, title: label });
   for (const [value, text] of choices) element.add(new Option(text, value));
-  element.addEventListener("change", () => onChange(element.value));
+  let hasPointer = false;
+  element.addEventListener("pointerdown", () => (hasPointer = true));
+  element.addEventListener("blur", () => (hasPointer = false));
+  element.addEventListener("change", () => {
+    if (hasPointer) element.blur(); // or it would take the keys that are meant for the view
+    onChange(element.value);
+  });
   return element;
 }
 

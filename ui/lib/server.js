@@ -25,6 +25,11 @@ export function dataAddress(route, { reads = [], ignores = [] } = {}, parameters
   return `api/${route}?${parameters}`;
 }
 
+/** @param {string} text a label's number stays text if it has more digits than JavaScript's numbers hold */
+function parseReply(text) {
+  return JSON.parse(text.replace(/"number":(-?\d{16,})/g, '"number":"$1"'));
+}
+
 /**
  * Never rejects: whatever goes wrong becomes a failure.
  * @param {string} address
@@ -34,8 +39,8 @@ export function dataAddress(route, { reads = [], ignores = [] } = {}, parameters
 export async function ask(address, how) {
   try {
     const response = await fetch(address, how);
-    if (response.headers.get("Content-Type") === "application/json") return await response.json();
     const text = (await response.text()).trim();
+    if (response.headers.get("Content-Type") === "application/json") return parseReply(text);
     return response.ok ? /** @type {Success<null>} */ ({ result: null }) : { error: text || response.statusText };
   } catch (error) {
     return { error: "The server does not answer. Is trueprof still running?", is_offline: true };

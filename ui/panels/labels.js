@@ -89,7 +89,10 @@ export class LabelPanel {
   /** @param {Reply<LabelsResult>} reply */
   show(reply) {
     this.element.setAttribute("aria-busy", "false");
-    const labels = "error" in reply ? [] : reply.result.tags.filter((label) => label.key !== "pprof::base");
+    const isComparison = !!reply.header && reply.header.comparison !== "none";
+    const labels = ("error" in reply ? [] : reply.result.tags)
+      .map(({ key, values }) => ({ key, values: values.filter(({ value }) => value !== 0 || isComparison) }))
+      .filter(({ key, values }) => key !== "pprof::base" && values.length > 0);
     const sections = "error" in reply ? [] : labels.map((label) => labelSection(label, reply.header));
     fill(this.element, sections.length ? sections : [el("p", "muted", "The samples shown have no labels.")]);
   }

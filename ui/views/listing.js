@@ -156,9 +156,10 @@ class RoutineTable {
   }
 }
 
-/** @param {string} note tells what is missing */
-function noteElement(note) {
-  return el("p", "note", note, lookAgainButton());
+/** @param {string[]} notes mostly tell what is missing */
+function notesElement(notes) {
+  const lines = el("div", "", ...notes.map((note) => el("p", "", note)));
+  return notes.length > 0 && el("div", "note", lines, lookAgainButton());
 }
 
 /** @implements {View<Listing>} */
@@ -190,11 +191,11 @@ export class ListingView {
       const later = button(`Show its ${table.rowCount} rows`, () => later.replaceWith(table.build()));
       const content = rowCount < ROWS_SHOWN_AT_ONCE ? table.build() : later;
       rowCount += table.rowCount;
-      const remarks = routine.notes.map(noteElement);
-      return el("section", "card", this.heading(routine, header), ...remarks, el("div", "card-body", content));
+      const remarks = notesElement(routine.notes);
+      return el("section", "card", this.heading(routine, header), remarks, el("div", "card-body", content));
     });
     const footnote = omitted > 0 && el("p", "footnote", `${omitted} lighter routines are left out.`);
-    fill(this.element, [...notes.map(noteElement), ...cards, footnote]);
+    fill(this.element, [notesElement(notes), ...cards, footnote]);
 
     this.element.scrollTop = 0;
     const hottest = cards.length ? cards[0].querySelector(".hottest") : null;

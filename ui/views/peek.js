@@ -4,11 +4,21 @@
 import { button, el, fill } from "../lib/dom.js";
 import { formatCost, formatShare } from "../lib/format.js";
 import { identityOf } from "../lib/identity.js";
-import { selecting } from "../lib/selection.js";
+import { selected, selecting } from "../lib/selection.js";
 import { stateLink, urlWith } from "../lib/url.js";
 import { NamedElements, costCells, listingLinks, nameParts } from "./rows.js";
 
 const NEIGHBOURS_AT_FIRST = 12;
+
+/**
+ * A selected instantiation has rows of its own, in which its full name stands for the function.
+ * @param {ReportFrame} node
+ * @param {Header} header
+ */
+function rowIdentity(node, header) {
+  const { instance, function: name } = selected().find((identity) => identity.instance === node.function) || {};
+  return identityOf(instance ? { ...node, function: name, instance } : node, header.fields);
+}
 
 /** @implements {View<NodesResult<PeekNode>>} */
 export class PeekView {
@@ -44,7 +54,7 @@ export class PeekView {
    */
   subjectRow(node, header) {
     const flat = `flat ${formatCost(header, node.flat)} (${formatShare(node.flat, header.total)})`;
-    const identity = identityOf(node, header.fields);
+    const identity = rowIdentity(node, header);
     const name = [...nameParts(node, node.inlining), el("span", "tag", flat), listingLinks(identity)];
     const row = el("tr", "", el("th", "role", "cum"), ...costCells(header, node.cum), el("td", "subject", ...name));
     return el("tbody", "peeked", this.named.add(row, identity));
@@ -58,7 +68,7 @@ export class PeekView {
    */
   neighbourRows(role, neighbours, header, cum) {
     const rowOf = (/** @type {Neighbour} */ node) => {
-      const identity = identityOf(node, header.fields);
+      const identity = rowIdentity(node, header);
       const link = stateLink("", () => urlWith(selecting([identity])), { class: "plain" });
       fill(link, nameParts(node, node.inlined ? "inline" : "none"));
       const cells = [...costCells(header, node.value, cum), el("td", "subject", link, listingLinks(identity))];

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // frames.c - maps each location to its frames at the query's granularity, once.
-#include "analysis/identity.h"
 #include "analysis/view/steps.h"
 #include "base/path.h"
 #include "sources/trim.h"
@@ -10,7 +9,7 @@ typedef struct {
     uint64_t address;
     int64_t line, column, start_line;
     tp_string_id name, object;
-    uint64_t path; // in the maker's table
+    tp_string_id path, instance; // in the maker's table
 } frame_key;
 
 typedef struct {
@@ -21,7 +20,7 @@ typedef struct {
 typedef struct {
     tp_view *view;
     bool by_binary, with_names, with_files, with_lines, with_columns, with_addresses;
-    tp_strings paths;
+    tp_strings texts;
     tp_map path_of_file;
     TP_VEC(keyed_frame) keyed;
     tp_index index;
@@ -32,8 +31,8 @@ typedef struct {
 
 static void frame_maker_free(frame_maker *maker)
 {
-    tp_arena_adopt(&maker->view->arena, &maker->paths.arena);
-    tp_strings_free(&maker->paths);
+    tp_arena_adopt(&maker->view->arena, &maker->texts.arena);
+    tp_strings_free(&maker->texts);
     tp_map_free(&maker->path_of_file);
     tp_vec_free(&maker->keyed);
     tp_index_free(&maker->index);
@@ -43,7 +42,7 @@ static void frame_maker_free(frame_maker *maker)
     tp_buffer_free(&maker->text);
 }
 
-static tp_error *find_path(frame_maker *maker, tp_string_id file, uint64_t *path)
+static tp_error *find_path(frame_maker *maker, tp_string_id file, tp_string_id *path)
 {
     const tp_view *view = maker->view;
     tp_string_id id = tp_map_get(&maker->path_of_file, file);
@@ -55,7 +54,7 @@ static tp_error *find_path(frame_maker *maker, tp_string_id file, uint64_t *path
         if (text.size > 0)
             tp_put_shortest_path(&maker->text, text);
         TP_TRY(tp_buffer_finish(&maker->text));
-        TP_TRY(tp_strings_intern(&maker->paths, tp_buffer_str(&maker->text), &id));
+        TP_TRY(tp_strings_intern(&maker->texts, tp_buffer_str(&maker->text), &id));
         TP_TRY_ALLOC(tp_map_put(&maker->path_of_file, file, id));
     }
     *path = id;
@@ -71,8 +70,9 @@ static tp_error *add_frame(frame_maker *maker, const frame_key *key, uint32_t lo
         .line = key->line,
         .column = key->column,
         .start_line = key->start_line,
-        .name = tp_profile_string(&view->profile, key->name),
-        .file = tp_strings_get(&maker->paths, (tp_string_id)key->path),
+        .name =
+            key->instance ? tp_strings_get(&maker->texts, key->instance) : tp_profile_string(&view->profile, key->name),
+        .file = tp_strings_get(&maker->texts, key->path),
         .object = tp_profile_string(&view->profile, key->object),
         .location = location,
         .function = function,
@@ -85,7 +85,7 @@ static tp_error *add_frame(frame_maker *maker, const frame_key *key, uint32_t lo
 static tp_error *find_frame(frame_maker *maker, const frame_key *key, uint32_t location, uint32_t function,
                             uint32_t *frame)
 {
-    if (key->name && !maker->with_files && !maker->view->options.keep_objects) {
+    if (key->name && !key->instance && !maker->with_files && !maker->view->options.keep_objects) {
         uint32_t *known = &maker->frame_of_name[key->name];
         *frame = *known - 1;
         if (!*known)
@@ -106,6 +106,18 @@ static tp_error *find_frame(frame_maker *maker, const frame_key *key, uint32_t l
     return NULL;
 }
 
+static tp_error *find_instance(frame_maker *maker, uint32_t location, const tp_line *line, tp_string_id *instance)
+{
+    const tp_profile *profile = &maker->view->profile;
+    uint32_t index = (uint32_t)(line - profile->lines.items) - profile->locations.items[location].first_line;
+    if (!tp_identities_match(maker->view->options.instances, profile, location, index))
+        return NULL;
+    maker->text.size = 0;
+    tp_put_instance_name(&maker->text, profile, &profile->functions.items[line->function]);
+    TP_TRY(tp_buffer_finish(&maker->text));
+    return tp_strings_intern(&maker->texts, tp_buffer_str(&maker->text), instance);
+}
+
 // `line` is NULL for a location that has none.
 static tp_error *frame_of_line(frame_maker *maker, uint32_t location, const tp_line *line, uint32_t *frame)
 {
@@ -122,6 +134,8 @@ static tp_error *frame_of_line(frame_maker *maker, uint32_t location, const tp_l
     key.column = maker->with_columns ? line->column : 0;
     if (maker->with_files)
         TP_TRY(find_path(maker, function->file, &key.path));
+    if (key.name && view->options.instances)
+        TP_TRY(find_instance(maker, location, line, &key.instance));
     // A file is one entry under -files, whatever functions and binaries hold its code.
     bool keeps_object = view->options.keep_objects || (maker->with_names ? key.name : key.path) == 0;
     key.object = keeps_object ? object : 0;

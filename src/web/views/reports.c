@@ -3,6 +3,7 @@
 #include "web/views/views.h"
 
 #include "analysis/identity.h"
+#include "analysis/pattern.h"
 #include "base/texts.h"
 #include "report/listing.h"
 #include "report/tree.h"
@@ -20,6 +21,11 @@ static tp_error *put_selected(tp_buffer *out, const tp_query *query, const char 
     if (!identities.regexp) {
         tp_puts(out, selected);
         return NULL;
+    }
+    if (out->size == 0 && selected[0] == '[') { // it may be a binary's unnamed code, which only -peek prints so
+        tp_puts(out, "^(?:[0-9a-f]{16} )?");
+        tp_put_quoted_name(out, tp_str_of(selected));
+        tp_puts(out, "$|");
     }
     tp_put_identity(out, TP_FIELD_FUNCTION, tp_str_of(selected));
     if (query->granularity == TP_GRANULARITY_FILES) {

@@ -20,7 +20,8 @@ SYMBOLIZERS = [
     "addr2line -e a.out -afiCps -j .text --demangle=auto 20 main",
 ]
 PARAMETERS = ["z=0.25-0.5&inv=t", "p=%5Eparse%2312%24&q=ma+in&open=Map", "t=0.5-2", "src=0-1&base=none", "src=0&base=1"]
-PARAMETERS += ["f=parse&sel=main&unset=f,si&si=1"]
+PARAMETERS += ["f=parse&sel=main&unset=f,si&si=1", "labels=comm=gc,%22a%5Cx2c%22!=7&tagroot=%22comm%22,a"]
+PARAMETERS += ["h=gc|{file=a.c,line=3}&sel={function=parse,instance=parse}&q={binary=%22%22}&p={address=0x10}"]
 SETTINGS = b'{"configs": [{"name": "mine", "focus": "a", "nodecount": 3, "trim": true}, 5], "other": null}'
 
 
