@@ -223,7 +223,7 @@ def test_running_time_that_the_samples_missed_comes_in_lumps():
         rows = [Sample(["work"], [700, 700 * MS, 0, 700 * MS]), Sample(["[unsampled]"], [0, time, 0, time])]
         return Profile(rows, RECORDED, period=MS).write(name)
 
-    assert not compare(missing("old", MS), missing("new", 35 * MS), "-sample_index=cpu")["changed"]
+    assert not compare(missing("old", 70_961), missing("new", 33_741_203), "-sample_index=cpu")["changed"]
 
 
 def test_spans_get_an_allowance_and_no_samples():
