@@ -158,7 +158,7 @@ def test_an_input_that_may_hold_a_secret_is_not_repeated():
 )
 def test_a_recording_leads_to_its_planted_cause(cause, function, sign):
     def build(folder):
-        flags = ["-O2", "-g", "-pthread", "-fno-optimize-sibling-calls"]
+        flags = ["-O2", "-g", "-pthread", "-fno-optimize-sibling-calls", "-fno-ipa-sra", "-fno-ipa-cp"]
         subprocess.run(["gcc", *flags, PLANTED, "-o", folder / "planted"], check=True)
 
     recorded = trueprof("record", "-output=out.pb.gz", built_once("planted", build, PLANTED) / "planted", cause, 1)

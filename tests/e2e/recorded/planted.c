@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define FUNCTION __attribute__((noipa))
+#define FUNCTION static __attribute__((noinline))
 
 static long scale = 1; // multiplies every length of time
 static volatile unsigned long sink;
@@ -94,7 +94,7 @@ FUNCTION void run_child(char *program, char *factor)
 int main(int count, char **words)
 {
     const char *cause = words[1];
-    scale = count > 2 ? atol(words[2]) : 1;
+    scale = count > 2 ? strtol(words[2], NULL, 10) : 1;
     void (*between_requests)(void) = !strcmp(cause, "loop")    ? hot_loop
                                      : !strcmp(cause, "sleep") ? back_off
                                      : !strcmp(cause, "leak")  ? leak_session
