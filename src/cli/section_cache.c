@@ -6,7 +6,7 @@
 // bytes and all the inflated ones, and is checked at every use, so an entry that is damaged, cut short by a crash or
 // made from other bytes is only a miss. No failure of the cache is an error.
 //
-// Writing adds a sixth or more to a run's CPU time, and many binaries are read only once. So the first run merely notes
+// Writing adds about a third to a run's CPU time, and many binaries are read only once. So the first run merely notes
 // that it has seen a section. In the next, a child process writes when the object is closed, and nothing waits for it.
 // Writers take turns under a lock. An entry gets its name once it is whole, and is never changed.
 #include "cli/section_cache.h"

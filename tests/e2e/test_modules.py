@@ -19,6 +19,7 @@ from support.legacy import cpu_profile
 from support.perf_data import KERNEL, Recording
 from support.probes import build_id, shell
 from support.run import built_once, run_program, trueprof
+from support.users import with_own_mounts
 
 BASE = 0x7F0000000000
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86's instructions are decoded")
@@ -214,7 +215,7 @@ def test_a_process_in_its_own_namespaces_gets_the_names_of_its_own_files(flags):
     Path("app.c").write_text(WORKER)
     shell("gcc app.c -L. -lsteps -Wl,-rpath,$PWD -o app")
     script = f"mount --bind {library()} libsteps.so && exec ./app"
-    command = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c", script]
+    command = [*with_own_mounts(), "--pid", "--fork", "--kill-child", "sh", "-c", script]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as outer:
         try:
             assert outer.stdout.readline() == b"ready\n"
@@ -356,5 +357,8 @@ def test_a_dead_debuginfod_server_is_asked_once(tmp_path):
         silent.accept()[0].close()
         with pytest.raises(BlockingIOError):
             silent.accept()
-    assert "Fetching /gone/lib0.so from DEBUGINFOD_URLS" in warnings and "is not waited for again" in warnings
+    assert "is not waited for again" in warnings
+    # Release 0.192 reports no progress until a server has answered.
+    if int(re.search(r"0\.(\d+)", shell("debuginfod-find --version"))[1]) <= 188:
+        assert "Fetching /gone/lib0.so from DEBUGINFOD_URLS" in warnings
     assert list((tmp_path / "cache").glob("*/*")) == [cached], "a file that was never asked for is cached as missing"

@@ -140,13 +140,15 @@ __attribute__((section(".text.unlikely"), aligned(256))) void cold(void) { inner
 
 @pytest.mark.parametrize("cpu", "x86_64 i686 aarch64 armv7 powerpc powerpc64le riscv64 s390x".split())
 def test_kernel_module(cpu):
-    compile_for(f"{cpu}-linux-gnu", "-g", "-fno-pic", source=MODULE, output="driver.o")
+    as_the_kernel_does = ["-fno-pic", *["-mno-relax"] * (cpu == "riscv64")]
+    compile_for(f"{cpu}-linux-gnu", "-g", *as_the_kernel_does, source=MODULE, output="driver.o")
     module = Path("driver.ko.xz").resolve()
     module.write_bytes(lzma.compress(Path("driver.o").read_bytes(), preset=0))
     start = 0xFFFFFFFFC0120000
     found = frames_at(Mapping(str(module), start, start + 0x1000), start, range(0, 0x120, 2), quiet=False)
     stacks = [[(frame.name, frame.line) for frame in frames] for frames in found]
-    assert stacks[0] == [("hot", 4)]
+    assert [name for name, _ in stacks[0]] == ["hot"]
+    assert stacks[8 // 2] == [("hot", 4)]  # past PowerPC's global entry, to which clang 19 gives no line
     assert stacks[0xF0 // 2] == []
     assert [("inner", 2), ("cold", 5)] in stacks[0x100 // 2 :]
     assert not any(name == "setup" for stack in stacks for name, _ in stack)
@@ -178,7 +180,7 @@ def test_disassembly_of_a_kernel_module(tools):
 CALLER = """void first(void), second(void);
 void (*volatile kept)(void);
 static void chosen(void) {}
-__attribute__((used)) static void *pick(void) { return chosen; }
+__attribute__((used)) static void *pick(void) { return kept ? kept : chosen; } // a constant would be called directly
 #ifdef __i386__
 void indirect(void); // here a call to a hidden function bypasses the PLT
 #else

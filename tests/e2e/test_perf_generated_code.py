@@ -10,6 +10,7 @@ from support import proto
 from support.perf_data import Event, Jitdump, Recording
 from support.perf_profiles import load, place, run, stacks, started
 from support.run import trueprof
+from support.users import with_own_mounts
 
 
 def jit_recording():
@@ -135,7 +136,7 @@ sys.stdin.read()
 
 def test_the_map_of_a_running_process_is_read_inside_its_namespaces():
     script = 'mount -t tmpfs none /tmp && exec "$0" -c "$1"'
-    command = ["unshare", "--map-root-user", "--mount", "--pid", "--fork", "sh", "-c", script, sys.executable, RUNTIME]
+    command = [*with_own_mounts(), "--pid", "--fork", "sh", "-c", script, sys.executable, RUNTIME]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd="/") as runtime:
         pid, address = map(int, runtime.stdout.readline().split())
         Path(f"perf-{pid}.map").write_text(f"{address:x} 10 outside\n1000 10 of_a_namesake")

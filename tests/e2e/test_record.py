@@ -19,8 +19,10 @@ from pathlib import Path
 import pytest
 from support import proto
 from support.run import ROOT, TRUEPROF, built_once, run_program, trueprof, wait_until
+from support.users import with_own_mounts
 
 SOURCES = Path(__file__).parent / "recorded"
+RESTRICT = ROOT / "tools/restrict.c"
 LEVELS = ["root", "user", "no-perf"]
 MILLISECOND = 1_000_000
 at_each_level = pytest.mark.parametrize("level", LEVELS)
@@ -32,7 +34,7 @@ def programs():
             command = ["gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", *flags, SOURCES / source, "-o", folder / name]
             subprocess.run(command, check=True)
 
-        compile_as("restrict", "restrict.c")
+        compile_as("restrict", RESTRICT)
         compile_as("subject", "subject.c", "-fomit-frame-pointer", "-fno-ipa-icf")
         compile_as("framed", "subject.c", "-fno-omit-frame-pointer", "-fno-ipa-icf")
         for name in ("first_plugin", "second_plugin"):
@@ -40,7 +42,7 @@ def programs():
         compile_as("inside", "subject.c", "-fno-ipa-icf", "-Wl,--build-id=none")
         compile_as("outside", "subject.c", "-fno-ipa-icf", "-Wl,--build-id=none", "-Din_child=false_name")
 
-    return built_once("recorded", build, SOURCES / "restrict.c", SOURCES / "subject.c")
+    return built_once("recorded", build, RESTRICT, SOURCES / "subject.c")
 
 
 @pytest.fixture(autouse=True)
@@ -177,7 +179,7 @@ def test_libraries_that_share_addresses_and_are_overwritten_keep_their_names(lev
 
 def test_a_file_is_opened_through_the_process_s_own_root():
     script = "mount --bind inside outside && exec ./outside child"
-    record("root", "unshare", "--map-root-user", "--mount", "sh", "-c", script)
+    record("root", *with_own_mounts(), "sh", "-c", script)
     assert "in_child" in cumulative("cpu") and "false_name" not in cumulative("cpu")
 
 

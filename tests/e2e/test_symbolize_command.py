@@ -229,7 +229,17 @@ int main(int count, char **) { return crash::sum(count); }
 @pytest.mark.parametrize("name", ["llvm-symbolizer", "addr2line"])
 def test_serves_address_sanitizer(name):
     Path("crash.cc").write_text(OVERFLOW)
-    tool("clang++", "-O1", "-g", "-fsanitize=address", "-no-pie", "crash.cc", "-o", "crash")
+    tool(
+        "clang++",
+        "-O1",
+        "-g",
+        "-fno-optimize-sibling-calls",
+        "-fsanitize=address",
+        "-no-pie",
+        "crash.cc",
+        "-o",
+        "crash",
+    )
 
     def frames(symbolizer):
         env = {"ASAN_SYMBOLIZER_PATH": symbolizer, "ASAN_OPTIONS": "allow_addr2line=1"}
