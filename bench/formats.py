@@ -8,24 +8,20 @@ once and kept in the work folder. Each figure is the least of several runs. The 
 
 from __future__ import annotations
 
-import argparse
 import math
 import os
 import random
 import re
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import json_inputs
+from common import Meter, chosen, new_parser, run, scratch_folder
 from growth_inputs import Shape, Stack
 
-HERE = Path(__file__).resolve().parent
 JSON_MB_PER_SECOND, JSON_MEMORY_FACTOR = 100, 2
 
 
@@ -35,15 +31,6 @@ class Case:
     make: Callable[[Path], bytes]  # gets a scratch folder
     peer: tuple[str, ...] = ()  # the input's path is added
     speedup: float = 0  # the least ratio of the peer's CPU time to ours
-
-
-class Cost(NamedTuple):
-    seconds: float
-    mib: float
-
-
-def run(*command: str | Path, folder: Path, stdin: bytes = b"") -> bytes:
-    return subprocess.run(command, cwd=folder, input=stdin, capture_output=True, check=True).stdout
 
 
 SERVICE = """
@@ -68,8 +55,8 @@ class Service {
 def service_jfr(folder: Path) -> bytes:
     """50 MB of chunks, each ten seconds of a small service with the profiling settings. Most of it is events."""
     (folder / "Service.java").write_text(SERVICE)
-    run("javac", "Service.java", folder=folder)
-    run("java", "-Xmx64m", "-XX:StartFlightRecording=settings=profile,filename=service.jfr", "Service", folder=folder)
+    run("javac", "Service.java", cwd=folder)
+    run("java", "-Xmx64m", "-XX:StartFlightRecording=settings=profile,filename=service.jfr", "Service", cwd=folder)
     chunk = (folder / "service.jfr").read_bytes()
     return chunk * math.ceil(50e6 / len(chunk))
 
@@ -80,7 +67,7 @@ def javac_jfr(folder: Path) -> bytes:
     methods = "\n".join(f"Object f{n}() {{ {body % n} }}" for n in range(1500))
     (folder / "Large.java").write_text(f"class Large {{\n{methods}\n}}\n")
     recording = "-J-XX:StartFlightRecording=settings=profile,jdk.ExecutionSample#period=1ms,filename=javac.jfr"
-    run("javac", recording, "-J-XX:TieredStopAtLevel=1", "Large.java", folder=folder)
+    run("javac", recording, "-J-XX:TieredStopAtLevel=1", "Large.java", cwd=folder)
     chunk = (folder / "javac.jfr").read_bytes()
     return chunk * math.ceil(50e6 / len(chunk))
 
@@ -88,12 +75,12 @@ def javac_jfr(folder: Path) -> bytes:
 def heaptrack(folder: Path) -> bytes:
     """Five million allocations: those of Python as it starts, replayed again and again."""
     command = ["env", "PYTHONMALLOC=malloc", "heaptrack", "-o", "python", sys.executable, "-c", "import argparse, json"]
-    run(*command, folder=folder)
-    text = run("zstd", "-dc", next(folder.glob("python.*")), folder=folder)
+    run(*command, cwd=folder)
+    text = run("zstd", "-dc", next(folder.glob("python.*")), cwd=folder)
     start, mark, trailer = text.rpartition(b"\n# strings:")
     events = b"".join(re.findall(rb"^[+-] \w+\n", start, re.MULTILINE))
     repeats = math.ceil(5e6 / events.count(b"+")) - 1
-    return run("zstd", "-c", folder=folder, stdin=start + events * repeats + mark + trailer)
+    return run("zstd", "-c", cwd=folder, stdin=start + events * repeats + mark + trailer)
 
 
 class LongRecording(Shape):
@@ -131,33 +118,22 @@ CASES = [
 def prepared(case: Case, work: Path) -> Path:
     path = work / case.name
     if not path.exists():
-        with tempfile.TemporaryDirectory() as scratch:
-            path.write_bytes(case.make(Path(scratch)))
+        with scratch_folder() as scratch:
+            path.write_bytes(case.make(scratch))
     return path
 
 
-def measure(command: list[str | Path], work: Path, repeats: int) -> Cost:
-    costs = []
-    for _ in range(repeats):
-        run("./measure", "usage", "300", "8192", *command, folder=work)
-        status, _, seconds, kib = (work / "usage").read_text().split()
-        if status != "ok":
-            raise SystemExit(f"{command[0]}: {status}")
-        costs.append(Cost(float(seconds), float(kib) / 1024))
-    return Cost(min(cost.seconds for cost in costs), min(cost.mib for cost in costs))
-
-
-def report(case: Case, trueprof: Path, work: Path, repeats: int) -> bool:
+def report(case: Case, trueprof: Path, work: Path, meter: Meter, runs: int) -> bool:
     path = prepared(case, work)
-    ours = measure([trueprof, "-top", path], work, repeats)
-    figures = f"{case.name}: {path.stat().st_size / 1e6:.1f} MB in {ours.seconds:.3f} s and {ours.mib:.0f} MiB"
+    ours = meter.least(trueprof, "-top", path, runs=runs)
+    figures = f"{case.name}: {path.stat().st_size / 1e6:.1f} MB in {ours.cpu:.3f} s and {ours.mib:.0f} MiB"
     if case.peer:
-        peer = measure([*case.peer, path], work, repeats)
-        holds = peer.seconds >= case.speedup * ours.seconds
-        figures += f"; {' '.join(case.peer)} takes {peer.seconds:.2f} s and {peer.mib:.0f} MiB"
-        figures += f", {peer.seconds / ours.seconds:.1f} times as long (target {case.speedup:g})"
+        peer = meter.least(*case.peer, path, runs=runs)
+        holds = peer.cpu >= case.speedup * ours.cpu
+        figures += f"; {' '.join(case.peer)} takes {peer.cpu:.2f} s and {peer.mib:.0f} MiB"
+        figures += f", {peer.cpu / ours.cpu:.1f} times as long (target {case.speedup:g})"
     else:
-        speed, factor = path.stat().st_size / 1e6 / ours.seconds, ours.mib * 2**20 / path.stat().st_size
+        speed, factor = path.stat().st_size / 1e6 / ours.cpu, ours.mib * 2**20 / path.stat().st_size
         holds = speed >= JSON_MB_PER_SECOND and factor <= JSON_MEMORY_FACTOR
         figures += f": {speed:.0f} MB a second, in {factor:.2f} times its size"
     print(f"{'ok    ' if holds else 'MISSED'} {figures}", flush=True)
@@ -165,20 +141,16 @@ def report(case: Case, trueprof: Path, work: Path, repeats: int) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trueprof", type=Path)
-    parser.add_argument("--only", default="", help="a pattern for the cases to measure")
+    parser = new_parser(__doc__, runs=3, only="the cases", work="formats")
     parser.add_argument("--jdk", type=Path, help="a JDK of version 21 or later, if the one on the PATH is older")
-    parser.add_argument("--work", type=Path, default=HERE.parent / "build/bench/formats")
-    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
     if options.jdk:
         os.environ["PATH"] = f"{options.jdk.resolve()}/bin:{os.environ['PATH']}"
-    work = options.work.resolve()
-    work.mkdir(parents=True, exist_ok=True)
-    run("cc", "-O2", "-o", "measure", HERE / "measure.c", folder=work)
-    cases = [case for case in CASES if re.search(options.only, case.name)]
-    verdicts = [report(case, options.trueprof.resolve(), work, options.repeats) for case in cases]
+    options.work.mkdir(parents=True, exist_ok=True)
+    meter = Meter(options.work)
+    names = chosen(options.only, (case.name for case in CASES))
+    cases = [case for case in CASES if case.name in names]
+    verdicts = [report(case, options.trueprof, options.work, meter, options.runs) for case in cases]
     return int(not all(verdicts))
 
 

@@ -2,11 +2,10 @@
 # SPDX-License-Identifier: Apache-2.0
 """Measures how often -compare and -fail_above are wrong, for 1, 2, 3 and 5 runs a side in every combination.
 
-Usage: bench/gate_rates.py build/trueprof FOLDER. Recordings are kept in FOLDER, and a second run reuses them.
+Recordings are kept in the work folder, and a second run reuses them.
 docs/performance.md has the method. The status is 1 if a rate misses its target.
 """
 
-import argparse
 import itertools
 import json
 import os
@@ -20,7 +19,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-PROGRAMS = Path(__file__).resolve().parent / "gate_programs"
+from common import HERE, chosen, new_parser, run
+
+PROGRAMS = HERE / "gate_programs"
 BUILDS = {
     "c": ["gcc", "-O2", "-g", "-o", "pipeline", str(PROGRAMS / "pipeline.c")],
     "go": ["go", "build", "-o", "pipeline", str(PROGRAMS / "pipeline.go")],
@@ -79,7 +80,7 @@ def record_pool(trueprof: Path, folder: Path, pool: Pool) -> dict[str, list[Path
     """In turn, the kinds of run are shuffled. Side by side, all run at once on one processor."""
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / "pipeline").exists():
-        subprocess.run(BUILDS[pool.language], cwd=folder, check=True)
+        run(*BUILDS[pool.language], cwd=folder)
     plan = plan_runs(trueprof, folder, pool)
     runs = [(kind, run) for kind in plan for run in range(UNCHANGED_RUNS if kind == "unchanged" else SLOWED_RUNS)]
     random.Random(1).shuffle(runs)
@@ -143,15 +144,13 @@ def describe(trueprof: Path, pool: Pool, unchanged: list[Path]) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trueprof", type=Path)
-    parser.add_argument("folder", type=Path)
+    parser = new_parser(__doc__, only="the pools, by title", work="gate")
     parser.add_argument("--trials", type=int, default=20, help="for each slowdown; unchanged runs get twice as many")
-    parser.add_argument("--only", default="", metavar="TEXT", help="the pools whose title has this text")
     options = parser.parse_args()
-    trueprof, missed = options.trueprof.resolve(), False
-    for pool in (pool for pool in POOLS if options.only in pool.title):
-        folder = options.folder.resolve() / pool.title.replace(",", "").replace(" ", "-")
+    trueprof, missed = options.trueprof, False
+    titles = chosen(options.only, (pool.title for pool in POOLS))
+    for pool in (pool for pool in POOLS if pool.title in titles):
+        folder = options.work / pool.title.replace(",", "").replace(" ", "-")
         recordings = record_pool(trueprof, folder, pool)
         describe(trueprof, pool, recordings["unchanged"])
         trials = Trials(trueprof, ["-drift=0"] if pool.side_by_side else [], recordings, random.Random(2))

@@ -7,16 +7,15 @@ thread. The exit status is 1 if any row is over.
 
 from __future__ import annotations
 
-import argparse
+import os
 import re
-import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
+from common import HERE, Meter, new_parser, scratch_folder
 from growth_inputs import FORMATS, Shape, proto, recording
 
 FACTOR, ALLOWANCE = 10, 1.2
@@ -56,9 +55,9 @@ class Case:
     flags: str
 
 
-class Cost(NamedTuple):
+class Figures(NamedTuple):
     seconds: float
-    kib: float
+    mib: float
     output_bytes: float
 
 
@@ -78,35 +77,18 @@ def cases(dimension: str) -> Iterator[Case]:
         yield Case("symbolize a memory map", FORMATS["cpu"][0], "-top")
 
 
-def measure(trueprof: Path, folder: Path, content: bytes, flags: str, repeats: int) -> Cost:
+def measure(trueprof: Path, meter: Meter, folder: Path, content: bytes, flags: str, runs: int) -> Figures:
     (folder / "input").write_bytes(content)
-    command = [
-        "./measure",
-        "usage",
-        "60",
-        "4096",
-        str(trueprof),
-        "-threads=1",
-        "-output=output",
-        *flags.split(),
-        "input",
-    ]
-    costs = []
-    for _ in range(repeats):
-        (folder / "output").unlink(missing_ok=True)  # a report may not replace a profile or a bundle
-        said = subprocess.run(command, cwd=folder, env={"HOME": str(folder)}, capture_output=True, check=True).stderr
-        status, _, seconds, kib = (folder / "usage").read_text().split()
-        if status != "ok":
-            raise SystemExit(f"{flags}: {status}: {said[-1000:].decode(errors='replace')}")
-        costs.append(Cost(float(seconds), float(kib), max((folder / "output").stat().st_size, 1)))
-    return Cost(*(min(cost[i] for cost in costs) for i in range(len(Cost._fields))))
+    cost = meter.least(trueprof, "-threads=1", "-output=output", *flags.split(), "input", runs=runs, cwd=folder)
+    return Figures(cost.cpu, cost.mib, max((folder / "output").stat().st_size, 1))
 
 
 def written(write: Callable[[Shape], bytes], shape: Shape) -> bytes:
     return write(shape)
 
 
-def rows(trueprof: Path, folder: Path, only: str, repeats: int) -> Iterator[list[str]]:
+def rows(trueprof: Path, folder: Path, only: str, runs: int) -> Iterator[list[str]]:
+    meter = Meter(folder, most_seconds=60, most_mib=4096)
     yield "case,grows,from,ms,ms after,MiB,MiB after,time ratio,memory ratio,output ratio,verdict".split(",")
     for dimension, (count, shape_for) in DIMENSIONS.items():
         shapes = shape_for(count), shape_for(count * FACTOR)
@@ -114,30 +96,25 @@ def rows(trueprof: Path, folder: Path, only: str, repeats: int) -> Iterator[list
         for case in cases(dimension):
             if not re.search(only, f"{case.name} {dimension}"):
                 continue
-            small, large = (measure(trueprof, folder, content(case.write, s), case.flags, repeats) for s in shapes)
-            ratio = Cost(*(after / before for before, after in zip(small, large, strict=True)))
-            holds = max(ratio.seconds, ratio.kib) <= ALLOWANCE * max(FACTOR, ratio.output_bytes)
-            figures = [small.seconds * 1000, large.seconds * 1000, small.kib / 1024, large.kib / 1024, *ratio]
+            small, large = (measure(trueprof, meter, folder, content(case.write, s), case.flags, runs) for s in shapes)
+            ratio = Figures(*(after / before for before, after in zip(small, large, strict=True)))
+            holds = max(ratio.seconds, ratio.mib) <= ALLOWANCE * max(FACTOR, ratio.output_bytes)
+            figures = [small.seconds * 1000, large.seconds * 1000, small.mib, large.mib, *ratio]
             yield [case.name, dimension, str(count), *(f"{n:.1f}" for n in figures), "ok" if holds else "OVER"]
 
 
 def main() -> int:
-    here = Path(__file__).resolve().parent
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trueprof", type=Path)
-    parser.add_argument("--only", default="", help="a pattern for the rows to measure; growth.tsv is then left alone")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser = new_parser(__doc__, runs=3, only="the rows; growth.tsv is then left alone")
     options = parser.parse_args()
     table = []
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        subprocess.run(["cc", "-O2", "-o", folder / "measure", here / "measure.c"], check=True)
+    with scratch_folder() as folder:
+        os.environ["HOME"] = str(folder)
         (folder / "app.c").write_text("int line;\n" * 20)
-        for row in rows(options.trueprof.resolve(), folder, options.only, options.repeats):
+        for row in rows(options.trueprof, folder, options.only, options.runs):
             table.append("\t".join(row))
             print(table[-1], flush=True)
     if not options.only:
-        (here / "growth.tsv").write_text("\n".join(table) + "\n")
+        (HERE / "growth.tsv").write_text("\n".join(table) + "\n")
     return int(any(row.endswith("OVER") for row in table))
 
 

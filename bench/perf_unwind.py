@@ -9,16 +9,14 @@ with perf's and every further frame follows a call instruction or a signal (x86 
 import argparse
 import functools
 import re
-import resource
-import subprocess
 import sys
-import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT / "tests/e2e"))
-from support import proto  # noqa: E402
+import profile_proto
+from common import Meter, new_parser, run, scratch_folder
+from profile_proto import Location
 
 Frame = tuple[str, int]
 Stack = tuple[Frame, ...]  # leaf first
@@ -43,17 +41,6 @@ CALL = re.compile(
 SIGNAL_RETURN = b"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05"
 
 
-def timed(*command: str | Path) -> tuple[bytes, float]:
-    """The output, and the least CPU time of three runs, helper processes included."""
-    times = []
-    for _ in range(3):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        output = subprocess.run(command, capture_output=True, check=True).stdout
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return output, min(times)
-
-
 def perf_stacks(text: str) -> Counter[Stack]:
     """Leaves out the frames in no file, with which perf ends a stack that it could not unwind."""
     stacks: Counter[Stack] = Counter()
@@ -63,11 +50,11 @@ def perf_stacks(text: str) -> Counter[Stack]:
     return stacks
 
 
-def our_stacks(profile: proto.Profile) -> Counter[Stack]:
+def our_stacks(samples: list[tuple[list[Location], Sequence[int]]]) -> Counter[Stack]:
     stacks: Counter[Stack] = Counter()
-    for sample in profile.samples:
-        mapped = [(at.address, at.mapping) for at in sample.stack if at.mapping]
-        stacks[tuple((Path(m.file).name, address - m.start + m.offset) for address, m in mapped)] += sample.values[0]
+    for locations, values in samples:
+        mapped = [(at.address, at.mapping) for at in locations if at.mapping]
+        stacks[tuple((Path(m.file).name, address - m.start + m.offset) for address, m in mapped)] += values[0]
     return stacks
 
 
@@ -112,26 +99,27 @@ def agreement(recorded: Counter[Stack], ours: Counter[Stack], files: dict[str, P
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trueprof", type=Path)
-    parser.add_argument("command", nargs=argparse.REMAINDER, help="by default Python, busy in several libraries")
+    parser = new_parser(__doc__, runs=3)
+    parser.add_argument(
+        "--command", nargs=argparse.REMAINDER, help="to record; by default Python, busy in several libraries"
+    )
     options = parser.parse_args()
     command = options.command or [sys.executable, "-c", WORKLOAD]
-    with tempfile.TemporaryDirectory() as folder:
-        data = Path(folder, "perf.data")
+    with scratch_folder() as folder:
+        data, meter = folder / "perf.data", Meter(folder)
         record = ["perf", "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "4999", "--call-graph", "dwarf", "-m", "8M"]
-        subprocess.run([*record, "-o", data, "--", *command], stdout=subprocess.DEVNULL, check=True)
+        run(*record, "-o", data, "--", *command)
         # Neither side looks up inlined frames, which would slow perf down far more.
-        text, their_time = timed("perf", "script", "--no-inline", "--max-stack=1024", "-i", data)
-        _, our_time = timed(options.trueprof, "-traces", "-symbolize=fastlocal", data)
-        profile = proto.parse(timed(options.trueprof, "-proto", "-symbolize=none", data)[0])
+        script = ["perf", "script", "--no-inline", "--max-stack=1024", "-i", str(data)]
+        their_time = meter.least(*script, runs=options.runs).cpu
+        our_time = meter.least(options.trueprof, "-traces", "-symbolize=fastlocal", data, runs=options.runs).cpu
+        theirs = perf_stacks(run(*script).decode(errors="replace"))
+        samples = profile_proto.stacks(run(options.trueprof, "-proto", "-symbolize=none", data))
 
-    theirs = perf_stacks(text.decode(errors="replace"))
-    same, longer = agreement(theirs, our_stacks(profile), {Path(m.file).name: Path(m.file) for m in profile.mappings})
+    files = {Path(at.mapping.file) for locations, _ in samples for at in locations if at.mapping}
+    same, longer = agreement(theirs, our_stacks(samples), {file.name: file for file in files})
     share, speedup = (same + longer) / theirs.total(), their_time / our_time
-    print(
-        f"{theirs.total()} samples in {len(profile.mappings)} mappings: {same} the same, {longer} longer: {share:.2%}"
-    )
+    print(f"{theirs.total()} samples in {len(files)} files: {same} the same, {longer} longer: {share:.2%}")
     print(f"CPU time: perf script {their_time:.3f} s, trueprof {our_time:.3f} s: {speedup:.1f} times less")
     return 0 if share >= LEAST_AGREEMENT and speedup >= LEAST_SPEEDUP else 1
 

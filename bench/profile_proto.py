@@ -1,4 +1,4 @@
-"""Just enough of profile.proto to generate benchmark inputs and compare outputs."""
+"""Reads and writes just enough of profile.proto to generate inputs and to compare outputs."""
 
 from __future__ import annotations
 
@@ -17,17 +17,6 @@ class Function(NamedTuple):
     start_line: int
 
 
-class Location(NamedTuple):
-    address: int
-    lines: tuple[tuple[Function, int], ...] = ()  # innermost inlined frame first
-
-
-class Sample(NamedTuple):
-    stack: Sequence[int]  # keys of Profile.locations, leaf first
-    values: Sequence[int]
-    labels: tuple[tuple[str, str | int], ...] = ()
-
-
 class Mapping(NamedTuple):
     file: str
     build_id: str
@@ -35,6 +24,18 @@ class Mapping(NamedTuple):
     limit: int
     offset: int
     symbolized: bool
+
+
+class Location(NamedTuple):
+    address: int
+    lines: tuple[tuple[Function, int], ...] = ()  # innermost inlined frame first
+    mapping: Mapping | None = None  # of a profile that was read
+
+
+class Sample(NamedTuple):
+    stack: Sequence[int]  # keys of Profile.locations, leaf first
+    values: Sequence[int]
+    labels: tuple[tuple[str, str | int], ...] = ()
 
 
 @dataclass
@@ -89,18 +90,29 @@ def _repeated(fields: dict[int, list[Any]], number: int) -> list[int]:
     return values
 
 
-def read(path: Path) -> Profile:
+def decode(data: bytes) -> Profile:
     """Reads a gzipped profile; its samples are decoded lazily, in one pass."""
-    top = _message(gzip.decompress(path.read_bytes()))
+    top = _message(gzip.decompress(data))
     strings = [text.decode(errors="replace") for text in top[6]]
     functions = {
         _scalar(f, 1): Function(strings[_scalar(f, 2)], strings[_scalar(f, 4)], _scalar(f, 5))
         for f in map(_message, top.get(5, []))
     }
+    mappings = {
+        _scalar(m, 1): Mapping(
+            file=strings[_scalar(m, 5)],
+            build_id=strings[_scalar(m, 6)],
+            start=_scalar(m, 2),
+            limit=_scalar(m, 3),
+            offset=_scalar(m, 4),
+            symbolized=bool(_scalar(m, 7)),
+        )
+        for m in map(_message, top.get(3, []))
+    }
     locations = {}
     for location in map(_message, top.get(4, [])):
         lines = tuple((functions[_scalar(x, 1)], _scalar(x, 2)) for x in map(_message, location.get(4, [])))
-        locations[_scalar(location, 1)] = Location(_scalar(location, 3), lines)
+        locations[_scalar(location, 1)] = Location(_scalar(location, 3), lines, mappings.get(_scalar(location, 2)))
 
     @cache
     def label(data: bytes) -> tuple[str, str | int]:
@@ -113,14 +125,22 @@ def read(path: Path) -> Profile:
     return Profile(locations, samples)
 
 
+def stacks(data: bytes) -> list[tuple[list[Location], Sequence[int]]]:
+    """Each sample of a gzipped profile, as its locations from the leaf on and its values."""
+    profile = decode(data)
+    return [([profile.locations[key] for key in stack], values) for stack, values, _ in profile.samples]
+
+
 def digest(path: Path) -> int:
     """Hashes what a profile says, whatever its ids, sample order or grouping of equal stacks."""
 
     def hashed(data: bytes) -> bytes:
         return hashlib.blake2b(data, digest_size=8).digest()
 
-    profile = read(path)
-    frames = {key: hashed(repr(location).encode()) for key, location in profile.locations.items()}
+    profile = decode(path.read_bytes())
+    frames = {
+        key: hashed(repr((location.address, location.lines)).encode()) for key, location in profile.locations.items()
+    }
     total = 0
     for stack, values, labels in profile.samples:
         identity = b"".join(frames[key] for key in stack) + repr(sorted(map(repr, labels))).encode()
@@ -132,6 +152,10 @@ def digest(path: Path) -> int:
 @cache
 def encode_varint(value: int) -> bytes:
     return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + encode_varint(value >> 7)
+
+
+def zigzag(value: int) -> int:
+    return value << 1 ^ value >> 63
 
 
 def encode_bytes(number: int, data: bytes) -> bytes:
@@ -172,7 +196,7 @@ def encode_cpu(profile: Profile, mapping: Mapping, period_ns: int) -> bytes:
     flags = [mapping.symbolized] * 4
     out.append(encode_bytes(3, encode_numbers(1, mapping.start, mapping.limit, mapping.offset, *names, *flags)))
     for number, key in enumerate(location_ids, 1):
-        address, lines = profile.locations[key]
+        address, lines, _ = profile.locations[key]
         body = encode_numbers(number, 1, address)
         for function, line in lines:
             body += encode_bytes(4, encode_numbers(function_ids.setdefault(function, len(function_ids) + 1), line))

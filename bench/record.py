@@ -9,23 +9,21 @@ its whole process tree less the workload's own, and its memory is the most that 
 is 1 if a target is missed.
 """
 
-import argparse
 import json
 import math
 import os
 import re
-import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from common import ROOT, chosen, free_port, new_parser, run, scratch_folder
+
 FREQUENCY = 999
 SHORT_RUN, LONG_RUN = 0.25, 4  # the work of a run; 1 takes about two seconds
 MOST_SLOWDOWN = {"python": 0.04, "redis": 0.15}
@@ -86,8 +84,7 @@ def run_python(prefix: list[str], size: float) -> Run:
 
 
 def run_redis(prefix: list[str], size: float) -> Run:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = str(probe.getsockname()[1])
+    port = str(free_port())
     address = ["-h", "127.0.0.1", "-p", port]
     with start([*prefix, "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", ""]) as server:
         assert server.stdout
@@ -192,21 +189,18 @@ def measure_recording(trueprof: str, workload: str) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("trueprof", type=Path)
-    parser.add_argument("--only", choices=WORKLOADS)
+    parser = new_parser(__doc__, runs=15, only="among the workloads python and redis")
     parser.add_argument("--part", choices=["slowdown", "recording"])
-    parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()
-    trueprof = str(options.trueprof.resolve())
-    with tempfile.TemporaryDirectory() as folder:
+    trueprof = str(options.trueprof)
+    with scratch_folder() as folder:
         os.chmod(folder, 0o777)
         os.chdir(folder)
-        subprocess.run(["cc", "-D_GNU_SOURCE", ROOT / "tests/e2e/recorded/restrict.c", "-o", "restrict"], check=True)
+        run("cc", "-D_GNU_SOURCE", ROOT / "tools/restrict.c", "-o", "restrict")
         results = []
-        for name in [options.only] if options.only else list(WORKLOADS):
+        for name in chosen(options.only, WORKLOADS):
             if options.part != "recording":
-                results.append(measure_slowdown(trueprof, name, options.rounds))
+                results.append(measure_slowdown(trueprof, name, options.runs))
             if options.part != "slowdown":
                 results.append(measure_recording(trueprof, name))
     return 0 if all(results) else 1

@@ -1,14 +1,16 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Times a second `top`, with a new focus, in the shells of pprof and of a candidate.
+"""Times a second `top`, with a new focus, in the shells of pprof and of trueprof.
 
-Usage: shell_latency.py CANDIDATE PROFILE. pprof is taken from PATH. Exits with 1 if the reports differ.
+Exits with 1 if the reports differ.
 """
 
 import subprocess
 import sys
 import time
 from typing import IO
+
+from common import new_parser
 
 PROMPT = b"(pprof) "
 COMMANDS = (b"top mallocgc\n", b"top ssa\n")
@@ -36,13 +38,14 @@ def time_last_command(program: str, profile: str) -> tuple[float, bytes]:
 
 
 def main() -> int:
-    if len(sys.argv) != 3:
-        raise SystemExit(__doc__)
+    parser = new_parser(__doc__)
+    parser.add_argument("profile", metavar="PROFILE")
+    options = parser.parse_args()
     (ours, our_report), (theirs, their_report) = (
-        time_last_command(tool, sys.argv[2]) for tool in (sys.argv[1], "pprof")
+        time_last_command(tool, options.profile) for tool in (str(options.trueprof), "pprof")
     )
     verdict = "the reports agree" if our_report == their_report else "THE REPORTS DIFFER"
-    print(f"pprof {theirs:.3f} s, candidate {ours:.3f} s: {theirs / ours:.0f} times faster; {verdict}")
+    print(f"pprof {theirs:.3f} s, trueprof {ours:.3f} s: {theirs / ours:.0f} times faster; {verdict}")
     return 0 if our_report == their_report else 1
 
 

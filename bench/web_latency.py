@@ -10,24 +10,19 @@ and trueprof starts fetching meanwhile. Needs chromium, chromium-driver and pyth
 """
 
 import argparse
-import socket
 import statistics
-import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from compare import free_port
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/e2e"))
-from selenium.common.exceptions import WebDriverException  # noqa: E402
-from support import chromium, web  # noqa: E402
+from common import Word, browser, click, mouse, new_parser, serve
+from selenium.common.exceptions import WebDriverException
 
 SHARES = (0.5, 0.2, 0.1, 0.05, 0.02)
 ROWS_IN_SIGHT = 30
 TARGET = 10
+BOX_FIELDS, INLINED = 8, 1
 
 # Promises the milliseconds from the next click to the frame that shows its result.
 WATCH = """
@@ -42,13 +37,13 @@ window.painted = new Promise((resolve) => {
 @dataclass
 class Tool:
     name: str
-    program: str
+    program: Word
     has_painted: str  # a script's condition
     on_click: str  # a statement that calls afterFrame() once the click's result is drawn
     locate: str  # a script that returns the middle of the box given as its argument
 
 
-def our_tool(program: str) -> Tool:
+def our_tool(program: Word) -> Tool:
     return Tool(
         "trueprof",
         program,
@@ -65,7 +60,7 @@ def our_tool(program: str) -> Tool:
     )
 
 
-def pprof_tool(program: str) -> Tool:
+def pprof_tool(program: Word) -> Tool:
     return Tool(
         "pprof",
         program,
@@ -80,30 +75,26 @@ def pprof_tool(program: str) -> Tool:
     )
 
 
-def choose_targets(program: str, profile: Path) -> list[dict[str, Any]]:
-    with web.Server(profile, program=program) as server:
-        result = server.data("flamegraph")["result"]
-    whole = result["after"] + result["before"]
-    boxes = [box for box in web.boxes(result) if 0 < box.row < ROWS_IN_SIGHT and not box.inlined]
+def choose_targets(program: Word, profile: Path) -> list[dict[str, Any]]:
+    with serve(program, profile) as server:
+        result = server.result("flamegraph")
+    whole, numbers = result["after"] + result["before"], result["boxes"]
+    boxes = []
+    for at in range(0, len(numbers), BOX_FIELDS):
+        frame, flags, row, left, cost = numbers[at : at + 5]
+        if 0 < row < ROWS_IN_SIGHT and not flags & INLINED:
+            name = result["frames"][frame]["captions"][0]
+            boxes.append({"name": name, "row": row, "middle": (left + cost / 2) / whole, "share": cost / whole})
     chosen = []
     for share in SHARES:  # distinct functions, since the page keeps recent replies
-        chosen.append(min(boxes, key=lambda box: abs(float(box.after / whole) - share)))
-        boxes = [box for box in boxes if box.name != chosen[-1].name]
-    return [{"name": box.name, "row": box.row, "middle": (box.left + box.after / 2) / whole} for box in chosen]
+        chosen.append(min(boxes, key=lambda box: abs(float(box["share"]) - share)))
+        boxes = [box for box in boxes if box["name"] != chosen[-1]["name"]]
+    return chosen
 
 
 def wait_for_paint(driver: Any, tool: Tool) -> None:
     driver.execute_async_script(f"""const [done] = arguments;
         (function poll() {{ requestAnimationFrame(() => setTimeout(({tool.has_painted}) ? done : poll)); }})();""")
-
-
-def wait_for_port(server: subprocess.Popen[bytes], port: int) -> None:
-    while server.poll() is None:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.002)
-    raise SystemExit(f"{server.args!r} ended with status {server.returncode}")
 
 
 def time_click(driver: Any, tool: Tool, target: dict[str, Any], rest: float) -> float:
@@ -112,13 +103,13 @@ def time_click(driver: Any, tool: Tool, target: dict[str, Any], rest: float) -> 
         raise SystemExit(f"{tool.name} shows no box for {target['name']}")
     driver.execute_script(WATCH % tool.on_click)
     if rest:
-        chromium.send_mouse(driver, "mouseMoved", *point)
+        mouse(driver, "Moved", *point)
         time.sleep(rest)
-    chromium.click_at(driver, *point)
+    click(driver, *point)
     seconds = float(driver.execute_async_script("painted.then(arguments[0])")) / 1000
     if "p=" not in driver.current_url:
         raise SystemExit(f"{tool.name} ignored the click on {target['name']}")
-    chromium.send_mouse(driver, "mouseMoved", 0, 0)
+    mouse(driver, "Moved", 0, 0)
     driver.back()
     time.sleep(0.6)  # also keeps the next click from counting as a double one
     wait_for_paint(driver, tool)
@@ -127,23 +118,14 @@ def time_click(driver: Any, tool: Tool, target: dict[str, Any], rest: float) -> 
 
 def measure(tool: Tool, profile: Path, targets: list[dict[str, Any]], options: argparse.Namespace) -> list[float]:
     """The seconds to the first paint, and then those of each click."""
-    port = free_port()
-    driver = chromium.start_chromium(1400, 800)
-    driver.set_page_load_timeout(options.timeout)
-    driver.set_script_timeout(options.timeout)
-    driver.get("data:text/html,")
-    time.sleep(1)  # the browser's own start is not part of the job
-    started = time.monotonic()
-    command = [tool.program, "-no_browser", f"-http=127.0.0.1:{port}", str(profile)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
-        try:
-            wait_for_port(server, port)
-            driver.get(f"http://127.0.0.1:{port}/ui/flamegraph")
+    with browser() as driver:
+        driver.set_page_load_timeout(options.timeout)
+        driver.set_script_timeout(options.timeout)
+        started = time.monotonic()
+        with serve(tool.program, profile) as server:
+            driver.get(server.url("flamegraph"))
             wait_for_paint(driver, tool)
             return [time.monotonic() - started, *(time_click(driver, tool, target, options.rest) for target in targets)]
-        finally:
-            server.terminate()
-            driver.quit()
 
 
 def report(tool: Tool, profile: Path, targets: list[dict[str, Any]], options: argparse.Namespace) -> list[float]:
@@ -160,21 +142,18 @@ def report(tool: Tool, profile: Path, targets: list[dict[str, Any]], options: ar
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("program", metavar="TRUEPROF")
+    parser = new_parser(__doc__, runs=3)
     parser.add_argument("profiles", type=Path, nargs="+", metavar="PROFILE")
-    parser.add_argument("--pprof", default="pprof", metavar="PROGRAM")
     parser.add_argument("--alone", action="store_true", help="leave pprof out")
-    parser.add_argument("--runs", type=int, default=3, help="the median is shown (default 3)")
     parser.add_argument("--rest", type=float, default=0, metavar="SECONDS", help="before a click (default 0)")
     parser.add_argument("--timeout", type=int, default=300, metavar="SECONDS", help="for one page (default 300)")
     options = parser.parse_args()
     met = True
     for profile in options.profiles:
         print(profile.name, flush=True)
-        targets = choose_targets(options.program, profile)
-        ours = report(our_tool(options.program), profile, targets, options)
-        theirs = [] if options.alone else report(pprof_tool(options.pprof), profile, targets, options)
+        targets = choose_targets(options.trueprof, profile)
+        ours = report(our_tool(options.trueprof), profile, targets, options)
+        theirs = [] if options.alone else report(pprof_tool("pprof"), profile, targets, options)
         ratios = [slow / fast for fast, slow in zip(ours, theirs, strict=False)]
         if ratios:
             print(f"  => launch {ratios[0]:.1f}x, click {ratios[1]:.1f}x; the target is {TARGET}x")

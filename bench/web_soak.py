@@ -7,20 +7,16 @@ answer must then have the same bytes. Memory is the server's resident size, samp
 its median in the last third of the run is more than a tenth, and 8 MiB, above that in the middle third.
 """
 
-import argparse
 import json
 import random
 import re
 import statistics
-import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlencode
 
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/e2e"))
-from support import web  # noqa: E402
+from common import Server, new_parser, run, serve
 
 
 def addresses(names: list[str]) -> list[str]:
@@ -40,7 +36,7 @@ def addresses(names: list[str]) -> list[str]:
     return [f"/ui/{path}?{urlencode(parameters)}" for path, parameters in queries]
 
 
-def use(server: web.Server, expected: dict[str, bytes], seed: int, end: float) -> tuple[int, list[str]]:
+def use(server: Server, expected: dict[str, bytes], seed: int, end: float) -> tuple[int, list[str]]:
     """Returns how many answers one client got, and the addresses of the wrong ones."""
     choices, count, wrong = random.Random(seed), 0, []
     connection = server.connect()
@@ -59,18 +55,17 @@ def resident_mib(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0]) / 1024
 
 
-def soak(program: str, profile: Path, clients: int, seconds: float) -> bool:
-    command = [program, "-top", "-nodecount=500", "-format=json", str(profile)]
-    top = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+def soak(program: Path, profile: Path, clients: int, seconds: float) -> bool:
+    top = json.loads(run(program, "-top", "-nodecount=500", "-format=json", profile))
     names = [node["function"] for node in top["nodes"] if node["function"]][:4]
-    with web.Server(profile, program=program) as server, ThreadPoolExecutor(clients) as pool:
-        agrees = server.data("top")["result"] == top
-        expected = {address: server.request(address).body for address in addresses(names)}
+    with serve(program, profile) as server, ThreadPoolExecutor(clients) as pool:
+        agrees = server.result("top") == top
+        expected = {address: server.get(address) for address in addresses(names)}
         end = time.monotonic() + seconds
         futures = [pool.submit(use, server, expected, seed, end) for seed in range(clients)]
         sizes = []
         while time.monotonic() < end:
-            sizes.append(resident_mib(server.process.pid))
+            sizes.append(resident_mib(server.pid))
             time.sleep(0.1)
         results = [future.result() for future in futures]
 
@@ -85,13 +80,12 @@ def soak(program: str, profile: Path, clients: int, seconds: float) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("program", metavar="TRUEPROF")
+    parser = new_parser(__doc__)
     parser.add_argument("profiles", type=Path, nargs="+", metavar="PROFILE")
     parser.add_argument("--clients", type=int, default=50, help="default 50")
     parser.add_argument("--seconds", type=float, default=60, help="default 60")
     options = parser.parse_args()
-    verdicts = [soak(options.program, profile, options.clients, options.seconds) for profile in options.profiles]
+    verdicts = [soak(options.trueprof, profile, options.clients, options.seconds) for profile in options.profiles]
     return 0 if all(verdicts) else 1
 
 

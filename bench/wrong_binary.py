@@ -6,29 +6,28 @@ Each program is built in several ways, and each build is profiled by five record
 build's profile with another build's binary. It matters if a tenth or more of the cost would get a false name, which
 -trust_binary shows. Each pair is tried with the binary as a copy elsewhere, where only its code can tell, and with the
 binary rebuilt at the recorded path. Debian's own programs, whose stacks are broken, must not be refused either.
-Needs clang, linux-perf, libgoogle-perftools-dev and libjemalloc-dev; --set large also needs libstb-dev, rapidjson-dev,
-zlib1g-dev and fonts-dejavu-core.
+Needs clang, linux-perf, libgoogle-perftools-dev and libjemalloc-dev; the set `large` also needs libstb-dev,
+rapidjson-dev, zlib1g-dev and fonts-dejavu-core.
 """
 
-import argparse
 import json
-import os
 import random
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT / "tests/e2e"))
-from support import proto  # noqa: E402
+import profile_proto
+from common import HERE, absolute, chosen, new_parser, run, scratch_folder
+from profile_proto import Location
 
-SOURCES = ROOT / "bench/wrong_binary_programs"
+Samples = list[tuple[list[Location], Sequence[int]]]
+
+SOURCES = HERE / "wrong_binary_programs"
 LARGE_PROGRAMS: dict[Path, list[str]] = {
     SOURCES / "images.c": [],
     SOURCES / "glyphs.c": [],
@@ -94,27 +93,19 @@ def build(source: Path, toolchain: str, folder: Path) -> bool:
 
 def record(script: str, command: list[str], folder: Path) -> Path:
     folder.mkdir(exist_ok=True)
-    subprocess.run(["sh", "-c", script, "sh", *command], cwd=folder, capture_output=True, check=True)
+    run("sh", "-c", script, "sh", *command, cwd=folder)
     return folder / "profile"
 
 
-def run(trueprof: Path, *arguments: str | Path) -> bytes:
-    environment = os.environ | {"DEBUGINFOD_URLS": ""}
-    return subprocess.run([trueprof, *arguments], env=environment, capture_output=True, check=True).stdout
+def load(trueprof: Path, *arguments: str | Path) -> Samples:
+    return profile_proto.stacks(run(trueprof, "-proto", "-all_frames", *arguments))
 
 
-def load(trueprof: Path, *arguments: str | Path) -> proto.Profile:
-    return proto.parse(run(trueprof, "-proto", "-all_frames", *arguments))
-
-
-def sampled_functions(profile: proto.Profile) -> list[tuple[Path, int]]:
+def sampled_functions(profile: Samples) -> list[tuple[Path, int]]:
     """The file and first line of each of the program's functions that has samples."""
-    own = (
-        at for sample in profile.samples for at in sample.stack if at.mapping and at.mapping.file.endswith("/program")
-    )
-    return sorted(
-        {(Path(f.file), f.start_line) for at in own for f in at.frames if f.start_line and Path(f.file).is_file()}
-    )
+    own = (at for stack, _ in profile for at in stack if at.mapping and at.mapping.file.endswith("/program"))
+    functions = {function for at in own for function, _ in at.lines}
+    return sorted({(Path(f.file), f.start_line) for f in functions if f.start_line and Path(f.file).is_file()})
 
 
 def with_statement(before: str, rest: str) -> str:
@@ -171,19 +162,19 @@ def prepare(trueprof: Path, source: Path, arguments: list[str], work: Path, seed
     return builds
 
 
-def names(sample: proto.Sample) -> list[set[str]]:
+def names(stack: list[Location]) -> list[set[str]]:
     """A name in brackets only stands for a function that has none."""
-    return [{frame.name for frame in at.frames if frame.name and frame.name[0] != "["} for at in sample.stack]
+    return [{f.name for f, _ in at.lines if f.name and f.name[0] != "["} for at in stack]
 
 
-def false_share(truth: proto.Profile, given: proto.Profile) -> float:
+def false_share(truth: Samples, given: Samples) -> float:
     """The share of the cost that has, at any depth, a name that the right binary does not give there."""
     wrong = sum(
-        max(right.values)
-        for right, got in zip(truth.samples, given.samples, strict=True)
+        max(values)
+        for (right, values), (got, _) in zip(truth, given, strict=True)
         if any(theirs - ours for ours, theirs in zip(names(right), names(got), strict=True))
     )
-    return float(wrong / (sum(max(sample.values) for sample in truth.samples) or 1))
+    return float(wrong / (sum(max(values) for _, values in truth) or 1))
 
 
 def refusals(trueprof: Path, profile: Path) -> list[str]:
@@ -244,20 +235,20 @@ def print_rates(pairs: list[Pair]) -> None:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--trueprof", type=Path, default=ROOT / "build/trueprof")
-    parser.add_argument("--set", choices=["tiny", "large", "system"], action="append", help="by default all three")
+    parser = new_parser(__doc__, only="among the sets tiny, large and system")
     parser.add_argument("--tiny", type=Path, default=SOURCES / "tiny", help="the folder of the tiny programs")
-    parser.add_argument("--work", type=Path, help="a new folder, in which to keep the builds and profiles")
+    parser.add_argument(
+        "--keep", type=absolute, metavar="DIR", help="a new folder, in which to keep the builds and profiles"
+    )
     parser.add_argument("--seed", type=int, default=0, help="picks the functions to edit")
     args = parser.parse_args()
-    sets, trueprof = args.set or ["tiny", "large", "system"], args.trueprof.resolve()
+    sets, trueprof = chosen(args.only, ["tiny", "large", "system"]), args.trueprof
     programs: dict[Path, list[str]] = {
         source: [] for source in sorted(args.tiny.resolve().glob("*.c")) if "tiny" in sets
     }
     programs |= LARGE_PROGRAMS if "large" in sets else {}
-    with tempfile.TemporaryDirectory() as scratch:
-        work = (args.work or Path(scratch)).resolve()
+    with scratch_folder() as scratch:
+        work = args.keep or scratch
         work.mkdir(parents=True, exist_ok=True)
         families = [
             prepare(trueprof, source, given, work / source.stem, args.seed) for source, given in programs.items()
