@@ -68,14 +68,21 @@ export class Painter {
     const isSameScene = state.length === old.state.length && state.every((part, index) => part === old.state[index]);
     if (isSameScene && pointed === old.pointed) return;
 
-    if (isSameScene && Number.isInteger(devicePixelRatio) && !scene.isSearching && !scene.overlay) {
+    if (isSameScene && Number.isInteger(devicePixelRatio) && !scene.isSearching) {
       // Otherwise neighbours share the pixels at their edges, or a narrow match lies over one.
       const frames = [old.pointed, pointed].map((box) => box && box.frame);
+      const cleared = new Path2D();
       this.eachBoxInSight(scene, port, (box, area) => {
         if (!frames.includes(box.frame)) return;
         this.pen.clearRect(area.left, area.top - 1, area.width, ROW_HEIGHT);
         this.paintBox(scene, box, area, pointed);
+        if (scene.overlay) cleared.rect(area.left, area.top - 1, area.width, ROW_HEIGHT);
       });
+      if (!scene.overlay) return;
+      this.pen.save();
+      this.pen.clip(cleared);
+      scene.overlay(this, port);
+      this.pen.restore();
       return;
     }
     this.clear(port);

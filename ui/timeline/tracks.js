@@ -9,8 +9,11 @@ import { Feed, dataAddress } from "../lib/server.js";
 import { changeUrl, parameter, urlWith } from "../lib/url.js";
 import { withoutRange } from "../panels/filters.js";
 import { listenForDrags, markTimes, shareAt } from "./ruler.js";
-import { ACTIVITIES, describeAmounts, formatSeconds, formatStretch, partOf } from "./time.js";
-import { TRACK_HEIGHT, blankPen, paintTrack, themeColours } from "./track_painter.js";
+import { describeAmounts, formatSeconds, formatStretch, partOf } from "./time.js";
+import { TRACK_HEIGHT, TrackPainter } from "./track_painter.js";
+
+/** Detail is fetched for this many rows at a time, so that a little scrolling needs no more. */
+const ROWS_IN_BLOCK = 16;
 
 /**
  * A process's heading, which has no track, or a thread.
@@ -42,11 +45,12 @@ function byProcess(tracks) {
 }
 
 /**
- * The address of all tracks within a range, whichever threads are chosen.
+ * The address of some tracks, whichever threads and range the other views have.
  * @param {string} time empty for the whole recording
+ * @param {string[]} ids none for all
  */
-function tracksAddress(time) {
-  const url = urlWith(optionChanges({ ...withoutRange(), time, tid: "" }));
+function tracksAddress(time, ids) {
+  const url = urlWith(optionChanges({ ...withoutRange(), time, tid: ids.join(",") }));
   return dataAddress("threads", {}, new URL(url, location.href).searchParams);
 }
 
@@ -56,6 +60,7 @@ export class Tracks {
     this.heading = el("div", "gutter muted");
     this.names = el("div", { class: "gutter track-names", role: "group", "aria-label": "Threads" });
     this.canvas = el("canvas");
+    this.painter = new TrackPainter(this.canvas);
     this.band = el("div", { class: "drag-band", hidden: "hidden" });
     this.lanes = el("div", "track-lanes", this.canvas, this.band);
     this.scroller = el("div", "track-scroller", this.names, this.lanes);
@@ -66,9 +71,11 @@ export class Tracks {
     this.rows = [];
     /** @type {ThreadsResult | null} over the whole recording; it gives the rows, so that they stay in place */
     this.whole = null;
-    /** @type {{ result: ThreadsResult, tracks: Map<string, Track> } | null} over the part that was last asked for */
+    /** @type {{ result: ThreadsResult, tracks: Map<string, Track>, ids: string[] } | null} as last asked for */
     this.detail = null;
-    this.usesDetail = false;
+    this.time = "";
+    /** @type {string[]} the threads whose detail was last asked for; none stands for all */
+    this.asked = [];
     /** @type {{ result: ChartResult, header: Header } | null} */
     this.chart = null;
     /** @type {Stretch} */
@@ -81,7 +88,8 @@ export class Tracks {
     this.wholeFeed = new Feed((reply) => this.showRows("error" in reply ? reply.error : reply.result));
     this.detailFeed = new Feed((reply) => {
       const result = /** @type {ThreadsResult | null} */ ("error" in reply ? null : reply.result);
-      this.detail = result && { result, tracks: new Map(result.tracks.map((track) => [keyOf(track), track])) };
+      const tracks = new Map(result?.tracks.map((track) => [keyOf(track), track]));
+      this.detail = result && { result, tracks, ids: this.asked };
       this.paint();
     });
     this.listen();
@@ -89,9 +97,13 @@ export class Tracks {
 
   listen() {
     const { lanes, scroller } = this;
-    new ResizeObserver(() => this.paint()).observe(scroller);
+    const onMove = () => {
+      if (scroller.isConnected) this.fetch();
+      this.paint();
+    };
+    new ResizeObserver(onMove).observe(scroller);
     window.addEventListener("themechange", () => this.paint());
-    scroller.addEventListener("scroll", () => this.paintSoon());
+    scroller.addEventListener("scroll", onMove);
     const onDrag = (/** @type {Span} */ span, /** @type {PointerEvent} */ press) => {
       const row = this.rows[this.rowAt(press)];
       const time = formatStretch(partOf(this.shown, span), (this.shown.end - this.shown.start) / lanes.clientWidth);
@@ -177,6 +189,7 @@ export class Tracks {
     }
     this.markChosen(true);
     if (this.place !== null) this.scrollTo(this.place);
+    this.fetch();
     this.paint();
   }
 
@@ -212,16 +225,28 @@ export class Tracks {
     this.paint();
   }
 
-  /** @param {string} time the range that will be shown, as the option takes it; empty for all */
-  fetch(time) {
-    this.wholeFeed.follow(tracksAddress(""));
-    if (time) this.detailFeed.follow(tracksAddress(time));
-    this.usesDetail = time !== "";
+  /**
+   * Asks for the whole recording, and for the detail of the rows that are in sight or near it.
+   * @param {string} [time] the range that will be shown, as the option takes it; empty for all
+   */
+  fetch(time = this.time) {
+    this.time = time;
+    this.wholeFeed.follow(tracksAddress("", []));
+    if (time && this.whole) {
+      const { scrollTop, clientHeight } = this.scroller;
+      const blockAt = (/** @type {number} */ y) => ROWS_IN_BLOCK * Math.floor(y / TRACK_HEIGHT / ROWS_IN_BLOCK);
+      const near = this.rows.slice(blockAt(scrollTop), blockAt(scrollTop + clientHeight) + ROWS_IN_BLOCK);
+      this.asked = near.length < this.rows.length ? near.flatMap((row) => (row.track ? row.ids : [])) : [];
+      this.detailFeed.follow(tracksAddress(time, this.asked));
+    } else {
+      this.detailFeed.stop();
+      this.detail = null;
+    }
     this.element.setAttribute("aria-busy", String(this.isBusy()));
   }
 
   isBusy() {
-    return this.wholeFeed.pending !== null || (this.usesDetail && this.detailFeed.pending !== null);
+    return this.wholeFeed.pending !== null || this.detailFeed.pending !== null;
   }
 
   /** @param {Stretch} stretch fills the width */
@@ -238,9 +263,9 @@ export class Tracks {
     const { detail, shown } = this;
     const slack = (shown.end - shown.start) / 1000;
     const covers = detail && detail.result.start <= shown.start + slack && detail.result.end >= shown.end - slack;
-    if (this.usesDetail && covers) {
+    if (covers) {
       const found = detail.tracks.get(keyOf(track));
-      if (found || !detail.result.dropped) return { result: detail.result, track: found };
+      if (found || !detail.ids.length || detail.ids.includes(track.id)) return { result: detail.result, track: found };
     }
     return { result: /** @type {ThreadsResult} */ (this.whole), track };
   }
@@ -254,18 +279,16 @@ export class Tracks {
     this.frameRequest = 0;
     if (!this.element.isConnected) return;
     const { scrollTop, clientHeight } = this.scroller;
-    const height = Math.min(clientHeight, this.rows.length * TRACK_HEIGHT);
-    const pen = blankPen(this.canvas, this.lanes.clientWidth, height);
-    const colours = themeColours(ACTIVITIES);
     const hasChoice = !!this.chart && this.chart.result.chosen.length > 0;
     const first = Math.floor(scrollTop / TRACK_HEIGHT);
-    this.rows.slice(first, first + height / TRACK_HEIGHT + 2).forEach((row, index) => {
+    const lanes = this.rows.slice(first, first + clientHeight / TRACK_HEIGHT + 2).flatMap((row, index) => {
       const { result, track } = row.track ? this.finest(row.track) : { result: null, track: null };
-      if (!result || !track) return;
-      pen.globalAlpha = hasChoice && row.element.getAttribute("aria-pressed") === "false" ? 0.35 : 1;
+      const isFaint = hasChoice && row.element.getAttribute("aria-pressed") === "false";
       const top = (first + index) * TRACK_HEIGHT - scrollTop;
-      paintTrack(pen, { levels: track.levels, covers: result }, this.shown, top, colours);
+      return result && track ? [{ levels: track.levels, covers: result, top, isFaint }] : [];
     });
+    const height = Math.min(clientHeight, this.rows.length * TRACK_HEIGHT);
+    this.painter.paint(lanes, this.shown, { width: this.lanes.clientWidth, height });
     markTimes(this.ruler, this.shown);
     this.element.setAttribute("aria-busy", String(this.isBusy()));
     if (this.whole && !this.isBusy()) performance.mark("tracks-painted");

@@ -7,6 +7,7 @@ import { themeColours } from "./track_painter.js";
 
 const NUMBERS_PER_WAIT = 4;
 const HATCH_STEP = 6;
+const NARROWEST_HATCHED = 4 * HATCH_STEP;
 const LINE_HEIGHT = 4;
 const TEXT_INSET = 3;
 
@@ -42,9 +43,11 @@ export function paintWaits(painter, port, { waits, start, end }, span) {
     const width = toPixels(to) - left;
     const top = (depth + 1) * ROW_HEIGHT;
     if (width === 0) continue;
-    Object.assign(pen, { fillStyle: hatch, globalAlpha: 0.6 });
+    pen.fillStyle = width < NARROWEST_HATCHED ? page : hatch;
+    pen.globalAlpha = width < NARROWEST_HATCHED ? 0.4 : 0.6;
     pen.fillRect(left, ROW_HEIGHT, width, top - ROW_HEIGHT);
-    Object.assign(pen, { fillStyle: colours[activity], globalAlpha: 1 });
+    pen.fillStyle = colours[activity];
+    pen.globalAlpha = 1;
     pen.fillRect(left, top, width > 2 ? width - 1 : width, LINE_HEIGHT);
     const texts = [`${ACTIVITIES[activity]} ${formatDuration(to - from)}`, ACTIVITIES[activity]];
     const text = texts.find((each) => painter.widthOf(each) <= width - 2 * TEXT_INSET);

@@ -19,13 +19,11 @@ enum {
     LONE_SAMPLES_IN_RANGE = 1000,
 };
 
-// A slot is 0 for the events without a thread, and one more than its index for a thread.
 typedef struct {
     tp_chart *chart;
     tp_view view; // its stacks refer to the flame's frames
     tp_event_walk walk;
     tp_kind_use *uses;
-    bool *is_charted;          // by slot
     uint32_t *stack_of_sample; // by index in the view; plus one
     tp_u32_vec scratch;
     tp_arena arena;
@@ -50,12 +48,27 @@ static bool is_busier(const busyness *a, const busyness *b)
     return false;
 }
 
-static tp_error *choose_thread(chart_builder *self, const char *wanted)
+// Leaves *thread as it is unless the view has a thread with that id.
+static tp_error *find_wanted(const chart_builder *self, const char *wanted, uint32_t *thread)
 {
     const tp_profile *profile = &self->view.profile;
-    size_t slots = profile->threads.count + 1, seen = 0;
+    TP_AUTO_BUFFER id = {0};
+    for (uint32_t i = 0; *wanted && i < profile->threads.count; i++) {
+        id.size = 0;
+        tp_put_thread_id(&id, tp_thread_id_of(profile, i));
+        TP_TRY(tp_buffer_finish(&id));
+        if (tp_str_is(tp_buffer_str(&id), wanted) && tp_selection_has_thread(&self->view.selection, i))
+            *thread = i;
+    }
+    return NULL;
+}
+
+// A slot is 0 for the events without a thread, and one more than its index for a thread.
+static tp_error *find_busiest(chart_builder *self, uint32_t *thread)
+{
+    size_t slots = self->view.profile.threads.count + 1, seen = 0;
     busyness *totals = TP_NEW(&self->arena, busyness, slots);
-    TP_TRY_ALLOC(totals && (self->is_charted = TP_NEW(&self->arena, bool, slots)));
+    TP_TRY_ALLOC(totals);
     for (tp_view_event event; tp_event_walk_next(&self->walk, &event);) {
         if (seen++ % EVENTS_BETWEEN_CHECKS == 0)
             TP_TRY(tp_check_cancelled(self->view.context));
@@ -64,21 +77,9 @@ static tp_error *choose_thread(chart_builder *self, const char *wanted)
             totals[event.event->thread + 1].of[use->activity] += (double)event.part.value * use->factor;
     }
     uint32_t best = 0;
-    for (uint32_t slot = 0; slot < slots; slot++) {
-        if (!is_busier(&totals[slot], &(busyness){0}))
-            continue;
-        TP_AUTO_BUFFER id = {0};
-        tp_put_thread_id(&id, tp_thread_id_of(profile, slot - 1));
-        TP_TRY(tp_buffer_finish(&id));
-        bool is_wanted = tp_str_is(tp_buffer_str(&id), wanted);
-        best = is_wanted || is_busier(&totals[slot], &totals[best]) ? slot : best;
-        if (is_wanted)
-            break;
-    }
-    self->chart->thread = best - 1;
-    tp_thread_id charted = tp_thread_id_of(profile, best - 1);
-    for (uint32_t slot = 0; slot < slots; slot++)
-        self->is_charted[slot] = tp_thread_id_compare(tp_thread_id_of(profile, slot - 1), charted) == 0;
+    for (uint32_t slot = 1; slot < slots; slot++)
+        best = is_busier(&totals[slot], &totals[best]) ? slot : best;
+    *thread = best - 1;
     return NULL;
 }
 
@@ -110,7 +111,7 @@ static tp_error *collect_slices(chart_builder *self)
     size_t seen = 0;
     double magnitudes = 0, amounts = 0;
     for (tp_view_event event; tp_event_walk_next(&self->walk, &event);) {
-        if (!self->is_charted[event.event->thread + 1] || !view->selection.inputs[event.input].is_on[TP_AFTER])
+        if (!view->selection.inputs[event.input].is_on[TP_AFTER])
             continue;
         if (seen++ % EVENTS_BETWEEN_CHECKS == 0)
             TP_TRY(tp_check_cancelled(view->context));
@@ -133,6 +134,26 @@ static tp_error *collect_slices(chart_builder *self)
     for (size_t i = 1; is_sorted && i < chart->slices.count; i++)
         is_sorted = chart->slices.items[i - 1].start <= chart->slices.items[i].start;
     TP_TRY_ALLOC(is_sorted || tp_sort_by_key(chart->slices.items, chart->slices.count, sizeof *chart->slices.items));
+    return NULL;
+}
+
+// Collects the slices of the chart's thread, by narrowing the walk to it for a while.
+static tp_error *collect_thread(chart_builder *self)
+{
+    const tp_profile *profile = &self->view.profile;
+    tp_selection *selection = &self->view.selection;
+    bool *is_charted = TP_NEW(&self->arena, bool, profile->threads.count + 1);
+    TP_TRY_ALLOC(is_charted);
+    tp_thread_id charted = tp_thread_id_of(profile, self->chart->thread);
+    for (uint32_t slot = 0; slot <= profile->threads.count; slot++)
+        is_charted[slot] = tp_selection_has_thread(selection, slot - 1) &&
+                           tp_thread_id_compare(tp_thread_id_of(profile, slot - 1), charted) == 0;
+    self->chart->stacks.count = self->chart->references.count = 0;
+    memset(self->stack_of_sample, 0, self->view.sample_count * sizeof *self->stack_of_sample);
+    const bool *chosen = selection->threads;
+    selection->threads = is_charted;
+    TP_TRY(collect_slices(self));
+    selection->threads = chosen;
     return NULL;
 }
 
@@ -225,7 +246,7 @@ static void place_slices(tp_chart *chart, uint64_t interval)
 tp_error *tp_chart_build(tp_chart *chart, tp_flame *flame, const tp_view *view, const char *wanted)
 {
     *flame = (tp_flame){.view = view};
-    *chart = (tp_chart){.flame = flame, .range = tp_view_times(view)};
+    *chart = (tp_chart){.flame = flame, .range = tp_view_times(view), .thread = TP_NONE};
     TP_TRY(tp_view_totals(view, &flame->totals));
     TP_AUTO_STACK_TABLE table = {0};
     TP_TRY(tp_flame_add_frames(flame, &table));
@@ -235,9 +256,14 @@ tp_error *tp_chart_build(tp_chart *chart, tp_flame *flame, const tp_view *view, 
     self.stack_of_sample = TP_NEW(&self.arena, uint32_t, view->sample_count);
     TP_TRY_ALLOC(self.uses && self.stack_of_sample);
     tp_choose_activity_measures(view, chart->measures, self.uses);
-    TP_TRY(tp_event_walk_start(&self.walk, view));
-    TP_TRY(choose_thread(&self, wanted));
-    TP_TRY(collect_slices(&self));
+    TP_TRY(tp_event_walk_start(&self.walk, &self.view));
+    TP_TRY(find_wanted(&self, wanted, &chart->thread));
+    if (chart->thread != TP_NONE)
+        TP_TRY(collect_thread(&self));
+    if (!chart->slices.count) {
+        TP_TRY(find_busiest(&self, &chart->thread));
+        TP_TRY(collect_thread(&self));
+    }
     uint64_t interval;
     TP_TRY(find_interval(&self, &interval));
     drop_unsampled_runs(chart, interval);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // tracks.c - the timeline view of a profile with events: the threads' tracks, and the flame chart of one thread.
-#include <math.h>
-
 #include "analysis/timeline.h"
 #include "base/sort.h"
 #include "report/common.h"
@@ -10,6 +8,7 @@
 #include "web/views/search.h"
 
 enum {
+    CHART_RESOLUTION = 500, // lower than the flame graph's, since the chart is narrower and has a box for each call
     MOST_TRACKS = 1000,
     MOST_CELLS = 1200,     // in a track, and so about one for each pixel
     LEAST_CELLS = 300,     // however many tracks there are
@@ -50,8 +49,8 @@ static void write_levels(tp_json *json, const tp_track *track, size_t count, siz
     char letters[MOST_CELLS];
     count = track->total.amounts[activity] > 0 ? count : 0;
     for (size_t i = 0; i < count; i++) {
-        double share = fmin(track->cells[i].amounts[activity] / track->full.amounts[activity], 1);
-        letters[i] = (char)('a' + (share > 0 ? TP_MAX((int)(share * ('z' - 'a') + 0.5), 1) : 0));
+        double share = track->cells[i].amounts[activity] / track->full.amounts[activity];
+        letters[i] = (char)('a' + (share > 0 ? TP_MAX((int)(TP_MIN(share, 1) * ('z' - 'a') + 0.5), 1) : 0));
     }
     tp_json_str(json, NULL, (tp_str){letters, count});
 }
@@ -81,7 +80,10 @@ tp_error *tp_web_threads(tp_exchange *exchange, tp_json *json)
     TP_TRY(tp_job_start_from_url(&job, exchange));
     TP_AUTO_VIEW view = {0};
     TP_TRY(tp_report_open_view(&job.request, job.request.query, TP_VIEW_OF_RECORDS, &view));
-    size_t cells = CELLS_IN_ALL / (view.profile.threads.count + 1);
+    size_t threads = 1;
+    for (uint32_t i = 0; i < view.profile.threads.count; i++)
+        threads += tp_selection_has_thread(&view.selection, i);
+    size_t cells = CELLS_IN_ALL / threads;
     tp_timeline_options options = {.most_cells = TP_MIN(TP_MAX(cells, LEAST_CELLS), MOST_CELLS),
                                    .most_tracks = MOST_TRACKS};
     TP_AUTO_TIMELINE timeline = {0};
@@ -141,6 +143,7 @@ static tp_error *write_chart(tp_exchange *exchange, const tp_job *job, tp_json *
     const tp_chart *chart = &cached->chart;
     tp_flame_options options;
     TP_TRY(tp_read_flame_options(exchange, &cached->flame, &options));
+    options.resolution = CHART_RESOLUTION;
 
     tp_json_begin_object(json, "result");
     tp_json_bool(json, "pivoted", false);
