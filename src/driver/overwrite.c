@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 
+#include "analysis/export.h"
 #include "base/compress.h"
 #include "base/files_read.h"
 #include "base/output.h"
@@ -175,7 +176,15 @@ static tp_error *check_input_is_kept(const tp_report_request *request)
     if (tp_proto_has_bundle(file.contents.bytes))
         return refusal(path, "it is a bundle, and -proto leaves out its sources and code");
     TP_TRY(read_profile(&file));
+    tp_match match;
+    const tp_format *format = tp_format_of(file.contents.bytes, &match);
+    bool is_proto = format && strcmp(format->name, "proto") == 0;
     for (size_t i = 0; i < file.profile.inputs.count; i++) {
+        // Another tool's recording has more than we read of it, such as perf's stack dumps and JFR's other events.
+        if (file.profile.inputs.items[i].has_times && !is_proto)
+            return refusal(path, "it is an input, and a recording holds more than -proto saves");
+        if (file.profile.inputs.items[i].has_times && request->profile->inputs.count > TP_MOST_INPUTS_WITH_SAVED_EVENTS)
+            return refusal(path, "it is an input, and a merge of so many leaves out its times");
         if (file.profile.inputs.items[i].is_cut_short)
             return refusal(path, "it is an input, and only a part of it could be read");
         if (file.profile.inputs.items[i].process && request->profile->inputs.count > 1)

@@ -11,6 +11,7 @@ import pytest
 from support.proto import Frame, Location, Profile, Sample
 from support.random_profile import random_profile
 from support.run import TRUEPROF, trueprof
+from support.web_profiles import phases
 
 STACKS = "main;parse 5\nmain;render 3\n"
 
@@ -74,6 +75,14 @@ def test_any_report_replaces_its_earlier_result(report):
     profile = random_profile(1).write()
     for focus in (".", "parse"):
         trueprof(*report.split(","), "-symbolize=none", f"-focus={focus}", "-output=out", profile)
+
+
+def test_proto_does_not_replace_a_recording_or_drop_its_times():
+    recording = phases()
+    assert "holds more than -proto saves" in trueprof("-proto", f"-output={recording}", recording, status=2).err
+    trueprof("-proto", "-output=saved", recording)
+    assert "leaves out its times" in trueprof("-proto", "-output=saved", *["saved"] * 17, status=2).err
+    trueprof("-proto", "-output=saved", "saved", "saved")
 
 
 def test_proto_replaces_its_own_input_only_if_it_holds_all_of_it():
