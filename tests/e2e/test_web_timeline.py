@@ -233,7 +233,7 @@ def test_the_chart_has_the_flame_graph_s_search_zoom_keys_and_menu(page):
     page.box_at(3, 0.8)
     page.expect(TOOLTIP, "render", "From 0.6s to 1s", "running300ms", "runnable100ms")
     page.press("/", "render|load")
-    page.expect("#search-note", "300ms (35.29%) in 1 function on this thread")
+    page.expect("#search-note", "cpu: 300ms (35.29%) in 1 function on this thread")
     page.press(Keys.ESCAPE)
 
     page.box_at(3, 0.45)

@@ -87,7 +87,9 @@ export class FlameChart extends FlameView {
       this.onMove(partOf(result, span));
     }
     const note = searchNote(header, result);
-    return note && !note.is_error ? { text: `${note.text} on this thread` } : note;
+    // The boxes are of all time, but the figure is of the sample type, as in the other views.
+    const type = result.matches?.count ? `${header.type}: ` : "";
+    return note && !note.is_error ? { text: `${type}${note.text} on this thread` } : note;
   }
 
   /** @param {Span} span */
