@@ -51,9 +51,9 @@ def pprof(pprof_path):
 
 @pytest.fixture(scope="session")
 def chromium_driver():
-    from support.chromium import start_chromium  # Selenium takes a while to import
+    from support.chromium import THRIFTY_FLAGS, start_chromium  # Selenium takes a while to import
 
-    with start_chromium() as driver:
+    with start_chromium(more_flags=THRIFTY_FLAGS) as driver:
         yield driver
 
 

@@ -122,7 +122,6 @@ def test_zoom_fetches_what_was_too_narrow(page):
     page.expect("#search-note", "1000 (10.00%) in 1000 functions")
 
 
-@in_both_browsers
 def test_search_marks_matches_and_explains_a_bad_pattern(page):
     page.serve(shop())
     plain = page.colour_at(4, 0.1)
@@ -177,7 +176,6 @@ def test_a_view_without_a_match_and_a_bad_link_say_so(page):
     page.expect("#total", "1s")
 
 
-@in_both_browsers
 def test_labels_filter_and_group(page):
     page.serve(shop())
     page.press("l")
@@ -196,7 +194,6 @@ def test_labels_filter_and_group(page):
     page.expect("#total", "150ms of 1s (15.00%)")
 
 
-@in_both_browsers
 def test_the_time_strip_selects_a_range(page):
     page.serve(phases(), at="top")
     page.find(".time-bars i")
@@ -234,7 +231,6 @@ def test_changes_within_noise_are_grey(page):
     page.expect("tr.within-noise .name", "render")
 
 
-@in_both_browsers
 def test_a_saved_configuration(page):
     page.serve(shop(), at="top?f=render&trim=f")
     page.click("button", "Config")

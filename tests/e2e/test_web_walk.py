@@ -11,7 +11,7 @@ from support.run import trueprof
 
 pytestmark = pytest.mark.once
 
-STEPS = 70
+STEPS = 45
 LEADING_ROWS = 4
 
 

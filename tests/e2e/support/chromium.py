@@ -10,10 +10,15 @@ FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-back
     --disable-component-update --disable-sync --no-proxy-server"""
 
 
-def start_chromium(width=1280, height=800):
+# Tests load many pages, and need no new process for each.
+THRIFTY_FLAGS = """--disable-site-isolation-trials --renderer-process-limit=1 --disable-smooth-scrolling
+    --disable-features=BackForwardCache,SpareRendererForSitePerProcess,RenderDocument,ProactivelySwapBrowsingInstance"""
+
+
+def start_chromium(width=1280, height=800, more_flags=""):
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or shutil.which("chromium-browser")
-    for flag in FLAGS.split() + (["--no-sandbox"] if os.geteuid() == 0 else []):
+    for flag in f"{FLAGS} {more_flags}".split() + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(flag)
     options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
     driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options)

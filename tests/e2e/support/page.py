@@ -7,7 +7,6 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from selenium.common.exceptions import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver import ActionChains
-from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
 from support import chromium, firefox
@@ -76,17 +75,24 @@ class Page:
 
     def find(self, selector, text=""):
         """The first element that holds the text, once there is one."""
-        self.expect_part(selector, text)
-        self.until(lambda: bool(self.texts(selector)), True)
-        index = next(index for index, each in enumerate(self.texts(selector)) if text in each)
-        return self.driver.find_elements(By.CSS_SELECTOR, selector)[index]
+        return self.locate(selector, text)["element"]
 
     def middle_of(self, selector, text=""):
-        element = self.find(selector, text)
-        box = self.script(
-            "arguments[0].scrollIntoView({ block: 'nearest' }); return arguments[0].getBoundingClientRect()", element
-        )
-        return box["left"] + box["width"] / 2, box["top"] + box["height"] / 2
+        found = self.locate(selector, text, scrolls=True)
+        return found["x"], found["y"]
+
+    def locate(self, selector, text, scrolls=False):
+        source = """const [selector, text, scrolls] = arguments;
+            const element = [...document.querySelectorAll(selector)].find((each) => each.textContent.includes(text));
+            if (!element) return null;
+            if (scrolls) element.scrollIntoView({ block: 'nearest' });
+            const { x, y, width, height } = element.getBoundingClientRect();
+            return { element, x: x + width / 2, y: y + height / 2 };"""
+        deadline = time.monotonic() + 20
+        while not (found := self.script(source, selector, text, scrolls)):
+            assert time.monotonic() < deadline, f"{text!r} is not in {self.texts(selector)!r}"
+            time.sleep(0.02)
+        return found
 
     def click(self, selector, text="", **how):
         self.browser.click_at(self.driver, *self.middle_of(selector, text), **how)
