@@ -20,6 +20,7 @@ typedef struct {
     tp_str object;      // the mapping's file; only with keep_objects, or without a name
     uint32_t location;  // the first location with this frame
     uint32_t function;  // the first function with this frame, or TP_NONE if the location has no lines
+    bool is_binary;     // it stands for all the code of `object`
 } tp_frame;
 
 // A sample that passed the filters.

@@ -321,7 +321,34 @@ static tp_error *add_change_events(heaptrack_reader *reader, const uint32_t *kin
     return NULL;
 }
 
-// The events of the bytes in use are their net changes. Those of the peak are the same, until the peak.
+// Gives the peak the net changes of the bytes in use, until it is reached. Uses up the stacks' parts of the peak.
+static void find_changes_of_peak(heaptrack_reader *reader)
+{
+    for (size_t i = 0; i < reader->changes.count; i++) {
+        cost_change *change = &reader->changes.items[i];
+        int64_t *rest_of_peak = &reader->costs.items[change->sample].values[PEAK_SPACE];
+        if (change->time_nanos <= reader->peak_nanos)
+            change->values[PEAK_SPACE] =
+                change->time_nanos < reader->peak_nanos ? change->values[INUSE_SPACE] : *rest_of_peak;
+        *rest_of_peak -= change->values[PEAK_SPACE];
+    }
+}
+
+// Cancels each loss against the latest gains of its stack, which leaves the gains that lasted. Uses up the column.
+static void keep_lasting_gains(heaptrack_reader *reader, size_t column)
+{
+    for (size_t i = 0; i < reader->costs.count; i++)
+        reader->costs.items[i].values[column] = 0;
+    for (size_t i = reader->changes.count; i-- > 0;) {
+        cost_change *change = &reader->changes.items[i];
+        int64_t *lost_later = &reader->costs.items[change->sample].values[column];
+        int64_t left = change->values[column] - *lost_later;
+        change->values[column] = TP_MAX(left, 0);
+        *lost_later = TP_MAX(-left, 0);
+    }
+}
+
+// The events of the bytes that are held, at the peak or at the end, tell when those bytes were gained.
 static tp_error *add_events(heaptrack_reader *reader)
 {
     uint32_t kinds[COLUMN_COUNT];
@@ -330,15 +357,11 @@ static tp_error *add_events(heaptrack_reader *reader)
             .value_column = column, .sum_column = TP_NONE, .count_column = TP_NONE, .activity = TP_ACTIVITY_OTHER};
         TP_TRY(tp_builder_event_kind(reader->into, kind, &kinds[column]));
     }
-    for (size_t i = 0; i < reader->changes.count; i++) {
-        cost_change *change = &reader->changes.items[i];
-        int64_t *rest_of_peak = &reader->costs.items[change->sample].values[PEAK_SPACE];
-        if (change->time_nanos <= reader->peak_nanos)
-            change->values[PEAK_SPACE] =
-                change->time_nanos < reader->peak_nanos ? change->values[INUSE_SPACE] : *rest_of_peak;
-        *rest_of_peak -= change->values[PEAK_SPACE];
-        TP_TRY(add_change_events(reader, kinds, change));
-    }
+    find_changes_of_peak(reader);
+    keep_lasting_gains(reader, PEAK_SPACE);
+    keep_lasting_gains(reader, INUSE_SPACE);
+    for (size_t i = 0; i < reader->changes.count; i++)
+        TP_TRY(add_change_events(reader, kinds, &reader->changes.items[i]));
     tp_input *input = tp_builder_input(reader->into);
     input->has_times = true;
     input->first_event_nanos = 0;

@@ -147,12 +147,24 @@ static void put_axis(tp_buffer *out, const tp_timeline *timeline)
     tp_put_char(out, '\n');
 }
 
+// False if the bars stand for something else, such as allocations.
+static bool shows_running(const tp_view *view, const tp_timeline *timeline)
+{
+    for (size_t i = 0; i < view->profile.event_kinds.count; i++) {
+        const tp_event_kind *kind = &view->profile.event_kinds.items[i];
+        if (kind->activity == TP_ACTIVITY_RUNNING && kind->value_column != TP_NONE)
+            return true;
+    }
+    return timeline->measures[TP_ACTIVITY_RUNNING].column == TP_NONE;
+}
+
 static void put_key(tp_buffer *out, const tp_view *view, const tp_timeline *timeline)
 {
     const tp_activity_measure *measures = timeline->measures, *running = &measures[TP_ACTIVITY_RUNNING];
-    tp_puts(out, "▁▄█ running");
-    if (running->column != TP_NONE && !running->is_time) {
-        tp_puts(out, ", in ");
+    bool is_running = shows_running(view, timeline);
+    tp_puts(out, is_running ? "▁▄█ running" : "▁▄█ ");
+    if (running->column != TP_NONE && !(is_running && running->is_time)) {
+        tp_puts(out, is_running ? ", in " : "added to ");
         tp_put_fitted(out, tp_profile_string(&view->profile, view->profile.sample_types.items[running->column].type),
                       WIDEST_NAME);
     }
@@ -194,14 +206,17 @@ static tp_error *put_text(tp_buffer *out, const tp_owners *owners, const tp_time
     const tp_view *view = &owners->view;
     tp_scale of_time = {.from = "nanoseconds", .to = "auto", .ratio = 1};
     tp_put_cost(out, of_time, (double)(timeline->range.end - timeline->range.start), 0);
-    tp_printf(out, " of %zu thread%s; a column is ", timeline->thread_count, timeline->thread_count == 1 ? "" : "s");
+    if (view->profile.threads.count)
+        tp_printf(out, " of %zu thread%s", timeline->thread_count, timeline->thread_count == 1 ? "" : "s");
+    tp_puts(out, "; a column is ");
     tp_put_cost(out, of_time, timeline->step_nanos, 0);
     tp_put_char(out, '\n');
     TP_AUTO_LEGEND legend = {0};
     TP_TRY(tp_legend_add_filters(&legend, view));
     if (legend.lines.count)
         tp_put_legend(out, &legend);
-    tp_printf(out, "%-*s %*s", (int)plan.name_width, "thread", VALUE_WIDTH, "running");
+    tp_printf(out, "%-*s %*s", (int)plan.name_width, "thread", VALUE_WIDTH,
+              shows_running(view, timeline) ? "running" : "total");
     if (plan.shows_waiting)
         tp_printf(out, " %*s", VALUE_WIDTH, "waiting");
     tp_puts(out, "  ");

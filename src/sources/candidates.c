@@ -156,6 +156,12 @@ static tp_error *refuse(tp_file_search *search, const char *path, const char *re
     return NULL;
 }
 
+static tp_error *is_other_go_version(tp_file_search *search, const char *path, tp_str text, bool *is_other)
+{
+    *is_other = !search->sources->has_base && tp_has_moved_go_function(search, text);
+    return *is_other ? NULL : tp_is_in_other_go_release(search, path, is_other);
+}
+
 // Leaves *text for the caller to free, whatever the verdict.
 static tp_error *examine(tp_file_search *search, const char *path, tp_path_match match, tp_blob *text, bool *acceptable)
 {
@@ -171,7 +177,10 @@ static tp_error *examine(tp_file_search *search, const char *path, tp_path_match
     *acceptable = request->debug.md5 && has_checksum(text->bytes, request->debug.md5);
     if (*acceptable || match == TP_PATH_UNRELATED)
         return NULL;
-    if (match != TP_PATH_LIKELY && !is_plausible(request, tp_bytes_as_str(text->bytes), match))
+    bool is_other = false;
+    if (match == TP_PATH_OTHER_VERSION)
+        TP_TRY(is_other_go_version(search, path, tp_bytes_as_str(text->bytes), &is_other));
+    if (is_other || (match != TP_PATH_LIKELY && !is_plausible(request, tp_bytes_as_str(text->bytes), match)))
         return refuse(search, path,
                       match == TP_PATH_OTHER_VERSION ? " is of another version" : " is another file of that name");
     if (request->debug.md5 && !search->changed)
@@ -190,6 +199,11 @@ tp_error *tp_search_offer(tp_file_search *search, const char *path, tp_path_matc
     if (!acceptable)
         return NULL;
     search->doubt = tp_doubt_about(search->request, tp_bytes_as_str(text.bytes), match);
+    bool is_other = false;
+    if (!search->doubt && match != TP_PATH_OTHER_VERSION)
+        TP_TRY(is_other_go_version(search, path, tp_bytes_as_str(text.bytes), &is_other));
+    if (is_other)
+        search->doubt = "has changed or is of another version: functions do not start where the profile says";
     TP_TRY_ALLOC(search->found = tp_arena_string(&search->scratch, tp_str_of(path)));
     search->is_verified = search->request->debug.md5 != NULL;
     search->text = text;

@@ -26,13 +26,15 @@ typedef struct {
 struct tp_sources {
     const tp_context *context;
     tp_binaries *binaries;
-    bool confined, only_files;
+    const tp_profile *profile;
+    bool confined, only_files, has_base;
     bool has_source_path;
     const char *trim_path;
     const char *search_path; // -source_path, or else the current folder
     tp_path_vec roots;       // -source_path's folders and the working tree, with links resolved
     tp_toolchains toolchains;
     tp_source_tree tree;
+    tp_map go_releases; // whether a library is of another release, by the hash of it and its recorded folder
 
     tp_strings asked;                       // recorded paths
     TP_VEC(const tp_source_file *) answers; // by id in `asked`
@@ -81,6 +83,12 @@ TP_MUST_USE tp_error *tp_search_note_places(tp_file_search *search, const tp_pat
 const char *tp_doubt_about(const tp_source_request *request, tp_str text, tp_path_match match);
 // Reads a regular file of a source's size, without asking where it lies.
 TP_MUST_USE tp_error *tp_source_read(const char *path, tp_blob *out);
+
+// go_versions.c. Both say no if the finder has no profile.
+// Whether any function that the profile has in the wanted file does not start at its line in `text`.
+bool tp_has_moved_go_function(const tp_file_search *search, tp_str text);
+// Whether the file lies in Go's library, and that is of another release than the profile's.
+TP_MUST_USE tp_error *tp_is_in_other_go_release(tp_file_search *search, const char *path, bool *is_other);
 
 // toolchains.c
 TP_MUST_USE tp_error *tp_toolchains_find(tp_sources *sources);

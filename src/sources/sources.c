@@ -45,6 +45,8 @@ tp_error *tp_sources_new(const tp_context *context, tp_source_options options, t
     TP_TRY_ALLOC(sources);
     *sources = (tp_sources){.context = context,
                             .binaries = options.only_files ? NULL : options.binaries,
+                            .profile = options.profile,
+                            .has_base = options.has_base,
                             .confined = options.confined,
                             .only_files = options.only_files,
                             .has_source_path = *options.source_path != '\0',
@@ -66,6 +68,7 @@ void tp_sources_free(tp_sources *sources)
     tp_vec_free(&sources->texts);
     tp_vec_free(&sources->answers);
     tp_vec_free(&sources->roots);
+    tp_map_free(&sources->go_releases);
     tp_strings_free(&sources->asked);
     tp_toolchains_free(&sources->toolchains);
     tp_source_tree_free(&sources->tree);

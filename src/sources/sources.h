@@ -39,6 +39,9 @@ typedef struct {
     // For a profile that is not trusted: a file is read only if, with links resolved, it lies under the working tree,
     // -source_path or a toolchain's sources, and not in a hidden folder there.
     bool confined;
+    // Its functions show whether a Go file is of the right version. May be NULL.
+    const tp_profile *profile;
+    bool has_base;   // so some of those functions are of an older build, and their lines may differ
     bool only_files; // takes no text from debug information or debuginfod
 } tp_source_options;
 

@@ -193,5 +193,11 @@ def test_the_limit_on_depth_holds(text):
 
 def test_heaptrack_in_a_range_of_time():
     assert stacks_of(HEAPTRACK, "-time=500ms-1500ms") == {"main;load;grow": 0x10, "main;parse": 1}
-    assert stacks_in("input", "-time=500ms-1500ms", "-inuse_space") == {"main;load;grow": -0x20, "main;parse": 1}
+    assert stacks_in("input", "-time=-500ms") == {"main;load;grow": 0x20}
+    # The first two blocks are freed in the second range, so no range has them in use.
+    assert stacks_in("input", "-time=-1500ms", "-inuse_space") == {"main;parse": 1}
+    assert stacks_in("input", "-time=500ms-1500ms", "-inuse_space") == {"main;parse": 1}
+    assert stacks_in("input", "-time=-500ms", "-inuse_space") == {}
+    assert "allocated within it and still held at the peak" in trueprof("-top", "-time=-1", "input").err
+    assert "running" not in trueprof("-timeline", "input").out
     assert stacks_in("input", "-time=1500ms-3s", "-alloc_space") == {"main;parse;[libz.so.1]": 0x20}

@@ -130,6 +130,22 @@ def test_binaries_are_compared_even_where_their_functions_share_a_name():
     assert ",80,480," in next(row for row in rows if "[z.so]" in row)
 
 
+def test_the_kernel_and_what_has_no_binary_keep_plain_names():
+    kernel, vdso = (
+        Mapping(name, at, at + 99, has_functions=True)
+        for name, at in [("[kernel.kallsyms]_stext", 100), ("[vdso]", 900)]
+    )
+    leaves = [
+        Location((Frame("schedule"),), 101, kernel),
+        Location((), 901, vdso),
+        Frame("[unsampled]"),
+        Frame("script"),
+    ]
+    profile = Profile([Sample([leaf], [9 - i]) for i, leaf in enumerate(leaves)]).write("profile.pb.gz")
+    rows = trueprof("-top", "-binaries", "-symbolize=none", profile).out.splitlines()[-4:]
+    assert [row.split()[-1] for row in rows] == ["[kernel]", "[vdso]", "[unsampled]", "<unknown>"]
+
+
 def test_binaries_in_the_shell_and_the_url():
     assert "[z.so]" in trueprof("-symbolize=none", two_binaries(), stdin="binaries\ntop 1\n").out
     with Server("-symbolize=none", two_binaries()) as server:

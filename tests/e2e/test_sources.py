@@ -21,6 +21,7 @@ from support.listings import (
     tool,
     write_files,
 )
+from support.proto import Frame, Profile, Sample
 from support.run import built_once, trueprof
 
 
@@ -121,6 +122,27 @@ def test_another_release_of_a_standard_library_is_not_shown():
     files = [RUST_SOURCES.format("a"), RUST_SOURCES.format("b")]
     assert search("/rustc/222/library/core/src/a.rs", files)[0] == files[1]
     assert search("/rustc/333/library/core/src/a.rs", files)[0] is None
+
+
+def go_sources(functions, *args):
+    """What is listed for `walk`, in a profile of these (name, file, start line) functions: source and notes."""
+    samples = [Sample([Frame(name, file, start + 1, start_line=start)], [1]) for name, file, start in functions]
+    profile = Profile(samples).write("profile.pb.gz")
+    routine = only(as_json("-list=walk", *args, profile, env={"GOROOT": Path(".go").resolve()})["routines"])
+    return routine["source"], " ".join(routine["notes"])
+
+
+@pytest.mark.parametrize("is_exact", [False, True])
+def test_a_go_library_is_judged_by_all_of_its_functions(is_exact):
+    text = "package own\nfunc walk() {\n}\nfunc run() {\n}\n"
+    write_files(".go/src/own", {"a.go": text, "b.go": text, "walk.s": "\nTEXT ·walk(SB)\nRET\n"})
+    folder = f"{Path('.go/src').resolve()}/own" if is_exact else "own"
+    for file, other in [("a.go", "a.go"), ("a.go", "b.go"), ("walk.s", "b.go")]:
+        walk = ("own.walk", f"{folder}/{file}", 2)
+        found, notes = go_sources([walk, ("own.run", f"{folder}/{other}", 4), ("own.run.func1", f"{folder}/a.go", 1)])
+        assert found and not notes
+        found, notes = go_sources([walk, ("own.run", f"{folder}/{other}", 3)])
+        assert bool(found) == is_exact and "of another version" in notes
 
 
 def test_a_go_file_whose_function_has_moved_is_doubted():

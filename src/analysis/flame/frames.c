@@ -11,6 +11,10 @@ void tp_put_frame_stem(tp_buffer *out, const tp_frame *frame)
         tp_put(out, frame->name.size ? frame->name : frame->file);
         return;
     }
+    if (frame->is_binary) {
+        tp_put_frame_name(out, frame);
+        return;
+    }
     tp_str object = frame->object.size ? tp_last_component(frame->object) : TP_STR("unknown");
     bool bracketed = tp_str_starts_with(object, "[");
     tp_puts(out, bracketed ? "" : "[");

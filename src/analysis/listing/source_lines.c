@@ -29,6 +29,8 @@ tp_error *tp_listing_open_sources(tp_listing *listing)
     tp_source_options options = {.source_path = listing->view.query.source_path,
                                  .trim_path = listing->view.query.trim_path,
                                  .binaries = listing->request.binaries,
+                                 .profile = &listing->view.profile,
+                                 .has_base = listing->view.selection.base != TP_BASE_NONE,
                                  .confined = listing->options.confined,
                                  .only_files = listing->options.kind == TP_LISTING_BUNDLE};
     return tp_sources_new(listing->context, options, &listing->sources);

@@ -76,6 +76,7 @@ static tp_error *add_frame(frame_maker *maker, const frame_key *key, uint32_t lo
         .object = tp_profile_string(&view->profile, key->object),
         .location = location,
         .function = function,
+        .is_binary = maker->by_binary && key->object,
     };
     *frame = (uint32_t)view->frames.count;
     TP_TRY_ALLOC(*frame < TP_MAX_FRAMES && tp_vec_push(&view->frames, made));
@@ -146,13 +147,23 @@ static tp_error *frame_of_line(frame_maker *maker, uint32_t location, const tp_l
     return NULL;
 }
 
+// Whether the location has no binary, but a name that stands in for one, such as "[unsampled]".
+static bool is_stand_in(const tp_profile *profile, const tp_location *place)
+{
+    if (place->line_count != 1 || (place->mapping != TP_NONE && profile->mappings.items[place->mapping].file))
+        return false;
+    uint32_t function = profile->lines.items[place->first_line].function;
+    tp_str name = tp_profile_string(profile, profile->functions.items[function].name);
+    return tp_str_starts_with(name, "[") && tp_str_ends_with(name, "]");
+}
+
 static tp_error *list_references(frame_maker *maker, uint32_t location)
 {
     const tp_profile *profile = &maker->view->profile;
     const tp_location *place = &profile->locations.items[location];
     uint32_t count = place->line_count, frame;
     bool is_from_label = location >= maker->view->loaded->locations.count;
-    if (count == 0 || (maker->by_binary && !is_from_label)) {
+    if (count == 0 || (maker->by_binary && !is_from_label && !is_stand_in(profile, place))) {
         TP_TRY(frame_of_line(maker, location, NULL, &frame));
         TP_TRY_ALLOC(tp_vec_push(&maker->references, frame << 1));
         return NULL;
@@ -215,7 +226,9 @@ void tp_put_frame_parts(tp_buffer *out, const tp_frame *frame, const char *separ
     }
     tp_put(out, frame->name);
     if (frame->line == 0 && frame->file.size == 0) {
-        if (frame->name.size == 0 && frame->object.size > 0) {
+        if (frame->name.size == 0 && frame->is_binary && tp_str_starts_with(frame->object, "[")) {
+            tp_put(out, tp_str_starts_with(frame->object, "[kernel.kallsyms]") ? TP_STR("[kernel]") : frame->object);
+        } else if (frame->name.size == 0 && frame->object.size > 0) {
             tp_put_char(out, '[');
             tp_put(out, tp_last_component(frame->object));
             tp_put_char(out, ']');

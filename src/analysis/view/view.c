@@ -67,6 +67,10 @@ static tp_error *apply_selection(tp_view *view)
     TP_TRY(tp_selection_choose(selection, profile, query, view->column, &view->arena));
     TP_TRY(tp_selection_sum(selection, view->context, profile, options, &view->arena));
     TP_TRY(tp_selection_warn(selection, view->context, profile));
+    tp_str type = tp_profile_string(profile, profile->sample_types.items[view->column].type);
+    if (selection->has_range && (tp_str_is(type, "peak_space") || tp_str_is(type, "inuse_space")))
+        tp_warn(view->context, "In a range of time, %s is what was allocated within it and still held at the %s",
+                type.data, tp_str_is(type, "peak_space") ? "peak" : "end");
     if (query->normalize && !selection->base)
         tp_warn(view->context, "normalize has no effect without a base");
     // pprof: a profile that was neither merged nor scaled keeps its samples without values.

@@ -51,7 +51,12 @@ static tp_error *find_source_lines(tp_digest *digest)
 {
     const tp_query *query = digest->request->query;
     tp_context quiet = tp_quiet_context(digest->request->context);
-    tp_source_options options = {.source_path = query->source_path, .trim_path = query->trim_path, .confined = true};
+    const tp_view *view = &digest->summary.owners.view;
+    tp_source_options options = {.source_path = query->source_path,
+                                 .trim_path = query->trim_path,
+                                 .confined = true,
+                                 .profile = &view->profile,
+                                 .has_base = view->selection.base != TP_BASE_NONE};
     TP_CLEANUP(free_sources) tp_sources *sources = NULL;
     TP_TRY(tp_sources_new(&quiet, options, &sources));
     TP_TRY(find_lines(digest, sources, &digest->summary.costs, digest->cost_lines));

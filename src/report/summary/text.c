@@ -105,6 +105,8 @@ static void put_part(printer *self, tp_scale scale, double cost, const char *wor
         return;
     tp_puts(text, text->size ? ", " : "Split: ");
     tp_put_cost(text, scale, cost, 0);
+    if (strcmp(scale.from, "count") == 0)
+        tp_printf(text, " %s", self->view->type);
     tp_puts(text, words);
 }
 
