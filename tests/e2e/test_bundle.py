@@ -71,6 +71,15 @@ def content(path):
     return gzip.decompress(Path(path).read_bytes())
 
 
+def test_a_bundle_does_not_tell_where_it_was_made():
+    write_files("private", {"moved.go": "package a\n\n\nfunc walk() {\n}\n"})
+    frames = [Frame("a.walk", "moved.go", 3, start_line=2), Frame("a.run", "lost.go", 3)]
+    profile = Path(Profile([Sample(frames, [1])]).write("plain.pb.gz")).resolve()
+    path, _ = bundle_of(profile, cwd="private")
+    assert b"private" not in content(path)
+    assert "moved.go has changed" in trueprof("-list=walk", path).err
+
+
 def test_a_bundle_alone_gives_the_reports_of_the_original(project, pprof):
     start = symbols("project/kernels")["sum_squares"].start
     reports = [*LISTINGS, f"-disasm={start + 1:#x}", f"-list={start + 1:#x}"]

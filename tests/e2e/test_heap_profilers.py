@@ -110,7 +110,7 @@ def test_massif_shows_its_peak():
 
 def test_massif_is_a_series_of_the_snapshots_with_stacks():
     assert stacks_of(MASSIF, "-inputs=1") == {"main": 50}
-    assert stacks_in("input", "input") == MASSIF_PEAK
+    assert stacks_in("input", "input") == {stack: 2 * size for stack, size in MASSIF_PEAK.items()}
 
 
 def test_massif_of_a_heap_that_grows_to_the_end():

@@ -161,18 +161,27 @@ static tp_error *collect_code(collector *self)
     return NULL;
 }
 
+// A bundle is sent to others, so its remarks name the recorded path alone, and no folder or file of this machine.
+static const char *remark_on(tp_arena *arena, const char *recorded, const tp_source_file *file)
+{
+    if (!file->path)
+        return tp_str_starts_with(tp_str_of(file->error), "open ") ? file->error : "";
+    tp_str doubt = tp_str_of(file->note ? file->note : "");
+    return tp_str_eat(&doubt, file->path) ? tp_arena_printf(arena, "%s%s", recorded, doubt.data) : doubt.data;
+}
+
 static tp_error *add_source(collector *self, const char *recorded, const tp_source_file *file)
 {
     if (!file || tp_map_get(&self->collected, (uintptr_t)file) != TP_NONE)
         return NULL;
-    const char *remark = file->path ? file->note : file->error;
     tp_bundled_source source = {.path = tp_source_key(recorded).data,
                                 .has_text = file->path != NULL,
                                 .is_verified = file->is_verified,
                                 .text = file->text,
                                 .read_from = file->path,
-                                .remark = remark ? remark : ""};
-    TP_TRY_ALLOC(tp_map_put(&self->collected, (uintptr_t)file, 0) && tp_vec_push(&self->sources, source));
+                                .remark = remark_on(&self->listing->arena, recorded, file)};
+    TP_TRY_ALLOC(source.remark && tp_map_put(&self->collected, (uintptr_t)file, 0) &&
+                 tp_vec_push(&self->sources, source));
     return NULL;
 }
 
