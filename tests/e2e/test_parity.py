@@ -43,7 +43,19 @@ def build_pprof(folder):
     vendor = Path(run_program(GO, "env", "GOROOT").out.strip()) / "src/cmd/vendor"
     shutil.copytree(vendor / "github.com", folder / "src/github.com")
     env = GO_ENV | {"GO111MODULE": "off", "GOPATH": folder}
-    run_program(GO, "build", "-o", "pprof", ROOT / "bench/pprof_main.go", env=env, cwd=folder, timeout=900)
+    quickly = [f"-gcflags={packages}/...=-N -l -dwarf=false" for packages in ("crypto", "net", "vendor", "github.com")]
+    run_program(
+        GO,
+        "build",
+        *quickly,
+        "-ldflags=-w",
+        "-o",
+        "pprof",
+        ROOT / "bench/pprof_main.go",
+        env=env,
+        cwd=folder,
+        timeout=900,
+    )
 
 
 def record(folder):
@@ -93,7 +105,9 @@ def outcome(program, args, stdin=""):
         profile = proto.parse(result.stdout)
         return 0, repr((profile.types, profile.samples))
     # pprof's count of 0 makes callgrind_annotate misread the file: see test_callgrind.py.
-    return result.status, re.sub(r"(?m)^calls=\d+", "calls=0", result.out)
+    text = re.sub(r"(?m)^calls=\d+", "calls=0", result.out)
+    # Its -raw cuts 100ms to 100m: see test_right_values.py.
+    return result.status, re.sub(r"(?m)^(Duration: .{4}).*", r"\1", text) if "-raw" in args else text
 
 
 @pytest.mark.parametrize(("case", "line"), CHECKS)

@@ -14,7 +14,7 @@ static int mix(int x)
     return (x % 1000003 * 31 + 7) % 1000003;
 }
 
-__attribute__((noinline)) int hot(int rounds)
+__attribute__((noinline)) static int hot(int rounds)
 {
     int sum = 0;
     for (int i = 0; i < rounds; i++)
@@ -22,7 +22,7 @@ __attribute__((noinline)) int hot(int rounds)
     return sum;
 }
 
-__attribute__((noinline)) int descend(int depth)
+__attribute__((noinline)) static int descend(int depth)
 {
     return depth ? mix(descend(depth - 1) + hot(100000 + depth)) : 1;
 }
