@@ -35,6 +35,19 @@ static bool has_moved(const tp_profile *profile, const tp_function *function, tp
     return word.size && !tp_str_starts_with(line, "func") && tp_str_find(line, word) >= line.size;
 }
 
+// Go's compiler gives a few instructions of a function the file of another, which then proves nothing about that file.
+static bool is_declared_in(const tp_profile *profile, const tp_function *function, tp_str text)
+{
+    tp_str word = tp_function_identifier(tp_profile_string(profile, function->name).data);
+    for (tp_str line; tp_str_next_line(&text, &line);) {
+        size_t at = tp_str_starts_with(line, "func ") ? tp_str_find(line, word) : line.size;
+        if (at > 0 && at + word.size < line.size && line.data[at - 1] == ' ' &&
+            tp_is_one_of(line.data[at + word.size], "(["))
+            return true;
+    }
+    return false;
+}
+
 bool tp_has_moved_go_function(const tp_file_search *search, tp_str text)
 {
     const tp_profile *profile = search->sources->profile;
@@ -47,7 +60,7 @@ bool tp_has_moved_go_function(const tp_file_search *search, tp_str text)
         const tp_function *function = &profile->functions.items[i];
         if (function->file != file || !is_witness(profile, function))
             continue;
-        if (has_moved(profile, function, text))
+        if (has_moved(profile, function, text) && is_declared_in(profile, function, text))
             return true;
         asked++;
     }

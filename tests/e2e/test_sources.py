@@ -145,6 +145,12 @@ def test_a_go_library_is_judged_by_all_of_its_functions(is_exact):
         assert bool(found) == is_exact and "of another version" in notes
 
 
+def test_a_stray_line_of_another_go_function_casts_no_doubt():
+    write_files(".", {"a.go": "package own\nfunc walk() {\n}\n"})
+    found, notes = go_sources([("own.walk", "a.go", 2), ("own.caller", "a.go", 90)])
+    assert found and not notes
+
+
 def test_a_go_file_whose_function_has_moved_is_doubted():
     write_files(".", {"walk.go": "\n" + source("moved")})
     assert "walk.go has changed or is of another version" in search("walk.go", [])[1]
