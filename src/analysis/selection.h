@@ -90,10 +90,10 @@ TP_MUST_USE tp_error *tp_selection_warn(const tp_selection *selection, const tp_
                                         const tp_profile *profile);
 
 // From the input's first event to the end of its recording, counted from its origin.
-tp_time_range tp_selection_input_times(const tp_selection *selection, const tp_profile *profile, uint32_t input);
+tp_time_range tp_selection_input_times(const tp_selection *selection, const tp_profile *profile, uint32_t index);
 
 // All of an input's costs. It must have subtotals, or be the profile's only input.
-tp_run tp_run_of_input(const tp_profile *profile, uint32_t input);
+tp_run tp_run_of_input(const tp_profile *profile, uint32_t index);
 
 static inline bool tp_selection_has_input(const tp_selection *selection, size_t input)
 {

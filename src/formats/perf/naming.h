@@ -11,7 +11,7 @@
 enum { TP_PERF_COUNT_COLUMN, TP_PERF_PERIOD_COLUMN, TP_PERF_COLUMNS };
 
 // These take an event as perf names it. cpu-clock:u and cpu-clock/freq=99/ are short for cpu-clock.
-tp_str tp_perf_short_name(tp_str event);
+tp_str tp_perf_short_name(tp_str name);
 bool tp_perf_is_clock(tp_str event);   // it counts nanoseconds
 bool tp_perf_is_off_cpu(tp_str event); // each sample is a wait, as by perf record --off-cpu
 bool tp_perf_is_switch(tp_str event);  // its samples are taken as a thread leaves a CPU
