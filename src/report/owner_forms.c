@@ -14,6 +14,8 @@ void tp_put_short_place(tp_buffer *out, const tp_frame *frame)
 {
     if (frame->file.size)
         tp_put_frame_name(out, &(tp_frame){.file = tp_last_component(frame->file), .line = frame->line});
+    else if (frame->line > 0)
+        tp_printf(out, "line %lld", (long long)frame->line);
 }
 
 const tp_frame *tp_trace_place(const tp_owners *owners, const tp_owner_trace *trace)

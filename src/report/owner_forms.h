@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "report/common.h"
 
-// "app.c:12", with the file's last component; nothing if the frame has no file.
+// "app.c:12", with the file's last component; without a file, "line 12" or nothing.
 void tp_put_short_place(tp_buffer *out, const tp_frame *frame);
 
 // The trace's heaviest line, or a frame without a file.

@@ -19,6 +19,11 @@ def summary(*arguments):
     return json.loads(trueprof("-summary", "-format=json", *arguments).out)
 
 
+def test_a_line_without_a_file_is_named_too():
+    samples = [Sample([Frame("shop.Cart.total", "", line)], [count]) for line, count in [(7, 1), (18, 9)]]
+    assert "shop.Cart.total at line 18\n" in trueprof("-summary", Profile(samples).write("profile.pb.gz")).out
+
+
 def pasted(text):
     """The output of each command that the text suggests, as a shell runs it."""
     commands = re.split(r"(?m)^  # .*\n", text.split("\nNext:\n")[1])[1:]
