@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // evidence.h - tests the code of a file that no build id vouches for against the addresses of a profile.
-// docs/translation.md has the tests and their measured rates.
+// docs/translation.md describes the tests, and docs/performance.md has their measured rates.
 #pragma once
 
 #include "base/buffer.h"

@@ -13,7 +13,8 @@ typedef struct {
     tp_binaries *cache;
     const tp_context *context;
     tp_profile *profile;
-    const char *binary; // or ""
+    const char *binary;    // or ""
+    bool has_placeholders; // so that no location of most profiles need be checked for one
 } locator;
 
 static const char *text_of(const tp_profile *profile, tp_string_id id)
@@ -40,13 +41,14 @@ static tp_error *rename_mapping(const locator *l, tp_mapping *mapping)
 }
 
 // In a profile that was saved before symbolizing, a mapping's name tells where its regions' file was found then.
-static tp_error *recall_renamings(tp_profile *profile)
+static tp_error *recall_renamings(tp_profile *profile, bool has_placeholders)
 {
     TP_AUTO_FREE bool *seen = calloc(profile->mappings.count, sizeof *seen);
     TP_TRY_ALLOC(seen);
     for (size_t i = 0; i < profile->locations.count; i++) {
         const tp_location *location = &profile->locations.items[i];
-        bool is_named = location->line_count && !tp_location_has_placeholder(profile, location, NULL);
+        bool is_named =
+            location->line_count && !(has_placeholders && tp_location_has_placeholder(profile, location, NULL));
         if (is_named || location->mapping == TP_NONE || location->origin.region == TP_NONE || seen[location->mapping])
             continue;
         seen[location->mapping] = true;
@@ -161,11 +163,12 @@ static tp_error *enter_archives(const locator *l, const char *folder)
     return NULL;
 }
 
-static bool needs_names(const tp_profile *profile, const tp_location *location, tp_translate_scope scope)
+static bool needs_names(const locator *l, const tp_location *location, tp_translate_scope scope)
 {
+    const tp_profile *profile = l->profile;
     if (!location->origin.address && location->line_count)
         return false;
-    if (tp_location_has_placeholder(profile, location, NULL))
+    if (l->has_placeholders && tp_location_has_placeholder(profile, location, NULL))
         return true;
     if (location->mapping == TP_NONE)
         return !location->line_count;
@@ -209,7 +212,7 @@ static tp_error *place_locations(const locator *l, const tp_locate_options *opti
     TP_AUTO_TRANSLATOR *translator = NULL;
     for (uint32_t i = 0; i < profile->locations.count; i++) {
         tp_location *location = &profile->locations.items[i];
-        if (!needs_names(profile, location, options->translate))
+        if (!needs_names(l, location, options->translate))
             continue;
         if (!translator)
             TP_TRY(tp_translator_for_input(l->cache, l->context, &search, profile, &translator));
@@ -219,13 +222,14 @@ static tp_error *place_locations(const locator *l, const tp_locate_options *opti
 }
 
 // Settles what is known of each region's file before any search. Doing so again changes nothing.
-static tp_error *prepare_regions(const locator *l, const char *folder, const tp_region **named)
+static tp_error *prepare_regions(locator *l, const char *folder, const tp_region **named)
 {
+    l->has_placeholders = tp_profile_has_placeholders(l->profile);
     *named = NULL;
     if (!l->profile->mappings.count)
         TP_TRY(add_empty_mapping(l->profile));
     TP_TRY(enter_archives(l, folder));
-    TP_TRY(recall_renamings(l->profile));
+    TP_TRY(recall_renamings(l->profile, l->has_placeholders));
     tp_mark_main_binary(l->profile);
     return *l->binary ? apply_binary(l, named) : NULL;
 }

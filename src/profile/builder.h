@@ -4,6 +4,7 @@
 // A record whose id is 0 gets the next free one. Adding may move the profile's arrays.
 #pragma once
 
+#include "base/compare.h"
 #include "base/context.h"
 #include "profile/profile.h"
 
@@ -88,8 +89,29 @@ static inline tp_input *tp_builder_input(const tp_builder *builder)
 TP_MUST_USE tp_error *tp_builder_thread(tp_builder *builder, tp_thread thread, uint32_t *index);
 // Finds an equal kind, or adds one. Mind that a column that is not used is TP_NONE, not 0.
 TP_MUST_USE tp_error *tp_builder_event_kind(tp_builder *builder, tp_event_kind kind, uint32_t *index);
+
+// The part of tp_builder_add_event that is not inlined.
+TP_MUST_USE tp_error *tp_builder_grow_events(tp_builder *builder);
+
 // Notes when a part of a sample's values came about. The values themselves must be added to the sample as well.
-TP_MUST_USE tp_error *tp_builder_add_event(tp_builder *builder, tp_event event);
+// It is inlined because passing the event to a call took 7% of the time of reading a perf.data.
+TP_MUST_USE static inline tp_error *tp_builder_add_event(tp_builder *builder, tp_event event)
+{
+    tp_profile *profile = builder->profile;
+    tp_input *input = tp_builder_input(builder);
+    int64_t end = tp_event_end(profile, &event);
+    input->first_event_nanos = input->has_times ? TP_MIN(input->first_event_nanos, event.time_nanos) : event.time_nanos;
+    input->last_event_nanos = input->has_times ? TP_MAX(input->last_event_nanos, end) : end;
+    input->has_times = true;
+    if (!builder->keeps_events)
+        return NULL;
+    if (profile->events.count == profile->events.capacity)
+        TP_TRY(tp_builder_grow_events(builder));
+    profile->events.items[profile->events.count++] = event;
+    input->event_count++;
+    return NULL;
+}
+
 // Notes the input's part of a sample. The values themselves must be added to the sample as well.
 TP_MUST_USE tp_error *tp_builder_add_subtotal(tp_builder *builder, uint32_t sample, const int64_t *values);
 

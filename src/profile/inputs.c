@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
 // inputs.c - the part of the builder that records inputs, with their threads, events and subtotals.
-#include "base/sort.h"
 #include "profile/builder.h"
 #include "profile/expansion.h"
 
@@ -54,21 +53,11 @@ tp_error *tp_builder_event_kind(tp_builder *builder, tp_event_kind kind, uint32_
     return tp_vec_push(&profile->event_kinds, kind) ? NULL : tp_error_nomem();
 }
 
-tp_error *tp_builder_add_event(tp_builder *builder, tp_event event)
+tp_error *tp_builder_grow_events(tp_builder *builder)
 {
     tp_profile *profile = builder->profile;
-    tp_input *input = tp_builder_input(builder);
-    int64_t end = tp_event_end(profile, &event);
-    input->first_event_nanos = input->has_times ? TP_MIN(input->first_event_nanos, event.time_nanos) : event.time_nanos;
-    input->last_event_nanos = input->has_times ? TP_MAX(input->last_event_nanos, end) : end;
-    input->has_times = true;
-    if (!builder->keeps_events)
-        return NULL;
-    if (profile->events.count == profile->events.capacity)
-        TP_TRY(tp_check_expansion_in_memory(builder->context, profile, profile->events.count * sizeof event));
-    TP_TRY_ALLOC(tp_vec_push(&profile->events, event));
-    input->event_count++;
-    return NULL;
+    TP_TRY(tp_check_expansion_in_memory(builder->context, profile, profile->events.count * sizeof(tp_event)));
+    return tp_vec_reserve(&profile->events, 1) ? NULL : tp_error_nomem();
 }
 
 tp_error *tp_builder_add_subtotal(tp_builder *builder, uint32_t sample, const int64_t *values)

@@ -32,3 +32,14 @@ bool tp_parse_placeholder(tp_str text, tp_placeholder *out)
         *out = placeholder;
     return true;
 }
+
+bool tp_profile_has_placeholders(const tp_profile *profile)
+{
+    for (size_t i = 0; i < profile->functions.count; i++) {
+        const tp_function *function = &profile->functions.items[i];
+        tp_str name = tp_profile_string(profile, function->system_name ? function->system_name : function->name);
+        if (name.data[0] == '[' && tp_parse_placeholder(name, NULL))
+            return true;
+    }
+    return false;
+}

@@ -17,6 +17,8 @@ typedef struct {
 tp_str tp_file_in_placeholder(tp_str path);
 void tp_put_placeholder(tp_buffer *out, tp_str path, uint64_t start);
 
+bool tp_profile_has_placeholders(const tp_profile *profile);
+
 // In these, `out` may be NULL.
 bool tp_parse_placeholder(tp_str text, tp_placeholder *out);
 
