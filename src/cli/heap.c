@@ -40,3 +40,8 @@ void *tp_heap_start_on_huge_pages(void)
     char *filler = realloc(block, first_page - start);
     return filler ? filler : block;
 }
+
+void tp_heap_return_free_memory(void)
+{
+    malloc_trim(0);
+}

@@ -23,6 +23,7 @@
 #include "shell/shell.h"
 #include "web/server.h"
 
+enum { MANY_INPUTS = 64 }; // merging so many leaves much of the heap free, and takes long enough to return it
 enum { STATUS_GATE_FAILED = 1, STATUS_ERROR = 2 };
 
 // Touching a mapped file past its new end raises SIGBUS.
@@ -116,6 +117,8 @@ static tp_error *run(char *const *words, size_t count, tp_console *console, bool
     tp_error *error = tp_session_load(&session, &load);
     tp_console_stop_progress(console);
     TP_TRY(tp_point_to_record(error, words, count));
+    if (session.profile.inputs.count >= MANY_INPUTS)
+        tp_heap_return_free_memory();
 
     if (*line.settings.http)
         return tp_web_serve(&session, &load);
