@@ -12,7 +12,7 @@ import pytest
 from support import specimens
 from support.http import serving
 from support.proto import Profile, Sample, message
-from support.run import TRUEPROF, built_once, run_program, wait_until
+from support.run import TRUEPROF, built_once, run_program, trueprof, wait_until
 from support.symbolizer import code_addresses, steps_program
 
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
@@ -142,8 +142,9 @@ def closed_pipe():
 def test_a_closed_pipe_ends_every_report_in_silence(profile):
     commands = [[*report.split(), profile] for report in REPORTS if "weblist" not in report]
     for command in [*commands, ["symbolize", f"--obj={steps_program()}", "0x1000"], ["-version"]]:
+        contents = trueprof(*command).err if command[0] == "-bundle" else ""  # it lists them before it writes
         with closed_pipe() as pipe:
-            assert finished(*command, stdout=pipe) == (-signal.SIGPIPE, ""), command
+            assert finished(*command, stdout=pipe) == (-signal.SIGPIPE, contents), command
 
 
 @pytest.mark.parametrize("number", SIGNALS)

@@ -239,9 +239,9 @@ def test_expansion_can_be_allowed():
 def test_many_missing_files_draw_warnings_only_for_those_that_matter_most():
     mappings = [Mapping(f"/gone/lib{n}.so", n << 20, (n + 1) << 20) for n in range(1, 201)]
     samples = [Sample([Location((), m.start, m)], [n]) for n, m in enumerate(mappings, 1)]
-    *named, rest = assert_works(Profile(samples).write()).err.splitlines()
+    *named, rest, minor = assert_works(Profile(samples).write()).err.splitlines()
     assert [line.partition(":")[0] for line in named] == [f"/gone/lib{n}.so" for n in [1, *range(200, 151, -1)]]
-    assert "150 more; -explain" in rest
+    assert "131 more; -explain" in rest and "under 0.1% of the cost in each" in minor
 
 
 AT_THE_LIMIT = {

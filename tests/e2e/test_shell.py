@@ -121,7 +121,7 @@ def test_mistakes_get_a_hint(profile):
 @pytest.mark.parametrize(
     "keys, shown",
     [
-        ("tre\t\n", "calls%"),
+        ("tra\t\n", "-----------+---"),
         ("top parse_h\t\n", "focus=parse_header"),
         ("top -parse_b\t\n", "ignore=parse_body"),
         ("top röß\t\n", "focus=main.(*T).größe"),

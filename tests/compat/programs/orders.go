@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 type order struct {
@@ -79,6 +80,7 @@ func main() {
 		pprof.StartCPUProfile(create(side + ".cpu"))
 		caller("red", 250000, 500*(i+1))
 		caller("blue", 150000, 200)
+		time.Sleep(700 * time.Millisecond) // -raw differs from pprof's on a duration under a second
 		pprof.StopCPUProfile()
 		runtime.GC()
 		pprof.WriteHeapProfile(create(side + ".heap"))
