@@ -179,6 +179,17 @@ static tp_error *examine(finder *f, candidate *c, tp_file_history history, tp_at
     return NULL;
 }
 
+// Whether the user pointed at the file, on the command line or by putting it on the search path.
+static bool is_users_choice(const finder *f, const char *path)
+{
+    for (const char *const *folder = f->cache->search_path; *folder; folder++) {
+        tp_str rest = tp_str_of(path);
+        if (tp_str_eat(&rest, *folder) && (tp_str_starts_with(rest, "/") || tp_str_ends_with(tp_str_of(*folder), "/")))
+            return true;
+    }
+    return strcmp(path, f->wanted->chosen_file) == 0 || strcmp(path, f->wanted->named) == 0;
+}
+
 static tp_error *check_object(finder *f, candidate *c, tp_attempt *attempt)
 {
     const tp_wanted_file *wanted = f->wanted;
@@ -193,7 +204,7 @@ static tp_error *check_object(finder *f, candidate *c, tp_attempt *attempt)
     if (attempt->miss || c->is_from_process)
         return NULL;
     tp_file_history history = {0};
-    bool is_named = strcmp(c->path, wanted->chosen_file) == 0 || strcmp(c->path, wanted->named) == 0;
+    bool is_named = is_users_choice(f, c->path);
     if (wanted->history)
         TP_TRY(tp_history_of_file(wanted->history, wanted->regions, wanted->path, object, is_named, &history));
     return c->id_check == TP_ID_MATCHES && history.build_id == TP_ID_SETTLES ? NULL : examine(f, c, history, attempt);

@@ -30,7 +30,8 @@ typedef struct {
 } tp_file_history;
 
 // What speaks against a file as the one that a region mapped at `path`. Nothing does against a copy elsewhere, unless
-// the profile shows that several files had that path. By naming a copy, the user tells which of those it is.
+// the profile shows that several files had that path. By naming a copy, or putting it on the search path, the user
+// tells which of those it is.
 TP_MUST_USE tp_error *tp_history_of_file(tp_history *history, const tp_region *region, const char *path,
                                          const tp_object *file, bool is_named, tp_file_history *out);
 

@@ -145,11 +145,13 @@ class TestRebuiltInPlace:
         found, warnings = leaves(gperftools(library(), f"{path} (deleted)", inode=path.stat().st_ino))
         assert not found and "replaced after the program had loaded it" in warnings
 
-    def test_a_copy_of_a_deleted_file_gives_names_only_if_it_is_named(self, path):
+    def test_a_copy_of_a_deleted_file_gives_names_only_if_the_user_points_at_it(self, path, monkeypatch):
         gperftools(library(), "/gone/libsteps.so (deleted)")
         found, warnings = leaves("cpu.prof")
         assert not found and "may be the successor" in warnings
         assert leaves("libsteps.so", "cpu.prof") == (set(STEPS), "")
+        monkeypatch.setenv("PPROF_BINARY_PATH", str(Path.cwd()))
+        assert leaves("cpu.prof") == (set(STEPS), "")
 
     def test_a_program_that_was_only_stripped_is_named_by_its_debug_file(self):
         Path("app.c").write_text("".join(STEP % name for name in STEPS) + "int main() { parse(); render(); store(); }")
