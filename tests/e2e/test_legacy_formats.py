@@ -243,18 +243,20 @@ def test_dumps_merge_however_their_types_are_spelled(order):
 
 
 @pytest.mark.parametrize(
-    ("caller", "profiler", "depth"),
+    ("callers", "profiler", "depth"),
     [
-        (0x401035, "libprofiler.so.0", 2),
-        (0x801035, "libprofiler.so.0", 2),
-        pytest.param(0x801030, "libprofiler.so.0", 1, id="trampoline"),
-        pytest.param(0x901035, "libprofiler.so.0", 1, id="handler"),
-        pytest.param(0x401035, "libz.so.1", 1, id="static-profiler"),
+        ([0x401035], "libprofiler.so.0", 2),
+        ([0x801035], "libprofiler.so.0", 2),
+        pytest.param([0x801030], "libprofiler.so.0", 1, id="trampoline"),
+        pytest.param([0x901035], "libprofiler.so.0", 1, id="handler"),
+        pytest.param([0x401035, 0x801035], "libz.so.1", 3, id="static-profiler"),
+        pytest.param([0x801030, 0x401035], "libz.so.1", 2, id="static-trampoline"),
+        pytest.param([0x401835, 0x801030, 0x401035], "libz.so.1", 2, id="static-handler"),
     ],
 )
-def test_a_caller_of_all_samples_stays_unless_it_may_be_the_signal_handler(caller, profiler, depth):
+def test_a_caller_of_all_samples_stays_unless_it_may_be_the_signal_handler(callers, profiler, depth):
     files = {0x400000: "/gone/app", 0x800000: "/gone/libc.so.6", 0x900000: f"/gone/{profiler}"}
     maps = "".join(f"{at:x}-{at + 0x2000:x} r-xp 0 0:0 1 {path}\n" for at, path in files.items())
-    saved = save(cpu_profile([(1, [0x401008, caller]), (1, [0x401010, caller])], maps))
+    saved = save(cpu_profile([(1, [0x401008, *callers]), (1, [0x401010, *callers])], maps))
     samples = proto.parse(trueprof("-symbolize=none", "-proto", saved).stdout).samples
     assert [len(sample.stack) for sample in samples] == [depth, depth]

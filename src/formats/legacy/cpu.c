@@ -18,7 +18,7 @@ typedef struct {
     tp_cpu_header header;
     tp_bytes input, trailer; // the memory map, or Java's names
     size_t record_count;
-    uint64_t handler_frames[MAX_HANDLER_FRAMES];
+    uint64_t handler_frames[MAX_HANDLER_FRAMES + 1]; // the trampoline may follow those that are removed
     size_t handler_count;
 } cpu_file;
 
@@ -75,31 +75,39 @@ static bool peek_caller(const cpu_file *file, cpu_record record, uint64_t *calle
     return take_caller(file, &record, caller);
 }
 
-// If the profiler is a shared library, a handler's frame can lie only there or in the trampoline that the handler
-// returns to, which is in the vDSO or at an aligned address of the C library. An address in any other file is a true
-// caller.
-static bool may_be_in_handler(const cpu_file *file, uint64_t address)
+// What the memory map tells of a caller. The trampoline that a signal handler returns to is in no file, as in the vDSO,
+// or at an aligned address of the C library.
+typedef struct {
+    bool has_shared_profiler, has_shared_c_library;
+    bool is_in_profiler, may_be_trampoline;
+} caller_place;
+
+static caller_place place_caller(const cpu_file *file, uint64_t address)
 {
     static const char *const profilers[] = {"libprofiler", "libtcmalloc_and_profiler", NULL};
     static const char *const c_libraries[] = {"libc.", "libc-", "libpthread", NULL};
     enum { TRAMPOLINE_ALIGNMENT = 16 };
-    bool has_shared_profiler = false, is_in_other_file = false;
+    caller_place place = {.may_be_trampoline = true};
     for (tp_lines lines = tp_lines_of(file->trailer); tp_lines_next(&lines);) {
         tp_str line = lines.line, name = tp_path_base(line);
         uint64_t start, limit;
         if (!tp_str_contains(line, "/") || !tp_str_eat_uint(&line, 16, &start) || !tp_str_eat(&line, "-") ||
             !tp_str_eat_uint(&line, 16, &limit))
             continue;
-        if (tp_str_starts_with_any(name, profilers))
-            has_shared_profiler = true;
-        else if (start <= address && address < limit)
-            is_in_other_file = !tp_str_starts_with_any(name, c_libraries) || address % TRAMPOLINE_ALIGNMENT;
+        bool is_profiler = tp_str_starts_with_any(name, profilers);
+        bool is_c_library = tp_str_starts_with_any(name, c_libraries);
+        place.has_shared_profiler |= is_profiler;
+        place.has_shared_c_library |= is_c_library;
+        if (start <= address && address < limit) {
+            place.is_in_profiler = is_profiler;
+            place.may_be_trampoline = is_c_library && address % TRAMPOLINE_ALIGNMENT == 0;
+        }
     }
-    return !(has_shared_profiler && is_in_other_file);
+    return place;
 }
 
 // pprof: a caller that nearly all records share is taken for a frame of the signal handler.
-static bool find_handler_frame(const cpu_file *file, uint64_t *frame)
+static bool find_shared_caller(const cpu_file *file, uint64_t *frame)
 {
     unsigned word_size = file->header.word_size;
     cpu_record record;
@@ -114,8 +122,35 @@ static bool find_handler_frame(const cpu_file *file, uint64_t *frame)
     }
     for (tp_cursor records = file->header.records; lead && next_record(&records, word_size, &record);)
         votes += peek_caller(file, record, &caller) && caller == *frame;
-    return votes && votes >= file->record_count - file->record_count / RECORDS_PER_EXCEPTION &&
-           may_be_in_handler(file, *frame);
+    return votes && votes >= file->record_count - file->record_count / RECORDS_PER_EXCEPTION;
+}
+
+// How many of the callers that nearly all records share may be the signal handler's. A shared profiler holds all of
+// them but the trampoline. One that is linked in cannot be told from the program, but its frames end at the trampoline.
+// If the C library is linked in too, nothing tells them apart.
+static size_t count_handler_frames(const cpu_file *file)
+{
+    for (size_t i = 0; i < file->handler_count; i++) {
+        caller_place place = place_caller(file, file->handler_frames[i]);
+        if (!place.has_shared_profiler && !place.has_shared_c_library)
+            return file->handler_count;
+        if (place.has_shared_profiler && !place.is_in_profiler && !place.may_be_trampoline)
+            return i;
+        if (i + 1 == file->handler_count && place.has_shared_profiler)
+            return file->handler_count;
+        if (!place.has_shared_profiler && place.may_be_trampoline)
+            return i + 1;
+    }
+    return 0;
+}
+
+static void find_handler_frames(cpu_file *file)
+{
+    for (uint64_t frame = 0;
+         file->handler_count < TP_COUNT_OF(file->handler_frames) && find_shared_caller(file, &frame);)
+        file->handler_frames[file->handler_count++] = frame;
+    size_t count = count_handler_frames(file);
+    file->handler_count = TP_MIN(count, (size_t)MAX_HANDLER_FRAMES);
 }
 
 static tp_error *add_record(tp_legacy *reader, const cpu_file *file, cpu_record record)
@@ -184,9 +219,8 @@ static tp_error *read_cpu(const tp_read_context *reading, tp_bytes input, tp_bui
     TP_TRY(describe(&file, into));
     TP_TRY(measure(&file));
     TP_TRY(check_trailer(&file));
-    for (uint64_t frame = 0;
-         !file.header.is_java && file.handler_count < MAX_HANDLER_FRAMES && find_handler_frame(&file, &frame);)
-        file.handler_frames[file.handler_count++] = frame;
+    if (!file.header.is_java)
+        find_handler_frames(&file);
 
     TP_AUTO_LEGACY reader = {.reading = reading, .into = into, .lines = tp_lines_of(file.trailer)};
     cpu_record record;
