@@ -86,6 +86,24 @@ def test_an_export_of_a_32_bit_dll_ends_with_its_function(target):
     ).out.startswith("work\n")
 
 
+@pytest.mark.parametrize(
+    ("target", "body", "size"),
+    [
+        ("aarch64-pc-windows-msvc", "cbz x0, 1f; ret; 1: tbz w1, #3, 2f; ret; 2: b.eq 3f; ret; 3: ret", 28),
+        ("aarch64-pc-windows-msvc", "add x0, x0, #1; b hidden", 8),
+        ("thumbv7-pc-windows-msvc", "cbz r0, 1f; bx lr; 1: beq.n 2f; bx lr; 2: movw r0, #7; bx lr", 14),
+        ("thumbv7-pc-windows-msvc", "adds r0, #1; b.w hidden", 6),
+    ],
+)
+def test_an_export_of_an_arm_dll_ends_with_its_function(target, body, size):
+    Path("codec.s").write_text(f".globl work\nwork:\n{body}\nhidden:\nnop\nnop\n".replace("; ", "\n"))
+    tool("clang", f"--target={target}", "-c", "codec.s", "-o", "codec.o")
+    tool("lld-link", "/dll", "/noentry", "/export:work", "codec.o", "/out:bare.dll")
+    last, after = (hex(0x1000 + size + step) for step in (-2, 2))
+    assert symbolize("--obj=bare.dll", "--relative-address", last).out.startswith("work\n")
+    assert symbolize("--obj=bare.dll", "--relative-address", after).out.startswith("??\n")
+
+
 def test_unnamed_functions_stay_apart_and_count_as_unnamed():
     stripped, at = library()
     profile = record(stripped, at)

@@ -128,7 +128,7 @@ static tp_error *add_exports(const tp_object *object, tp_symbols *symbols)
 
 // The size of x86 code up to the first return or jump that no earlier branch leads past. A jump with padding after it,
 // or with nothing before it, is a tail call and leads to another function.
-static uint64_t size_by_flow(const tp_object *object, const tp_symbol *symbol)
+static uint64_t x86_size_by_flow(const tp_object *object, const tp_symbol *symbol)
 {
     enum { PADDING = 0xcc };
     tp_bytes code = tp_object_bytes_at(object, symbol->address);
@@ -146,6 +146,74 @@ static uint64_t size_by_flow(const tp_object *object, const tp_symbol *symbol)
             return next;
     }
     return symbol->size;
+}
+
+// An instruction of AArch64 or Thumb, as far as the end of a function depends on it.
+typedef struct {
+    unsigned size;
+    bool ends_flow;    // a return, a trap or a jump without a condition
+    uint64_t distance; // of a conditional branch that leads forward, else 0
+} arm_step;
+
+static uint64_t forward_distance(uint32_t field, unsigned bits, unsigned unit)
+{
+    field &= (1U << bits) - 1;
+    return field >> (bits - 1) ? 0 : (uint64_t)field * unit;
+}
+
+static arm_step read_aarch64(tp_cursor *code)
+{
+    uint32_t word = tp_cursor_u32(code);
+    bool is_jump = word >> 26 == 5, is_return_or_br = (word & 0xffbffc1f) == 0xd61f0000;
+    bool is_trap = (word & 0xffe0001f) == 0xd4200000 || word >> 16 == 0;
+    arm_step step = {.size = 4, .ends_flow = is_jump || is_return_or_br || is_trap};
+    if (word >> 24 == 0x54 || (word & 0x7e000000) == 0x34000000) // b.cond, cbz and cbnz
+        step.distance = forward_distance(word >> 5, 19, 4);
+    else if ((word & 0x7e000000) == 0x36000000) // tbz and tbnz
+        step.distance = forward_distance(word >> 5, 14, 4);
+    return step;
+}
+
+// A return under an IT instruction has a condition, but is taken for the end: that costs a name and gives no false one.
+static arm_step read_thumb(tp_cursor *code)
+{
+    uint32_t first = tp_cursor_u16(code);
+    if (first >= 0xe800) {
+        uint32_t second = tp_cursor_u16(code);
+        bool is_jump = first >> 11 == 0x1e && (second & 0xd000) == 0x9000;
+        bool loads_pc = (first == 0xe8bd && second >> 15) || ((first & 0xff70) == 0xf850 && second >> 12 == 15);
+        return (arm_step){.size = 4, .ends_flow = is_jump || loads_pc};
+    }
+    bool is_trap = first >> 8 == 0xde, is_pop_or_bx = first >> 8 == 0xbd || (first & 0xff87) == 0x4700;
+    arm_step step = {.size = 2, .ends_flow = first >> 11 == 0x1c || is_pop_or_bx || is_trap};
+    if (first >= 0xd000 && first < 0xde00 && !(first & 0x80)) // b with a condition
+        step.distance = 4 + 2 * (uint64_t)(first & 0x7f);
+    else if ((first & 0xf500) == 0xb100) // cbz and cbnz
+        step.distance = 4 + ((first >> 2 & 0x3e) | (first >> 3 & 0x40));
+    return step;
+}
+
+// The size of ARM code up to the first return or jump that no earlier branch leads past. No padding marks a tail call,
+// so only conditional branches are followed.
+static uint64_t arm_size_by_flow(const tp_object *object, const tp_symbol *symbol)
+{
+    tp_cursor code = tp_object_cursor(object, tp_object_bytes_at(object, symbol->address));
+    for (uint64_t at = 0, reach = 0; at < symbol->size && !code.failed;) {
+        arm_step step = object->machine == EM_ARM ? read_thumb(&code) : read_aarch64(&code);
+        if (at + step.distance < symbol->size)
+            reach = TP_MAX(reach, at + step.distance);
+        at += step.size;
+        if (step.ends_flow && at > reach)
+            return TP_MIN(at, symbol->size);
+    }
+    return symbol->size;
+}
+
+static uint64_t size_by_flow(const tp_object *object, const tp_symbol *symbol)
+{
+    if (object->machine == EM_386 || object->machine == EM_X86_64)
+        return x86_size_by_flow(object, symbol);
+    return object->machine == EM_ARM || object->machine == EM_AARCH64 ? arm_size_by_flow(object, symbol) : symbol->size;
 }
 
 // The unwind tables leave out functions that call no other, and Microsoft's 32-bit files have none.
@@ -175,6 +243,5 @@ tp_error *tp_pe_load_symbols(const tp_object *object, tp_symbols *symbols)
         symbols->source = symbols->listed.count ? "exports" : "";
     }
     TP_TRY(settle_sizes(symbols));
-    bool is_x86 = object->machine == EM_386 || object->machine == EM_X86_64;
-    return is_x86 && !symbols->complete ? end_exports_by_flow(object, symbols) : NULL;
+    return symbols->complete ? NULL : end_exports_by_flow(object, symbols);
 }
