@@ -35,7 +35,7 @@ READING_FLAG = re.compile(r"--?(max_\w+|tls_\w+|seconds|timeout)=.*")
 
 # What trueprof prints when some or all of its inputs are bad, and as it fetches.
 SOME_FAILED = re.compile(r"Fetched \d+ source profiles out of \d+; (\d+) failed")
-LEFT_OUT_STATES = "states do not add up"
+DUMP_OF_PROCESS = re.compile(r"Dump of process <(.*?)>: .*")
 ALL_FAILED = "trueprof: failed to fetch any source profiles"
 CHATTER = ("Fetching profile over HTTP", "Please wait...", "Saved profile in", "Generating report in")
 
@@ -55,6 +55,8 @@ class Merged:
     inputs: int
     failed: int
     warnings: tuple[str, ...]
+    processes: frozenset[str]  # those that inputs are dumps of
+    splits_a_process: bool  # dumps of one process were in different batches, and so were added up
 
 
 @dataclass(frozen=True)
@@ -108,9 +110,11 @@ def merge_inputs(steps: Steps, names: Sequence[str]) -> Merged:
         status, listing, notes = steps.run(scratch, "-print_sources", "@-", listing=listing)
         if status != 0:
             raise step_failure(status, notes)
-        flags = [*MERGING, f"-strict={int(steps.strict)}", f"-tag_source={int(steps.tag_source)}"]
+        flags = [*MERGING, "-name_processes", f"-strict={int(steps.strict)}", f"-tag_source={int(steps.tag_source)}"]
         status, profile, messages = steps.run(scratch, *flags, *steps.visible_binary(), "@-", listing=listing)
     count = listing.count(b"\n")
+    processes = frozenset(match[1] for match in map(DUMP_OF_PROCESS.fullmatch, messages) if match)
+    messages = [message for message in messages if not DUMP_OF_PROCESS.fullmatch(message)]
     if status == 0:
         failed = sum(int(match[1]) for match in map(SOME_FAILED.fullmatch, messages) if match)
     elif status == 2 and not steps.strict and (count == 1 or ALL_FAILED in messages):
@@ -120,7 +124,9 @@ def merge_inputs(steps: Steps, names: Sequence[str]) -> Merged:
     notes += [m.removeprefix("trueprof: ") for m in messages if m != ALL_FAILED and not SOME_FAILED.fullmatch(m)]
     # Only trueprof knows which parts of a URL are secret, so one that may have any is not shown.
     is_public = os.path.exists(os.path.join(steps.folder, names[0])) or not re.search("[@?#]", names[0])
-    return Merged(profile, names[0] if is_public else "a URL", count, failed, tuple(notes))
+    return Merged(
+        profile, names[0] if is_public else "a URL", count, failed, tuple(notes), processes, splits_a_process=False
+    )
 
 
 def merge_profiles(steps: Steps, parts: Sequence[Merged]) -> bytes:
@@ -139,12 +145,16 @@ def merge_profiles(steps: Steps, parts: Sequence[Merged]) -> bytes:
 
 def merge_parts(steps: Steps, *parts: Merged) -> Merged:
     filled = [part for part in parts if part.profile] or [parts[0]]
+    processes = frozenset(process for part in parts for process in part.processes)
+    is_any_shared = len(processes) < sum(len(part.processes) for part in parts)
     return Merged(
         profile=merge_profiles(steps, filled) if len(filled) > 1 else filled[0].profile,
         first_input=filled[0].first_input,
         inputs=sum(part.inputs for part in parts),
         failed=sum(part.failed for part in parts),
         warnings=tuple(warning for part in parts for warning in part.warnings),
+        processes=processes,
+        splits_a_process=is_any_shared or any(part.splits_a_process for part in parts),
     )
 
 
@@ -314,7 +324,7 @@ def run(options: argparse.Namespace) -> int:
         raise FleetError("workers cannot read a profile from standard input")
     merge = merge_on_cluster if options.scheduler else merge_locally
     merged = merge(steps, names, options)
-    if len(names) > options.batch and any(warning.endswith(LEFT_OUT_STATES) for warning in merged.warnings):
+    if merged.splits_a_process:
         print("Some inputs are dumps of one process; one step reads them all, to find the last", file=sys.stderr)
         options.batch = len(names)
         merged = merge(steps, names, options)

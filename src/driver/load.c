@@ -128,6 +128,18 @@ static tp_error *gather(loading *self)
     return tp_gather(&plan, inputs, self->sides);
 }
 
+// trueprof-fleet reads these lines, to find the dumps of one process in different batches.
+static void name_processes(const loading *self)
+{
+    const tp_profile *profile = &self->sides[0];
+    for (size_t i = 0; i < profile->inputs.count; i++) {
+        const tp_input *input = &profile->inputs.items[i];
+        if (input->process)
+            tp_inform(self->context, "Dump of process <%s>: %s", tp_profile_string(profile, input->process).data,
+                      tp_profile_string(profile, input->name).data);
+    }
+}
+
 static tp_error *subtract_base(loading *self)
 {
     tp_profile *sum = &self->sides[0], *base = &self->sides[1];
@@ -215,6 +227,8 @@ tp_error *tp_session_load(tp_session *session, const tp_load_request *request)
     TP_TRY(list_inputs(&self));
     TP_TRY(open_binary_cache(&self));
     TP_TRY(gather(&self));
+    if (self.options->name_processes)
+        name_processes(&self);
     TP_TRY(subtract_base(&self));
     TP_TRY(symbolize(&self));
     return finish_profile(&self);

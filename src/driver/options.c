@@ -133,6 +133,8 @@ const tp_option tp_options[] = {
      "Give each sample the label \"source\", with the file or URL that it came from."},
     {FRONT_END(print_sources, BOOL), "Loading", NULL,
      "Only print what the folders and lists among the inputs stand for, one input on each line."},
+    {LOAD(name_processes, BOOL), "Loading", NULL,
+     "Say on standard error which process each heap or goroutine dump is of, where that is known."},
     {LOAD(add_comment, STRING), "Loading", "TEXT", "Add a comment to the profile."},
     {LOAD(threads, INT), "Loading", "COUNT", "Work on this many threads; 0 is one for each processor."},
 

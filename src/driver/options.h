@@ -13,7 +13,7 @@ typedef struct {
     const char *symbolize, *buildid, *add_comment, *tools, *kallsyms, *min_named;
     const char *tls_cert, *tls_key, *tls_ca;
     int64_t seconds, timeout, threads;
-    bool all_frames, trust_binary, strict, tag_source;
+    bool all_frames, trust_binary, strict, tag_source, name_processes;
     tp_limits limits;
 } tp_load_options;
 

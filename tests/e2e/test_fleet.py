@@ -239,7 +239,15 @@ def test_the_last_step_finds_the_binary_beside_the_profiles(scheduler):
     assert merged == trueprof("-folded", "-lines", *profiles).out
 
 
-def test_dumps_of_one_process_in_several_batches_do_not_add_up():
+@pytest.mark.parametrize("batch", [2, 3])
+def test_dumps_of_one_process_in_several_batches_do_not_add_up(batch):
     names = [dump(f"{process}.{n:04}.heap", n, FIXED) for n in range(1, 4) for process in ("east", "west")]
-    run_program(sys.executable, FLEET, "--trueprof", TRUEPROF, "--batch=3", "--symbolize=none", *names)
+    run_program(sys.executable, FLEET, "--trueprof", TRUEPROF, f"--batch={batch}", "--symbolize=none", *names)
     assert total("merged.pb.gz") == total(*names) == 6
+
+
+def test_dumps_of_different_processes_stay_in_their_batches():
+    names = [dump(f"{process}.0001.heap", 1, FIXED) for process in ("east", "west")]
+    result = run_program(sys.executable, FLEET, "--trueprof", TRUEPROF, "--batch=1", "--symbolize=none", *names)
+    assert "process" not in result.err
+    assert total("merged.pb.gz") == 2
