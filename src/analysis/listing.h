@@ -8,6 +8,7 @@
 //   2. builds.c finds out whether the base is another build. If so, it pairs the two builds' functions.
 //   3. source_routines.c or code_routines.c picks the routines. Each routine, line and instruction gets a counter,
 //      and each location a chain of links to its counters. costs.c then adds every sample to each counter once.
+//      base_lines.c tells which row each line of another build belongs in.
 //   4. For instructions, find_code.c finds a location's binary and symbol, parts.c adds the symbol's split-off parts,
 //      and decoding.c disassembles them. line_instructions.c puts each instruction under its source lines.
 //   5. source_lines.c finds each routine's source file, and adds the lines without a cost that are shown too.
@@ -140,6 +141,7 @@ typedef struct {
     uint32_t counter;            // or TP_NONE
     tp_index_range instructions; // in `line_instructions`
     bool outside;                // the line lies outside the part of the file that pprof shows
+    bool joins_base_lines;       // several of the base's lines share the row, so it has no `base_number`
 } tp_listed_line;
 
 typedef TP_VEC(tp_listed_line) tp_listed_line_vec;
@@ -164,6 +166,7 @@ typedef struct {
     tp_index_range lines;
     bool has_shown_range; // pprof shows some lines, since not all samples lie before the start line
     bool unaligned;       // a start line is missing, so the two builds' lines go by their numbers
+    bool is_aligned_by_text;
 
     // For a routine of instructions.
     const char *title; // the form of the name that the pattern matched
@@ -176,6 +179,9 @@ typedef struct {
     uint32_t routine; // or TP_NONE
     int64_t shift;    // added to the function's lines, to align them with the new build's
     int64_t start_line;
+    // If the two builds' texts were aligned: the new build's line for each from the function's start, or 0 for none.
+    const uint32_t *new_lines;
+    size_t new_line_count;
 } tp_function_entry;
 
 typedef struct {
@@ -255,7 +261,10 @@ static inline bool tp_instruction_follows(const tp_listed_instruction *before, c
 
 static inline int64_t tp_aligned_line(const tp_function_entry *entry, int64_t line)
 {
-    return tp_line_number(line) ? tp_line_number(line + entry->shift) : 0;
+    if (!tp_line_number(line))
+        return 0;
+    uint64_t offset = (uint64_t)(line + entry->shift - entry->start_line);
+    return tp_line_number(offset < entry->new_line_count ? entry->new_lines[offset] : line + entry->shift);
 }
 
 static inline bool tp_instruction_is_of_base(const tp_listing *listing, const tp_listed_instruction *instruction)

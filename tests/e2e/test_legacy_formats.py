@@ -20,8 +20,8 @@ def heap_over(maps, *addresses):
 
 
 def handler_records(exceptions):
-    """64 records, of which all but some have two frames of a signal handler above the leaf."""
-    usual = [(1, [0x401000 + i, 0x402000, 0x402100, 0x403000 + i]) for i in range(64 - exceptions)]
+    """64 records, of which all but some have a signal handler and its trampoline above the leaf."""
+    usual = [(1, [0x401000 + i, 0x402000, 0x7F0000000100, 0x403000 + i]) for i in range(64 - exceptions)]
     return usual + [(1, [0x401000, 0x404000 + i]) for i in range(exceptions)]
 
 

@@ -131,6 +131,34 @@ def test_lines_of_another_build_are_aligned_and_both_sides_shown(flag, build_ids
     )
 
 
+def test_lines_of_another_build_are_aligned_by_their_text():
+    old_file, new_file = Path("old/walk.c").resolve(), Path("new/walk.c").resolve()
+    old_file.parent.mkdir()
+    new_file.parent.mkdir()
+    old_file.write_text("void walk() {\n  a();\n  gone();\n  gone_too();\n  b();\n  c(1);\n}\n")
+    new_file.write_text("\nvoid walk() {\n  added();\n  a();\n  b();\n  c(2);\n}\n")
+    old = build("old.pb.gz", "aa", str(old_file), 1, {2: 90, 3: 1, 4: 2, 5: 10, 6: 4})
+    new = build("new.pb.gz", "bb", str(new_file), 2, {3: 7, 4: 91, 5: 11, 6: 5})
+    arguments = ["-list=walk", f"-diff_base={old}", new]
+    rows = [" ".join(line.split()) for line in trueprof(*arguments).out.splitlines()]
+    assert rows[3] == "The base is another build; lines are aligned by their text."
+    assert rows[5] == "3 3 | . . 0:"
+    assert rows[7:11] == [
+        ". . | 7 7 3: added();",
+        "90 90 2 | 91 91 4: a();",
+        "10 10 5 | 11 11 5: b();",
+        "4 4 6 | 5 5 6: c(2);",
+    ]
+    old_file.unlink()
+    assert "aligned by their offset" in trueprof(*arguments).out
+
+
+def test_a_source_that_has_become_too_short_fails_under_strict():
+    Path("short.c").write_text("void walk() {\n")
+    profile = build("new.pb.gz", "aa", "short.c", 1, {3: 7})
+    assert "short.c ends at line 1" in trueprof("-list=walk", "-strict", profile, status=2).err
+
+
 @pytest.mark.parametrize("options", ["-base", "-diff_base", "-drop_negative -diff_base"])
 def test_a_base_of_the_same_build_is_subtracted_as_by_pprof(pprof, options):
     old, new = (

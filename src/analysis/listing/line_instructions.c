@@ -51,7 +51,8 @@ static tp_error *learn_names(attacher *self)
         const char *file = tp_listing_string(listing, function->file);
         if (is_listed(self, i) && listing->function_uses[i] & TP_USED_BY_BASE)
             TP_TRY(add_name(self, name, file, true, i));
-        if (is_listed(self, i) && (listing->function_uses[i] & TP_USED_BY_NEW || !listing->entries[i].shift))
+        bool keeps_lines = !listing->entries[i].shift && !listing->entries[i].new_lines;
+        if (is_listed(self, i) && (listing->function_uses[i] & TP_USED_BY_NEW || keeps_lines))
             TP_TRY(add_name(self, name, file, false, i));
     }
     for (size_t i = 0; i < listing->instructions.count; i++) {

@@ -26,6 +26,8 @@ static tp_error *ask_debug_information(tp_listing *listing, const tp_binary *bin
 
 tp_error *tp_listing_open_sources(tp_listing *listing)
 {
+    if (listing->sources)
+        return NULL;
     tp_source_options options = {.source_path = listing->view.query.source_path,
                                  .trim_path = listing->view.query.trim_path,
                                  .binaries = listing->request.binaries,
@@ -213,6 +215,10 @@ static bool is_file_of_new_build(const tp_listing *listing, const tp_map *new_fi
 
 static tp_error *note_side(tp_listing *listing, tp_routine *routine)
 {
+    if (routine->side == TP_SIDE_BOTH && routine->is_aligned_by_text)
+        return tp_listing_note(listing, &routine->notes,
+                               "the base is another build: its lines are set beside the new ones by their text, and "
+                               "those that are gone at line 0");
     if (routine->side == TP_SIDE_BOTH && routine->unaligned)
         return tp_listing_note(listing, &routine->notes,
                                "the base is another build, and no start lines tell how far "
@@ -237,10 +243,13 @@ static tp_error *fill_routine(tp_listing *listing, const tp_map *new_files, tp_r
         TP_TRY(tp_listing_find_source(listing, routine, routine->side == TP_SIDE_BOTH ? 0 : last_line));
         if (!tp_routine_is_generated(routine))
             TP_TRY(note_source(listing, routine, routine->source));
-        if (routine->source->path && routine->side != TP_SIDE_BOTH && (uint64_t)last_line > routine->source->line_count)
+        if (routine->source->path && routine->side != TP_SIDE_BOTH &&
+            (uint64_t)last_line > routine->source->line_count) {
             TP_TRY(tp_listing_note(listing, &routine->notes,
                                    "%s ends at line %zu, but %s goes on to line %" PRId64 ", so the file has changed",
                                    routine->source->path, routine->source->line_count, routine->name, last_line));
+            TP_TRY_ALLOC(tp_vec_push(&listing->doubts, routine->notes.items[routine->notes.count - 1]));
+        }
     }
     return (listing->options.has_context ? tp_listing_add_rows_in_context : add_rows)(listing, routine, rows);
 }

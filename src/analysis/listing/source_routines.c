@@ -215,8 +215,10 @@ static tp_error *link_location(gatherer *g, uint32_t index)
             continue;
         tp_listed_line *line;
         TP_TRY(find_line(g, place, &line));
-        if (listing->locations[index].uses & TP_USED_BY_BASE)
-            line->base_number = tp_line_number(place->line);
+        if (listing->locations[index].uses & TP_USED_BY_BASE) {
+            line->joins_base_lines |= line->base_number && line->base_number != place->line;
+            line->base_number = line->joins_base_lines ? 0 : tp_line_number(place->line);
+        }
         tp_routine *routine = &listing->routines.items[line->routine];
         note_sides(listing, routine, index);
         TP_TRY(tp_listing_link(
@@ -261,6 +263,7 @@ tp_error *tp_listing_gather_source(tp_listing *listing)
         TP_TRY(match_address(&g, address));
     for (uint32_t i = 0; i < profile->functions.count; i++)
         TP_TRY(enter_function(&g, i));
+    TP_TRY(tp_listing_align_base_lines(listing));
     for (uint32_t i = 0; i < profile->locations.count; i++)
         if (listing->locations[i].uses && profile->locations.items[i].line_count)
             TP_TRY(link_location(&g, i));

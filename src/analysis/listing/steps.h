@@ -27,6 +27,9 @@ TP_MUST_USE tp_error *tp_listing_compare_builds(tp_listing *listing);
 // Whether the location has samples of a base that is another build.
 bool tp_listing_is_other_build(const tp_listing *listing, uint32_t location);
 
+// base_lines.c. Sets `new_lines` of the base's functions in `entries`, where both builds' sources are found.
+TP_MUST_USE tp_error *tp_listing_align_base_lines(tp_listing *listing);
+
 // find_code.c
 TP_MUST_USE tp_error *tp_listing_translate(tp_listing *listing, uint32_t location, tp_placement *out);
 // Gives each location that needs code a function or a problem.

@@ -106,10 +106,11 @@ static void put_source_routine(const tp_listing *listing, const tp_routine *rout
             return;
     }
     bool two_sided = routine->side == TP_SIDE_BOTH;
+    const char *fallback = routine->unaligned ? "their numbers" : "their offset in the function";
     if (two_sided)
         tp_printf(out, " The base is another build; lines are aligned by %s.\n%10s %10s %6s | %10s %10s %6s\n",
-                  routine->unaligned ? "their numbers" : "their offset in the function", "base flat", "base cum",
-                  "line", "flat", "cum", "line");
+                  routine->is_aligned_by_text ? "their text" : fallback, "base flat", "base cum", "line", "flat", "cum",
+                  "line");
     else
         warn_of_lines_outside(listing, routine);
     const tp_listed_line *before = NULL;
