@@ -79,6 +79,7 @@ def cases(dimension: str) -> Iterator[Case]:
 
 def measure(trueprof: Path, meter: Meter, folder: Path, content: bytes, flags: str, runs: int) -> Figures:
     (folder / "input").write_bytes(content)
+    (folder / "output").unlink(missing_ok=True)  # the last report may have been a profile, which no report replaces
     cost = meter.least(trueprof, "-threads=1", "-output=output", *flags.split(), "input", runs=runs, cwd=folder)
     return Figures(cost.cpu, cost.mib, max((folder / "output").stat().st_size, 1))
 

@@ -77,6 +77,15 @@ def test_any_report_replaces_its_earlier_result(report):
         trueprof(*report.split(","), "-symbolize=none", f"-focus={focus}", "-output=out", profile)
 
 
+@pytest.mark.parametrize("report", ["-tags", "-traces -addresses"])
+def test_a_report_whose_rows_look_like_perf_script_is_no_profile(report):
+    stack = [Location((Frame(name),), 0x1000 + n) for n, name in enumerate("fg")]
+    profile = Profile([Sample(stack, [7], [("key", f"value{n}")]) for n in range(3000)]).write()
+    for _ in range(2):
+        trueprof(*report.split(), "-output=out", profile)
+    trueprof("-top", "out", status=2)
+
+
 def test_proto_does_not_replace_a_recording_or_drop_its_times():
     recording = phases()
     assert "holds more than -proto saves" in trueprof("-proto", f"-output={recording}", recording, status=2).err

@@ -41,6 +41,12 @@ static bool is_comment(const tp_script_samples *s)
     return s->lines.line.data[0] == '#' && !tp_script_parse_heading(whole_line(s)).has_time;
 }
 
+// The rows that follow such a line of -traces or -timeline can pass for samples.
+static bool starts_a_report(tp_str line)
+{
+    return tp_str_starts_with(line, "-----------+") || tp_str_contains(line, "; a column is ");
+}
+
 bool tp_script_has_samples(tp_bytes input)
 {
     input.size = TP_MIN(input.size, SNIFFED_SIZE);
@@ -50,6 +56,8 @@ bool tp_script_has_samples(tp_bytes input)
     for (; s.lines.line.size && seen < SNIFFED_LINES; tp_lines_next(&s.lines)) {
         if (is_comment(&s))
             continue;
+        if (starts_a_report(s.lines.line))
+            return false;
         tp_str line = whole_line(&s);
         bool has_column = tp_str_find_byte(s.lines.line, ' ') + s.lines.indent == ADDRESS_DIGITS + 1;
         if (tp_script_starts_as_frame(s.lines.line) && (follows_heading || (line.data[0] == '\t' && has_column)))
@@ -58,7 +66,8 @@ bool tp_script_has_samples(tp_bytes input)
         tp_script_frame frame = tp_script_parse_frame(h.frame);
         if (tp_str_starts_with(frame.symbol, "<") && tp_str_ends_with(frame.symbol, ">:")) // a disassembly's heading
             return false;
-        if (tp_consists_of(h.event, "0123456789")) // no event is named by a number, but the rows of -raw look so
+        // No event is named by a number or a percentage, but the rows of -raw and -tags look so.
+        if (tp_consists_of(h.event, "0123456789.e+-%()"))
             return false;
         bool names_file = frame.has_brackets;
         if (names_file || (h.has_time && (h.frame.size || h.is_other_record || (h.has_tid && h.event.size))) ||
