@@ -292,7 +292,8 @@ void tp_json_phases(tp_json *json, const tp_owners *owners, const tp_phases *pha
 {
     TP_AUTO_BUFFER range = {0};
     tp_json_begin_array(json, "phases");
-    for (const tp_phase *phase = phases->items; phase < phases->items + phases->count; phase++, range.size = 0) {
+    for (const tp_phase *phase = phases->items; phase && phase < phases->items + phases->count;
+         phase++, range.size = 0) {
         tp_put_phase_range(&range, &owners->view, phase);
         tp_json_begin_object(json, NULL);
         tp_json_str(json, "time", tp_buffer_str(&range));

@@ -32,7 +32,7 @@ static void write_trend(tp_json *json, const tp_trend *trend, tp_fields fields)
     write_row(json, trend, &trend->total);
     tp_json_end_object(json);
     tp_json_begin_array(json, "rows");
-    for (const tp_trend_row *row = trend->rows.items; row < trend->rows.items + trend->rows.count; row++) {
+    for (const tp_trend_row *row = trend->rows.items; row && row < trend->rows.items + trend->rows.count; row++) {
         const tp_owner *owner = &trend->owners.items.items[row->trace.owner];
         tp_json_begin_object(json, NULL);
         tp_json_str(json, "name", owner->name);

@@ -111,7 +111,8 @@ static void write_amounts_and_waits(tp_json *json, const tp_chart_layout *layout
     }
     tp_json_end_array(json);
     tp_json_begin_array(json, "waits");
-    for (const tp_chart_wait *wait = layout->waits.items; wait < layout->waits.items + layout->waits.count; wait++) {
+    for (size_t i = 0; i < layout->waits.count; i++) {
+        const tp_chart_wait *wait = &layout->waits.items[i];
         tp_json_uint(json, NULL, wait->start);
         tp_json_uint(json, NULL, wait->end);
         tp_json_uint(json, NULL, wait->activity);
