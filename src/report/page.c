@@ -8,6 +8,7 @@
 #include "base/warning_log.h"
 #include "profile/units.h"
 #include "report/common.h"
+#include "report/structured.h"
 
 void tp_put_page_start(tp_buffer *out, tp_str title, bool standalone)
 {
@@ -92,14 +93,7 @@ void tp_json_frame_fields(tp_json *json, const tp_frame *frame, tp_fields fields
 {
     if (frame->name.size)
         tp_json_str(json, "function", frame->name);
-    if (frame->file.size)
-        tp_json_str(json, "file", frame->file);
-    if (frame->line)
-        tp_json_int(json, "line", frame->line);
-    if (frame->column)
-        tp_json_int(json, "column", frame->column);
-    if (frame->address)
-        tp_json_address(json, "address", frame->address);
+    tp_json_place_members(json, frame);
     if (frame->object.size && (tp_has_field(fields, TP_FIELD_FUNCTION) ? frame->name : frame->file).size == 0)
         tp_json_str(json, "binary", frame->object);
 }

@@ -23,10 +23,8 @@ void tp_json_end_report(tp_json *json, const tp_context *context)
     tp_put_char(json->out, '\n');
 }
 
-void tp_json_frame_members(tp_json *json, const tp_frame *frame, tp_str name)
+void tp_json_place_members(tp_json *json, const tp_frame *frame)
 {
-    tp_json_str(json, "name", name);
-    tp_json_str(json, "function", frame->name);
     if (frame->file.size > 0)
         tp_json_str(json, "file", frame->file);
     if (frame->line)
@@ -35,6 +33,13 @@ void tp_json_frame_members(tp_json *json, const tp_frame *frame, tp_str name)
         tp_json_int(json, "column", frame->column);
     if (frame->address)
         tp_json_address(json, "address", frame->address);
+}
+
+void tp_json_frame_members(tp_json *json, const tp_frame *frame, tp_str name)
+{
+    tp_json_str(json, "name", name);
+    tp_json_str(json, "function", frame->name);
+    tp_json_place_members(json, frame);
     if (frame->object.size > 0)
         tp_json_str(json, "binary", frame->object);
 }

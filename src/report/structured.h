@@ -16,6 +16,8 @@ void tp_json_end_report(tp_json *json, const tp_context *context);
 
 // Adds the members that describe a frame to the open object. `name` is the frame as reports print it.
 void tp_json_frame_members(tp_json *json, const tp_frame *frame, tp_str name);
+// Only `file`, `line`, `column` and `address`, where the frame has them.
+void tp_json_place_members(tp_json *json, const tp_frame *frame);
 
 // Adds a label's `text`, or its `number` and `unit`, to the open object.
 void tp_json_label_members(tp_json *json, const tp_view *view, const tp_label *label);
