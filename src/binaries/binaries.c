@@ -146,6 +146,13 @@ tp_error *tp_binaries_adopt(tp_binaries *binaries, const tp_context *context, co
     return tp_cache_add_module(binaries, &adopted, module);
 }
 
+tp_error *tp_binaries_add_overwritten(tp_binaries *binaries, const char *path, uint32_t *module)
+{
+    tp_attempt attempt = {.path = path, .miss = TP_MISS_REPLACED, .detail = "it was overwritten during the recording"};
+    tp_module lost = {.kind = TP_MEMORY_FILE, .attempts = &attempt, .attempt_count = 1, .failure = attempt};
+    return tp_cache_add_module(binaries, &lost, module);
+}
+
 static bool has_build_id(const tp_opened *opened, const char *build_id)
 {
     return opened->binary && tp_build_id_matches(build_id, opened->binary->object->build_id);

@@ -82,6 +82,8 @@ TP_MUST_USE tp_error *tp_binaries_open(tp_binaries *binaries, const tp_context *
 // A region whose `module` is *module is of that file, with no search and no test. A file that is no binary is no error.
 TP_MUST_USE tp_error *tp_binaries_adopt(tp_binaries *binaries, const tp_context *context, const char *path,
                                         tp_blob *contents, uint32_t *module);
+// A module without a binary, to take the place of an adopted one whose contents have changed since.
+TP_MUST_USE tp_error *tp_binaries_add_overwritten(tp_binaries *binaries, const char *path, uint32_t *module);
 
 // Opens the debug file or else the binary that has a build id: from the .build-id trees for debug files, or a server.
 TP_MUST_USE tp_error *tp_binaries_open_by_id(tp_binaries *binaries, const tp_context *context, const char *build_id,

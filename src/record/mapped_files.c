@@ -24,7 +24,8 @@ enum { PATH_SIZE = PATH_MAX + 64, LONGEST_BUILD_ID = 64 };
 
 typedef struct tp_mapped_file {
     tp_file_identity identity;
-    uint32_t module; // 0 if it is no binary
+    uint32_t module;           // 0 if it is no binary
+    const char *uncopied_path; // set for a binary that is read in place
 } mapped_file;
 
 // Package managers replace a file, and do not overwrite it.
@@ -56,13 +57,18 @@ static tp_error *read_contents(tp_mapped_files *files, int fd, tp_str path, size
     return error;
 }
 
+static tp_file_identity identity_of(const struct stat *status)
+{
+    return (tp_file_identity){.device = status->st_dev,
+                              .inode = status->st_ino,
+                              .size = (uint64_t)status->st_size,
+                              .modified_nanos = status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec};
+}
+
 static tp_error *adopt(tp_mapped_files *files, const char *way, const char *path, const struct stat *status,
                        uint32_t *module, bool *is_found)
 {
-    tp_file_identity identity = {.device = status->st_dev,
-                                 .inode = status->st_ino,
-                                 .size = (uint64_t)status->st_size,
-                                 .modified_nanos = status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec};
+    tp_file_identity identity = identity_of(status);
     uint64_t hash = tp_hash_bytes(&identity, sizeof identity, 0);
     tp_probe probe = tp_index_probe(&files->by_identity, hash);
     for (uint32_t at; (at = tp_probe_next(&probe)) != TP_NONE;) {
@@ -76,15 +82,20 @@ static tp_error *adopt(tp_mapped_files *files, const char *way, const char *path
     if (fd < 0)
         return NULL;
     struct stat opened;
+    uint64_t copied_before = files->copied_size;
     TP_AUTO_BLOB contents = {0};
     *is_found = fstat(fd, &opened) == 0 && opened.st_dev == status->st_dev && opened.st_ino == status->st_ino;
     tp_error *error = *is_found ? read_contents(files, fd, tp_str_of(path), identity.size, &contents) : NULL;
     close(fd);
     if (error || !*is_found)
         return error;
+    mapped_file file = {.identity = identity};
+    if (contents.bytes.size && files->copied_size == copied_before)
+        TP_TRY_ALLOC(file.uncopied_path = tp_arena_string(&files->arena, tp_str_of(path)));
     if (contents.bytes.size)
         TP_TRY(tp_binaries_adopt(files->binaries, files->context, path, &contents, module));
-    TP_TRY_ALLOC(tp_vec_push(&files->known, (mapped_file){identity, *module}) &&
+    file.module = *module;
+    TP_TRY_ALLOC(tp_vec_push(&files->known, file) &&
                  tp_index_add(&files->by_identity, hash, (uint32_t)files->known.count - 1));
     return NULL;
 }
@@ -233,8 +244,34 @@ tp_error *tp_mapped_files_add_kernel(tp_mapped_files *files)
     return add_kernel_modules(files);
 }
 
+static bool was_overwritten(const mapped_file *file)
+{
+    struct stat status;
+    if (!file->uncopied_path || stat(file->uncopied_path, &status) != 0)
+        return false;
+    tp_file_identity now = identity_of(&status), then = file->identity;
+    return now.device == then.device && now.inode == then.inode &&
+           (now.size != then.size || now.modified_nanos != then.modified_nanos);
+}
+
+tp_error *tp_mapped_files_drop_overwritten(const tp_mapped_files *files, tp_profile *profile)
+{
+    for (size_t i = 0; i < files->known.count; i++) {
+        const mapped_file *file = &files->known.items[i];
+        if (!was_overwritten(file))
+            continue;
+        uint32_t lost;
+        TP_TRY(tp_binaries_add_overwritten(files->binaries, file->uncopied_path, &lost));
+        for (size_t j = 0; j < profile->regions.count; j++)
+            if (profile->regions.items[j].module == file->module)
+                profile->regions.items[j].module = lost;
+    }
+    return NULL;
+}
+
 void tp_mapped_files_free(tp_mapped_files *files)
 {
+    tp_arena_release(&files->arena);
     tp_vec_free(&files->known);
     tp_index_free(&files->by_identity);
 }

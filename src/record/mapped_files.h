@@ -15,6 +15,7 @@ typedef struct {
 
     TP_VEC(struct tp_mapped_file) known;
     tp_index by_identity;
+    tp_arena arena;
     uint64_t copied_size;
     uint32_t vdso; // a module, or 0
 } tp_mapped_files;
@@ -27,5 +28,8 @@ TP_MUST_USE tp_error *tp_mapped_files_scan(tp_mapped_files *files, pid_t pid, pi
 
 // The kernel and its modules.
 TP_MUST_USE tp_error *tp_mapped_files_add_kernel(tp_mapped_files *files);
+
+// At the end: takes the binary away from the regions of each file that was too large to copy and has been overwritten.
+TP_MUST_USE tp_error *tp_mapped_files_drop_overwritten(const tp_mapped_files *files, tp_profile *profile);
 
 void tp_mapped_files_free(tp_mapped_files *files);

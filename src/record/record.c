@@ -122,5 +122,6 @@ tp_error *tp_record(const tp_record_request *request, tp_profile *profile, tp_re
     tp_span whole = {target->started, tp_time_between(target->started, recorder.end)};
     tp_builder_input(&builder)->lost_samples = facts->lost_samples;
     TP_TRY(tp_ledger_finish(&accounting->ledger, whole, accounting->period));
-    return tp_perf_live_finish(accounting->live);
+    TP_TRY(tp_perf_live_finish(accounting->live));
+    return tp_mapped_files_drop_overwritten(&recorder.files, profile);
 }

@@ -177,6 +177,13 @@ def test_libraries_that_share_addresses_and_are_overwritten_keep_their_names(lev
         assert cpu[name] == near(truths[name][0]) and other not in cpu
 
 
+def test_a_file_too_large_to_copy_gives_no_names_once_it_is_overwritten():
+    os.truncate("inside", 70 << 20)
+    record("root", "sh", "-c", "./inside child; dd if=outside of=inside conv=notrunc status=none")
+    assert "replaced after the program had loaded it" in trueprof("-top", "out.pb.gz").err
+    assert not {"in_child", "false_name"} & cumulative("cpu").keys()
+
+
 def test_a_file_is_opened_through_the_process_s_own_root():
     script = "mount --bind inside outside && exec ./outside child"
     record("root", *with_own_mounts(), "sh", "-c", script)
