@@ -73,14 +73,18 @@ static tp_error *map_file(const char *path, bool is_recorded, tp_blob *out, tp_f
         TP_TRY(tp_files_read_add(fd));
     if (!map_whole(fd, (size_t)status.st_size, out))
         return tp_error_errno("%s", path);
-    if (identity) {
-        uint64_t nanos = (uint64_t)status.st_mtim.tv_sec * 1000000000 + (uint64_t)status.st_mtim.tv_nsec;
-        *identity = (tp_file_identity){.device = status.st_dev,
-                                       .inode = status.st_ino,
-                                       .size = (uint64_t)status.st_size,
-                                       .modified_nanos = (int64_t)nanos};
-    }
+    if (identity)
+        *identity = tp_file_identity_of(&status);
     return NULL;
+}
+
+tp_file_identity tp_file_identity_of(const struct stat *status)
+{
+    uint64_t nanos = (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+    return (tp_file_identity){.device = status->st_dev,
+                              .inode = status->st_ino,
+                              .size = (uint64_t)status->st_size,
+                              .modified_nanos = (int64_t)nanos};
 }
 
 tp_error *tp_file_map(const char *path, tp_blob *out, tp_file_identity *identity)

@@ -24,6 +24,9 @@ typedef struct {
     int64_t modified_nanos;
 } tp_file_identity;
 
+struct stat;
+tp_file_identity tp_file_identity_of(const struct stat *status);
+
 // Maps a regular file and refuses all else without waiting, so it suits paths named by a profile.
 // `identity` may be NULL. Errors start with the path.
 TP_MUST_USE tp_error *tp_file_map(const char *path, tp_blob *out, tp_file_identity *identity);

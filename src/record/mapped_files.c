@@ -57,18 +57,10 @@ static tp_error *read_contents(tp_mapped_files *files, int fd, tp_str path, size
     return error;
 }
 
-static tp_file_identity identity_of(const struct stat *status)
-{
-    return (tp_file_identity){.device = status->st_dev,
-                              .inode = status->st_ino,
-                              .size = (uint64_t)status->st_size,
-                              .modified_nanos = status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec};
-}
-
 static tp_error *adopt(tp_mapped_files *files, const char *way, const char *path, const struct stat *status,
                        uint32_t *module, bool *is_found)
 {
-    tp_file_identity identity = identity_of(status);
+    tp_file_identity identity = tp_file_identity_of(status);
     uint64_t hash = tp_hash_bytes(&identity, sizeof identity, 0);
     tp_probe probe = tp_index_probe(&files->by_identity, hash);
     for (uint32_t at; (at = tp_probe_next(&probe)) != TP_NONE;) {
@@ -249,7 +241,7 @@ static bool was_overwritten(const mapped_file *file)
     struct stat status;
     if (!file->uncopied_path || stat(file->uncopied_path, &status) != 0)
         return false;
-    tp_file_identity now = identity_of(&status), then = file->identity;
+    tp_file_identity now = tp_file_identity_of(&status), then = file->identity;
     return now.device == then.device && now.inode == then.inode &&
            (now.size != then.size || now.modified_nanos != then.modified_nanos);
 }

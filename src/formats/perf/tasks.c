@@ -202,15 +202,6 @@ static tp_error *find_jit_paths(tp_perf_tasks *tasks, uint32_t pid, tp_perf_jit_
     return NULL;
 }
 
-tp_error *tp_perf_tasks_set_jit_files(tp_perf_tasks *tasks, uint32_t pid, const char *map, const char *dump)
-{
-    tp_perf_jit_paths *paths;
-    TP_TRY(find_jit_paths(tasks, pid, &paths));
-    TP_TRY_ALLOC(!map || (paths->map = tp_arena_string(&tasks->pool.arena, tp_str_of(map))));
-    TP_TRY_ALLOC(!dump || (paths->dump = tp_arena_string(&tasks->pool.arena, tp_str_of(dump))));
-    return NULL;
-}
-
 const tp_perf_jit_paths *tp_perf_tasks_jit_paths(const tp_perf_tasks *tasks, uint32_t pid)
 {
     uint32_t index = tp_map_get(&tasks->jit_paths_by_pid, pid);

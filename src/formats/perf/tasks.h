@@ -93,10 +93,7 @@ TP_MUST_USE tp_error *tp_perf_tasks_find_process(tp_perf_tasks *tasks, uint32_t 
 // The thread that a sample is of, with its labels. It is valid until the next call of either function.
 TP_MUST_USE tp_error *tp_perf_tasks_find(tp_perf_tasks *tasks, uint32_t pid, uint32_t tid, const tp_perf_thread **out);
 
-// Says where the perf-PID.map and the jitdump of a process can be read. Either may be NULL.
-TP_MUST_USE tp_error *tp_perf_tasks_set_jit_files(tp_perf_tasks *tasks, uint32_t pid, const char *map,
-                                                  const char *dump);
-// NULL if nothing is known of them.
+// Where the perf-PID.map and the jitdump of a process can be read. NULL if nothing is known of them.
 const tp_perf_jit_paths *tp_perf_tasks_jit_paths(const tp_perf_tasks *tasks, uint32_t pid);
 
 void tp_perf_tasks_free(tp_perf_tasks *tasks);
