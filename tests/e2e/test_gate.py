@@ -186,6 +186,14 @@ def test_weights_such_as_cycles_are_not_taken_for_samples():
     assert report["samples_estimated"] and 1000 <= report["base"]["samples"] <= 4000 and not report["changed"]
 
 
+def test_a_few_stacks_of_cycles_are_not_taken_for_samples():
+    old = folded("old", {"main;parse": 1_603_412_877, "main;hash": 801_377_209})
+    new = folded("new", {"main;parse": 1_511_950_143, "main;hash": 890_022_671})
+    report = compare(old, new, "-drift=0")
+    assert report["samples_estimated"] and report["base"]["samples"] == 1000 and not report["changed"]
+    compare(old, folded("new", {"main;parse": 1_511_950_143, "main;hash": 1_690_022_671}), "-fail_above=5%", status=1)
+
+
 def test_a_change_that_shows_as_zero_percent_is_no_cause():
     report = compare(exact("old", {"a": 10**6, "b": 1, "c": 1}), exact("new", {"a": 10**6, "b": 2, "c": 1001}))
     assert causes(report) == [("c", "grew")] and node(report, "b")["flat"]["verdict"] == "grew"

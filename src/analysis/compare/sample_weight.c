@@ -2,7 +2,7 @@
 // sample_weight.c - finds what one sample of a run weighs, where the profile does not count its samples.
 #include "analysis/compare/sampling.h"
 
-enum { MOST_DISTINCT = 32, LEAST_ROWS_TO_ESTIMATE = 20, VALUE_BITS = 64 };
+enum { MOST_DISTINCT = 32, VALUE_BITS = 64 };
 
 // A common divisor is taken for the period if chance gives it less than once in `odds` times, or if it is too large
 // to be a round count.
@@ -93,8 +93,7 @@ static tp_run_sampling sampling_from_survey(const tp_sampling *sampling, const r
             fmin(sampling->millisecond > 0 ? sampling->millisecond : INFINITY, survey->uncounted / least_steps);
         run.mean_length = survey->samples > 0 ? survey->counted / survey->samples : 0;
         run.resolution = fmax(run.resolution, run.mean_length); // no finer than the samples beside them
-    } else if (run.weight == 0 && (sampling->has_unknown_weights ||
-                                   (survey->uncounted > most_samples && survey->rows >= LEAST_ROWS_TO_ESTIMATE))) {
+    } else if (run.weight == 0 && (sampling->has_unknown_weights || survey->uncounted > most_samples)) {
         run.weight = estimate_weight(sampling, survey);
         run.is_estimated = sampling->has_unknown_weights || run.weight >= 2;
         run.weight = run.is_estimated ? run.weight : 0;
