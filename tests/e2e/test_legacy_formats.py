@@ -260,3 +260,20 @@ def test_a_caller_of_all_samples_stays_unless_it_may_be_the_signal_handler(calle
     saved = save(cpu_profile([(1, [0x401008, *callers]), (1, [0x401010, *callers])], maps))
     samples = proto.parse(trueprof("-symbolize=none", "-proto", saved).stdout).samples
     assert [len(sample.stack) for sample in samples] == [depth, depth]
+
+
+@pytest.mark.parametrize(
+    ("callers", "depth"),
+    [
+        pytest.param([0x401035, 0x401055, 0x401075], 4, id="callers"),
+        pytest.param([0x401030, 0x401050], 3, id="aligned-callers"),
+        pytest.param([0x7F0000000800, 0x401035], 2, id="trampoline-in-the-vdso"),
+        pytest.param([0x401830, "leaf", 0x401035], 2, id="trampoline"),
+        pytest.param([0x401935, 0x401830, "leaf", 0x401035], 2, id="handler"),
+    ],
+)
+def test_a_wholly_static_program_keeps_the_callers_of_all_samples(callers, depth):
+    maps = "400000-402000 r-xp 0 0:0 1 /gone/app\n7f0000000000-7f0000001000 r-xp 0 0:0 0 [vdso]\n"
+    records = [(1, [leaf, *(leaf if at == "leaf" else at for at in callers)]) for leaf in (0x401008, 0x401010)]
+    samples = proto.parse(trueprof("-symbolize=none", "-proto", save(cpu_profile(records, maps))).stdout).samples
+    assert [len(sample.stack) for sample in samples] == [depth, depth]

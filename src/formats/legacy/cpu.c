@@ -76,9 +76,9 @@ static bool peek_caller(const cpu_file *file, cpu_record record, uint64_t *calle
 }
 
 // What the memory map tells of a caller. The trampoline that a signal handler returns to is in no file, as in the vDSO,
-// or at an aligned address of the C library.
+// or at an aligned address of a shared C library.
 typedef struct {
-    bool has_shared_profiler, has_shared_c_library;
+    bool has_files, has_shared_profiler;
     bool is_in_profiler, may_be_trampoline;
 } caller_place;
 
@@ -96,14 +96,19 @@ static caller_place place_caller(const cpu_file *file, uint64_t address)
             continue;
         bool is_profiler = tp_str_starts_with_any(name, profilers);
         bool is_c_library = tp_str_starts_with_any(name, c_libraries);
+        place.has_files = true;
         place.has_shared_profiler |= is_profiler;
-        place.has_shared_c_library |= is_c_library;
         if (start <= address && address < limit) {
             place.is_in_profiler = is_profiler;
             place.may_be_trampoline = is_c_library && address % TRAMPOLINE_ALIGNMENT == 0;
         }
     }
     return place;
+}
+
+static bool is_nearly_all(const cpu_file *file, size_t records)
+{
+    return records && records >= file->record_count - file->record_count / RECORDS_PER_EXCEPTION;
 }
 
 // pprof: a caller that nearly all records share is taken for a frame of the signal handler.
@@ -122,17 +127,17 @@ static bool find_shared_caller(const cpu_file *file, uint64_t *frame)
     }
     for (tp_cursor records = file->header.records; lead && next_record(&records, word_size, &record);)
         votes += peek_caller(file, record, &caller) && caller == *frame;
-    return votes && votes >= file->record_count - file->record_count / RECORDS_PER_EXCEPTION;
+    return is_nearly_all(file, votes);
 }
 
 // How many of the callers that nearly all records share may be the signal handler's. A shared profiler holds all of
 // them but the trampoline. One that is linked in cannot be told from the program, but its frames end at the trampoline.
-// If the C library is linked in too, nothing tells them apart.
+// Without a map, nothing tells them apart.
 static size_t count_handler_frames(const cpu_file *file)
 {
     for (size_t i = 0; i < file->handler_count; i++) {
         caller_place place = place_caller(file, file->handler_frames[i]);
-        if (!place.has_shared_profiler && !place.has_shared_c_library)
+        if (!place.has_files)
             return file->handler_count;
         if (place.has_shared_profiler && !place.is_in_profiler && !place.may_be_trampoline)
             return i;
@@ -144,11 +149,26 @@ static size_t count_handler_frames(const cpu_file *file)
     return 0;
 }
 
+// An unwinder that starts in the signal handler comes upon the leaf again, right after the trampoline.
+static bool leaf_follows_handler_frames(const cpu_file *file)
+{
+    size_t votes = 0;
+    cpu_record record;
+    for (tp_cursor records = file->header.records; next_record(&records, file->header.word_size, &record);) {
+        uint64_t leaf = tp_cursor_uint(&record.addresses, file->header.word_size), caller;
+        votes += take_caller(file, &record, &caller) && caller == leaf;
+    }
+    return is_nearly_all(file, votes);
+}
+
 static void find_handler_frames(cpu_file *file)
 {
     for (uint64_t frame = 0;
-         file->handler_count < TP_COUNT_OF(file->handler_frames) && find_shared_caller(file, &frame);)
+         file->handler_count < TP_COUNT_OF(file->handler_frames) && find_shared_caller(file, &frame);) {
         file->handler_frames[file->handler_count++] = frame;
+        if (file->handler_count <= MAX_HANDLER_FRAMES && leaf_follows_handler_frames(file))
+            return;
+    }
     size_t count = count_handler_frames(file);
     file->handler_count = TP_MIN(count, (size_t)MAX_HANDLER_FRAMES);
 }
