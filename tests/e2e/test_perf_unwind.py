@@ -1,5 +1,6 @@
 """Unwinding on each CPU, from registers and stacks that the tests write."""
 
+import struct
 import subprocess
 from pathlib import Path
 
@@ -48,16 +49,22 @@ CPUS = {
 CPUS["aarch64_be"] = CPUS["aarch64"]
 
 
-def link(cpu, section=".eh_frame"):
-    """Returns the program, and the addresses in leaf, middle and _start."""
+def link(cpu, section=".eh_frame", bare=None):
+    """Returns the program, and the addresses in leaf, middle and _start. The function `bare` has only .ARM.exidx."""
+    program = PROGRAM
+    if bare:
+        program = program.replace("_start; .cfi_undefined {link}", "_start")
+        program = program.replace(f"function {bare}", f".globl {bare}; .type {bare}, %function; {bare}: .fnstart")
+        program = program.replace(f"end_of {bare}", f".fnend; .size {bare}, . - {bare}")
+        program += ".globl __aeabi_unwind_cpp_pr0; __aeabi_unwind_cpp_pr0:\n"
 
     def build(folder):
-        (folder / "app.s").write_text(PROGRAM.format(section=section, **CPUS[cpu]))
+        (folder / "app.s").write_text(program.format(section=section, **CPUS[cpu]))
         flags = ["-nostdlib", "-static", "-fuse-ld=lld", "-Wl,--image-base=0x400000,-z,separate-code,--build-id"]
         flags += ["-mno-relax"] * (cpu == "riscv64") + ["-Wl,-z,max-page-size=4096"]
         subprocess.run(["clang", f"--target={cpu}-linux-gnueabi", *flags, "app.s", "-o", "app"], cwd=folder, check=True)
 
-    path = built_once("unwind", build, cpu, section, PROGRAM, CPUS[cpu]) / "app"
+    path = built_once("unwind", build, cpu, section, program, CPUS[cpu]) / "app"
     table = path.read_bytes().partition(b"HERE")[2]
     return path, [int.from_bytes(table[at : at + 4], "big" if cpu.endswith("_be") else "little") for at in (0, 4, 8)]
 
@@ -146,6 +153,17 @@ def test_a_stack_deeper_than_its_copy_is_reported():
     result = trueprof("-proto", recording.write())
     assert proto.parse(result.stdout).stacks() == {"middle;leaf": 1}
     assert "--call-graph dwarf,65528" in trueprof("-top", "perf.data").err
+
+
+@pytest.mark.parametrize(("bare", "stack", "warns"), [("leaf", "leaf", True), ("_start", "_start;middle;leaf", False)])
+def test_stacks_that_end_for_want_of_tables_are_broken_unless_at_their_usual_root(bare, stack, warns):
+    path, (leaf, middle, root) = link("armv7", ".debug_frame", bare)
+    recording = start("armv7", path, Event(fields=USUAL | Field.REGS_USER | Field.STACK_USER, registers=7 << 13))
+    for _ in range(20):
+        recording.sample(registers=[STACK, middle, leaf], abi=1, stack=struct.pack("<4I", 0, root, 0, 0))
+    result = trueprof("-folded", recording.write())
+    assert result.out == f"{stack} 20\n"
+    assert ("100% of" in result.err and ".ARM.exidx" in result.err) if warns else result.err == ""
 
 
 def test_simd_registers_are_skipped():

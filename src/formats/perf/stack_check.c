@@ -16,7 +16,7 @@ tp_error *tp_perf_stack_check_add(tp_perf_stack_check *check, uint32_t thread, u
     if (end == TP_PERF_STACK_NONE)
         return NULL;
     check->count++;
-    if (end != TP_PERF_STACK_WHOLE && end != TP_PERF_STACK_STRAY_WORD) {
+    if (end != TP_PERF_STACK_WHOLE && end != TP_PERF_STACK_STRAY_WORD && end != TP_PERF_STACK_BARE_CALLER) {
         check->broken[end]++;
         return NULL;
     }
@@ -29,7 +29,7 @@ tp_error *tp_perf_stack_check_add(tp_perf_stack_check *check, uint32_t thread, u
         usual->lead++;
     } else {
         usual->lead--;
-        check->broken[end] += end == TP_PERF_STACK_STRAY_WORD;
+        check->broken[end] += end != TP_PERF_STACK_WHOLE;
     }
     return NULL;
 }
@@ -38,12 +38,15 @@ tp_error *tp_perf_stack_check_finish(const tp_perf_stack_check *check, tp_builde
 {
     uint64_t without_pointers = check->broken[TP_PERF_STACK_NO_CALLER] + check->broken[TP_PERF_STACK_STRAY_WORD];
     uint64_t full = check->broken[TP_PERF_STACK_FULL], past_copy = check->broken[TP_PERF_STACK_PAST_COPY];
-    uint64_t chains = without_pointers + full;
+    uint64_t bare = check->broken[TP_PERF_STACK_BARE_LEAF] + check->broken[TP_PERF_STACK_BARE_CALLER];
+    uint64_t chains = without_pointers + full + bare;
     const char *remedy = NULL;
     if (past_copy > chains && past_copy * 100 > check->count * TOLERATED_PERCENT_OF_COPIES)
         remedy = "copy more of each stack, with perf record --call-graph dwarf,65528";
     else if (chains > TOLERATED_CHAINS && chains * 100 > check->count * TOLERATED_PERCENT_OF_CHAINS)
-        remedy = full > without_pointers
+        remedy = bare > full + without_pointers ? "build with -g, since the code has no unwind tables in .eh_frame or "
+                                                  ".debug_frame (Arm's .ARM.exidx is not read)"
+                 : full > without_pointers
                      ? "raise the setting kernel.perf_event_max_stack, or use perf record --call-graph dwarf,65528"
                      : "use perf record --call-graph dwarf, or build with -fno-omit-frame-pointer";
     if (!remedy)

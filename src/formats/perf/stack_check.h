@@ -3,20 +3,23 @@
 //
 // The kernel follows the frame pointer, which code that was built without one uses for other values. The chain then
 // ends at once, or with a stray word. But a whole chain may end with a stray word too, in the C library's code that
-// starts a thread. So such a chain counts as broken only if its root is not the usual one of its thread.
+// starts a thread. So such a chain counts as broken only if its root is not the usual one of its thread. The same
+// holds for an unwound stack that ends at a caller without tables, as all do in a C library for 32-bit Arm.
 #pragma once
 
 #include "profile/builder.h"
 
 // How a walk up a user stack ended.
 typedef enum {
-    TP_PERF_STACK_NONE,       // the sample has no user stack, or none was asked for
-    TP_PERF_STACK_WHOLE,      // for all that is known
-    TP_PERF_STACK_NO_CALLER,  // by frame pointers, at the leaf
-    TP_PERF_STACK_STRAY_WORD, // by frame pointers, at an address that is no code
-    TP_PERF_STACK_FULL,       // at the kernel's limit on the length of a chain
-    TP_PERF_STACK_PAST_COPY,  // by unwinding, at the end of the copy of the stack
-    TP_PERF_STACK_LOST,       // by unwinding, at code without a binary or tables
+    TP_PERF_STACK_NONE,        // the sample has no user stack, or none was asked for
+    TP_PERF_STACK_WHOLE,       // for all that is known
+    TP_PERF_STACK_NO_CALLER,   // by frame pointers, at the leaf
+    TP_PERF_STACK_STRAY_WORD,  // by frame pointers, at an address that is no code
+    TP_PERF_STACK_FULL,        // at the kernel's limit on the length of a chain
+    TP_PERF_STACK_PAST_COPY,   // by unwinding, at the end of the copy of the stack
+    TP_PERF_STACK_BARE_LEAF,   // by unwinding, at a leaf whose binary has no tables for it
+    TP_PERF_STACK_BARE_CALLER, // likewise at a caller
+    TP_PERF_STACK_LOST,        // by unwinding, for another reason, such as a missing binary
     TP_PERF_STACK_ENDS
 } tp_perf_stack_end;
 

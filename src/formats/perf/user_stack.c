@@ -246,8 +246,8 @@ static bool is_code_in(const void *shared, uint64_t address)
 
 tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map, tp_frame_state *frame, tp_u32_vec *out)
 {
-    stacks->last_end = TP_PERF_STACK_LOST;
     stacks->stack_switch = 0;
+    size_t first = out->count;
     do {
         uint32_t location;
         way_up way;
@@ -258,8 +258,11 @@ tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map,
             TP_TRY(tp_perf_locate(stacks->locations, map, frame->pc, false, &location));
         TP_TRY_ALLOC(tp_vec_push(out, location));
         TP_TRY(TP_CHECK_LIMIT(stacks->unwinder.context, stack_depth, out->count));
+        stacks->last_end = TP_PERF_STACK_LOST;
         if (!frame->stack.size)
             break;
+        if (!way.step && !way.miss)
+            stacks->last_end = out->count == first + 1 ? TP_PERF_STACK_BARE_LEAF : TP_PERF_STACK_BARE_CALLER;
         tp_perf_leaf_kind leaf = TP_PERF_LEAF_UNKNOWN;
         if (!way.step && !way.miss && frame->interrupted)
             TP_TRY(tp_perf_leave_leaf(stacks, map, location, frame, &leaf));
@@ -275,7 +278,8 @@ tp_error *tp_perf_unwind(tp_perf_user_stacks *stacks, const tp_address_map *map,
         if (!has_left && way.step && frame->interrupted)
             TP_TRY(tp_perf_leave_by_saved_stack_pointer(stacks, map, way.step, frame, &has_left));
         if (!has_left) {
-            stacks->last_end = is_outermost(way.step, frame) ? TP_PERF_STACK_WHOLE : TP_PERF_STACK_LOST;
+            if (is_outermost(way.step, frame))
+                stacks->last_end = TP_PERF_STACK_WHOLE;
             stacks->stack_switch = way.step && way.step->frame_address.kind == TP_RULE_UNDEFINED ? frame->pc : 0;
             if (!tp_frame_get(frame, frame->cpu->frame_pointer, &stacks->switch_frame_pointer))
                 stacks->switch_frame_pointer = 0;

@@ -13,7 +13,7 @@ typedef struct {
     tp_unwinder unwinder;
     TP_VEC(tp_translator *) translators; // by space
     TP_VEC(struct tp_perf_way_up) ways;  // by location
-    tp_perf_stack_end last_end;          // of the last call of tp_perf_unwind: WHOLE, PAST_COPY or LOST
+    tp_perf_stack_end last_end;          // of the last call of tp_perf_unwind
     uint64_t stack_switch;               // the address at which that walk met a switch of stacks, or 0
     uint64_t switch_frame_pointer;       // there; 0 if it is unknown
     uint32_t live_tid;                   // the thread of the stack, if it is being recorded now; else 0
