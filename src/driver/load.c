@@ -17,6 +17,7 @@
 #include "profile/columns.h"
 #include "profile/expansion.h"
 #include "profile/merge.h"
+#include "profile/overloads.h"
 #include "report/explain/coverage.h"
 #include "report/explain/warnings.h"
 #include "symbolize/symbolize.h"
@@ -195,6 +196,7 @@ static tp_error *symbolize(loading *self)
     tp_forget_mapping_urls(&session->profile);
     if (self->mode.local || self->mode.remote)
         TP_TRY(tp_demangle_profile(self->context, self->mode.demangle, self->mode.force, &session->profile));
+    TP_TRY(tp_name_overloads(&session->profile));
     TP_TRY(tp_hide_placeholders_of_mixed_builds(&session->profile));
     TP_TRY(tp_check_expansion_as_text(self->context, &session->profile));
     return NULL;

@@ -9,6 +9,7 @@
 #include "base/sort.h"
 #include "object/function_bounds.h"
 #include "profile/builder.h"
+#include "profile/overloads.h"
 #include "profile/placeholder.h"
 #include "symbolize/planted_returns.h"
 
@@ -235,7 +236,7 @@ tp_error *tp_demangle_profile(const tp_context *context, tp_demangle_mode mode, 
     TP_AUTO_FREE tp_map known = {0};
     for (size_t i = 0; i < profile->functions.count; i++) {
         tp_function *function = &profile->functions.items[i];
-        if (force && function->name && function->system_name)
+        if (force && function->name && function->system_name && !tp_is_jvm_method(profile, function))
             function->name = function->system_name;
         if (mode == TP_DEMANGLE_NONE || (function->name && function->name != function->system_name))
             continue;

@@ -1,8 +1,10 @@
 """Java Flight Recorder files: one that Debian's JDK records, beside `jfr print`, and written ones for all else."""
 
+import csv
 import json
 import struct
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from support import proto
@@ -233,3 +235,39 @@ def test_frames_with_keys_and_lines_of_any_size():
     chunk = Chunk().event(SAMPLE, stack).event(SAMPLE, f"A.leaf:5 {stack}")
     for sample in proto.parse(trueprof("-proto", save(chunk.encode())).stdout).samples:
         assert [place.frames[0].line for place in sample.stack[-21:]] == [max(line, 0) for line in lines * 3]
+
+
+def sampled(name, counts):
+    chunk = Chunk()
+    for stack, count in counts.items():
+        for _ in range(count):
+            chunk.event(SAMPLE, stack)
+    Path(name).write_bytes(chunk.encode())
+    return name
+
+
+def flat_costs(*arguments):
+    rows = csv.DictReader(trueprof("-top", "-format=csv", "-trim=false", *arguments).out.splitlines())
+    return sorted((row["name"], int(row["flat"])) for row in rows)
+
+
+@pytest.mark.parametrize("flags", [[], ["-symbolize=none"], ["-symbolize=force:demangle=full"]])
+def test_overloads_are_told_apart_by_their_parameters(flags):
+    counts = {"A.f()V": 1, "A.f(I[[JLjava/lang/String;)Z": 2, "A.g(I)V": 3}
+    counts |= {"A.on(Ljava/sql/Date;)V": 4, "A.on(Ljava/util/Date;)V": 5, "A.on([LB;)V": 6}
+    counts |= {"A.compareTo(LA;)I ^A.compareTo(Ljava/lang/Object;)I": 7, "A$$Lambda$1.run(I)V A$$Lambda$2.run()V": 8}
+    expected = [("A$$Lambda.run", 8), ("A.compareTo", 7), ("A.f()", 1), ("A.f(int, long[][], String)", 2), ("A.g", 3)]
+    expected += [("A.on(B[])", 6), ("A.on(java.sql.Date)", 4), ("A.on(java.util.Date)", 5)]
+    assert flat_costs(*flags, sampled("a.jfr", counts)) == expected
+    trueprof("-proto", "-output=saved", "a.jfr")
+    assert flat_costs(*flags, "saved") == expected
+
+
+def test_a_method_has_one_name_in_recordings_that_met_other_overloads():
+    both, one = sampled("both", {"A.f(I)V": 300, "A.f(J)V": 1}), sampled("one", {"A.f(I)V": 300})
+    assert flat_costs(one, both) == [("A.f(int)", 600), ("A.f(long)", 1)]
+    Path("folded").write_text("A.f 300\n")
+    for base, new in (both, one), (one, both), ("folded", both), (one, sampled("changed", {"A.f(IZ)V": 300})):
+        trueprof("-fail_above=5%", f"-diff_base={base}", new)
+    swapped = sampled("swapped", {"A.f(I)V": 1, "A.f(J)V": 300})
+    assert "A.f(long) grew" in trueprof("-fail_above=5%", f"-diff_base={both}", swapped, status=1).out

@@ -3,14 +3,16 @@
 #include "formats/jfr/constants.h"
 
 #include "profile/expansion.h"
+#include "profile/overloads.h"
 
-enum { KNOWN_FRAMES = 1 << 14 };
+enum { KNOWN_FRAMES = 1 << 14, BRIDGE_MODIFIER = 0x40 };
 
 void tp_jfr_resolver_free(tp_jfr_resolver *resolver)
 {
     tp_named_frames_free(&resolver->frames);
     tp_buffer_free(&resolver->text);
     tp_buffer_free(&resolver->class_text);
+    tp_map_free(&resolver->first_methods);
     tp_vec_free(&resolver->stacks);
     tp_vec_free(&resolver->locations);
     tp_vec_free(&resolver->threads);
@@ -46,13 +48,6 @@ static tp_str without_run_suffix(tp_str name)
     return name;
 }
 
-static const char *primitive_name(char letter)
-{
-    static const char letters[] = "BCDFIJSZ";
-    static const char *const names[] = {"byte", "char", "double", "float", "int", "long", "short", "boolean"};
-    return tp_is_one_of(letter, letters) ? names[strchr(letters, letter) - letters] : NULL;
-}
-
 // Appends the class of a record to `text`. The JVM writes "java/util/Map$Entry", "[B" and "[[Ljava/lang/String;".
 static void put_class(tp_jfr_resolver *resolver, const tp_jfr_record *record)
 {
@@ -63,8 +58,8 @@ static void put_class(tp_jfr_resolver *resolver, const tp_jfr_record *record)
     size_t dimensions = 0, start = out->size;
     while (tp_str_eat(&name, "["))
         dimensions++;
-    if (dimensions && name.size == 1 && primitive_name(name.data[0]))
-        name = tp_str_of(primitive_name(name.data[0]));
+    if (dimensions && name.size == 1 && tp_jvm_primitive_name(name.data[0]))
+        name = tp_str_of(tp_jvm_primitive_name(name.data[0]));
     else if (dimensions && tp_str_eat_suffix(&name, ";"))
         tp_str_eat(&name, "L");
     tp_put(out, without_run_suffix(name));
@@ -91,6 +86,27 @@ static bool is_native_function(tp_jfr_resolver *resolver, const tp_jfr_record *m
     return tp_str_ends_with(descriptor, ")L;");
 }
 
+// Takes the method's name in `text` and its class in `class_text`. Generated classes share a name, so their methods are
+// not overloads. Nor is a bridge, which the compiler adds to pass a call on to the method of its name.
+static tp_error *add_descriptor(tp_jfr_resolver *resolver, const tp_jfr_record *method, tp_function *function)
+{
+    tp_profile *profile = resolver->frames.into->profile;
+    tp_str class = tp_buffer_str(&resolver->class_text);
+    if (without_run_suffix(class).size < class.size)
+        return NULL;
+    tp_jfr_put_text(resolver->chunk, method, TP_JFR_DESCRIPTOR, &resolver->text);
+    TP_TRY(intern_text(resolver, &function->system_name));
+    if (!tp_is_jvm_method(profile, function)) {
+        function->system_name = 0;
+        return NULL;
+    }
+    if (tp_jfr_number(method, TP_JFR_MODIFIERS) & BRIDGE_MODIFIER)
+        return NULL;
+    uint32_t first = tp_map_get(&resolver->first_methods, function->name);
+    TP_TRY_ALLOC(first != TP_NONE || tp_map_put(&resolver->first_methods, function->name, function->system_name));
+    return first == TP_NONE || first == function->system_name ? NULL : tp_mark_overload(profile, function);
+}
+
 static tp_error *add_function(tp_jfr_resolver *resolver, tp_jfr_constant *constant)
 {
     tp_jfr_record method;
@@ -106,6 +122,8 @@ static tp_error *add_function(tp_jfr_resolver *resolver, tp_jfr_constant *consta
         tp_puts(&resolver->text, "[unknown]");
     tp_function function = {0};
     TP_TRY(intern_text(resolver, &function.name));
+    if (!is_native)
+        TP_TRY(add_descriptor(resolver, &method, &function));
     return tp_builder_function(resolver->frames.into, function, &constant->result);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     tp_jfr_chunk *chunk;
     tp_named_frames frames;
     tp_buffer text, class_text;
+    tp_map first_methods;        // by name, the system name of the first that was met
     TP_VEC(tp_jfr_stack) stacks; // of the current chunk
     tp_u32_vec locations;
     TP_VEC(struct tp_jfr_thread) threads;

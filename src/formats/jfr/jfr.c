@@ -8,6 +8,7 @@
 #include "formats/jfr/constants.h"
 #include "formats/jfr/survey.h"
 #include "profile/expansion.h"
+#include "profile/overloads.h"
 
 typedef enum { SAMPLES, CPU, WALL, ALLOC_SPACE, DELAY, LIVE_SAMPLES, MALLOC_SPACE, MEASURE_COUNT } measure;
 
@@ -384,6 +385,7 @@ static tp_error *read_jfr(const tp_read_context *input, tp_bytes bytes, tp_build
     TP_TRY(add_sample_types(&reader));
     for (size_t i = 0; i < reader.survey.chunks.count; i++)
         TP_TRY(read_chunk(&reader, bytes, &reader.survey.chunks.items[i]));
+    TP_TRY(tp_name_overloads(into->profile));
     choose_default_type(into->profile);
     TP_TRY(describe_input(&reader));
     return warn_of_losses(&reader);

@@ -43,6 +43,7 @@ static const word roles[] = {
     {"method", TP_JFR_METHOD},
     {"lineNumber", TP_JFR_LINE},
     {"descriptor", TP_JFR_DESCRIPTOR},
+    {"modifiers", TP_JFR_MODIFIERS},
     {NULL, TP_JFR_UNUSED},
 };
 

@@ -27,6 +27,7 @@ typedef enum {
     TP_JFR_METHOD,
     TP_JFR_LINE,
     TP_JFR_DESCRIPTOR,
+    TP_JFR_MODIFIERS,
     TP_JFR_ROLE_COUNT,
 } tp_jfr_role;
 

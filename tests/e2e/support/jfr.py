@@ -10,7 +10,7 @@ HEAD = "startTime:long eventThread:*Thread stackTrace:*StackTrace"
 TYPES = {
     "Symbol": "string:java.lang.String",
     "Class": "name:*Symbol modifiers:int",
-    "Method": "type:*Class name:*Symbol descriptor:*Symbol hidden:boolean",
+    "Method": "type:*Class name:*Symbol descriptor:*Symbol modifiers:int hidden:boolean",
     "StackFrame": "method:*Method lineNumber:int",
     "StackTrace": "truncated:boolean frames:StackFrame[]",
     "Thread": "osName:java.lang.String osThreadId:long javaName:java.lang.String",
@@ -99,12 +99,16 @@ class Chunk:
         return self.value(kind, given or ({} if kind in self.types else None))
 
     def event(self, kind, stack=None, ticks=0, truncated=False, thread=("main", 7), **fields):
-        """`stack` is "CLASS.METHOD:LINE ...", leaf first. A native function is "LIBRARY!FUNCTION"."""
+        """`stack` is "CLASS.METHOD:LINE ...", leaf first. A native function is "LIBRARY!FUNCTION".
+
+        A descriptor may follow a method, and "^" before its class marks a bridge.
+        """
         frames = []
         for frame in (stack or "").split():
             name, _, line = frame.partition(":")
-            owner, mark, method = name.rpartition("!" if "!" in name else ".")
-            method = {"type": owner, "name": method, "descriptor": "()L;" if mark == "!" else "()V"}
+            name, _, rest = name.partition("(") if "!" not in name else (name, "", ")L;")
+            owner, _, method = name.removeprefix("^").rpartition("!" if "!" in name else ".")
+            method = {"type": owner, "name": method, "descriptor": f"({rest or ')V'}", "modifiers": 64 * ("^" in name)}
             frames.append({"method": method if name != "?" else None, "lineNumber": int(line or -1)})
         thread = thread and {"javaName": thread[0], "osName": "system's name", "osThreadId": thread[1]}
         fields |= {"startTime": START_TICKS + ticks, "eventThread": thread, "sampledThread": thread}
