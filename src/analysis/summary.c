@@ -9,6 +9,8 @@
 
 // An owner gets a row if it has this much of the cost, or if it is the costliest.
 static const double least_row_share = 0.01;
+// A row names its thread if threads of that name have this much of the row's cost.
+static const double least_thread_share = 0.9;
 // The shares of the recording that a parked thread spends in its wait, and on a CPU.
 static const double least_parked_share = 0.9, most_parked_running = 0.001;
 
@@ -19,12 +21,6 @@ static tp_str find_label(const tp_view *view, size_t sample, tp_string_id key)
         if (view->profile.labels.items[i].key == key)
             return tp_profile_string(&view->profile, view->profile.labels.items[i].text);
     return TP_STR("");
-}
-
-tp_str tp_summary_label(const tp_summary *summary, size_t sample, tp_str key)
-{
-    const tp_view *view = &summary->owners.view;
-    return find_label(view, sample, tp_strings_find(&view->profile.strings, key));
 }
 
 static uint32_t find_wait_column(const tp_profile *profile)
@@ -47,6 +43,18 @@ static double new_side_value(const tp_view *view, tp_view_sample sample, uint32_
     return (double)tp_view_values(view, sample)[column] + (base ? (double)base[column] : 0);
 }
 
+static tp_str find_main_thread(const tp_owners *owners, const double *weights, const tp_owner_trace *row)
+{
+    const tp_view *view = &owners->view;
+    tp_string_id key = tp_strings_find(&view->profile.strings, TP_STR("comm"));
+    tp_str name = find_label(view, row->sample, key);
+    double weight = 0;
+    for (size_t i = 0; name.size && i < view->sample_count; i++)
+        if (owners->charges[i].owner == row->owner && tp_str_equal(find_label(view, i, key), name))
+            weight += weights[i];
+    return weight >= least_thread_share * row->weight ? name : TP_STR("");
+}
+
 static tp_error *rank_owners(tp_summary *summary, const double *weights, tp_ranking *ranking)
 {
     const tp_owners *owners = &summary->owners;
@@ -59,7 +67,10 @@ static tp_error *rank_owners(tp_summary *summary, const double *weights, tp_rank
     for (size_t i = 0; i < count && (i == 0 || ranks[i].cost >= least_row_share * ranking->total); i++)
         ranking->rows[ranking->count++].owner = ranks[i].index;
     TP_TRY(tp_find_hot_paths(owners, weights, &summary->arena, &ranking->hot));
-    return tp_trace_owners(owners, weights, ranking->rows, ranking->count, &summary->arena);
+    TP_TRY(tp_trace_owners(owners, weights, ranking->rows, ranking->count, &summary->arena));
+    for (size_t i = 0; i < ranking->count; i++)
+        ranking->threads[i] = find_main_thread(owners, weights, &ranking->rows[i]);
+    return NULL;
 }
 
 static bool is_unnamed(const tp_view *view, const tp_frame *frame)

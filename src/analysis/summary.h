@@ -14,6 +14,7 @@
 typedef struct {
     double total;
     tp_owner_trace rows[TP_SUMMARY_ROWS]; // the costliest first
+    tp_str threads[TP_SUMMARY_ROWS];      // the name of the threads that have nearly all of a row's cost, or empty
     size_t count;
     tp_hot_paths hot;
 } tp_ranking;
@@ -72,9 +73,6 @@ typedef struct {
 TP_MUST_USE tp_error *tp_summary_build(tp_summary *summary, const tp_context *context, const tp_profile *profile,
                                        const tp_query *query);
 void tp_summary_free(tp_summary *summary);
-
-// The text of a label of one of the view's samples; empty if it has none.
-tp_str tp_summary_label(const tp_summary *summary, size_t sample, tp_str key);
 
 // Whether so much blocked time deserves a mention, beside the length of the recording.
 static inline bool tp_is_notable_wait(const tp_summary *summary, double nanos)

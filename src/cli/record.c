@@ -90,7 +90,8 @@ static tp_error *print_answer(const recording *self)
     TP_TRY(tp_put_short_summary(&job.request, &text));
     tp_puts(&text, "Saved ");
     tp_put_printable(&text, tp_str_of(self->output.path));
-    tp_puts(&text, self->flags.http ? ".\n" : "; read on with trueprof -summary, or open it with -http=:.\n");
+    tp_puts(&text,
+            self->flags.http ? ".\n" : "; read on with trueprof -summary, or use -http=: to open it in a browser.\n");
     if (self->target.command && !self->target.command_ended)
         tp_puts(&text, "The command goes on unrecorded, until it ends or gets Ctrl-C.\n");
     TP_TRY(tp_buffer_finish(&text));

@@ -107,6 +107,16 @@ def test_a_lock_comes_before_threads_that_never_woke():
     assert summary("-time=0.5-", "-focus=update", "timed.pb")["blocked"] == 500 * MS
 
 
+def test_a_row_names_a_thread_only_if_the_cost_is_its_own():
+    recording = Timed(1000).run(0, 300, "main > work").run(0, 200, "serve > work", tid=2, name="helper")
+    recording.run(300, 305, "main > flush").run(200, 395, "serve > flush", tid=2, name="helper")
+    recording.wait(305, 1000, "main > take").wait(395, 1000, "serve > take", tid=2, name="helper")
+    found = summary(recording.write())
+    rows = [(row["name"], row.get("thread")) for row in found["functions"] + found["waits"]]
+    assert rows == [("work", None), ("flush", "helper"), ("take", None)]
+    assert re.findall(r"(\w+) at \S+, thread (\w+)", trueprof("-summary", "timed.pb").out) == [("flush", "helper")]
+
+
 def test_a_base_shows_what_changed():
     old, new = (Profile(cpu_samples((["f", "main"], n), (["g", "main"], 1000)), **CPU) for n in (1000, 3000))
     for flag in ("-diff_base", "-base"):

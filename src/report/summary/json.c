@@ -14,14 +14,13 @@ static void write_ranking(tp_json *json, const char *key, const tp_summary *summ
     tp_json_begin_array(json, key);
     for (size_t i = 0; i < ranking->count; i++) {
         const tp_owner_trace *row = &ranking->rows[i];
-        tp_str thread = tp_summary_label(summary, row->sample, TP_STR("comm"));
         tp_json_begin_object(json, NULL);
         tp_json_trace_members(json, &summary->owners, row);
         tp_json_int(json, "value", tp_whole_cost(row->weight));
         if (lines[i].size)
             tp_json_str(json, "source", lines[i]);
-        if (thread.size)
-            tp_json_str(json, "thread", thread);
+        if (ranking->threads[i].size)
+            tp_json_str(json, "thread", ranking->threads[i]);
         tp_json_end_object(json);
     }
     tp_json_end_array(json);

@@ -227,7 +227,7 @@ static bool has_several_names(const tp_timeline *threads)
     return false;
 }
 
-static void put_trace(printer *self, const tp_owner_trace *row, tp_str source)
+static void put_trace(printer *self, const tp_owner_trace *row, tp_str thread, tp_str source)
 {
     const tp_owners *owners = &self->summary->owners;
     const tp_owner *owner = &owners->items.items[row->owner];
@@ -236,7 +236,7 @@ static void put_trace(printer *self, const tp_owner_trace *row, tp_str source)
     if (callee)
         put_note(self, ", in ", callee->kind == TP_CODE_KERNEL ? TP_STR("the kernel") : callee->name);
     if (has_several_names(&self->summary->threads))
-        put_note(self, ", thread ", tp_summary_label(self->summary, row->sample, TP_STR("comm")));
+        put_note(self, ", thread ", thread);
     tp_sheet_end_line(&self->sheet);
     if (source.size == 0)
         return;
@@ -280,7 +280,7 @@ static void put_costs(printer *self)
         if (i == 0)
             put_heading(self, title_of_costs(self));
         start_row(self, tp_view_scale(self->view), costs->rows[i].weight, self->summary->reference);
-        put_trace(self, &costs->rows[i], self->digest->cost_lines[i]);
+        put_trace(self, &costs->rows[i], costs->threads[i], self->digest->cost_lines[i]);
     }
     bool has_calls = false;
     for (size_t i = 0; i < costs->hot.count; i++)
@@ -310,7 +310,7 @@ static void put_waits(printer *self)
         if (i == 0)
             put_heading(self, self->is_short ? "Blocked in" : "Where threads were blocked");
         start_row(self, scale, blocked->rows[i].weight, blocked->total);
-        put_trace(self, &blocked->rows[i], self->digest->blocked_lines[i]);
+        put_trace(self, &blocked->rows[i], blocked->threads[i], self->digest->blocked_lines[i]);
     }
     if (summary->omits_parked && !self->is_short) {
         start_row(self, scale, summary->parked, blocked->total);
