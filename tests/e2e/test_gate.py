@@ -194,6 +194,44 @@ def test_a_few_stacks_of_cycles_are_not_taken_for_samples():
     compare(old, folded("new", {"main;parse": 1_511_950_143, "main;hash": 1_690_022_671}), "-fail_above=5%", status=1)
 
 
+def legacy(*path):
+    return "_ZN" + "".join(f"{len(part)}{part}" for part in path) + "17h0123456789abcdefE"
+
+
+CLOSURE = "_$u7b$$u7b$closure$u7d$$u7d$"
+# Each legacy name with the v0 names that it stands for.
+RUST_NAMES = {
+    legacy("r", "main", CLOSURE): ["_RNCNvC1r4main0", "_RNCNvC1r4mains_0"],
+    legacy("r", "apply"): ["_RINvC1r5applymE"],
+    legacy("r", "Cart$LT$T$GT$", "len"): ["_RNvMC1rINtC1r4CartmE3len"],
+    legacy("r", "m", "_$LT$impl$u20$r..Sum$u20$for$u20$r..Box$GT$", "sum"): ["_RNvXC1rNtC1r3BoxNtC1r3Sum3sum"],
+    legacy("_$LT$r..Cart$LT$T$GT$$u20$as$u20$r..Sum$GT$", "sum"): ["_RNvXC1rINtC1r4CartmENtC1r3Sum3sum"],
+    legacy("_$LT$T$u20$as$u20$r..All$GT$", "any"): ["_RNvXC1rmNtC1r3All3any"],
+    legacy("r", "Sum", "mean"): ["_RNvYNtC1r3BoxNtC1r3Sum4mean", "_RNvYINtC1r4CartmENtC1r3Sum4mean"],
+}
+
+
+@pytest.mark.parametrize("slower", [None, *range(len(RUST_NAMES))])
+def test_the_two_manglings_of_rust_name_the_same_functions(slower):
+    folded("legacy", dict.fromkeys(RUST_NAMES, 10_000))
+    costs = [30_000 if index == slower else 10_000 for index in range(len(RUST_NAMES))]
+    folded(
+        "v0",
+        {name: cost // len(names) for names, cost in zip(RUST_NAMES.values(), costs, strict=True) for name in names},
+    )
+    report = compare("legacy", "v0", "-fail_above=5%", status=int(slower is not None))
+    assert sorted((each["flat"]["before"], each["flat"]["after"]) for each in report["nodes"]) == [
+        (10_000, cost) for cost in sorted(costs)
+    ]
+    compare("v0", "legacy", "-fail_above=5%")
+
+
+def test_the_closures_of_one_mangling_stay_apart():
+    first, second = RUST_NAMES[legacy("r", "main", CLOSURE)]
+    old, new = folded("old", {first: 10_000}), folded("new", {first: 5000, second: 5000})
+    assert compare(old, new, "-fail_above=5%", status=1)["gate"]["name"] == "r::main::{closure#1}"
+
+
 def test_a_change_that_shows_as_zero_percent_is_no_cause():
     report = compare(exact("old", {"a": 10**6, "b": 1, "c": 1}), exact("new", {"a": 10**6, "b": 2, "c": 1001}))
     assert causes(report) == [("c", "grew")] and node(report, "b")["flat"]["verdict"] == "grew"

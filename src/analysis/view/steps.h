@@ -34,6 +34,10 @@ static inline bool tp_view_row_is_empty(const tp_view *view, uint32_t sample)
 
 // Renames the anonymous functions of a chosen base, or under `follows_builds` of each run, after the later ones.
 TP_MUST_USE tp_error *tp_view_follow_moved_functions(tp_view *view);
+
+// Under `keeps_sides_apart`, gives one name to a Rust function that each side has in another mangling. Where one
+// mangling tells apart what the other does not, as v0 does with closures, all take the coarser name.
+TP_MUST_USE tp_error *tp_view_join_rust_manglings(tp_view *view);
 // -tagroot and -tagleaf.
 TP_MUST_USE tp_error *tp_view_add_tag_frames(tp_view *view);
 // The filters on names, and -own_code: sets view->marks and removes lines.

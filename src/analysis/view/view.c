@@ -164,6 +164,7 @@ tp_error *tp_view_open(tp_view *view, const tp_context *context, const tp_profil
     if (!options.without_selection)
         TP_TRY(apply_selection(view));
     TP_TRY(tp_view_follow_moved_functions(view));
+    TP_TRY(tp_view_join_rust_manglings(view));
     TP_TRY(find_label_units(view));
     TP_TRY(tp_view_add_tag_frames(view));
     if (!query->relative_percentages)
