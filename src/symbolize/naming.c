@@ -3,6 +3,8 @@
 // As in llvm-symbolizer, the binary's own symbol names the outermost frame, and debug information the inlined ones.
 #include "symbolize/naming.h"
 
+#include <stdio.h>
+
 static const tp_source_frame unknown_frame = TP_UNKNOWN_FRAME;
 
 static tp_name_source source_of(const tp_symbols *table)
@@ -118,29 +120,70 @@ static bool names_same_function(const char *symbol, const char *function)
     return !function[same] && (!symbol[same] || symbol[same] == '.' || symbol[same] == '@');
 }
 
-// Whether the symbol is that of another function, which the linker folded into the one that DWARF names.
-// A mere alias (malloc, __libc_malloc) differs in having no lines of its own.
-static tp_error *check_folded(tp_naming *naming, const tp_dwarf_query *query, const tp_found_symbol *symbol,
-                              bool *folded)
+// GCC gives a static C++ function only its plain name, which its symbol holds after its length.
+static bool is_symbol_of(const char *symbol, const tp_source_frame *function)
 {
-    const char *function = query->frames[query->frame_count - 1].name;
-    if (symbol->name != naming->last_check.symbol || function != naming->last_check.function) {
-        naming->last_check.symbol = symbol->name;
-        naming->last_check.function = function;
-        naming->last_check.folded = false;
-        naming->aliases.count = 0;
-        if (!names_same_function(symbol->name, function))
-            TP_TRY(tp_symbols_list(naming->symbols, symbol->address, symbol->address, &naming->aliases));
-        for (size_t i = 0; i < naming->aliases.count; i++) {
-            if (!names_same_function(naming->aliases.items[i].name, function))
-                continue;
-            naming->last_check.folded = query->folded;
-            if (!query->folded)
-                TP_TRY(tp_dwarf_is_folded(naming->context, naming->dwarf, query->address, &naming->last_check.folded));
-            break;
-        }
+    if (names_same_function(symbol, function->name))
+        return true;
+    if (function->name != function->short_name || strncmp(symbol, "_Z", 2) != 0)
+        return false;
+    char part[256];
+    int size = (int)strcspn(function->name, "<");
+    snprintf(part, sizeof part, "%d%.*s", size, size, function->name);
+    return strstr(symbol, part);
+}
+
+// GNU ld folds nothing. The others leave a note, or a line beside the compiler's. Asking first saves sorting the
+// symbols and reading every line table for the sake of a mere alias.
+static tp_error *may_have_folded_code(const tp_naming *naming, bool *out)
+{
+    const tp_object *object = naming->files->debug ? naming->files->debug : naming->files->object;
+    tp_bytes bytes = {0};
+    TP_TRY(tp_error_keep_fatal(tp_object_read(naming->context, object, tp_object_section(object, ".comment"), &bytes)));
+    tp_str comment = tp_bytes_as_str(bytes);
+    *out = !comment.size || tp_str_contains(comment, "Linker") || tp_str_contains(comment, "mold") ||
+           tp_object_section(object, ".note.gnu.gold-version") || tp_object_section(object, ".note.bolt_info");
+    return NULL;
+}
+
+// If the symbol is that of another function, which the linker folded into the one that DWARF names, finds that one's
+// own. A mere alias (malloc, __libc_malloc) differs in having no lines of its own.
+static tp_error *find_folded_symbol(tp_naming *naming, const tp_dwarf_query *query, const tp_found_symbol *symbol,
+                                    const char **own)
+{
+    const tp_source_frame *function = &query->frames[query->frame_count - 1];
+    *own = NULL;
+    if (is_symbol_of(symbol->name, function))
+        return NULL;
+    bool is_folded = query->folded, is_possible = true;
+    if (!is_folded)
+        TP_TRY(may_have_folded_code(naming, &is_possible));
+    naming->aliases.count = 0;
+    if (is_possible)
+        TP_TRY(tp_symbols_list(naming->symbols, symbol->address, symbol->address, &naming->aliases));
+    for (size_t i = 0; i < naming->aliases.count; i++) {
+        const char *alias = naming->aliases.items[i].name;
+        if (!is_symbol_of(alias, function))
+            continue;
+        if (!is_folded)
+            TP_TRY(tp_dwarf_is_folded(naming->context, naming->dwarf, query->address, &is_folded));
+        if (is_folded)
+            *own = names_same_function(alias, function->name) ? function->name : alias;
+        break;
     }
-    *folded = naming->last_check.folded;
+    return NULL;
+}
+
+static tp_error *check_folded(tp_naming *naming, tp_dwarf_query *query, const tp_found_symbol *symbol, bool *folded)
+{
+    tp_source_frame *function = &query->frames[query->frame_count - 1];
+    if (symbol->name != naming->last_check.symbol || function->name != naming->last_check.function) {
+        naming->last_check.symbol = symbol->name;
+        naming->last_check.function = function->name;
+        TP_TRY(find_folded_symbol(naming, query, symbol, &naming->last_check.own_symbol));
+    }
+    if ((*folded = naming->last_check.own_symbol))
+        function->name = naming->last_check.own_symbol;
     return NULL;
 }
 
@@ -203,12 +246,11 @@ static bool overruns(const tp_found_symbol *symbol, const tp_dwarf_query *query)
 }
 
 // Drops the symbol where the name from debug information is the better one.
-static tp_error *weigh_symbol(tp_naming *naming, const tp_dwarf_query *query, tp_found_symbol *symbol,
-                              tp_resolution *out)
+static tp_error *weigh_symbol(tp_naming *naming, tp_dwarf_query *query, tp_found_symbol *symbol, tp_resolution *out)
 {
     if (overruns(symbol, query) || (naming->options.debug_names && has_linkage_name(query, symbol)))
         symbol->name = NULL;
-    else if (out->line_source == TP_NAME_DWARF && !naming->options.like_llvm)
+    else if (out->line_source == TP_NAME_DWARF)
         return check_folded(naming, query, symbol, &out->is_folded);
     return NULL;
 }

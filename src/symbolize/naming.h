@@ -19,7 +19,7 @@ typedef struct {
     tp_symbol_vec aliases;
     struct {
         const char *symbol, *function;
-        bool folded;
+        const char *own_symbol; // the function's, if `symbol` is of one that was folded into it
     } last_check;
 } tp_naming;
 

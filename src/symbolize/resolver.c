@@ -147,7 +147,7 @@ static tp_error *ask_dwarf(batch *work)
     const tp_naming *naming = &work->naming;
     if (!naming->dwarf)
         return NULL;
-    tp_dwarf_options options = {naming->options.start_files, .match_folded = !naming->options.like_llvm};
+    tp_dwarf_options options = {naming->options.start_files, .match_folded = true};
     return tp_dwarf_find(naming->context, naming->dwarf, options, work->queries, work->code_count, naming->arena);
 }
 

@@ -53,8 +53,8 @@ typedef struct {
     bool variables;    // also give a data object's file and line, which reads every unit
     bool as_data;      // look for variables, whatever the section
     bool debug_names;  // as addr2line does, prefer DWARF's linkage name to the symbol: f, not f.cold
-    // Answer as llvm-symbolizer would, where reports do better: use TP_SYMBOLS_LIKE_LLVM, take every address for
-    // code unless `as_data`, and let a folded function have the name of one and the lines of another.
+    // Answer as llvm-symbolizer would, where reports do better: use TP_SYMBOLS_LIKE_LLVM, and take every address
+    // for code unless `as_data`.
     bool like_llvm;
 } tp_resolve_options;
 

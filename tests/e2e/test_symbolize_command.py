@@ -119,6 +119,21 @@ def test_the_remains_of_a_discarded_copy_name_nothing(steps):
     assert symbolize("-e", steps, "1").out == "??\n??:0:0\n\n"
 
 
+@pytest.mark.parametrize(("compiler", "linker"), [("g++", "lld"), ("g++", "gold"), ("g++", "mold"), ("clang++", "lld")])
+def test_folded_code_has_the_name_and_the_line_of_one_function(compiler, linker):
+    body = "(int x) { return x * x + 3; }\n"
+    Path("a.cc").write_text(
+        f"__attribute__((noinline)) static int first{body}__attribute__((noinline)) static int second{body}"
+        "int third(int); int main(int n, char **) { return first(n) + second(n + 1) + third(n); }"
+    )
+    Path("b.cc").write_text(f"\n\nint third{body}")
+    tool(compiler, "-g", "-O1", "-ffunction-sections", f"-fuse-ld={linker}", "-Wl,--icf=all", "a.cc", "b.cc")
+    addresses = set(re.findall(r"(\w+) . _Z(?:L5first|L6second|5third)i", tool("nm", "a.out")))
+    answers = symbolize("-sp", "--output-style=GNU", "--obj=a.out", *(f"0x{each}" for each in addresses)).out
+    assert len(answers.splitlines()) == len(addresses) < 3
+    assert set(answers.splitlines()) <= {"first(int) at a.cc:1", "second(int) at a.cc:2", "third(int) at b.cc:3"}
+
+
 def test_every_line_gets_an_answer(steps):
     main = symbols(steps)["main"].start
     lines = ["missing 1", "", "nonsense", f"{steps} 0xzz", f"{__file__} 1", f'"{steps} 1', "DATA missing 2"]

@@ -280,7 +280,7 @@ TEST(a_folded_function_takes_name_and_line_from_one_place)
         assert_frames(0x1000, folded ? "kept /src/main.c:10" : "other /src/main.c:10");
         assert_int_equal(resolve(&f, 0x1000).is_folded, folded);
         f.options.like_llvm = true;
-        assert_frames(0x1000, "other /src/main.c:10");
+        assert_frames(0x1000, folded ? "kept /src/main.c:10" : "other /src/main.c:10");
     }
 }
 
