@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // binaries.c - the life of the cache, and what it offers to other folders.
+#include <sys/stat.h>
+
 #include "binaries/build_id.h"
 #include "binaries/cache.h"
 
@@ -110,6 +112,22 @@ const tp_binary *tp_binaries_get(tp_binaries *binaries, uint32_t number)
 {
     TP_HOLD(&binaries->lock);
     return number && number <= binaries->binaries.count ? &binaries->binaries.items[number - 1]->binary : NULL;
+}
+
+tp_error *tp_binaries_check_unchanged(tp_binaries *binaries)
+{
+    TP_HOLD(&binaries->lock);
+    for (size_t i = 0; i < binaries->binaries.count; i++) {
+        const tp_object *object = binaries->binaries.items[i]->binary.object;
+        struct stat status;
+        if (!object || !object->identity.inode || stat(object->path, &status))
+            continue;
+        tp_file_identity then = object->identity, now = tp_file_identity_of(&status);
+        if (now.device == then.device && now.inode == then.inode && memcmp(&now, &then, sizeof now) != 0)
+            return tp_error_new(TP_ERR_IO, "%s: the file was overwritten while it was in use; start trueprof again",
+                                object->path);
+    }
+    return NULL;
 }
 
 tp_error *tp_binaries_open(tp_binaries *binaries, const tp_context *context, const char *path,

@@ -74,6 +74,10 @@ typedef struct {
 // NULL for 0.
 const tp_binary *tp_binaries_get(tp_binaries *binaries, uint32_t number);
 
+// Fails if a file in the cache has been written to since it was opened: its mapped bytes are then of two builds.
+// Replacing a file by renaming or deleting it does no harm.
+TP_MUST_USE tp_error *tp_binaries_check_unchanged(tp_binaries *binaries);
+
 // Opens a file that the user named. `slice` may be NULL. Errors start with the path.
 TP_MUST_USE tp_error *tp_binaries_open(tp_binaries *binaries, const tp_context *context, const char *path,
                                        const tp_slice_choice *slice, const tp_binary **out);

@@ -169,6 +169,7 @@ tp_error *tp_report_memprof(const tp_report_request *request, tp_buffer *out)
     const tp_memprof *memprof = tp_memprof_of(request->profile);
     if (!memprof)
         return tp_error_new(TP_ERR_USAGE, "-memprof needs a single MemProf raw profile, and no base");
+    TP_TRY(tp_binaries_check_unchanged(request->binaries));
     const tp_binary *binary;
     TP_TRY(find_binary(request, &binary));
     TP_CLEANUP(tp_memprof_records_free) tp_memprof_records records = {0};

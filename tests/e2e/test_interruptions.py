@@ -207,7 +207,8 @@ def test_a_binary_that_is_truncated_while_mapped(out):
     with running(profile, bufsize=0, env=file_faults()) as shell:
         shell.stdin.write(b"kcachegrind\n")
         wait_until(Path("pid").exists)
-        os.truncate("steps", 0)
+        os.rename("steps", "moved")
+        os.truncate("moved", 0)
         shell.stdin.write(b"disasm work >out/listing\n")
         assert shell.wait(60) == 2 and os.listdir(out) == []
         os.kill(int(Path("pid").read_text()), signal.SIGKILL)  # it shares standard error
@@ -219,8 +220,35 @@ def test_a_binary_that_is_truncated_under_symbolize():
     with running("symbolize", "--obj=steps", bufsize=0) as process:
         process.stdin.write(request)
         assert process.stdout.readline()
-        os.truncate("steps", 0)
+        os.rename("steps", "moved")
+        os.truncate("moved", 0)
         assert b"truncated" in process.communicate(request, timeout=60)[1] and process.returncode == 2
+
+
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_binary_that_is_rewritten_under_symbolize_gives_none_of_its_new_names(in_place):
+    request = f"{code_addresses(shutil.copy2(steps_program(), 'steps'))[0]:#x}\n".encode()
+    with running("symbolize", "--obj=steps", bufsize=0) as process:
+        process.stdin.write(request)
+        answer = b"".join(iter(process.stdout.readline, b"\n"))
+        name = answer.splitlines()[0]
+        rebuilt = Path("steps").read_bytes().replace(name + b"\0", name.upper() + b"\0")
+        if not in_place:
+            os.remove("steps")
+        Path("steps").write_bytes(rebuilt)
+        out, err = process.communicate(request, timeout=60)
+    assert (out, process.returncode) == ((b"", 1) if in_place else (answer + b"\n", 0))
+    assert (b"steps: the file was overwritten" in err) == in_place
+
+
+def test_the_shell_lists_no_code_of_a_binary_that_was_rewritten():
+    profile = specimens.profile_of_program(shutil.copy2(steps_program(), "steps"))
+    with running(profile, bufsize=0) as shell:
+        shell.stdin.write(b"top >loaded\n")
+        wait_until(Path("loaded").exists)
+        Path("steps").write_bytes(Path("steps").read_bytes())
+        out, err = shell.communicate(b"disasm work\ntop\n", timeout=60)
+    assert b"overwritten" in err and b"ROUTINE" not in out and b"flat%" in out
 
 
 @pytest.mark.parametrize("victim", ["large", "steps"])

@@ -79,6 +79,7 @@ static tp_error *answer(tp_symbolize_modules *modules, batch *work, bool as_arra
                 tp_vec_push(&sorted, (grouped_request){(uint64_t)request->module << 2 | request->kind, request}));
     }
     TP_TRY_ALLOC(tp_sort_by_key(sorted.items, sorted.count, sizeof *sorted.items));
+    TP_TRY(tp_binaries_check_unchanged(modules->binaries));
     for (size_t first = 0, end; first < sorted.count; first = end) {
         end = tp_count_keys_up_to(sorted.items, sorted.count, sizeof *sorted.items, sorted.items[first].group);
         TP_TRY(resolve_group(modules, &sorted.items[first], end - first, &work->arena));

@@ -6,6 +6,7 @@ static tp_error *begin(const tp_report_request *request, bool may_search, tp_exp
 {
     if (request->format != TP_FORMAT_TEXT && request->format != TP_FORMAT_JSON)
         return tp_error_new(TP_ERR_USAGE, "explanations come as -format=text or -format=json");
+    TP_TRY(tp_binaries_check_unchanged(request->binaries));
     explanation->request = request;
     return tp_translator_for_report(request->binaries, request->context, request->profile, may_search,
                                     &explanation->translator);
