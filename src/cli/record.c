@@ -83,11 +83,13 @@ static tp_error *print_answer(const recording *self)
     const tp_session *session = &self->session;
     TP_AUTO_BUFFER text = {0};
     tp_put_recording_notes(&text, &self->facts);
+    size_t end_of_notes = text.size;
     tp_put_runtime_advice(&text, &session->profile, self->flags.command != NULL);
+    bool has_advice = text.size > end_of_notes;
     tp_context quiet = tp_quiet_context(&session->context);
     TP_AUTO_JOB job;
     tp_job_start(&job, session, &quiet, &session->settings, "");
-    TP_TRY(tp_put_short_summary(&job.request, &text));
+    TP_TRY(tp_put_short_summary(&job.request, !has_advice, &text));
     tp_puts(&text, "Saved ");
     tp_put_printable(&text, tp_str_of(self->output.path));
     tp_puts(&text,

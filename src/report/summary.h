@@ -5,4 +5,5 @@
 #include "report/report.h"
 
 // The elapsed, CPU and waiting time, the costliest functions, and any spike.
-TP_MUST_USE tp_error *tp_put_short_summary(const tp_report_request *request, tp_buffer *out);
+// With `explains_names`, also why much of the code has no name.
+TP_MUST_USE tp_error *tp_put_short_summary(const tp_report_request *request, bool explains_names, tp_buffer *out);

@@ -289,7 +289,8 @@ def test_the_file_is_a_profile_for_pprof_without_private_data(pprof):
 
 def test_a_debug_file_names_the_recording_later():
     run_program("strip", "-o", "bare", "subject")
-    record("root", "./bare", "child")
+    said = " ".join(record("root", "./bare", "child").err.split())
+    assert re.search(r"of the cost is in code without names, as in \S+/bare: it is stripped", said)
     os.remove("bare")
     assert "in_child" not in cumulative("cpu")
     os.mkdir("debug")
@@ -364,7 +365,8 @@ def test_a_stripped_go_program_has_whole_stacks_across_its_switches(level):
 @pytest.mark.once
 def test_node_names_its_code_only_when_asked():
     script = "function hot() { for (const end = Date.now() + 300; Date.now() < end;); } hot(); console.log(process.pid)"
-    assert "record with -jit_names, which sets NODE_OPTIONS=" in record("root", "node", "-e", script).err
+    said = record("root", "node", "-e", script).err
+    assert "record with -jit_names, which sets NODE_OPTIONS=" in said and "without names" not in said
     result = record("root", "-jit_names", "node", "-e", script)
     os.remove(f"/tmp/perf-{int(result.out)}.map")
     assert "-jit_names" not in result.err and any("hot" in name for name in cumulative("cpu"))

@@ -94,9 +94,11 @@ tp_error *tp_report_summary(const tp_report_request *request, tp_buffer *out)
     return request->format == TP_FORMAT_JSON ? tp_put_digest_json(out, &digest) : tp_put_digest(out, &digest);
 }
 
-tp_error *tp_put_short_summary(const tp_report_request *request, tp_buffer *out)
+tp_error *tp_put_short_summary(const tp_report_request *request, bool explains_names, tp_buffer *out)
 {
     TP_CLEANUP(free_digest) tp_digest digest = {.request = request};
     TP_TRY(tp_summary_build(&digest.summary, request->context, request->profile, request->query));
+    if (explains_names)
+        TP_TRY(tp_find_doubts(&digest));
     return tp_put_short_digest(out, &digest);
 }

@@ -178,16 +178,20 @@ static void put_filters(printer *self)
     tp_sheet_prose(&self->sheet, 2);
 }
 
+static void put_doubt(printer *self, const tp_doubt *doubt)
+{
+    tp_printf(&self->sheet.scratch, "%.*s; %.*s.", TP_STR_ARGS(doubt->text), TP_STR_ARGS(doubt->remedy));
+    tp_sheet_prose(&self->sheet, TP_MIN(self->rows + 1, 5));
+}
+
 static void put_doubts(printer *self)
 {
     const tp_digest *digest = self->digest;
     for (size_t i = 0; i < digest->doubts.count; i++) {
-        const tp_doubt *doubt = &digest->doubts.items[i];
         if (i == 0)
             put_heading(self, "Doubts");
         tp_sheet_item(&self->sheet);
-        tp_printf(&self->sheet.scratch, "%.*s; %.*s.", TP_STR_ARGS(doubt->text), TP_STR_ARGS(doubt->remedy));
-        tp_sheet_prose(&self->sheet, TP_MIN(self->rows + 1, 5));
+        put_doubt(self, &digest->doubts.items[i]);
     }
 }
 
@@ -568,5 +572,8 @@ tp_error *tp_put_short_digest(tp_buffer *out, const tp_digest *digest)
     tp_sheet_end_line(&self.sheet);
     put_costs_and_waits(&self);
     put_phases(&self);
+    for (size_t i = 0; i < digest->doubts.count; i++)
+        if (strcmp(digest->doubts.items[i].kind, "unnamed_code") == 0) // the recorder tells of its own faults
+            put_doubt(&self, &digest->doubts.items[i]);
     return deliver_sheet(out, &self.sheet);
 }
