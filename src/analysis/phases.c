@@ -11,7 +11,7 @@
 #include "analysis/view_events.h"
 #include "base/sort.h"
 
-enum { MOST_STEPS = 256, LEAST_EVENTS = 10, EVENTS_BETWEEN_CHECKS = 1 << 16 };
+enum { MOST_STEPS = 256, LEAST_EVENTS = 10, LEAST_SAMPLES = 5, EVENTS_BETWEEN_CHECKS = 1 << 16 };
 // Each of the main tasks has a lane, and all others share one. Past those is a lane for the cost that tells of no work,
 // such as a runtime's idling, which never makes a phase.
 enum { FOLLOWED = 23, LANES = FOLLOWED + 1, NO_WORK = LANES };
@@ -42,7 +42,8 @@ typedef struct {
     size_t step_count;
     size_t last_step; // of the event before, which is mostly that of the next, and spares a division
     cost_table costs, waits;
-    double least_cost; // of a phase that its owners tell apart
+    double least_cost;       // of a phase that is not idle
+    double least_difference; // the cost that it takes to tell a phase apart
     double deviations[MOST_STEPS + 1][LANES];
     steps parts[TP_MOST_PHASES];
     size_t part_count;
@@ -153,7 +154,8 @@ static tp_error *fill_tables(segmenter *self, tp_arena *arena)
     TP_TRY(choose_lanes(self->owners, wait_column, arena, &self->waits));
     TP_AUTO_EVENT_WALK walk = {0};
     TP_TRY(tp_event_walk_start(&walk, view));
-    size_t seen = 0, counted = 0;
+    size_t seen = 0, counted = 0, instants = 0;
+    double cost_of_instants = 0;
     for (tp_view_event event; tp_event_walk_next(&walk, &event);) {
         if (seen++ % EVENTS_BETWEEN_CHECKS == 0)
             TP_TRY(tp_check_cancelled(view->context));
@@ -161,7 +163,11 @@ static tp_error *fill_tables(segmenter *self, tp_arena *arena)
         int64_t value = tp_event_part_value(kind, event.part, view->column);
         if (!view->selection.inputs[event.input].is_on[TP_AFTER])
             continue;
-        counted += value > 0 && self->costs.lane_of_sample[event.sample_index] != NO_WORK;
+        if (value > 0 && self->costs.lane_of_sample[event.sample_index] != NO_WORK) {
+            counted++;
+            instants += !kind->lasts;
+            cost_of_instants += kind->lasts ? 0 : (double)value;
+        }
         if (value > 0)
             add_event(self, &self->costs, &event, value, kind->lasts && kind->count_column != view->column);
         else if (kind->activity == TP_ACTIVITY_BLOCKED && kind->lasts && kind->value_column == wait_column)
@@ -172,6 +178,7 @@ static tp_error *fill_tables(segmenter *self, tp_arena *arena)
     // A few long spans are exact, whereas a few samples are chance.
     double total = self->costs.all_before[self->step_count];
     self->least_cost = fmax(total / 1000, fmin(LEAST_EVENTS * total / (double)TP_MAX(counted, 1), total / 20));
+    self->least_difference = fmax(self->least_cost, LEAST_SAMPLES * cost_of_instants / (double)TP_MAX(instants, 1));
     return NULL;
 }
 
@@ -224,9 +231,10 @@ static bool differs(const segmenter *self, contrast by, steps inner, steps outer
         double inner_nanos = nanos_in(self, inner), outer_nanos = nanos_in(self, outer) - inner_nanos;
         double high = fmax(within / inner_nanos, outside / outer_nanos);
         double low = fmin(within / inner_nanos, outside / outer_nanos);
-        return high >= least_rate_ratio * low && (high - low) * fmin(inner_nanos, outer_nanos) >= self->least_cost;
+        return high >= least_rate_ratio * low &&
+               (high - low) * fmin(inner_nanos, outer_nanos) >= self->least_difference;
     }
-    if (fmin(within, outside) < self->least_cost)
+    if (fmin(within, outside) < self->least_difference)
         return false;
     double moved = 0, shares[2][LANES];
     bool has_new_task = false;
@@ -236,7 +244,7 @@ static bool differs(const segmenter *self, contrast by, steps inner, steps outer
         double b = shares[1][lane] = (lane_cost_in(costs, outer, lane) - cost) / outside;
         moved += fmax(a - b, 0);
         has_new_task |= fmax(a, b) >= fmax(share_of_new_task, 10 * fmin(a, b)) &&
-                        (a > b ? a * within : b * outside) >= 3 * self->least_cost;
+                        (a > b ? a * within : b * outside) >= 3 * self->least_difference;
     }
     tp_ranked leaders[2] = {0};
     tp_rank_costs(shares[0], FOLLOWED, &leaders[0], 1);

@@ -6,7 +6,7 @@ import random
 import pytest
 from support.proto import Profile, Sample
 from support.run import trueprof
-from support.timed import MS, RUNNABLE, Timed
+from support.timed import MS, RUNNABLE, RUNNING, Timed
 
 
 def timeline(recording, *flags):
@@ -88,6 +88,15 @@ def test_alternating_work_bursts_and_chance_make_no_phases():
     by_chance = [Timed(4000).run(0, 4000, *rng.choices("abcd", k=400), every=every) for every in (10, 40, 200)]
     for recording in (alternating, bursts, *by_chance):
         assert len(phases(recording)) == 1
+
+
+def test_a_single_sample_is_no_phase():
+    recording = Timed(74)
+    for at, weight in zip(
+        (2, 7, 10, 14, 17, 29, 34, 38, 41, 48, 53, 62), (2, 3, 2, 1, 3, 2, 4, 4, 3, 6, 4, 4), strict=True
+    ):
+        recording.add(RUNNING, at, weight, "main > fold" if at in (38, 48) else "main > write", 1, "app", 1)
+    assert phases(recording) == [("0-", "write")]
 
 
 def test_the_shell_gives_the_same_and_a_profile_without_times_is_refused():
