@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -181,13 +182,25 @@ static bool find_live_mapping(tp_str maps, const tp_region *region, live_mapping
     return false;
 }
 
+// The path by way of the process's root. Under chroot, /proc/PID/maps puts the place of that root before each path,
+// while the kernel's records of new mappings do not.
+static const char *path_under_root(tp_arena *arena, uint32_t pid, const char *path)
+{
+    const char *link = tp_arena_printf(arena, "/proc/%" PRIu32 "/root", pid);
+    const char *whole = link ? tp_arena_printf(arena, "%s%s", link, path) : NULL;
+    char root[PATH_MAX];
+    ssize_t size = whole && access(whole, F_OK) ? readlink(link, root, sizeof root) : 0;
+    bool starts_at_root = size > 0 && strncmp(path, root, (size_t)size) == 0 && path[size] == '/';
+    return starts_at_root ? tp_arena_printf(arena, "%s%s", link, path + size) : whole;
+}
+
 tp_error *tp_path_in_process(const tp_context *context, const tp_region *region, const char *path, tp_arena *arena,
                              const char **out)
 {
     *out = "";
     if (!region->pid || *path != '/')
         return NULL;
-    const char *inner = tp_arena_printf(arena, "/proc/%" PRIu32 "/root%s", region->pid, path);
+    const char *inner = path_under_root(arena, region->pid, path);
     const char *maps_path = tp_arena_printf(arena, "/proc/%" PRIu32 "/maps", region->pid);
     TP_TRY_ALLOC(inner && maps_path);
     struct stat inside, outside;

@@ -211,12 +211,14 @@ int main(void) { puts("ready"); fflush(stdout); run(); }
 """
 
 
-@pytest.mark.parametrize("flags", [["-z"], []])
-def test_a_process_in_its_own_namespaces_gets_the_names_of_its_own_files(flags):
+@pytest.mark.parametrize(("flags", "has_own_root"), [(["-z"], False), ([], False), (["-z"], True)])
+def test_a_process_in_its_own_namespaces_gets_the_names_of_its_own_files(flags, has_own_root):
     shutil.copy(renamed(), ".")
     Path("app.c").write_text(WORKER)
     shell("gcc app.c -L. -lsteps -Wl,-rpath,$PWD -o app")
     script = f"mount --bind {library()} libsteps.so && exec ./app"
+    if has_own_root:
+        script = script.replace("exec ./app", "mkdir root && mount --rbind / root && exec chroot root $PWD/app")
     command = [*with_own_mounts(), "--pid", "--fork", "--kill-child", "sh", "-c", script]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as outer:
         try:
@@ -231,8 +233,9 @@ def test_a_process_in_its_own_namespaces_gets_the_names_of_its_own_files(flags):
             outer.wait()
         finally:
             outer.kill()
-    found, warnings = leaves("perf.data")
-    assert not found and "libsteps.so: no names" in warnings
+    if not has_own_root:  # else the recorded path leads nowhere, and nothing speaks against the copy
+        found, warnings = leaves("perf.data")
+        assert not found and "libsteps.so: no names" in warnings
 
 
 def test_a_live_process_lends_a_library_that_was_upgraded():
