@@ -151,11 +151,9 @@ static tp_error *subtract_base(loading *self)
     TP_TRY(tp_name_anonymous_functions(sum));
     TP_TRY(tp_name_anonymous_functions(base));
     TP_TRY(tp_match_anonymous_functions(sum, base));
-    if (*self->options->diff_base)
-        TP_TRY(tp_profile_set_label(self->context, base, TP_STR(TP_BASE_LABEL), TP_STR("true")));
     TP_TRY(tp_merger_add(&merger, sum, name));
     if (*base_name) {
-        TP_TRY(tp_profile_negate(base));
+        TP_TRY(tp_profile_make_base(self->context, base, *self->options->diff_base));
         TP_TRY(tp_merger_add(&merger, base, base_name));
     }
     return tp_merger_finish(&merger, &self->session->profile);

@@ -103,7 +103,7 @@ static bool writes_format(const tp_command *command, const tp_format *format, bo
     if (is_bundle || command->report == tp_report_bundle)
         return is_bundle && command->report == tp_report_bundle;
     if (command->report == tp_report_proto || command->report == tp_report_topproto)
-        return strcmp(format->name, "proto") == 0;
+        return format == &tp_format_proto;
     return command->report == tp_report_folded && strcmp(format->name, "folded") == 0;
 }
 
@@ -115,7 +115,7 @@ static tp_error *check_contents(const tp_context *context, const char *path, con
     TP_TRY(open_old_file(&file, context, path));
     tp_match match;
     const tp_format *format = tp_format_of(file.contents.bytes, &match);
-    bool is_bundle = format && strcmp(format->name, "proto") == 0 && tp_proto_has_bundle(file.contents.bytes);
+    bool is_bundle = format == &tp_format_proto && tp_proto_has_bundle(file.contents.bytes);
     bool is_lost = format && !writes_format(command, format, is_bundle);
     if (is_lost && match == TP_MATCH_GUESS) {
         TP_TRY(confirm_guess(&file, &is_lost));
@@ -176,9 +176,7 @@ static tp_error *check_input_is_kept(const tp_report_request *request)
     if (tp_proto_has_bundle(file.contents.bytes))
         return refusal(path, "it is a bundle, and -proto leaves out its sources and code");
     TP_TRY(read_profile(&file));
-    tp_match match;
-    const tp_format *format = tp_format_of(file.contents.bytes, &match);
-    bool is_proto = format && strcmp(format->name, "proto") == 0;
+    bool is_proto = tp_format_of(file.contents.bytes, NULL) == &tp_format_proto;
     for (size_t i = 0; i < file.profile.inputs.count; i++) {
         // Another tool's recording has more than we read of it, such as perf's stack dumps and JFR's other events.
         if (file.profile.inputs.items[i].has_times && !is_proto)

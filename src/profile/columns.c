@@ -53,8 +53,10 @@ static tp_error *convert_column(tp_profile *profile, size_t column, double ratio
     return NULL;
 }
 
-tp_error *tp_profile_negate(tp_profile *profile)
+tp_error *tp_profile_make_base(const tp_context *context, tp_profile *profile, bool is_labelled)
 {
+    if (is_labelled)
+        TP_TRY(tp_profile_set_label(context, profile, TP_STR(TP_BASE_LABEL), TP_STR("true")));
     return scale_in_table(&profile->values, 1, 0, -1);
 }
 

@@ -9,8 +9,9 @@
 TP_MUST_USE tp_error *tp_profiles_reconcile(tp_profile *first, const char *first_name, tp_profile *second,
                                             const char *second_name);
 
-// Negates the samples' values. Events and subtotals stay as they were recorded.
-TP_MUST_USE tp_error *tp_profile_negate(tp_profile *profile);
+// Negates the samples' values, and with `is_labelled` gives them the label of -diff_base. Events and subtotals stay as
+// they were recorded.
+TP_MUST_USE tp_error *tp_profile_make_base(const tp_context *context, tp_profile *profile, bool is_labelled);
 
 // Multiplies the value and rounds it to the nearest. Overflow is an error.
 TP_MUST_USE tp_error *tp_scale_value(int64_t *value, double ratio);

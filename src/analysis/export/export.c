@@ -77,8 +77,7 @@ static tp_error *split_sides(const tp_view *view, tp_arena *arena, tp_profile *a
     base.duration_nanos = 0;
     TP_CLEANUP(tp_importer_free) tp_importer importer = {.builder = {.profile = before, .context = view->context}};
     TP_TRY(tp_import_profile(&importer, &base));
-    TP_TRY(tp_profile_negate(before));
-    return tp_profile_set_label(view->context, before, TP_STR(TP_BASE_LABEL), TP_STR("true"));
+    return tp_profile_make_base(view->context, before, true);
 }
 
 // Leaves out the locations and functions that only the samples outside the selection used, as a merge would.
