@@ -32,7 +32,7 @@ void tp_put_track_name(tp_buffer *out, const tp_track *track)
     tp_puts(out, track->is_stem ? "*" : "");
     if (track->thread_count > 1)
         tp_printf(out, " x%zu", track->thread_count);
-    else if (track->tid)
+    else if (track->tid > 0) // a negative one is made up
         tp_printf(out, " %" PRId64, track->tid);
 }
 

@@ -80,6 +80,11 @@ def test_damage_is_refused_with_its_place(profile, message):
     assert message in error and "offset " in error
 
 
+def test_a_thread_without_an_id_is_shown_without_a_number():
+    text = trueprof("-timeline", save(speedscope(evented("O0@10 C0@90") | {"name": "render"}))).out
+    assert "render " in text and "render -" not in text
+
+
 def test_a_range_of_time():
     profiles = sampled([[0], [], [1]], [1, 1, 2], "seconds"), evented("O2@0 C2@2.5", "seconds", "other")
     report = trueprof("-folded", "-time=0.5-3", save(speedscope(*profiles)))
