@@ -3,6 +3,7 @@
 #include "analysis/summary.h"
 
 #include "analysis/compare/sampling.h"
+#include "analysis/idle.h"
 #include "base/compare.h"
 #include "base/path.h"
 #include "profile/placeholder.h"
@@ -130,6 +131,8 @@ static tp_error *weigh_samples(tp_summary *summary, double *costs, double *block
     tp_run all = {.count = view->profile.samples.count, .rows = view->profile.values.items};
     tp_run_sampling of_run = tp_sampling_of_run(&sampling, &view->profile, &all);
     bool shows_waits = summary->wait_column == view->column || strcmp(view->type, "wall") == 0;
+    const bool *is_idle;
+    TP_TRY(tp_find_idle_samples(view->loaded, &summary->arena, &is_idle));
     TP_AUTO_FREE double *of_leaf = calloc(view->frames.count + 1, sizeof *of_leaf);
     TP_TRY_ALLOC(of_leaf);
     for (size_t i = 0; i < view->sample_count; i++) {
@@ -151,6 +154,11 @@ static tp_error *weigh_samples(tp_summary *summary, double *costs, double *block
         uint32_t leaf = owners->charges[i].leaf;
         if (shows_waits && wait > 0)
             continue;
+        if (is_idle && is_idle[sample.sample]) {
+            summary->idle += value;
+            costs[i] = 0;
+            continue;
+        }
         if (leaf != TP_NONE && tp_str_is(view->frames.items[leaf].name, "[unsampled]")) {
             summary->unsampled += value;
             continue;

@@ -31,7 +31,8 @@ typedef struct {
     double samples;   // behind the cost; 0 for exact counts
     tp_sampling_kind sampling;
 
-    double user, kernel;         // by the leaf; neither has the time of waits, or what is unsampled
+    double user, kernel;         // by the leaf; neither has the time of waits, or what is idle or unsampled
+    double idle;                 // part of the total, but of no row
     double unnamed;              // with a leaf that has no name
     uint32_t unnamed_frame;      // the costliest such leaf, or TP_NONE
     double truncated, unsampled; // under the recorder's frames of those names

@@ -180,3 +180,15 @@ def test_a_recording_leads_to_its_planted_cause(cause, function, sign):
     text = trueprof("-summary", f"-source_path={PLANTED.parent}", "out.pb.gz").out
     assert function in recorded.err and function in text
     assert sign in "".join(pasted(text))
+
+
+@pytest.mark.parametrize("idle", ["(idle)", "cpu_startup_entry;default_idle"])
+def test_idle_time_is_no_work(idle):
+    Path("some").write_text(f"{idle} 700\nmain;parse 300\n")
+    Path("all").write_text(f"{idle} 700\n")
+    report = json.loads(trueprof("-summary", "-format=json", "some").out)
+    assert (report["shown"], report["idle"], report["user"]) == (1000, 700, 300)
+    assert [(each["name"], each["value"]) for each in report["functions"]] == [("parse", 300)]
+    for name in "some", "all":
+        text = trueprof("-summary", name).out
+        assert "700 samples idle" in text and idle.split(";")[-1] not in text

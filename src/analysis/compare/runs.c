@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // runs.c - describes the two sides, and puts the values of their runs on one basis.
 #include "analysis/compare/steps.h"
+#include "analysis/idle.h"
 
 static double total_of_run(const tp_comparer *self, const tp_run *run)
 {
@@ -77,7 +78,12 @@ static tp_error *number_stacks(tp_comparer *self)
         self->stack_of_sample[i] = TP_FILTERED_SAMPLE;
     for (size_t i = 0; i < view->sample_count; i++)
         self->stack_of_sample[tp_view_sample_at(view, i).sample] = (uint32_t)i;
-    return tp_compare_mark_idle_samples(self);
+    const bool *is_idle;
+    TP_TRY(tp_find_idle_samples(view->loaded, &self->arena, &is_idle));
+    for (size_t i = 0; is_idle && i < view->loaded->samples.count; i++)
+        if (is_idle[i])
+            self->stack_of_sample[i] = TP_IDLE_SAMPLE;
+    return NULL;
 }
 
 tp_sampling_error tp_compare_error_of_row(const tp_comparer *comparer, size_t run_index, size_t row_index)

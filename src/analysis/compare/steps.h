@@ -48,8 +48,6 @@ TP_MUST_USE tp_error *tp_compare_measure(tp_comparer *comparer);
 TP_MUST_USE tp_error *tp_compare_find_causes(tp_comparer *comparer);
 TP_MUST_USE tp_error *tp_compare_decide_gate(tp_comparer *comparer);
 
-TP_MUST_USE tp_error *tp_compare_mark_idle_samples(tp_comparer *comparer);
-
 // For a row of one of the selection's runs, as recorded.
 tp_sampling_error tp_compare_error_of_row(const tp_comparer *comparer, size_t run_index, size_t row_index);
 

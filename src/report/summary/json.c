@@ -33,6 +33,8 @@ static void write_splits(tp_json *json, const tp_summary *summary)
         tp_json_int(json, "samples", tp_whole_cost(summary->samples));
     tp_json_int(json, "user", tp_whole_cost(summary->user));
     tp_json_int(json, "kernel", tp_whole_cost(summary->kernel));
+    if (summary->idle > 0)
+        tp_json_int(json, "idle", tp_whole_cost(summary->idle));
     if (summary->wait_column != TP_NONE) {
         tp_json_int(json, "blocked", tp_whole_cost(summary->blocked.total));
         tp_json_int(json, "parked", tp_whole_cost(summary->parked));

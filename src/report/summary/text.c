@@ -115,12 +115,13 @@ static void put_split(printer *self)
 {
     const tp_summary *summary = self->summary;
     bool has_waits = summary->wait_column != TP_NONE && summary->blocked.total + summary->runnable > 0;
-    if (summary->kernel == 0 && !has_waits)
+    if (summary->kernel == 0 && summary->idle == 0 && !has_waits)
         return;
     start_fact(self);
     put_part(self, tp_view_scale(self->view), summary->user, summary->kernel > 0 ? " in user code" : " running");
     put_part(self, tp_view_scale(self->view), summary->kernel, " in the kernel");
     put_part(self, tp_view_scale(self->view), summary->unsampled, " between samples");
+    put_part(self, tp_view_scale(self->view), summary->idle, " idle");
     if (has_waits) {
         tp_scale scale = tp_column_scale(self->view, summary->wait_column);
         put_part(self, scale, summary->blocked.total, " blocked");

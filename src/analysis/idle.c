@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
-// idle.c - finds the samples that were taken while there was nothing to do.
-#include "analysis/compare/steps.h"
+// idle.c - tells idle samples by the name of their leaf.
+#include "analysis/idle.h"
 
 // V8's name for an empty event loop, and the functions in which Linux lets a processor wait.
 static const char *const idle_names[] = {
@@ -35,20 +35,21 @@ static bool is_idle_location(const tp_profile *profile, const tp_map *names, uin
     return false;
 }
 
-tp_error *tp_compare_mark_idle_samples(tp_comparer *comparer)
+tp_error *tp_find_idle_samples(const tp_profile *profile, tp_arena *arena, const bool **out)
 {
-    const tp_profile *profile = comparer->view->loaded;
     TP_AUTO_FREE tp_map names = {0};
-    bool has_any = false;
     for (size_t i = 0; i < TP_COUNT_OF(idle_names); i++) {
         tp_string_id name = tp_strings_find(&profile->strings, tp_str_of(idle_names[i]));
         TP_TRY_ALLOC(name == TP_NONE || tp_map_put(&names, name, 0));
-        has_any |= name != TP_NONE;
     }
-    for (size_t i = 0; has_any && i < profile->samples.count; i++) {
+    *out = NULL;
+    if (!names.count)
+        return NULL;
+    bool *is_idle = TP_NEW(arena, bool, profile->samples.count);
+    TP_TRY_ALLOC(*out = is_idle);
+    for (size_t i = 0; i < profile->samples.count; i++) {
         const tp_sample *sample = &profile->samples.items[i];
-        if (sample->depth && is_idle_location(profile, &names, tp_sample_stack(profile, sample)[0]))
-            comparer->stack_of_sample[i] = TP_IDLE_SAMPLE;
+        is_idle[i] = sample->depth && is_idle_location(profile, &names, tp_sample_stack(profile, sample)[0]);
     }
     return NULL;
 }
