@@ -24,7 +24,7 @@ LAUNCH_TARGET, REPAINT_TARGET = 2.0, 0.1
 SHIFT = 8
 MS = 1_000_000
 SAMPLE, BLOCKED, RUNNABLE = range(3)
-KINDS = [(1, 3, 0, 0, 0), (2, 3, 0, 1, 1), (2, 3, 0, 2, 1)]  # see "Saved events" in docs/architecture.md
+KINDS = [(1, 3, 0, 0, 0), (2, 3, 0, 1, 1), (2, 3, 0, 2, 1)]  # see "Events" in docs/saved-profiles.md
 
 # Defines drawn(), which promises the time of the first frame after the marks are there and no data is on its way.
 DRAWN = """

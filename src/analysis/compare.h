@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // compare.h - what changed between two sets of runs, whether it stands out from noise, and what caused it.
-// docs/comparison-method.md has the statistics.
+// docs/statistics.md has the statistics.
 //
 // A run is one chosen input of the view's selection, or for a range of time against the rest, one of those two parts.
 // An entry is a function, line or file, matched across builds by a name without clone suffixes or hashes.

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // phases.h - cuts a recording into stretches that differ from their neighbours: in which functions have the cost, or
-// severalfold in how much cost there is. Work that alternates many times is one phase. docs/time.md has the rules.
+// severalfold in how much cost there is. Work that alternates many times is one phase.
+// docs/statistics.md has the rules.
 #pragma once
 
 #include "analysis/owners.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // trend.h - how the cost of each function of the user's own code moves over a series of inputs, such as the heap dumps
-// of a process. What grows steadily comes first. docs/time.md has the rules.
+// of a process. What grows steadily comes first. docs/time.md and docs/statistics.md have the rules.
 //
 // The stages are in trend/: series.c puts the inputs in order, shape.c judges one row of values, and trend.c adds up
 // the rows and ranks them.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // bundle.h - our private field of profile.proto that holds source files and machine code.
-// docs/architecture.md has its layout.
+// docs/saved-profiles.md has its layout.
 #pragma once
 
 #include "binaries/bundle.h"

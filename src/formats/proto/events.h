@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // events.h - our private field of profile.proto that holds an input's facts, threads and events.
-// docs/architecture.md has its layout.
+// docs/saved-profiles.md has its layout.
 #pragma once
 
 #include "base/buffer.h"

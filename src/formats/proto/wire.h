@@ -26,7 +26,7 @@ enum {
     TP_PROTO_DEFAULT_TYPE,
     TP_PROTO_DOC_URL,
     TP_PROTO_FIELD_COUNT,
-    // Ours alone: a region in a profile, an origin in a location. docs/architecture.md has the layout.
+    // Ours alone: a region in a profile, an origin in a location. docs/saved-profiles.md has the layout.
     TP_PROTO_PRIVATE = 1978,
     TP_PROTO_EVENTS = 1979, // ours too: see events.h
     TP_PROTO_BUNDLE = 1980, // and this: see bundle.h

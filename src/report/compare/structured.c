@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// structured.c - -compare as JSON and CSV. docs/comparing.md has the schemas.
+// structured.c - -compare as JSON and CSV. docs/json.md has the schemas.
 #include "report/structured.h"
 
 #include "report/compare/contents.h"

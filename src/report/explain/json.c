@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// json.c - writes explanations for programs. docs/missing-names.md has the schema.
+// json.c - writes explanations for programs. docs/json.md has the schema.
 #include "report/explain/explanation.h"
 #include "report/structured.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: Apache-2.0
-// json.c - -summary for programs. docs/time.md has the schema.
+// json.c - -summary for programs. docs/json.md has the schema.
 #include "base/escape.h"
 #include "report/compare/contents.h"
 #include "report/owner_forms.h"

@@ -1,4 +1,4 @@
-"""Writes a bundle from the layout in docs/architecture.md."""
+"""Writes a bundle from the layout in docs/saved-profiles.md."""
 
 from support.proto import Frame, Location, Mapping, Profile, Sample, message, varint
 
