@@ -139,12 +139,12 @@ tp_str tp_str_without_final_digits(tp_str text)
     return text;
 }
 
+// UINT_MAX for what is no digit. A table, since a branch between digits and letters cannot be predicted.
 static unsigned digit_value(char c)
 {
-    if (tp_is_digit(c))
-        return (unsigned)(c - '0');
-    unsigned letter = (unsigned)((c | 0x20) - 'a');
-    return letter < 6 ? letter + 10 : 16;
+    static const uint8_t values_plus_one[UINT8_MAX + 1] = {
+        ['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, ['A'] = 11, 12, 13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16};
+    return values_plus_one[(uint8_t)c] - 1U;
 }
 
 bool tp_str_eat_uint(tp_str *text, unsigned base, uint64_t *value)

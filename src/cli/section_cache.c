@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: Apache-2.0
 // section_cache.c - reads and writes the entries of the section cache.
 //
-// An entry is one file: what a section inflates to, and then a seal. Its name is a hash of the two ends of the
-// compressed bytes, so a miss costs next to nothing. The name proves nothing. The seal is a hash of all the compressed
-// bytes and all the inflated ones, and is checked at every use, so an entry that is damaged, cut short by a crash or
-// made from other bytes is only a miss. No failure of the cache is an error.
+// An entry is one file: what a section inflates to, for .debug_info the index of its functions, and then a seal. Its
+// name is a hash of the two ends of the compressed bytes, so a miss costs next to nothing. The name proves nothing. The
+// seal is a hash of the whole entry and of all the bytes that it was made from, and is checked at every use, so an
+// entry that is damaged, cut short by a crash or made from other bytes is only a miss. No failure of the cache is an
+// error.
 //
-// Writing adds about a third to a run's CPU time, and many binaries are read only once. So the first run merely notes
+// Writing adds about half to a run's CPU time, and many binaries are read only once. So the first run merely notes
 // that it has seen a section. In the next, a child process writes when the object is closed, and nothing waits for it.
 // Writers take turns under a lock. An entry gets its name once it is whole, and is never changed.
 #include "cli/section_cache.h"
@@ -29,6 +30,7 @@
 #include "base/output.h"
 #include "base/parallel.h"
 #include "cli/cache_folder.h"
+#include "object/dwarf/dwarf.h"
 #include "object/section_store.h"
 
 enum {
@@ -60,7 +62,11 @@ static uint64_t key_of(const tp_section *section)
 {
     tp_bytes stored = section->stored;
     size_t end_size = TP_MIN(stored.size, (size_t)END_SIZE);
-    const uint64_t facts[] = {section->compression, section->size, stored.size, XXH3_64bits(stored.data, end_size),
+    const uint64_t facts[] = {TP_SECTION_INDEX_VERSION,
+                              section->compression,
+                              section->size,
+                              stored.size,
+                              XXH3_64bits(stored.data, end_size),
                               XXH3_64bits(stored.data + stored.size - end_size, end_size)};
     return XXH3_64bits(facts, sizeof facts);
 }
@@ -72,8 +78,15 @@ static entry_name name_of(const tp_section *section)
     return name;
 }
 
+static bool has_index(const tp_section *section)
+{
+    return strcmp(section->name, ".debug_info") == 0;
+}
+
+enum { STORED, STORED_ABBREVIATIONS, INFLATED, INDEX, PART_COUNT };
+
 typedef struct {
-    tp_bytes stored, inflated;
+    tp_bytes parts[PART_COUNT];
     uint64_t salt;
     _Atomic uint64_t sum;
 } hashing;
@@ -87,20 +100,27 @@ static tp_error *hash_chunk(void *shared, size_t index, unsigned worker)
 {
     (void)worker;
     hashing *work = shared;
-    size_t stored_count = chunk_count(work->stored);
-    tp_bytes bytes = index < stored_count ? work->stored : work->inflated;
-    size_t start = (index < stored_count ? index : index - stored_count) * CHUNK_SIZE;
-    size_t size = TP_MIN(bytes.size - start, (size_t)CHUNK_SIZE);
-    work->sum += XXH3_64bits_withSeed(bytes.data + start, size, work->salt + index);
+    const tp_bytes *part = work->parts;
+    size_t chunk = index;
+    for (; chunk >= chunk_count(*part); part++)
+        chunk -= chunk_count(*part);
+    size_t start = chunk * CHUNK_SIZE, size = TP_MIN(part->size - start, (size_t)CHUNK_SIZE);
+    work->sum += XXH3_64bits_withSeed(part->data + start, size, work->salt + index);
     return NULL;
 }
 
-static tp_error *make_seal(const tp_context *context, tp_bytes stored, tp_bytes inflated, uint64_t salt, seal *out)
+// Start with the parts INFLATED and INDEX, and the salt.
+static tp_error *hash_entry(const tp_context *context, const tp_object *object, const tp_section *section,
+                            hashing *work)
 {
-    hashing work = {.stored = stored, .inflated = inflated, .salt = salt};
-    TP_TRY(tp_parallel_for(context, chunk_count(stored) + chunk_count(inflated), hash_chunk, &work));
-    *out = (seal){salt, work.sum};
-    return NULL;
+    const tp_section *abbreviations = has_index(section) ? tp_object_section(object, ".debug_abbrev") : NULL;
+    work->parts[STORED] = section->stored;
+    work->parts[STORED_ABBREVIATIONS] = abbreviations ? abbreviations->stored : (tp_bytes){0};
+    work->sum = TP_SECTION_INDEX_VERSION;
+    size_t count = 0;
+    for (size_t i = 0; i < PART_COUNT; i++)
+        count += chunk_count(work->parts[i]);
+    return tp_parallel_for(context, count, hash_chunk, work);
 }
 
 static void close_if_open(const int *fd)
@@ -109,7 +129,7 @@ static void close_if_open(const int *fd)
         close(*fd);
 }
 
-static tp_error *find(const tp_context *context, const tp_section *section, tp_blob *out)
+static tp_error *find(const tp_context *context, const tp_object *object, const tp_section *section, tp_blob *out)
 {
     TP_CLEANUP(close_if_open) int folder_fd = section->size >= LEAST_SECTION ? tp_cache_folder_open(&folder) : -1;
     if (folder_fd < 0)
@@ -118,14 +138,18 @@ static tp_error *find(const tp_context *context, const tp_section *section, tp_b
     TP_CLEANUP(close_if_open) int fd = openat(folder_fd, name.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (fd < 0)
         return NULL;
-    seal written, found;
-    if (pread(fd, &written, sizeof written, (off_t)section->size) == sizeof written) {
-        void *data = mmap(NULL, section->size, PROT_READ, MAP_PRIVATE, fd, 0);
+    seal written;
+    off_t size = lseek(fd, -(off_t)sizeof written, SEEK_END);
+    if (size >= (off_t)section->size && read(fd, &written, sizeof written) == sizeof written) {
+        uint8_t *data = mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, fd, 0);
         if (data == MAP_FAILED)
             return NULL;
-        TP_AUTO_BLOB entry = {.bytes = {data, section->size}, .kind = TP_BLOB_MAPPED};
-        TP_TRY(make_seal(context, section->stored, entry.bytes, written.salt, &found));
-        if (found.hash == written.hash) {
+        TP_AUTO_BLOB entry = {.bytes = {data, (size_t)size}, .kind = TP_BLOB_MAPPED};
+        hashing found = {.salt = written.salt};
+        found.parts[INFLATED] = (tp_bytes){data, section->size};
+        found.parts[INDEX] = (tp_bytes){data + section->size, (size_t)size - section->size};
+        TP_TRY(hash_entry(context, object, section, &found));
+        if (found.sum == written.hash) {
             futimens(fd, NULL); // the time of its last use
             *out = entry;
             entry = (tp_blob){0};
@@ -148,27 +172,43 @@ static bool is_unchanged(const tp_object *object)
     return changed.tv_sec != started.tv_sec ? changed.tv_sec < started.tv_sec : changed.tv_nsec < started.tv_nsec;
 }
 
-static tp_error *write_sealed(int fd, const tp_section *section, tp_bytes inflated)
+static const tp_context writer_context = {.limits = TP_DEFAULT_LIMITS, .threads = 1};
+
+static tp_error *write_sealed(int fd, const tp_object *object, const tp_section *section, hashing *entry)
 {
-    uint64_t salt;
-    if (getrandom(&salt, sizeof salt, 0) != sizeof salt)
+    if (getrandom(&entry->salt, sizeof entry->salt, 0) != sizeof entry->salt)
         return tp_error_errno("getrandom");
-    seal made;
-    TP_TRY(make_seal(&(tp_context){.threads = 1}, section->stored, inflated, salt, &made));
-    TP_TRY(tp_write_all(fd, inflated));
+    TP_TRY(hash_entry(&writer_context, object, section, entry));
+    TP_TRY(tp_write_all(fd, entry->parts[INFLATED]));
+    TP_TRY(tp_write_all(fd, entry->parts[INDEX]));
+    seal made = {entry->salt, entry->sum};
     return tp_write_all(fd, (tp_bytes){(const uint8_t *)&made, sizeof made});
+}
+
+// Empty if none can be made.
+static tp_bytes make_index(const tp_object *object, tp_u64_vec *index)
+{
+    tp_error *error = tp_dwarf_index_functions(&writer_context, object, index);
+    tp_bytes bytes = {(const uint8_t *)index->items, error ? 0 : index->count * sizeof *index->items};
+    tp_error_free(error);
+    return bytes;
 }
 
 static void write_entry(int folder_fd, const tp_object *object, const tp_section *section, tp_bytes inflated)
 {
     entry_name name = name_of(section);
-    if (faccessat(folder_fd, name.text, F_OK, 0) == 0 ||
-        !tp_cache_folder_make_room(&folder, folder_fd, inflated.size + sizeof(seal)))
+    if (faccessat(folder_fd, name.text, F_OK, 0) == 0)
+        return;
+    TP_AUTO_FREE tp_u64_vec index = {0};
+    hashing entry = {.parts[INFLATED] = inflated};
+    if (has_index(section))
+        entry.parts[INDEX] = make_index(object, &index);
+    if (!tp_cache_folder_make_room(&folder, folder_fd, inflated.size + entry.parts[INDEX].size + sizeof(seal)))
         return;
     int fd = openat(folder_fd, partial_name, O_WRONLY | O_CREAT | O_EXCL, 0600);
     if (fd < 0)
         return;
-    tp_error *error = write_sealed(fd, section, inflated);
+    tp_error *error = write_sealed(fd, object, section, &entry);
     if (close(fd) || error || !is_unchanged(object) || renameat(folder_fd, partial_name, folder_fd, name.text))
         unlinkat(folder_fd, partial_name, 0);
     tp_error_free(error);

@@ -59,6 +59,12 @@ tp_bytes tp_section_newly_inflated(const tp_object *object, const tp_section *se
     return contents->kind == TP_BLOB_HEAP ? contents->bytes : (tp_bytes){0};
 }
 
+tp_bytes tp_section_stored_index(const tp_object *object, const tp_section *section)
+{
+    tp_bytes all = object->state->contents[section - object->sections].blob.bytes;
+    return section->compression ? tp_bytes_part(all, section->size, all.size - section->size) : (tp_bytes){0};
+}
+
 void tp_object_offer_sections(const tp_object *object)
 {
     if (section_store && object->state->contents)
@@ -72,7 +78,7 @@ static tp_error *find_or_inflate(const tp_context *context, const tp_object *obj
     widened.limits.decompressed_size = tp_section_size_limit(context);
     bool is_within_limit = section->size <= (uint64_t)widened.limits.decompressed_size;
     if (section_store && is_within_limit && !needs_relocation(object, section))
-        TP_TRY(section_store->find(context, section, out));
+        TP_TRY(section_store->find(context, object, section, out));
     if (!out->bytes.data)
         TP_TRY(tp_decompress_exact(&widened, section->compression, section->stored, section->size, out));
     tp_object_drop_pages(object, section->stored);
@@ -111,6 +117,8 @@ tp_error *tp_object_read(const tp_context *context, const tp_object *object, con
     tp_error *error = contents->ready ? NULL : make_contents(context, object, section, &contents->blob);
     contents->ready = !error;
     *out = contents->blob.bytes;
+    if (section->compression && !error)
+        out->size = section->size; // without the store's index
     pthread_mutex_unlock(&contents->lock);
     return tp_error_wrap(error, "section %s", section->name);
 }

@@ -7,8 +7,10 @@
 //   2. unit_spans.c finds each address's unit: by .debug_aranges, and for the rest by the first entry of every unit.
 //      batch.c then shares the units among threads.
 //   3. unit.c opens a unit, and split.c finds a skeleton's entries in a .dwp or .dwo file.
-//   4. function_spans.c finds the function, and frames.c walks it once for the inlined calls of all its addresses.
+//   4. function_entries.c lists the unit's functions, function_spans.c finds the address's, and frames.c walks that
+//      once for the inlined calls of all its addresses.
 //   5. lines.c runs the unit's line program once, keeps checkpoints, and finds each row from the nearest one.
+//      line_skimmer.c runs the common opcodes for it.
 //
 // Below these, abbreviations.c compiles the shapes of entries, and entry.c, form.c and ranges.c decode attributes.
 // file.h has the state that they share. Every function but tp_dwarf_free is thread-safe, and strings live as long as
@@ -91,6 +93,9 @@ typedef struct {
 // What the unit that holds `address` says of `file`, which is a frame's file for that address.
 TP_MUST_USE tp_error *tp_dwarf_source_info(const tp_context *context, tp_dwarf *dwarf, uint64_t address,
                                            const char *file, tp_source_info *out);
+
+// An index of the object's .debug_info for a section store to keep. It depends on that section and .debug_abbrev alone.
+TP_MUST_USE tp_error *tp_dwarf_index_functions(const tp_context *context, const tp_object *object, tp_u64_vec *out);
 
 // What went wrong so far, for explanations.
 typedef struct {

@@ -55,6 +55,14 @@ void *tp_dwarf_cache_get(tp_dwarf_file *file, tp_dwarf_cache *cache, uint64_t ke
     return record;
 }
 
+bool tp_dwarf_cache_has(tp_dwarf_file *file, const tp_dwarf_cache *cache, uint64_t key)
+{
+    pthread_mutex_lock(&file->lock);
+    bool has = tp_map_get(&cache->ids, key) != TP_NONE;
+    pthread_mutex_unlock(&file->lock);
+    return has;
+}
+
 bool tp_dwarf_cache_spend(tp_dwarf_cache *cache, tp_bytes section, size_t size)
 {
     return atomic_fetch_add_explicit(&cache->bytes_read, size, memory_order_relaxed) / MOST_REREADS <= section.size;

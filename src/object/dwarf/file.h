@@ -61,6 +61,7 @@ typedef struct {
     const tp_object *object; // NULL if there is no such file
     bool big_endian;
     tp_bytes sections[TP_DEBUG_COUNT]; // those of strings end in a NUL
+    tp_bytes function_index;           // from tp_dwarf_index_functions in an earlier run, or empty
 
     // Unless this is empty, .debug_info is in `sections` only after tp_dwarf_complete_info.
     tp_blob info_head;
@@ -69,6 +70,7 @@ typedef struct {
 
     pthread_mutex_t lock; // guards the caches and the arena; no other is taken under it
     tp_dwarf_cache units, abbreviations, line_tables;
+    const struct tp_line_skimmer *skimmers; // a list
     tp_arena arena;
 
     tp_dwarf_once listed;
@@ -136,6 +138,7 @@ TP_MUST_USE tp_error *tp_dwarf_complete_info(tp_dwarf_file *file);
 
 // The record with the key: a new, zeroed one of `size` bytes the first time. NULL without memory.
 void *tp_dwarf_cache_get(tp_dwarf_file *file, tp_dwarf_cache *cache, uint64_t key, size_t size);
+bool tp_dwarf_cache_has(tp_dwarf_file *file, const tp_dwarf_cache *cache, uint64_t key);
 
 // Counts bytes of a section as parsed. False once it has been parsed many times over.
 bool tp_dwarf_cache_spend(tp_dwarf_cache *cache, tp_bytes section, size_t size);

@@ -3,10 +3,12 @@
 #include "object/dwarf/lines.h"
 
 #include "base/sort.h"
+#include "object/dwarf/line_skimmer.h"
 #include "object/dwarf/problems.h"
 
 enum {
     CHECKPOINT_SPACING = 128, // bytes of a program
+    LEAST_SPACING = 96,       // since a checkpoint is at the end of a row
     MOST_FOLDED = 256,        // copies of a function among which one is chosen
 };
 
@@ -82,85 +84,8 @@ __attribute__((always_inline)) static inline line_event run_to_row(const tp_line
     return END_OF_PROGRAM;
 }
 
-// Where skim() stores an operand.
-enum { UNUSED, FILE_NUMBER, COLUMN, DISCRIMINATOR, REGISTER_COUNT };
-
-// What an opcode does, as numbers to add and factors for its operand.
-typedef struct {
-    uint16_t address_step;
-    int16_t line_step;
-    uint8_t address_scale, line_scale;
-    uint8_t target;
-    bool is_rare;
-} opcode_effect;
-
-static void describe_opcodes(const tp_line_table *table, opcode_effect effects[static 256])
-{
-    unsigned address_step = 0;
-    for (unsigned opcode = table->opcode_base, line = 0; opcode <= UINT8_MAX; opcode++) {
-        effects[opcode] = (opcode_effect){
-            .address_step = address_step, .line_step = table->line_base + (int)line, .target = DISCRIMINATOR};
-        if (opcode < UINT8_MAX && ++line == table->line_range) {
-            line = 0;
-            address_step += table->instruction_size;
-        }
-    }
-    for (unsigned opcode = 0; opcode < table->opcode_base; opcode++) {
-        bool is_flag = opcode >= DW_LNS_negate_stmt && opcode <= DW_LNS_set_epilogue_begin &&
-                       opcode != DW_LNS_fixed_advance_pc && !table->operand_counts[opcode - 1];
-        effects[opcode] = (opcode_effect){.is_rare = !is_flag};
-    }
-    effects[DW_LNS_copy] = (opcode_effect){.target = DISCRIMINATOR};
-    effects[DW_LNS_advance_pc] = (opcode_effect){.address_scale = table->instruction_size};
-    effects[DW_LNS_advance_line] = (opcode_effect){.line_scale = 1};
-    effects[DW_LNS_set_file] = (opcode_effect){.target = FILE_NUMBER};
-    effects[DW_LNS_set_column] = (opcode_effect){.target = COLUMN};
-    effects[DW_LNS_const_add_pc] = (opcode_effect){.address_step = address_step};
-}
-
-// Runs about `size` bytes of the program without reporting rows, and stops early at anything rare, such as the end of
-// a sequence. The common opcodes come in no predictable order, so it does not branch on them.
-static void skim(const opcode_effect *effects, tp_cursor *c, size_t size, tp_line_row *row)
-{
-    enum { LONGEST_OPERATION = 4 };
-    if (tp_cursor_left(c) < LONGEST_OPERATION)
-        return;
-    const uint8_t *at = c->pos, *stop = at + TP_MIN(size, tp_cursor_left(c) - LONGEST_OPERATION);
-    uint32_t registers[REGISTER_COUNT] = {0, row->file, row->column, row->discriminator}, line = row->line;
-    uint64_t address = row->address;
-    while (at < stop) {
-        const opcode_effect *effect = &effects[at[0]];
-        size_t has_operand = at[0] - (unsigned)DW_LNS_advance_pc <= DW_LNS_set_column - DW_LNS_advance_pc;
-        uint32_t operand = at[1] & -has_operand, sign = 0x40;
-        if (__builtin_expect(effect->is_rare | operand >> 7, 0)) {
-            if (!at[0] && at[1] == 2 && at[2] == DW_LNE_set_discriminator && at[3] < 0x80) {
-                registers[DISCRIMINATOR] = at[3];
-                at += 4;
-                continue;
-            }
-            if (effect->is_rare || at[2] >= 0x80)
-                break;
-            operand = (operand & 0x7f) | (uint32_t)at[2] << 7;
-            sign <<= 7;
-            at++;
-        }
-        registers[effect->target] = operand;
-        address += effect->address_step + operand * effect->address_scale;
-        line += (uint32_t)effect->line_step + ((operand ^ sign) - sign) * effect->line_scale;
-        at += 1 + has_operand;
-    }
-    c->pos = at;
-    *row = (tp_line_row){
-        .address = address,
-        .file = registers[FILE_NUMBER],
-        .line = line,
-        .column = registers[COLUMN],
-        .discriminator = registers[DISCRIMINATOR],
-    };
-}
-
-// Runs to the end of the sequence, or of the program. `effects` is NULL if the program cannot be skimmed.
-static tp_error *index_sequence(tp_line_table *table, const opcode_effect *effects, tp_cursor *cursor)
+// Runs to the end of the sequence, or of the program.
+static tp_error *index_sequence(tp_line_table *table, tp_cursor *cursor)
 {
     tp_cursor c = *cursor;
     tp_line_row row = initial_row;
@@ -172,14 +97,14 @@ static tp_error *index_sequence(tp_line_table *table, const opcode_effect *effec
             TP_TRY(tp_line_table_define_file(table, definition));
             continue;
         }
-        size_t position = size - tp_cursor_left(&c);
-        if (position >= next_checkpoint) {
-            TP_TRY_ALLOC(tp_vec_push(&table->checkpoints, (tp_line_checkpoint){row, position}));
-            next_checkpoint = position + CHECKPOINT_SPACING;
-        }
+        do {
+            size_t position = size - tp_cursor_left(&c);
+            if (position >= next_checkpoint) {
+                TP_TRY_ALLOC(tp_vec_push(&table->checkpoints, (tp_line_checkpoint){row, position}));
+                next_checkpoint = position + LEAST_SPACING;
+            }
+        } while (tp_line_skim(table->skimmer, &c, CHECKPOINT_SPACING, UINT64_MAX, &row));
         row.discriminator = 0;
-        if (effects)
-            skim(effects, &c, next_checkpoint - position, &row);
     }
     *cursor = c;
 
@@ -207,13 +132,11 @@ static tp_error *build(tp_dwarf_file *file, uint64_t offset, tp_line_table *tabl
         return tp_dwarf_malformed("line tables overlap");
     TP_TRY(tp_line_table_read_header(file, offset, table));
     tp_cursor c = table->program;
-    TP_TRY_ALLOC(tp_vec_reserve(&table->checkpoints, tp_cursor_left(&c) / CHECKPOINT_SPACING + 1));
-    opcode_effect effects[256];
-    bool skims = table->opcode_base > DW_LNS_fixed_advance_pc && tp_cursor_left(&c) > CHECKPOINT_SPACING;
-    if (skims)
-        describe_opcodes(table, effects);
+    TP_TRY_ALLOC(tp_vec_reserve(&table->checkpoints, tp_cursor_left(&c) / LEAST_SPACING + 1));
+    if (tp_cursor_left(&c) > CHECKPOINT_SPACING)
+        TP_TRY(tp_line_table_find_skimmer(file, table));
     while (tp_cursor_left(&c))
-        TP_TRY(index_sequence(table, skims ? effects : NULL, &c));
+        TP_TRY(index_sequence(table, &c));
     if (c.failed)
         return tp_dwarf_malformed("the line program cannot be read");
     TP_TRY_ALLOC(tp_sort_by_key(table->sequences.items, table->sequences.count, sizeof(tp_line_sequence)));
@@ -271,11 +194,15 @@ tp_line_row tp_line_table_row(const tp_line_table *table, const tp_line_sequence
 {
     const tp_line_checkpoint *checkpoints = &table->checkpoints.items[sequence->first_checkpoint];
     size_t passed = tp_count_keys_up_to(checkpoints + 1, sequence->checkpoint_count - 1, sizeof *checkpoints, address);
-    tp_line_row found = checkpoints[passed].row, row = found;
+    tp_line_row found = checkpoints[passed].row;
     tp_cursor c = table->program;
     tp_cursor_skip(&c, checkpoints[passed].position);
-    for (row.discriminator = 0; run_to_row(table, &c, &row, NULL) == ROW && row.address <= address;
-         row.discriminator = 0)
-        found = row;
-    return found;
+    for (;;) {
+        tp_line_skim(table->skimmer, &c, UINT16_MAX, address - found.address, &found);
+        tp_line_row next = found;
+        next.discriminator = 0;
+        if (run_to_row(table, &c, &next, NULL) != ROW || next.address > address)
+            return found;
+        found = next;
+    }
 }

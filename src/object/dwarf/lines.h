@@ -27,6 +27,8 @@ typedef struct {
     uint32_t first_checkpoint, checkpoint_count;
 } tp_line_sequence;
 
+typedef struct tp_line_skimmer tp_line_skimmer;
+
 typedef struct tp_line_table {
     tp_dwarf_once built;
     bool damaged; // it is then empty
@@ -37,7 +39,8 @@ typedef struct tp_line_table {
     tp_cursor program;
     uint8_t instruction_size, line_range, opcode_base;
     int8_t line_base;
-    const uint8_t *operand_counts; // of opcodes 1 to opcode_base - 1
+    const uint8_t *operand_counts;  // of opcodes 1 to opcode_base - 1
+    const tp_line_skimmer *skimmer; // or NULL
 
     TP_VEC(tp_line_checkpoint) checkpoints;
     TP_VEC(tp_line_sequence) sequences; // sorted; without discarded ones

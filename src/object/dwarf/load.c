@@ -7,6 +7,7 @@
 #include "object/dwarf/lines.h"
 #include "object/dwarf/problems.h"
 #include "object/dwarf/spans.h"
+#include "object/section_store.h"
 
 enum { THREADED_INFLATION = 64 << 10 }; // compressed bytes that repay starting threads
 
@@ -45,6 +46,8 @@ static tp_error *load_section(const tp_context *context, section_job job)
         while (bytes.size && bytes.data[bytes.size - 1])
             bytes.size--;
     job.file->sections[job.kind] = bytes;
+    if (job.kind == TP_DEBUG_INFO && bytes.size)
+        job.file->function_index = tp_section_stored_index(job.file->object, job.section);
     return NULL;
 }
 

@@ -145,7 +145,8 @@ tp_error *tp_dwarf_root_reader_open(tp_dwarf_root_reader *reader, tp_dwarf_file 
     tp_dwarf_unit *unit = &reader->unit;
     *unit = (tp_dwarf_unit){.file = file, .offset = offset, .abbreviations = &reader->root_shape, .home = unit};
     // Where units share their abbreviations, compiling those once is quicker than searching them again and again.
-    if (reader->bytes_searched > file->sections[TP_DEBUG_ABBREV].size || !read_header(file, offset, &unit->header))
+    if (reader->bytes_searched > file->sections[TP_DEBUG_ABBREV].size ||
+        tp_dwarf_cache_has(file, &file->units, offset) || !read_header(file, offset, &unit->header))
         return tp_dwarf_unit_at(file, offset, NULL, out);
     tp_cursor root = tp_dwarf_unit_cursor(unit, unit->header.root);
     tp_cursor c = tp_dwarf_cursor(file, TP_DEBUG_ABBREV, unit->header.abbreviations_offset);
