@@ -158,16 +158,20 @@ int main(int argc, char **argv)
     prepare_process();
     tp_section_cache_start();
     tp_str program = tp_path_base(tp_str_of(argv[0]));
-    if (tp_str_starts_with(program, "llvm-symbolizer"))
-        return tp_symbolize_main(argc, argv);
-    if (tp_str_ends_with(program, "addr2line"))
-        return tp_addr2line_main(argc, argv);
-    if (argc > 1 && strcmp(argv[1], "symbolize") == 0)
-        return tp_symbolize_main(argc - 1, argv + 1);
-    if (argc > 1 && strcmp(argv[1], "record") == 0)
+    bool is_symbolizer = tp_str_starts_with(program, "llvm-symbolizer");
+    bool is_addr2line = tp_str_ends_with(program, "addr2line");
+    const char *command = argc > 1 && !is_symbolizer && !is_addr2line ? argv[1] : "";
+    if (strcmp(command, "record") == 0)
         return record(argv + 2);
 
-    void *heap_filler = tp_heap_start_on_huge_pages();
+    TP_AUTO_FREE void *heap_filler = tp_heap_start_on_huge_pages();
+    if (is_symbolizer)
+        return tp_symbolize_main(argc, argv);
+    if (is_addr2line)
+        return tp_addr2line_main(argc, argv);
+    if (strcmp(command, "symbolize") == 0)
+        return tp_symbolize_main(argc - 1, argv + 1);
+
     tp_console console = TP_CONSOLE_INITIALIZER;
     bool gate_failed = false;
     tp_files_read_start();
@@ -175,6 +179,5 @@ int main(int argc, char **argv)
     tp_files_read_stop();
     int status = error ? STATUS_ERROR : gate_failed ? STATUS_GATE_FAILED : 0;
     tp_console_error(&console, "trueprof: ", error);
-    free(heap_filler);
     return status;
 }

@@ -9,8 +9,10 @@ import time
 from pathlib import Path
 
 import pytest
+from support.listings import symbols
 from support.objects import function_range
 from support.run import TRUEPROF, built_once, run_program, wait_until
+from support.symbolizer import as_requests, symbolize
 
 MB = 1 << 20
 FUNCTIONS = ("first_name", "other_name", "third_name")
@@ -139,6 +141,63 @@ def test_a_sound_entry_of_another_build_is_not_believed(run, fill, cache):
     (other,) = set(entries(cache)) - {first}
     first.replace(other)
     assert not run("other_name")
+
+
+NESTED_FUNCTIONS = """
+static inline int twice(int x) { return 2 * x + 1; }
+namespace space { __attribute__((noinline)) int outer(int x) {
+    struct local { __attribute__((noinline)) static int nested(int y) { return twice(y) * y; } };
+    auto closure = [x](int y) __attribute__((noinline)) { return twice(x) - y; };
+    return local::nested(x) + closure(x + 3);
+} }
+int main(int count, char **) { return space::outer(count); }
+"""
+
+
+def compile_indexed_program():
+    """Writes `plain` and `packed`, whose .debug_info is large enough to cache. Gives requests for their code."""
+    Path("p.cc").write_text(NESTED_FUNCTIONS)
+    Path("filler.s").write_text(
+        ".section .debug_info\n.long 2f - 1f\n1: .short 4\n.long 0\n.byte 8\n.zero 4500000\n2:\n"
+        ".section .note.GNU-stack\n"
+    )
+    run_program("gcc", "-c", "filler.s")
+    run_program("g++", "-O2", "-g", "filler.o", "p.cc", "-o", "plain")
+    run_program("objcopy", "--compress-debug-sections=zlib", "plain", "packed")
+    time.sleep(0.02)
+    return as_requests(at for name, span in symbols("plain").items() if "outer" in name for at in span)
+
+
+def answer_all(binary, requests):
+    process = start(binary)
+    answers = process.communicate(requests)[0]
+    wait_until(lambda: not group_runs(process.pid))
+    return answers
+
+
+def test_the_index_of_functions_serves_addresses_that_no_earlier_run_asked_for(cache):
+    requests = compile_indexed_program()
+    for _ in range(2):
+        answer_all("packed", as_requests([symbols("plain")["main"].start]))
+    (entry,) = entries(cache)
+    written = entry.stat()
+    run_program("objcopy", "--dump-section=.debug_info=info", "plain", "/dev/null")
+    assert written.st_size > Path("info").stat().st_size + 16, "there is more than the section and the seal"
+    expected = symbolize("--obj=plain", stdin=requests).out
+    assert answer_all("packed", requests) == expected and expected.count("twice") >= 2
+    assert entry.stat().st_ino == written.st_ino and entry.stat().st_mtime_ns > written.st_mtime_ns
+
+
+def test_an_index_is_not_believed_beside_other_abbreviations(cache):
+    requests = compile_indexed_program()
+    run_program("objcopy", "--dump-section=.debug_abbrev=shapes", "plain", "/dev/null")
+    subprogram, label = b"\x2e\x01", b"\x0a\x01"  # each tag with children
+    Path("shapes").write_bytes(Path("shapes").read_bytes().replace(subprogram, label))
+    run_program("objcopy", "--update-section=.debug_abbrev=shapes", "plain", "without")
+    run_program("objcopy", "--compress-debug-sections=zlib", "without")
+    time.sleep(0.02)
+    assert "twice" not in answer_all("without", requests) + answer_all("without", requests) and entries(cache)
+    assert answer_all("packed", requests) == symbolize("--obj=plain", stdin=requests).out
 
 
 def test_a_binary_that_is_overwritten_during_a_run_is_not_cached(run, programs, cache, ask):

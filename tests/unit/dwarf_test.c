@@ -411,7 +411,7 @@ static bool put_random_operation(fixture *f, uint64_t *seed, row *r)
         test_put_sleb(out, change);
         r->line += (uint32_t)change;
     } else if (choice == DW_LNS_set_file) {
-        test_put_uleb(out, r->file = 1 + operand % 3);
+        test_put_uleb(out, r->file = 1 + operand % 3 + (operand % 5 ? 0 : 128)); // some are not in the table
     } else if (choice == DW_LNS_set_column) {
         test_put_uleb(out, r->column = operand);
     } else if (choice == DW_LNS_const_add_pc) {
@@ -447,7 +447,7 @@ TEST(random_line_programs_give_their_rows)
         test_dwarf_begin_unit(&f.d, LINES(test_dwarf_lines(&f.d, &f.program)), CODE(0x1000, 0x100000));
         test_dwarf_end_unit(&f.d);
         for (const row *r = rows.items; r < rows.items + rows.count; r++) {
-            if (!r->file) {
+            if (!r->file || (r->file >= TP_COUNT_OF(files) && r->address < r[1].address)) {
                 assert_frames(r->address, "");
             } else if (r->address < r[1].address) {
                 tp_resolution found = resolve(&f, test_random(&seed) & 1 ? r->address : r[1].address - 1);
