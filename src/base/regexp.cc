@@ -11,8 +11,21 @@ extern "C" {
 #include "base/utf8.h"
 }
 
+// Releases of RE2 since 2023 lock with Abseil. Debian's build of it looks for deadlocks at every lock, which is slow,
+// and aborts when it gets no memory for that.
+#ifdef ABSL_NAMESPACE_BEGIN
+#include <absl/synchronization/mutex.h>
+
+[[gnu::constructor]] static void ignore_deadlocks()
+{
+    absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
+}
+#endif
+
 struct tp_regexp : RE2 {
     using RE2::RE2;
+    // Abseil's tables are not safe under exceptions: one that failed to grow crashes its destructor.
+    mutable bool is_damaged = false;
 };
 
 // RE2's one spelling of a Unicode class. Go ignores case, blanks, hyphens and underscores, and knows long names too.
@@ -102,7 +115,8 @@ try {
 
 void tp_regexp_free(tp_regexp *regexp)
 {
-    delete regexp;
+    if (regexp && !regexp->is_damaged)
+        delete regexp;
 }
 
 // Empty if the text is valid already.
@@ -125,7 +139,9 @@ tp_error *tp_regexp_matches(const tp_regexp *regexp, tp_str text, bool *matches)
 try {
     std::string repaired = with_invalid_bytes_replaced(text);
     re2::StringPiece subject = repaired.empty() ? re2::StringPiece(text.size ? text.data : "", text.size) : repaired;
+    regexp->is_damaged = true;
     *matches = regexp->Match(subject, 0, subject.size(), RE2::UNANCHORED, nullptr, 0);
+    regexp->is_damaged = false;
     return nullptr;
 } catch (const std::bad_alloc &) {
     return tp_error_nomem();
