@@ -166,7 +166,7 @@ static tp_error *examine(finder *f, candidate *c, tp_file_history history, tp_at
     if (tp_code_differs(&c->evidence))
         return refuse_code(f, c, attempt);
     bool has_id = c->id_check == TP_ID_MATCHES;
-    bool needs_clearing = has_id ? history.build_id == TP_ID_NEEDS_CLEARING : history.level != TP_SUSPICION_NONE;
+    bool needs_clearing = has_id ? history.doubts_build_id : history.level != TP_SUSPICION_NONE;
     if (needs_clearing && !tp_code_clears(&c->evidence, history.level == TP_SUSPICION_SLIGHT || has_id))
         return refuse(
             attempt, TP_MISS_REPLACED,
@@ -207,7 +207,7 @@ static tp_error *check_object(finder *f, candidate *c, tp_attempt *attempt)
     bool is_named = is_users_choice(f, c->path);
     if (wanted->history)
         TP_TRY(tp_history_of_file(wanted->history, wanted->regions, wanted->path, object, is_named, &history));
-    return c->id_check == TP_ID_MATCHES && history.build_id == TP_ID_SETTLES ? NULL : examine(f, c, history, attempt);
+    return c->id_check == TP_ID_MATCHES && !history.doubts_build_id ? NULL : examine(f, c, history, attempt);
 }
 
 // A kernel moves as a whole, so a list from another boot serves. Its modules move apart, and need the same boot's.

@@ -126,7 +126,7 @@ static tp_file_history judge_in_place(const tp_history *history, const tp_region
     if (is_other && region->file.device && history->is_recording_machine && (history->is_original || !written))
         return (tp_file_history){.level = TP_SUSPICION_STRONG,
                                  .reason = "the process had mapped another file at this path",
-                                 .build_id = nanos_of(status->stx_ctime) <= written ? TP_ID_NEEDS_TEST : TP_ID_SETTLES};
+                                 .doubts_build_id = nanos_of(status->stx_ctime) <= written};
     return (tp_file_history){0};
 }
 
@@ -146,7 +146,7 @@ tp_error *tp_history_of_file(tp_history *history, const tp_region *region, const
     if (exists && (history->is_recording_machine || !region->file.inode ||
                    (history->is_original && is_on_device(&status, region))))
         *out = judge_in_place(history, region, file, &status, is_other);
-    if (!is_in_place && out->build_id == TP_ID_SETTLES)
+    if (!is_in_place && (is_named || !out->doubts_build_id))
         *out = (tp_file_history){0};
     if (is_deleted && !is_named && !out->level)
         *out =
@@ -154,7 +154,7 @@ tp_error *tp_history_of_file(tp_history *history, const tp_region *region, const
     if (is_other && tp_map_get(&history->shared_paths, region->path) == SEVERAL)
         *out = (tp_file_history){.level = TP_SUSPICION_STRONG,
                                  .reason = "several files had this path during the recording",
-                                 .build_id = TP_ID_NEEDS_CLEARING};
+                                 .doubts_build_id = true};
     return NULL;
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     tp_suspicion level;
     const char *reason; // a clause; static
     // perf reads build ids from the paths when the recording ends, so a recorded id may be that of another file.
-    enum { TP_ID_SETTLES, TP_ID_NEEDS_TEST, TP_ID_NEEDS_CLEARING } build_id;
+    bool doubts_build_id;
 } tp_file_history;
 
 // What speaks against a file as the one that a region mapped at `path`. Nothing does against a copy elsewhere, unless

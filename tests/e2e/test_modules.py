@@ -189,6 +189,23 @@ class TestRebuiltInPlace:
         found, warnings = leaves(recording.write())
         assert found == {"store"} and "several files had this path" in warnings
 
+    def test_a_build_id_that_perf_read_from_another_file_at_the_path_vouches_for_nothing(self, path):
+        """As when an ordinary user's perf records a container."""
+        path.write_bytes(renamed().read_bytes())
+        status = path.stat()
+        start, limit, offset = code_pages(path)
+        recording = Recording()
+        recording.build_id(str(path), build_id(path))
+        anchor = Path(shutil.copy(library(), "anchor.so")).resolve()  # by which the machine is recognized
+        for base, file, inode in ((BASE, path, status.st_ino + 1), (BASE // 2, anchor, anchor.stat().st_ino)):
+            recording.mmap2(str(file), base + start, limit - start, offset, inode=inode, device=status.st_dev)
+        recording.sample(BASE + code_of(library())[0]["parse"][1])
+        recording.sample(BASE // 2 + code_of(library())[0]["store"][1])
+        os.utime(recording.write(), (time.time() + 5, time.time() + 5))  # as if it grew under a recorder
+        found, warnings = leaves("perf.data")
+        assert found == {"store"} and "had mapped another file" in warnings
+        assert leaves(renamed(), "perf.data")[0] == {"decode", "store"}
+
 
 @on_x86
 def test_explain_reports_each_input_s_own_search():
@@ -218,7 +235,7 @@ def test_a_process_in_its_own_namespaces_gets_the_names_of_its_own_files(flags, 
     shell("gcc app.c -L. -lsteps -Wl,-rpath,$PWD -o app")
     script = f"mount --bind {library()} libsteps.so && exec ./app"
     if has_own_root:
-        script = script.replace("exec ./app", "mkdir root && mount --rbind / root && exec chroot root $PWD/app")
+        script = script.replace("exec ./app", "mkdir root && mount --rbind / root && exec unshare -R root $PWD/app")
     command = [*with_own_mounts(), "--pid", "--fork", "--kill-child", "sh", "-c", script]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as outer:
         try:

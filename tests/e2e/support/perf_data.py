@@ -1,5 +1,6 @@
 """Writes perf.data, independently of perf and of the program under test."""
 
+import os
 import struct
 import subprocess
 from dataclasses import dataclass
@@ -114,9 +115,13 @@ class Recording:
         self.add_timed(1, self.pack("iiQQQ", pid, pid, start, size, offset) + padded(path), mode, time)
 
     def mmap2(self, path, start, size=0x1000, offset=0, pid=100, build_id="", executable=True, time=None, **file):
-        """`file` may have an `inode` and its `generation`."""
+        """`file` may have an `inode`, its `generation` and its `device`."""
         identity = self.pack("B3x20s", len(build_id) // 2, bytes.fromhex(build_id))
-        identity = identity if build_id else self.pack("IIQQ", 8, 1, file.get("inode", 8), file.get("generation", 0))
+        if not build_id:
+            device = file.get("device", os.makedev(8, 1))
+            identity = self.pack(
+                "IIQQ", os.major(device), os.minor(device), file.get("inode", 8), file.get("generation", 0)
+            )
         body = self.pack("IIQQQ", pid, pid, start, size, offset) + identity + self.pack("II", 1 + 4 * executable, 2)
         self.add_timed(10, body + padded(path), USER | (not executable) << 13 | bool(build_id) << 14, time)
 
