@@ -42,6 +42,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 file(WRITE "${PROJECT_BINARY_DIR}/triggers" "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA "${PROJECT_BINARY_DIR}/triggers")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, libedit2, libdebuginfod1, graphviz, python3-distributed, \
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcurl4, libedit2, libdebuginfod1, graphviz, python3, \
 libllvm21 | libllvm20 | libllvm19 | libllvm18 | libllvm17 | libllvm16 | libllvm15 | libllvm14 | binutils")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS python3-distributed) # with what it recommends, it takes over a gigabyte
 include(CPack)
