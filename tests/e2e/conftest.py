@@ -1,6 +1,7 @@
 """Fixtures for the tests that run the program. TRUEPROF names the build under test."""
 
 import shutil
+import signal
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,6 +10,11 @@ import pytest
 from support.listings import KERNELS, compile_kernels
 from support.run import ROOT, built_once, run_program
 from support.skips import pytest_make_collect_report, pytest_runtest_makereport  # noqa: F401
+
+# Under `&` or nohup these are ignored, which every program under test would inherit. A handler is not inherited.
+for ignored in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+    if signal.getsignal(ignored) == signal.SIG_IGN:
+        signal.signal(ignored, lambda *_: None)
 
 
 @pytest.fixture(autouse=True)

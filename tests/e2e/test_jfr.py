@@ -85,7 +85,10 @@ def test_each_stack_has_the_value_that_jfr_prints(recorded, sample_type, event, 
 
 def test_a_recording_has_labels_and_none_of_the_environment(recorded):
     path = recorded / "cart.jfr"
-    assert by_label(path, "class", "alloc_space").most_common(1)[0][0] == "byte[]"
+    events = json.loads((recorded / "cart.json").read_text())["recording"]["events"]
+    allocations = [event["values"] for event in events if event["type"] == "jdk.ObjectAllocationSample"]
+    in_arrays = sum(each["weight"] for each in allocations if each["objectClass"]["name"] == "[B")
+    assert by_label(path, "class", "alloc_space")["byte[]"] == in_arrays > 0
     assert by_label(path, "thread", "delay")["clerk"] >= 49_000_000
     assert b"hunter2" in path.read_bytes()
     assert "hunter2" not in trueprof("-raw", path).out + repr(proto.parse(trueprof("-proto", path).stdout))

@@ -61,6 +61,7 @@ def program(flags=""):
 
 
 def record(binary, *options, events="cpu-clock:u", output="perf.data"):
+    options += ("--user-callchains",)  # newer kernels refuse an ordinary user the others, even for `:u`
     command = ["record", "-N", "--no-bpf-event", "-F", "1999", "-e", events, "-o", output, *options, binary]
     result = run_program("perf", *command, status=None)
     if result.status and re.search("perf_event_paranoid|[Pp]ermission|not permitted|not implemented", result.err):

@@ -139,7 +139,9 @@ def test_a_named_copy_of_a_program_that_was_rebuilt_gives_its_tables():
     for name, size in ("app", 400), ("next", 4000):
         source = body % ("work", size) + "int main(void) { work(); return 1; }"
         subprocess.run(["gcc", "-O1", "-xc", "-", "-o", name], input=source.encode(), check=True)
-    subprocess.run("perf record -q -N -z -e cpu-clock:u --call-graph dwarf ./app".split(), check=False)
+    subprocess.run(
+        "perf record -q -N -z -e cpu-clock:u --call-graph dwarf --user-callchains ./app".split(), check=False
+    )
     Path("app").rename("app.old")
     Path("next").rename("app")
     found = proto.parse(trueprof("-proto", "app.old", "perf.data").stdout).stacks()

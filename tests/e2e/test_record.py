@@ -7,7 +7,6 @@ import contextlib
 import gzip
 import json
 import os
-import pty
 import re
 import shutil
 import signal
@@ -19,6 +18,7 @@ from pathlib import Path
 import pytest
 from support import proto
 from support.run import ROOT, TRUEPROF, built_once, run_program, trueprof, wait_until
+from support.terminal import Terminal
 from support.users import with_own_mounts
 
 SOURCES = Path(__file__).parent / "recorded"
@@ -300,18 +300,14 @@ def test_a_debug_file_names_the_recording_later():
 
 def test_ctrl_c_at_a_terminal_reaches_the_command_once_and_saves():
     script = "trap 'echo interrupted' INT; echo ready; ./subject serves; exit 3"
-    pid, terminal = pty.fork()
-    if pid == 0:
-        os.execv(TRUEPROF, recorder("root", "sh", "-c", script))
-    shown = b""
-    while shown.count(b"ready") < 2:
-        shown += os.read(terminal, 4096)
-    os.write(terminal, b"\x03")
-    with contextlib.suppress(OSError):  # the terminal closes
-        while more := os.read(terminal, 4096):
-            shown += more
-    assert os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) == 3
-    os.close(terminal)
+    with Terminal("record", "-output=out.pb.gz", "sh", "-c", script) as terminal:
+        terminal.expect(r"ready\s+ready")
+        terminal.type("\x03")
+        assert terminal.process.wait(60) == 3
+        shown = terminal.unread
+        with contextlib.suppress(OSError):  # the terminal closes
+            while more := os.read(terminal.master, 4096):
+                shown += more
     assert shown.count(b"interrupted") == 1 and b"Saved out.pb.gz" in shown
 
 
