@@ -1,5 +1,6 @@
 """Starts headless Firefox, and works its mouse as chromium.py does Chromium's."""
 
+import inspect
 import os
 import shutil
 
@@ -32,7 +33,8 @@ def start_firefox(folder):
     for name, value in PREFERENCES.items():
         options.set_preference(name, value)
     log = folder / "geckodriver.log"
-    service = Service(str(path), log_path=str(log), env=os.environ | {"HOME": str(folder)})
+    log_option = "log_output" if "log_output" in inspect.signature(Service).parameters else "log_path"  # Debian 12's
+    service = Service(str(path), env=os.environ | {"HOME": str(folder)}, **{log_option: str(log)})
     driver = webdriver.Firefox(service=service, options=options)
     driver.set_window_size(1280, 880)
     driver.log, driver.log_lines_read = log, 0
