@@ -115,7 +115,8 @@ tp_error *tp_listing_choose(tp_listing *listing, const bool *live)
 tp_error *tp_listing_build(tp_listing *listing, const tp_listing_request *request, const tp_listing_options *options)
 {
     *listing = (tp_listing){.request = *request, .context = request->context, .options = *options};
-    TP_TRY(tp_binaries_check_unchanged(request->binaries));
+    if (request->binaries)
+        TP_TRY(tp_binaries_check_unchanged(request->binaries));
     tp_query query = *request->query;
     query.noinlines &= options->kind == TP_LISTING_SOURCE || options->obeys_noinlines;
     tp_view_options view_options = {.without_frames = true};
