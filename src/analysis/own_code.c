@@ -299,8 +299,6 @@ tp_v8_use tp_find_v8_use(const tp_profile *profile)
     bool has_node = false, has_start_lines = false, has_binaries = false;
     for (size_t i = 0; i < profile->functions.count; i++) {
         const tp_function *function = &profile->functions.items[i];
-        if (i + 16 < profile->functions.count)
-            tp_strings_prefetch(&profile->strings, function[8].name, function[16].name);
         tp_str name = tp_profile_string(profile, function->name);
         if (tp_str_starts_with(name, "v8::"))
             return TP_V8_NATIVE;

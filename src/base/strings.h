@@ -18,9 +18,6 @@ typedef struct {
 TP_MUST_USE tp_error *tp_strings_intern(tp_strings *table, tp_str text, tp_string_id *id);
 // TP_NONE if the text is not in the table.
 tp_string_id tp_strings_find(const tp_strings *table, tp_str text);
-// Both for many texts, and several times faster in a large table, since their cache misses overlap.
-TP_MUST_USE tp_error *tp_strings_intern_many(tp_strings *table, const tp_str *texts, size_t count, tp_string_id *ids);
-void tp_strings_find_many(const tp_strings *table, const tp_str *texts, size_t count, tp_string_id *ids);
 // Gives each id of `others` its text's id in the table, without hashing again.
 void tp_strings_find_all(const tp_strings *table, const tp_strings *others, tp_string_id *ids);
 TP_MUST_USE bool tp_strings_reserve(tp_strings *table, size_t extra);
@@ -29,16 +26,6 @@ void tp_strings_free(tp_strings *table);
 static inline tp_str tp_strings_get(const tp_strings *table, tp_string_id id)
 {
     return id ? table->texts.items[id - 1] : TP_STR("");
-}
-
-// For a loop that reads strings in no order: asks for where a later one lies, and for the text of a sooner one.
-TP_PREFETCHER void tp_strings_prefetch(const tp_strings *table, tp_string_id sooner, tp_string_id later)
-{
-    if (later)
-        __builtin_prefetch(&table->texts.items[later - 1]);
-    tp_str text = tp_strings_get(table, sooner);
-    __builtin_prefetch(text.data);
-    __builtin_prefetch(text.data + text.size);
 }
 
 // One more than the largest id.

@@ -390,8 +390,6 @@ TP_PREFETCHER void prefetch_regions(const tp_translator *t, const tp_location *n
     __builtin_prefetch(&t->links[t->positions[regions[2]]]);
     tp_prefetch_record(&t->regions[t->positions[regions[2]]], sizeof(tp_region));
     tp_prefetch_record(image_of(t, t->positions[regions[1]]), sizeof(image));
-    tp_strings_prefetch(t->strings, t->regions[t->positions[regions[0]]].path,
-                        t->regions[t->positions[regions[1]]].path);
 }
 
 tp_error *tp_translate_location(tp_translator *translator, uint32_t location, tp_placement *out)

@@ -49,8 +49,6 @@ void tp_forget_mapping_urls(tp_profile *profile)
 {
     for (size_t i = 0; i < profile->mappings.count; i++) {
         tp_mapping *mapping = &profile->mappings.items[i];
-        if (i + 16 < profile->mappings.count)
-            tp_strings_prefetch(&profile->strings, mapping[8].file, mapping[16].file);
         tp_str file = tp_profile_string(profile, mapping->file);
         if (!mapping->build_id && tp_str_contains(file, "://") && tp_looks_like_url(file))
             mapping->file = 0;

@@ -226,22 +226,6 @@ uint64_t tp_sample_hash(const uint32_t *stack, size_t depth, uint32_t labels)
     return tp_hash_bytes(stack, depth * sizeof *stack, labels);
 }
 
-void tp_builder_prefetch_samples(const tp_builder *builder, const uint64_t *hashes, size_t count)
-{
-    const tp_profile *profile = builder->profile;
-    for (int step = 0; step < 2; step++)
-        for (size_t i = 0; i < count; i++) {
-            tp_probe probe = tp_index_probe(&builder->samples, hashes[i]);
-            uint32_t at = tp_probe_next(&probe);
-            if (at == TP_NONE)
-                continue;
-            const tp_sample *known = &profile->samples.items[at];
-            __builtin_prefetch(step ? (const void *)tp_sample_stack(profile, known) : known);
-            __builtin_prefetch(step ? (const void *)(tp_sample_stack(profile, known) + known->depth)
-                                    : tp_sample_values(profile, at));
-        }
-}
-
 static tp_error *add_values(tp_profile *profile, uint32_t sample, const int64_t *values)
 {
     size_t count = profile->sample_types.count;

@@ -71,7 +71,6 @@ TP_MUST_USE tp_error *tp_builder_add_sample(tp_builder *builder, tp_new_sample s
 TP_MUST_USE tp_error *tp_builder_sum_sample(tp_builder *builder, tp_new_sample sample, uint32_t *index);
 // The same in steps, for a caller that works in batches to overlap the cache misses.
 uint64_t tp_sample_hash(const uint32_t *stack, size_t depth, uint32_t labels);
-void tp_builder_prefetch_samples(const tp_builder *builder, const uint64_t *hashes, size_t count);
 TP_MUST_USE tp_error *tp_builder_sum_hashed_sample(tp_builder *builder, tp_new_sample sample, uint64_t hash,
                                                    uint32_t *index);
 

@@ -195,7 +195,6 @@ static tp_error *import_unknown_locations(const tp_import *self)
     return NULL;
 }
 
-// Samples are hashed a batch ahead of their lookup, which hides most cache misses in a large result.
 static tp_error *import_batch(const tp_import *self, size_t first, size_t count)
 {
     size_t frames = 1;
@@ -204,7 +203,6 @@ static tp_error *import_batch(const tp_import *self, size_t first, size_t count)
     TP_TRY_ALLOC(tp_vec_reserve(&self->importer->stacks, frames));
     uint32_t *stack = self->importer->stacks.items;
     tp_new_sample samples[BATCH];
-    uint64_t hashes[BATCH] = {0};
     for (size_t i = 0; i < count; i++) {
         samples[i].stack = NULL;
         if (self->samples[first + i] != NEEDED_SAMPLE && tp_sample_is_zero(self->from, first + i))
@@ -213,15 +211,9 @@ static tp_error *import_batch(const tp_import *self, size_t first, size_t count)
         stack += samples[i].depth;
     }
     TP_TRY(import_unknown_locations(self));
-    for (size_t i = 0; i < count; i++) {
-        if (samples[i].stack)
-            hashes[i] = tp_sample_hash(samples[i].stack, samples[i].depth, samples[i].labels);
-        tp_index_prefetch(&self->builder->samples, hashes[i]);
-    }
-    tp_builder_prefetch_samples(self->builder, hashes, count);
     for (size_t i = 0; i < count; i++)
         if (samples[i].stack)
-            TP_TRY(tp_builder_sum_hashed_sample(self->builder, samples[i], hashes[i], &self->samples[first + i]));
+            TP_TRY(tp_builder_sum_sample(self->builder, samples[i], &self->samples[first + i]));
     return tp_check_cancelled(self->builder->context);
 }
 

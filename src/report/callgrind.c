@@ -174,22 +174,6 @@ static tp_error *put_function(tp_buffer *out, const char *field, callgrind_write
     return put_name(out, field, &writer->function_numbers, id, text);
 }
 
-// Asks for what the next nodes and their callees will look up, as the graph's walk does for its own records.
-TP_PREFETCHER void prefetch_numbers(const callgrind_writer *writer, size_t node, size_t call)
-{
-    enum { LEAD = 4 };
-    const tp_graph *graph = writer->graph;
-    const uint32_t *functions = writer->function_numbers.by_id.items;
-    if (node + LEAD < graph->count) {
-        __builtin_prefetch(&functions[writer->names[node + LEAD].ids.name]);
-        __builtin_prefetch(&writer->object_numbers.by_id.items[writer->names[node + LEAD].ids.object]);
-    }
-    if (call + 2 * LEAD < graph->edges.count) {
-        tp_prefetch_record(&writer->names[graph->edges.items[graph->out[call + 2 * LEAD]].to], sizeof(node_name));
-        __builtin_prefetch(&functions[writer->names[graph->edges.items[graph->out[call + LEAD]].to].ids.name]);
-    }
-}
-
 static tp_error *put_node(tp_buffer *out, callgrind_writer *writer, size_t index)
 {
     const tp_graph *graph = writer->graph;
@@ -205,7 +189,6 @@ static tp_error *put_node(tp_buffer *out, callgrind_writer *writer, size_t index
     TP_TRY(put_cost(out, writer, node->flat));
     for (uint32_t i = 0; i < node->out.count; i++) {
         const tp_edge *edge = tp_graph_walk_edge(graph, node, TP_CALLEES, i);
-        prefetch_numbers(writer, index, (size_t)node->out.first + i);
         const tp_frame *callee = tp_node_frame(graph, &graph->nodes.items[edge->to]);
         frame_ids callee_ids = writer->names[edge->to].ids;
         if (callee_ids.object != ids.object)

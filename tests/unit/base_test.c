@@ -61,17 +61,14 @@ TEST(equal_strings_share_an_id)
     TP_CLEANUP(tp_strings_free) tp_strings table = {0};
     TP_AUTO_ARENA arena = {0};
     tp_str texts[COUNT];
-    tp_string_id ids[COUNT], id;
+    tp_string_id id;
     for (int i = 0; i < COUNT; i++) {
         texts[i] = tp_str_of(tp_arena_printf(&arena, "%.0d", i));
         if (i % 3 == 0)
             assert_ok(tp_strings_intern(&table, texts[i], &id));
     }
-    tp_strings_find_many(&table, texts, COUNT, ids);
-    for (int i = 0; i < COUNT; i++) {
-        assert_int_equal(ids[i], i % 3 ? TP_NONE : (uint32_t)i / 3);
-        assert_int_equal(tp_strings_find(&table, texts[i]), ids[i]);
-    }
+    for (int i = 0; i < COUNT; i++)
+        assert_int_equal(tp_strings_find(&table, texts[i]), i % 3 ? TP_NONE : (uint32_t)i / 3);
 }
 
 TEST(a_map_keeps_the_last_value_of_each_key)
@@ -174,21 +171,6 @@ TEST(a_rank_counts_the_texts_before)
     }
 }
 
-TEST(strings_get_the_same_ids_in_bulk)
-{
-    char bytes[TEXT_COUNT][LONGEST_TEXT];
-    tp_str texts[TEXT_COUNT];
-    tp_string_id ids[TEXT_COUNT], id;
-    make_texts(bytes, texts);
-    TP_CLEANUP(tp_strings_free) tp_strings bulk = {0};
-    TP_CLEANUP(tp_strings_free) tp_strings single = {0};
-    assert_null(tp_strings_intern_many(&bulk, texts, TEXT_COUNT, ids));
-    for (size_t i = 0; i < TEXT_COUNT; i++) {
-        assert_null(tp_strings_intern(&single, texts[i], &id));
-        assert_int_equal(ids[i], id);
-    }
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,7 +182,6 @@ int main(void)
         cmocka_unit_test(a_map_keeps_the_last_value_of_each_key),
         cmocka_unit_test(sorting_by_key_is_stable_and_searchable),
         cmocka_unit_test(a_rank_counts_the_texts_before),
-        cmocka_unit_test(strings_get_the_same_ids_in_bulk),
         cmocka_unit_test(a_buffer_latches_its_sinks_failure),
         cmocka_unit_test(parallel_work_reports_its_first_failure),
     };

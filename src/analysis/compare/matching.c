@@ -175,15 +175,8 @@ tp_error *tp_compare_match_frames(tp_comparer *comparer)
     if (comparer->options.granularity == TP_GRANULARITY_LINES ||
         comparer->options.granularity == TP_GRANULARITY_ADDRESSES)
         TP_TRY(match_lines(&self));
-    for (size_t i = 0; i < view->frames.count; i++) {
-        const tp_frame *frame = &view->frames.items[i];
-        if (i + 2 < view->frames.count) {
-            __builtin_prefetch(frame[2].name.data);
-            tp_strings_prefetch(&view->profile.strings, binary_of(&view->profile, &frame[1]),
-                                binary_of(&view->profile, &frame[2]));
-        }
+    for (size_t i = 0; i < view->frames.count; i++)
         TP_TRY(match_frame(&self, (uint32_t)i, &result->entry_of_frame[i]));
-    }
     for (size_t i = 0; i < view->sample_count; i++) {
         if (i % 4096 == 0)
             TP_TRY(tp_check_cancelled(view->context));

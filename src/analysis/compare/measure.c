@@ -2,8 +2,6 @@
 // measure.c - adds up each run's costs.
 #include "analysis/compare/margins.h"
 
-enum { LEAD = 16 }; // how far ahead memory is asked for
-
 // A cost within the run that is being read.
 typedef struct {
     double cost, variance;
@@ -86,10 +84,6 @@ static void finish_run(measurer *self, tp_side side)
     double totals[] = {
         [TP_FILTERED_TOTAL] = self->costs.sums[self->all.total].cost, [TP_UNFILTERED_TOTAL] = self->unfiltered.cost};
     for (size_t i = 0; i < self->costs.touched_count; i++) {
-        if (i + LEAD < self->costs.touched_count) {
-            __builtin_prefetch(&self->costs.sums[self->costs.touched[i + LEAD]]);
-            __builtin_prefetch(&self->all.costs[self->costs.touched[i + LEAD]][side]);
-        }
         uint32_t cost = self->costs.touched[i];
         add_to_moments(&self->all.costs[cost][side], &self->costs.sums[cost], totals);
     }

@@ -20,15 +20,12 @@ typedef struct {
     tp_balance cost;
 } walker;
 
-enum { BATCH = 32 };
-
 // The new part of a stack becomes a chain of neighbours, so only the start of a chain needs the map.
 typedef struct {
     TP_VEC(unsorted_node) nodes; // a parent comes before its children
     tp_map chains;               // by parent and reference
     TP_VEC(ending) endings;      // one for each sample
-    walker batch[BATCH];
-    size_t batch_count;
+    walker walker;
 } tree_builder;
 
 static void free_tree_builder(tree_builder *b)
@@ -36,8 +33,7 @@ static void free_tree_builder(tree_builder *b)
     tp_vec_free(&b->nodes);
     tp_map_free(&b->chains);
     tp_vec_free(&b->endings);
-    for (size_t i = 0; i < BATCH; i++)
-        tp_vec_free(&b->batch[i].rest);
+    tp_vec_free(&b->walker.rest);
 }
 
 // Of the chain that the walker needs next.
@@ -69,40 +65,12 @@ static bool change_chain(const tree_builder *b, walker *w)
         return false;
     w->node = start;
     w->rest.count--;
-    __builtin_prefetch(&b->nodes.items[start + 1]);
     return true;
-}
-
-static void prefetch_chain(const tree_builder *b, const walker *w)
-{
-    if (b->chains.slots)
-        __builtin_prefetch(&b->chains.slots[tp_hash_mix(0, chain_key(w)) & b->chains.mask]);
-}
-
-// Each change of chain misses the cache twice, so the walkers take turns and their waits overlap.
-static void walk_batch(tree_builder *b)
-{
-    walker *moving[BATCH];
-    size_t count = b->batch_count;
-    for (size_t i = 0; i < count; i++)
-        moving[i] = &b->batch[i];
-    while (count) {
-        for (size_t i = count; i-- > 0;) {
-            if (follow_chain(b, moving[i]))
-                prefetch_chain(b, moving[i]);
-            else
-                moving[i] = moving[--count];
-        }
-        for (size_t i = count; i-- > 0;) {
-            if (!change_chain(b, moving[i]))
-                moving[i] = moving[--count];
-        }
-    }
 }
 
 static tp_error *add_stack(tree_builder *b, walker *w)
 {
-    while (follow_chain(b, w) && change_chain(b, w)) // through what its batch has added
+    while (follow_chain(b, w) && change_chain(b, w))
         ;
     if (b->nodes.count + w->rest.count >= TP_NONE)
         return tp_error_new(TP_ERR_LIMIT, "too many frames for a flame graph; narrow it with a filter");
@@ -117,15 +85,6 @@ static tp_error *add_stack(tree_builder *b, walker *w)
     return NULL;
 }
 
-static tp_error *add_batch(tree_builder *b)
-{
-    walk_batch(b);
-    for (size_t i = 0; i < b->batch_count; i++)
-        TP_TRY(add_stack(b, &b->batch[i]));
-    b->batch_count = 0;
-    return NULL;
-}
-
 static tp_error *add_samples(tree_builder *b, const tp_view *view)
 {
     TP_TRY_ALLOC(tp_vec_push(&b->nodes, (unsorted_node){0}) && tp_vec_reserve(&b->endings, view->sample_count));
@@ -136,14 +95,13 @@ static tp_error *add_samples(tree_builder *b, const tp_view *view)
         tp_balance cost = tp_sample_balance(view, sample);
         if (tp_balance_width(cost) == 0)
             continue;
-        walker *w = &b->batch[b->batch_count++];
+        walker *w = &b->walker;
         w->node = 0;
         w->cost = cost;
         TP_TRY_ALLOC(tp_view_stack(view, sample, &w->rest));
-        if (b->batch_count == BATCH)
-            TP_TRY(add_batch(b));
+        TP_TRY(add_stack(b, w));
     }
-    return add_batch(b);
+    return NULL;
 }
 
 // Copies the nodes to the tree, and gives the endings their new numbers.

@@ -20,8 +20,6 @@ typedef struct {
     tp_weight weight;
 } call;
 
-// Calls wait until some dozens can be looked up together, so that their cache misses overlap.
-enum { BATCH_CALLS = 64 };
 // Among few nodes, a matrix finds an edge faster than a hash table. It pays off if the samples are many.
 enum { MOST_MATRIX_NODES = 1024, CELLS_PER_SAMPLE = 16 };
 
@@ -30,8 +28,6 @@ typedef struct {
     uint32_t *matrix; // unless NULL, it takes the place of the index: each edge's number plus one
     size_t width;
     TP_VEC(edge_sum) sums;
-    size_t waiting;
-    call calls[BATCH_CALLS];
 } edge_set;
 
 typedef struct {
@@ -140,42 +136,17 @@ static inline void add_to_edge(tp_edge *edge, tp_weight weight, bool inlined, bo
     edge->residual |= residual;
 }
 
-// False if there is no sum.
-static inline bool count_call(edge_sum *sum, const call *step)
+// False without memory.
+static inline bool add_call(edge_set *set, call step)
 {
+    edge_sum *sum = find_edge(set, step.from, step.to);
     if (!sum)
         return false;
     // pprof: of a call that a stack repeats, only the one nearest the root decides the flags.
-    if (sum->last_sample != step->stamp)
-        add_to_edge(&sum->edge, step->weight, step->inlined, step->residual);
-    sum->last_sample = step->stamp;
+    if (sum->last_sample != step.stamp)
+        add_to_edge(&sum->edge, step.weight, step.inlined, step.residual);
+    sum->last_sample = step.stamp;
     return true;
-}
-
-static bool add_waiting_calls(edge_set *set)
-{
-    size_t count = set->waiting;
-    uint32_t known[BATCH_CALLS];
-    set->waiting = 0;
-    for (size_t i = 0; i < count; i++)
-        if ((known[i] = tp_map_get(&set->index, key_of(set->calls[i].from, set->calls[i].to))) != TP_NONE)
-            __builtin_prefetch(&set->sums.items[known[i]]);
-    for (size_t i = 0; i < count; i++) {
-        const call *step = &set->calls[i];
-        edge_sum *sum = known[i] != TP_NONE ? &set->sums.items[known[i]] : find_edge(set, step->from, step->to);
-        if (!count_call(sum, step))
-            return false;
-    }
-    return true;
-}
-
-static inline bool add_call(edge_set *set, call step)
-{
-    if (set->matrix)
-        return count_call(find_edge(set, step.from, step.to), &step);
-    tp_map_prefetch(&set->index, key_of(step.from, step.to));
-    set->calls[set->waiting++] = step;
-    return set->waiting < BATCH_CALLS || add_waiting_calls(set);
 }
 
 // A walk down one stack, from its root.
@@ -262,7 +233,6 @@ static tp_error *link_range(void *data, size_t task, unsigned worker)
         if (!tp_weight_is_zero(walk.weight))
             TP_TRY_ALLOC(walk.stack && link_stack(&job->sets[worker], walk, job->has_wanted + first_row, sample.depth));
     }
-    TP_TRY_ALLOC(add_waiting_calls(&job->sets[worker]));
     return NULL;
 }
 

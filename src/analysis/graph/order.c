@@ -5,8 +5,6 @@
 #include "analysis/graph/builder.h"
 #include "base/sort.h"
 
-enum { LEAD = 16 }; // how far ahead memory is asked for
-
 // The magnitude as pprof takes it, which leaves the least integer negative.
 static int64_t rank_of(int64_t value)
 {
@@ -109,12 +107,6 @@ static tp_error *score_nodes(const tp_graph_builder *builder, uint64_t *keys)
     return NULL;
 }
 
-TP_PREFETCHER void prefetch_node(const tp_graph *graph, const tp_keyed *order, size_t at)
-{
-    if (at < graph->count)
-        tp_prefetch_record(&graph->nodes.items[order[at].index], sizeof(tp_node));
-}
-
 // By score, then by name: stable radix sorts, the last criterion first. What is still tied is compared.
 static tp_error *order_nodes(tp_graph_builder *builder, tp_keyed *order)
 {
@@ -132,7 +124,7 @@ static tp_error *order_nodes(tp_graph_builder *builder, tp_keyed *order)
     const tp_node *nodes = graph->nodes.items;
     for (size_t first = 0, end = 0; first < graph->count; first = end) {
         do
-            prefetch_node(graph, order, ++end + LEAD);
+            end++;
         while (end < graph->count && order[end].key == order[first].key &&
                nodes[order[end].index].name_rank == nodes[order[first].index].name_rank);
         tp_sort(order + first, end - first, sizeof *order, compare_namesakes, builder);
@@ -147,10 +139,8 @@ tp_error *tp_graph_sort_nodes(tp_graph_builder *builder)
     TP_AUTO_FREE tp_node *sorted = tp_alloc_large(graph->count, sizeof *sorted);
     TP_TRY_ALLOC(order && sorted);
     TP_TRY(order_nodes(builder, order));
-    for (uint32_t i = 0; i < graph->count; i++) {
-        prefetch_node(graph, order, (size_t)i + LEAD);
+    for (uint32_t i = 0; i < graph->count; i++)
         sorted[i] = graph->nodes.items[order[i].index];
-    }
     for (uint32_t i = 0; i < graph->count; i++) {
         graph->nodes.items[i] = sorted[i];
         builder->node_of[sorted[i].tally_id] = i;

@@ -103,25 +103,6 @@ static void add_through(tp_listing *listing, uint32_t first_link, contribution s
     }
 }
 
-// Replaces a stack's locations with their first links. Past the leaf, those without one go. Each step is taken for
-// the whole stack, so that the cache misses overlap.
-static void find_links(const tp_listing *listing, tp_u32_vec *stack)
-{
-    size_t kept = 0;
-    for (size_t depth = 0; depth < stack->count; depth++) {
-        stack->items[kept] = listing->locations[stack->items[depth]].first_link;
-        kept += depth == 0 || stack->items[kept] != TP_NONE;
-    }
-    stack->count = kept;
-    for (size_t i = 0; i < kept; i++) {
-        const tp_cost_link *link = stack->items[i] == TP_NONE ? NULL : &listing->links.items[stack->items[i]];
-        if (link && link->detail != TP_NONE)
-            tp_prefetch_record(&listing->counters.items[link->detail], sizeof(tp_counter));
-        if (link && link->routine != TP_NONE)
-            tp_prefetch_record(&listing->counters.items[link->routine], sizeof(tp_counter));
-    }
-}
-
 static tp_error *add_samples(tp_listing *listing)
 {
     const tp_view *view = &listing->view;
@@ -134,9 +115,8 @@ static tp_error *add_samples(tp_listing *listing)
         contribution weights = {
             .stamp = (uint32_t)i + 1, .all = tp_view_weight(view, sample), .base = base_part(listing, sample)};
         TP_TRY_ALLOC(tp_view_locations(view, sample, &stack));
-        find_links(listing, &stack);
         for (size_t depth = 0; depth < stack.count; depth++)
-            add_through(listing, stack.items[depth], weights, depth == 0);
+            add_through(listing, listing->locations[stack.items[depth]].first_link, weights, depth == 0);
     }
     return NULL;
 }

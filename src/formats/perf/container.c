@@ -16,8 +16,6 @@ enum {
     INFLATE_STEP = 1 << 17,
     DROP_STEP = 1 << 20, // bytes of the file that are given back at once
     POLL_STEP = 4096,    // records
-    READ_AHEAD = 2048,
-    CACHE_LINE = 64,
 };
 
 typedef struct {
@@ -148,20 +146,16 @@ static tp_error *read_records(container *s, tp_bytes *rest, uint64_t offset, boo
 {
     const uint8_t *first = rest->data;
     tp_cursor c = tp_cursor_of(*rest, s->header->big_endian);
-    for (uintptr_t fetched = (uintptr_t)c.pos; !s->has_ended;) {
+    while (!s->has_ended) {
         if (s->trace_left) {
             uint64_t skipped = TP_MIN(s->trace_left, (uint64_t)tp_cursor_left(&c));
             tp_cursor_skip(&c, skipped);
             s->trace_left -= skipped;
-            fetched = (uintptr_t)c.pos;
         }
         *rest = tp_cursor_rest(&c);
         if (!rest->size)
             return NULL;
         s->offset = offset + (size_t)(c.pos - first);
-        // The processor's own prefetching stops at each page, and follows a chain of sizes poorly.
-        for (; (uintptr_t)c.pos + READ_AHEAD > fetched; fetched += CACHE_LINE)
-            __builtin_prefetch((const void *)fetched);
         tp_perf_record record;
         size_t size = tp_perf_take_record(&c, &record);
         if (record.type > UINT16_MAX && tp_perf_has_magic(*rest))

@@ -4,12 +4,7 @@
 
 #include "base/sort.h"
 
-enum {
-    POLL_STEP = 4096,      // records
-    PREFETCH_DISTANCE = 4, // records
-    PREFETCH_SIZE = 256,
-    CACHE_LINE = 64,
-};
+enum { POLL_STEP = 4096 }; // records
 
 typedef struct tp_perf_queued_record {
     uint64_t time;
@@ -57,9 +52,6 @@ static tp_error *deliver_up_to(tp_perf_order *order, uint64_t time)
     queued_record *queue = order->queue.items;
     size_t due = tp_count_keys_up_to(queue, order->queue.count, sizeof *queue, time);
     for (size_t i = 0; i < due; i++) {
-        if (i + PREFETCH_DISTANCE < due)
-            for (size_t line = 0; line < PREFETCH_SIZE; line += CACHE_LINE)
-                __builtin_prefetch(queue[i + PREFETCH_DISTANCE].start + line);
         tp_cursor c = tp_cursor_of((tp_bytes){queue[i].start, PERF_RECORD_HEADER_SIZE}, order->big_endian);
         tp_perf_record record = {.event = queue[i].event, .time = queue[i].time};
         size_t size = tp_perf_take_record(&c, &record);

@@ -134,7 +134,6 @@ static tp_error *find_parts(tp_proto_reader *reader, outline *parts)
         const uint8_t *start = top.pos;
         bool whole = tp_wire_next(&top, &field);
         if (whole && field.number == TP_PROTO_SAMPLE && field.type == TP_WIRE_BYTES) {
-            __builtin_prefetch(top.pos + 1024);
             TP_TRY(note_sample(reader, start, top.pos));
         } else if (whole && field.number - 1 < TP_PROTO_STRING && field.type == TP_WIRE_BYTES) {
             TP_TRY_ALLOC(
@@ -154,21 +153,16 @@ static tp_error *find_parts(tp_proto_reader *reader, outline *parts)
 
 static tp_error *read_strings(tp_proto_reader *reader, const message_list *texts)
 {
-    enum { STRINGS_AT_ONCE = 64 };
     if (!texts->count)
         return tp_error_new(TP_ERR_MALFORMED, "it has no string table; the file may be cut short");
     if (texts->items[0].size)
         return tp_error_new(TP_ERR_MALFORMED, "string 0 is not empty, as profile.proto requires");
     TP_TRY_ALLOC(tp_vec_append(&reader->strings, NULL, texts->count) &&
                  tp_strings_reserve(&reader->builder->profile->strings, texts->count));
-    for (size_t first = 0; first < texts->count; first += STRINGS_AT_ONCE) {
-        tp_str block[STRINGS_AT_ONCE];
-        size_t count = TP_MIN(STRINGS_AT_ONCE, texts->count - first);
-        for (size_t i = 0; i < count; i++) {
-            block[i] = tp_bytes_as_str(texts->items[first + i]);
-            TP_TRY(TP_CHECK_LIMIT(reader->builder->context, name_length, block[i].size));
-        }
-        TP_TRY(tp_strings_intern_many(&reader->builder->profile->strings, block, count, reader->strings.items + first));
+    for (size_t i = 0; i < texts->count; i++) {
+        tp_str text = tp_bytes_as_str(texts->items[i]);
+        TP_TRY(TP_CHECK_LIMIT(reader->builder->context, name_length, text.size));
+        TP_TRY(tp_strings_intern(&reader->builder->profile->strings, text, &reader->strings.items[i]));
     }
     return NULL;
 }

@@ -7,13 +7,12 @@
 #include "formats/proto/reader.h"
 #include "formats/proto/short_ids.h"
 
-enum { BATCHES_PER_THREAD = 4, LABEL_GROUP = 256 };
+enum { BATCHES_PER_THREAD = 4 };
 
 // A worker numbers the distinct runs of label bytes that it meets. They become label sets afterwards, in the
 // order of the samples, so that the profile does not depend on which thread took which batch.
 typedef struct {
-    _Alignas(64) tp_u32_vec frames;  // of the current batch
-    tp_str recent_runs[LABEL_GROUP]; // of the samples last decoded
+    _Alignas(64) tp_u32_vec frames; // of the current batch
     tp_strings label_runs;
     tp_u32_vec label_sets; // for each run, its set plus 2; 0 until known
 } worker_state;
@@ -109,22 +108,7 @@ static inline tp_error *decode_sample(const decoder *self, worker_state *worker,
     tp_sample *sample = &self->profile->samples.items[index];
     *sample = (tp_sample){(uint32_t)first_frame, (uint32_t)(worker->frames.count - first_frame), 0};
     TP_TRY(TP_CHECK_LIMIT(reader->builder->context, stack_depth, worker->frames.count - first_frame));
-    worker->recent_runs[index % LABEL_GROUP] = labels;
-    return NULL;
-}
-
-// For samples first to end - 1, which lie in one group.
-static tp_error *number_label_runs(const decoder *self, worker_state *worker, size_t first, size_t end)
-{
-    const tp_str *runs = worker->recent_runs + first % LABEL_GROUP;
-    tp_string_id numbers[LABEL_GROUP];
-    tp_strings_find_many(&worker->label_runs, runs, end - first, numbers);
-    for (size_t i = 0; i < end - first; i++) {
-        if (numbers[i] == TP_NONE)
-            TP_TRY(tp_strings_intern(&worker->label_runs, runs[i], &numbers[i]));
-        self->profile->samples.items[first + i].labels = numbers[i];
-    }
-    return NULL;
+    return tp_strings_intern(&worker->label_runs, labels, &sample->labels);
 }
 
 static tp_error *decode_batch(void *shared, size_t number, unsigned worker_number)
@@ -146,9 +130,6 @@ static tp_error *decode_batch(void *shared, size_t number, unsigned worker_numbe
         tp_error *error = decode_sample(self, worker, field.bytes, index++);
         if (error)
             return tp_error_wrap(error, "sample %zu", index);
-        if (index % LABEL_GROUP == 0 || index == batch->first + batch->count)
-            TP_TRY(
-                number_label_runs(self, worker, TP_MAX(batch->first, (index - 1) / LABEL_GROUP * LABEL_GROUP), index));
     }
 
     size_t first_frame = atomic_fetch_add(&self->frame_count, worker->frames.count);
