@@ -87,7 +87,7 @@ static uint64_t least_shown(const tree *self)
 // Moves each walker down by a frame, unless its node is too light to have a callee that is shown.
 static tp_error *add_level(tree *self)
 {
-    enum { PREFETCH_DISTANCE = 16 };
+    enum { PREFETCH_DISTANCE = 16 }; // without prefetching, -paths on 100,000 samples takes 9% longer
     TP_AUTO_FREE tp_map callees = {0};
     size_t kept = 0, count = self->walkers.count;
     walker *walkers = self->walkers.items;

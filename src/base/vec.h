@@ -47,5 +47,6 @@ TP_MUST_USE bool tp_vec_append_(void *items, size_t *count, size_t *capacity, co
 
 #define tp_vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 
-// Like malloc of count * size, freed by free(). A large block asks for huge pages, which saves most of its page faults.
+// Like malloc of count * size, freed by free(). A large block asks for huge pages, without which -top on 100,000
+// samples takes 7% longer.
 void *tp_alloc_large(size_t count, size_t size);

@@ -8,7 +8,6 @@
 #include "binaries/finder.h"
 
 enum { LENDERS = 8 }; // the regions on either side of an address that are asked for a bias
-enum { PREFETCH_STEPS = 4 };
 
 // The regions of one process that name one file.
 typedef struct {
@@ -378,26 +377,10 @@ tp_error *tp_translate(tp_translator *translator, uint32_t region, uint64_t addr
     return NULL;
 }
 
-// Locations are mostly placed in their order, and lie in their regions in none. This asks for what the next few will
-// read, each a step further along.
-TP_PREFETCHER void prefetch_regions(const tp_translator *t, const tp_location *next)
-{
-    uint32_t regions[PREFETCH_STEPS];
-    for (size_t i = 0; i < PREFETCH_STEPS; i++)
-        if ((regions[i] = next[i].origin.region) == TP_NONE)
-            return;
-    __builtin_prefetch(&t->positions[regions[3]]);
-    __builtin_prefetch(&t->links[t->positions[regions[2]]]);
-    tp_prefetch_record(&t->regions[t->positions[regions[2]]], sizeof(tp_region));
-    tp_prefetch_record(image_of(t, t->positions[regions[1]]), sizeof(image));
-}
-
 tp_error *tp_translate_location(tp_translator *translator, uint32_t location, tp_placement *out)
 {
     const tp_location *at = &translator->stacks.profile->locations.items[location];
     tp_translation translation = {.placement = at->placement};
-    if ((size_t)location + PREFETCH_STEPS < translator->stacks.profile->locations.count)
-        prefetch_regions(translator, at + 1);
     if (!at->placement.binary && !at->placement.miss)
         TP_TRY(tp_translate_in_detail(translator, at->origin.region, at->origin.address,
                                       at->origin.kind != TP_ADDRESS_UNKNOWN, &translation));

@@ -69,7 +69,7 @@ typedef struct {
 TP_MUST_USE tp_error *tp_builder_add_sample(tp_builder *builder, tp_new_sample sample, uint32_t *index);
 // Adds the values to the sample with the same stack and labels, if there is one. Overflow is an error.
 TP_MUST_USE tp_error *tp_builder_sum_sample(tp_builder *builder, tp_new_sample sample, uint32_t *index);
-// The same in steps, for a caller that works in batches to overlap the cache misses.
+// The same in steps, for a caller that needs the hash ahead of the sum.
 uint64_t tp_sample_hash(const uint32_t *stack, size_t depth, uint32_t labels);
 TP_MUST_USE tp_error *tp_builder_sum_hashed_sample(tp_builder *builder, tp_new_sample sample, uint64_t hash,
                                                    uint32_t *index);

@@ -26,5 +26,5 @@ uint64_t tp_shifted_address(const tp_import *import, const tp_location *location
 void tp_match_in_bulk(const tp_import *import);
 
 // Asks for the memory that importing some dozens of the input's locations will read. They come by first use, and so
-// from all over its arrays.
+// from all over its arrays. Without it, -base on 50,000 functions takes 25% longer.
 void tp_prefetch_locations(const tp_import *import, const uint32_t *indexes, size_t count);

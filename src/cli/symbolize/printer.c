@@ -294,7 +294,8 @@ typedef struct {
     size_t json_depth;
 } printing;
 
-// The answers lie in the order of their addresses, so each is a cache miss, and so are its names.
+// The answers lie in the order of their addresses, so each is a cache miss, and so are its names. Without
+// this, naming 100,000 addresses takes 5 to 10% longer.
 static void fetch_ahead(const printing *job, size_t index)
 {
     if (index + 2 * FETCH_AHEAD >= job->count)

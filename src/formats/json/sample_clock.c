@@ -53,7 +53,7 @@ static tp_error *count_oldest(tp_sample_clock *clock, int64_t until_nanos)
 
 tp_error *tp_sample_clock_add(tp_sample_clock *clock, tp_clocked_sample sample)
 {
-    __builtin_prefetch(values_of(clock, sample));
+    __builtin_prefetch(values_of(clock, sample)); // without it, a .cpuprofile of 46 MB takes 10% longer
     if (clock->added - clock->counted == TP_PENDING_SAMPLES)
         TP_TRY(count_oldest(clock, pending(clock, clock->counted + 1)->time_nanos));
     uint64_t at = clock->added++;

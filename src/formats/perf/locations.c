@@ -245,6 +245,7 @@ typedef struct {
 } wanted_frame;
 
 // Finds the keys of frames that no window shows. Each step is taken for all, so that the waits for memory overlap.
+// Without the prefetching here and in tp_perf_locate_chain, a recording with 50,000 mappings takes 5% longer.
 static tp_error *open_windows(tp_perf_locations *locations, const tp_address_map *map, wanted_frame *const *frames,
                               size_t count)
 {

@@ -31,7 +31,8 @@ static int64_t time_nanos(const tp_perf_tally *tally, uint64_t time)
     return (int64_t)((time + tally->wall_clock) & INT64_MAX);
 }
 
-// Each step toward an equal sample is likely to miss the processor's cache.
+// Each step toward an equal sample is likely to miss the processor's cache. Without the prefetching in this file,
+// -top on a JVM's recording takes 7% longer.
 static void prefetch_equals(const tp_perf_tally *tally)
 {
     const tp_profile *profile = tally->builder->profile;

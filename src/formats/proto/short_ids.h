@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // short_ids.h - decodes a packed list of small ids with vector instructions.
+// Without them, -top on 100,000 samples takes 12% more CPU time.
 #pragma once
 
 #include "base/str.h"

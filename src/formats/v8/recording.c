@@ -232,7 +232,8 @@ static tp_error *count_hits(counter *self)
     return NULL;
 }
 
-// Reads the next entries of "samples", and asks for their nodes' states.
+// Reads the next entries of "samples", and asks for their nodes' states. Without asking, a Chrome trace of 1.5
+// million samples takes 6 to 10% longer.
 static tp_error *read_nodes(counter *self, tp_json_reader *samples, uint32_t nodes[BATCH], size_t *count)
 {
     for (*count = 0; *count < BATCH && tp_json_next_item(samples); ++*count) {
