@@ -13,6 +13,11 @@ COMMANDS = re.findall(r'\{"(\w+)", tp_report', (ROOT / "src/driver/commands.c").
 ROUTES = re.findall(r'\{"(\w+)", (?:tp_web|\.action)', (ROOT / "src/web/routes.c").read_text())
 SHELL = ["o", "help", "help top", "help focus", ":", "cum", "mean_inuse_space", "top10 -cum parse -main >out", "tpo"]
 SHELL += ["list get size", "peek operator new", "tags comm -gc", "focus=pa", "tagfocus=c", "unit = ms //: x", "quit"]
+SHELL += [
+    "focus=gc|{function=parse,file=a.c,line=3}|{address=0x10}",
+    'peek {instance="a\\"b",symbol=main}|{binary=/app}',
+]
+SHELL += ["lines\nhide={file=main.js,column=0}", 'labels=comm=gc,"a\\x2c"!=7', "tid=8", "time=0.5-2"]
 SYMBOLIZERS = [
     "symbolize --obj=a.out -a -p --output-style=JSON 0x1000 main+4 0b1 010",
     "symbolize\t--verbose\t--functions=short\t--adjust-vma=16\tDATA a.out 0x1020\tFRAME 'a.out' 4096\tnonsense",

@@ -98,5 +98,6 @@ tp_error *fuzz_target(tp_bytes input)
     TP_TRY(tp_dwarf_find_variable(&fuzz_context, dwarf, DATA, &variable));
     tp_dwarf_problems problems = tp_dwarf_problems_of(dwarf);
     fuzz_touch_string(problems.first_damage ? problems.first_damage : variable.file);
-    return NULL;
+    TP_AUTO_FREE tp_u64_vec index = {0};
+    return tp_dwarf_index_functions(&fuzz_context, self.objects[MAIN], &index);
 }
