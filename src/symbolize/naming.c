@@ -133,21 +133,32 @@ static bool is_symbol_of(const char *symbol, const tp_source_frame *function)
     return strstr(symbol, part);
 }
 
+static const tp_object *fullest_object(const tp_naming *naming)
+{
+    return naming->files->debug ? naming->files->debug : naming->files->object;
+}
+
+static bool is_linked_by_gold(const tp_naming *naming)
+{
+    return tp_object_section(fullest_object(naming), ".note.gnu.gold-version");
+}
+
 // GNU ld folds nothing. The others leave a note, or a line beside the compiler's. Asking first saves sorting the
 // symbols and reading every line table for the sake of a mere alias.
 static tp_error *may_have_folded_code(const tp_naming *naming, bool *out)
 {
-    const tp_object *object = naming->files->debug ? naming->files->debug : naming->files->object;
+    const tp_object *object = fullest_object(naming);
     tp_bytes bytes = {0};
     TP_TRY(tp_error_keep_fatal(tp_object_read(naming->context, object, tp_object_section(object, ".comment"), &bytes)));
     tp_str comment = tp_bytes_as_str(bytes);
     *out = !comment.size || tp_str_contains(comment, "Linker") || tp_str_contains(comment, "mold") ||
-           tp_object_section(object, ".note.gnu.gold-version") || tp_object_section(object, ".note.bolt_info");
+           is_linked_by_gold(naming) || tp_object_section(object, ".note.bolt_info");
     return NULL;
 }
 
 // If the symbol is that of another function, which the linker folded into the one that DWARF names, finds that one's
-// own. A mere alias (malloc, __libc_malloc) differs in having no lines of its own.
+// own. A mere alias (malloc, __libc_malloc) differs in having no lines of its own. gold drops the symbol of a static
+// function that it folds away, and the name from DWARF then stands for it.
 static tp_error *find_folded_symbol(tp_naming *naming, const tp_dwarf_query *query, const tp_found_symbol *symbol,
                                     const char **own)
 {
@@ -161,16 +172,17 @@ static tp_error *find_folded_symbol(tp_naming *naming, const tp_dwarf_query *que
     naming->aliases.count = 0;
     if (is_possible)
         TP_TRY(tp_symbols_list(naming->symbols, symbol->address, symbol->address, &naming->aliases));
-    for (size_t i = 0; i < naming->aliases.count; i++) {
+    const char *found = NULL;
+    for (size_t i = 0; !found && i < naming->aliases.count; i++) {
         const char *alias = naming->aliases.items[i].name;
-        if (!is_symbol_of(alias, function))
-            continue;
-        if (!is_folded)
-            TP_TRY(tp_dwarf_is_folded(naming->context, naming->dwarf, query->address, &is_folded));
-        if (is_folded)
-            *own = names_same_function(alias, function->name) ? function->name : alias;
-        break;
+        if (is_symbol_of(alias, function))
+            found = names_same_function(alias, function->name) ? function->name : alias;
     }
+    if (!found && is_linked_by_gold(naming))
+        found = function->name;
+    if (found && !is_folded)
+        TP_TRY(tp_dwarf_is_folded(naming->context, naming->dwarf, query->address, &is_folded));
+    *own = is_folded ? found : NULL;
     return NULL;
 }
 

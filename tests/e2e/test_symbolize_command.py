@@ -119,7 +119,8 @@ def test_the_remains_of_a_discarded_copy_name_nothing(steps):
     assert symbolize("-e", steps, "1").out == "??\n??:0:0\n\n"
 
 
-@pytest.mark.parametrize(("compiler", "linker"), [("g++", "lld"), ("g++", "gold"), ("g++", "mold"), ("clang++", "lld")])
+@pytest.mark.parametrize("linker", ["lld", "gold", "mold"])
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
 def test_folded_code_has_the_name_and_the_line_of_one_function(compiler, linker):
     body = "(int x) { return x * x + 3; }\n"
     Path("a.cc").write_text(
@@ -132,6 +133,22 @@ def test_folded_code_has_the_name_and_the_line_of_one_function(compiler, linker)
     answers = symbolize("-sp", "--output-style=GNU", "--obj=a.out", *(f"0x{each}" for each in addresses)).out
     assert len(answers.splitlines()) == len(addresses) < 3
     assert set(answers.splitlines()) <= {"first(int) at a.cc:1", "second(int) at a.cc:2", "third(int) at b.cc:3"}
+
+
+@pytest.mark.parametrize("units", [["ab.c"], ["a.c", "b.c"], ["b.c", "a.c"]])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_folded_code_whose_symbol_gold_dropped_has_the_name_and_the_line_of_one_function(compiler, units):
+    first, second = (
+        f"static int {name}(int x) {{ return x * x + 3; }} int (*to_{name})(int) = {name};\n"
+        for name in ("first", "second")
+    )
+    Path("a.c").write_text(first)
+    Path("b.c").write_text("\n" + second)
+    Path("ab.c").write_text(first + second)
+    tool(compiler, "-g", "-O1", "-ffunction-sections", "-fPIC", "-shared", "-fuse-ld=gold", "-Wl,--icf=all", *units)
+    (address,) = re.findall(r"(\w+) t (?:first|second)", tool("nm", "a.out"))
+    answer = symbolize("-sp", "--output-style=GNU", "--obj=a.out", f"0x{address}").out
+    assert re.fullmatch(r"first at \w+\.c:1\n|second at \w+\.c:2\n", answer)
 
 
 def test_every_line_gets_an_answer(steps):
