@@ -232,6 +232,13 @@ def test_the_closures_of_one_mangling_stay_apart():
     assert compare(old, new, "-fail_above=5%", status=1)["gate"]["name"] == "r::main::{closure#1}"
 
 
+@pytest.mark.parametrize("other", ["zip_read", "zipread", "zi::pread"])
+def test_a_rust_function_is_not_paired_with_another_of_the_same_letters(other):
+    old, new = folded("old", {"_RNvC3zip4read": 10_000}), folded("new", {"_RNvC3zip4read": 5000, other: 5000})
+    report = compare(old, new, "-fail_above=5%", status=1)
+    assert report["gate"]["name"] == other and node(report, "zip::read")["flat"]["after"] == 5000
+
+
 def test_a_change_that_shows_as_zero_percent_is_no_cause():
     report = compare(exact("old", {"a": 10**6, "b": 1, "c": 1}), exact("new", {"a": 10**6, "b": 2, "c": 1001}))
     assert causes(report) == [("c", "grew")] and node(report, "b")["flat"]["verdict"] == "grew"

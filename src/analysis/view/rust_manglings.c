@@ -3,8 +3,7 @@
 //   legacy                            v0
 //   app::Cart<T>::sum::{{closure}}    <app::Cart<u32>>::sum::{closure#1}
 //   app::io::<impl Read for Cart>::f  <Cart as Read>::f
-//   Read::f, <&T as Read>::f          <Cart as Read>::f, if it is the trait's default or an implementation for all
-//   types
+//   Read::f, <&T as Read>::f          <Cart as Read>::f, if it is a default or is implemented for all types
 #include "analysis/compare/stable_name.h"
 #include "analysis/view/steps.h"
 
@@ -40,14 +39,16 @@ static size_t find_outside(tp_str text, const char *mark)
     return text.size;
 }
 
-// Leaves out generic arguments, the numbers of closures, and underscores, of which legacy names lose some.
+// Leaves out generic arguments, the numbers of closures, and underscores, of which legacy names lose some. A colon
+// stays before a name, so that zip::read is not the C function zip_read.
 static void put_path(tp_buffer *out, tp_str path)
 {
     for (size_t at = 0; at < path.size; at++) {
         char c = path.data[at];
         if (c == '{' || c == '[' || (c == '<' && at && path.data[at - 1] != '<'))
             at += 1 + find_outside(tp_str_skip(path, at + 1), c == '{' ? "}" : c == '[' ? "]" : ">");
-        if (!tp_is_one_of(c, "<>:_"))
+        bool starts_name = c == ':' && at + 1 < path.size && !tp_is_one_of(path.data[at + 1], ":<{");
+        if (starts_name || !tp_is_one_of(c, "<>:_"))
             tp_put_char(out, c);
     }
 }
