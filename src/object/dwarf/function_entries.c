@@ -63,13 +63,16 @@ static uint64_t mark_at(tp_bytes index, size_t at)
 
 tp_error *tp_dwarf_function_entries(const tp_dwarf_unit *unit, bool thorough, tp_u64_vec *out)
 {
+    // A unit in the head is read while another thread may be loading the whole section, and the index with it.
+    uint64_t unit_end = unit->offset + unit->header.bytes.size;
+    if (unit_end <= unit->file->info_head.bytes.size)
+        return walk(unit, thorough, out);
     tp_bytes index = unit->file->function_index;
     size_t count = index.size / sizeof(uint64_t);
     size_t at = tp_count_keys_up_to(index.data, count, sizeof(uint64_t), mark_of(unit->offset, SOUND_UNIT));
     if (!at || mark_at(index, at - 1) != mark_of(unit->offset, SOUND_UNIT))
         return walk(unit, thorough, out);
-    for (uint64_t end = mark_of(unit->offset + unit->header.bytes.size, SOUND_UNIT), mark;
-         at < count && (mark = mark_at(index, at)) < end; at++)
+    for (uint64_t end = mark_of(unit_end, SOUND_UNIT), mark; at < count && (mark = mark_at(index, at)) < end; at++)
         if (mark == mark_of(mark >> KIND_BITS, thorough ? THOROUGHLY_FOUND : QUICKLY_FOUND))
             TP_TRY_ALLOC(tp_vec_push(out, (mark >> KIND_BITS) - unit->offset));
     return NULL;
