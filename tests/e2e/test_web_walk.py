@@ -54,7 +54,12 @@ class Walker:
         if self.rng.random() < 0.5:
             return self.click_one("#labels .value")
         buttons = self.page.driver.find_elements("css selector", "#labels .exclude")
-        return bool(buttons) and self.rng.choice(buttons).send_keys(Keys.ENTER)
+        if not buttons:
+            return False
+        # Without the focus it has no width, and some releases of chromedriver then send it no keys.
+        button = self.rng.choice(buttons)
+        assert self.page.script("arguments[0].focus(); return arguments[0] === document.activeElement", button)
+        return self.page.press(Keys.ENTER)
 
     def range(self):
         start = self.rng.random() / 2
