@@ -151,6 +151,13 @@ def test_folded_code_whose_symbol_gold_dropped_has_the_name_and_the_line_of_one_
     assert re.fullmatch(r"first at \w+\.c:1\n|second at \w+\.c:2\n", answer)
 
 
+@pytest.mark.parametrize("dependent", ["sr3BigIT_E5value", "sr3BigIT_EE5value"], ids=["old", "new"])
+def test_both_grammars_of_a_dependent_name_are_demangled(dependent):
+    Path("a.c").write_text(f"void _Z1fIiEN2IfIX{dependent}EE4typeEv(void) {{}}")
+    tool("gcc", "-c", "a.c")
+    assert symbolize("--obj=a.o", "0").out.splitlines()[0] == "If<Big<int>::value>::type f<int>()"
+
+
 def test_every_line_gets_an_answer(steps):
     main = symbols(steps)["main"].start
     lines = ["missing 1", "", "nonsense", f"{steps} 0xzz", f"{__file__} 1", f'"{steps} 1', "DATA missing 2"]

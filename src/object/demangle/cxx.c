@@ -139,15 +139,32 @@ static bool print_tree(node *tree, int options, tp_buffer *out)
     return cplus_demangle_print_callback(options, tree, tp_demangle_emit, &sink);
 }
 
-// *memory must be freed, whatever the result.
-static node *parse(const char *name, int options, void **memory, tp_buffer *out)
+// Sets the bytes that the local variables of the caller's next callee will start with.
+__attribute__((noinline, no_sanitize("address"))) static void fill_stack(uint64_t value)
+{
+    volatile uint64_t words[64];
+    for (size_t i = 0; i < TP_COUNT_OF(words); i++)
+        words[i] = value;
+}
+
+// A dependent name (sr) has an old and a new grammar. cplus_demangle_v3_components chooses by a local variable that it
+// never sets, d_info.unresolved_name_state, and the stack is the only way to that.
+static node *parse_by(bool new_grammar, const char *name, int options, void **memory, tp_buffer *out)
 {
     free(*memory);
     *memory = NULL;
     errno = 0;
+    fill_stack(new_grammar ? UINT64_MAX : 0);
     node *tree = cplus_demangle_v3_components(name, options, memory);
     tp_buffer_fail(out, !tree && errno == ENOMEM ? tp_error_nomem() : NULL);
     return tree;
+}
+
+// *memory must be freed, whatever the result.
+static node *parse(const char *name, int options, void **memory, tp_buffer *out)
+{
+    node *tree = parse_by(true, name, options, memory, out);
+    return tree || !strstr(name, "sr") ? tree : parse_by(false, name, options, memory, out);
 }
 
 static bool last_argument_is(const node *n, const char *identifier)
