@@ -23,9 +23,10 @@ bool tp_is_jvm_method(const tp_profile *profile, const tp_function *function)
         return false;
     tp_str plain = plain_name(profile, function), parameters, result;
     tp_str descriptor = tp_str_skip(tp_profile_string(profile, function->system_name), plain.size);
-    return tp_str_cut(descriptor, ")", &parameters, &result) && result.size &&
-           tp_is_one_of(result.data[0], "BCDFIJSZLV[") &&
-           tp_str_equal(tp_str_head(tp_profile_string(profile, function->name), plain.size), plain);
+    tp_str name = tp_profile_string(profile, function->name);
+    return plain.size && tp_str_cut(descriptor, ")", &parameters, &result) && result.size &&
+           tp_is_one_of(result.data[0], "BCDFIJSZLV[") && tp_str_equal(tp_str_head(name, plain.size), plain) &&
+           (name.size == plain.size || name.data[plain.size] == '(');
 }
 
 // Consumes one type of a descriptor: "I", "[[B" or "Ljava/lang/String;".

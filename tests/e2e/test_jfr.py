@@ -274,3 +274,9 @@ def test_a_method_has_one_name_in_recordings_that_met_other_overloads():
         trueprof("-fail_above=5%", f"-diff_base={base}", new)
     swapped = sampled("swapped", {"A.f(I)V": 1, "A.f(J)V": 300})
     assert "A.f(long) grew" in trueprof("-fail_above=5%", f"-diff_base={both}", swapped, status=1).out
+
+
+def test_another_profiler_s_names_stay_though_their_system_names_have_descriptors():
+    system_names = {"A.f": "(I)V", "B.g": "(I)V", "C.h [inlined]": "C.h(I)V"}
+    samples = [proto.Sample([proto.Frame(name, system_name=each)], [1]) for name, each in system_names.items()]
+    assert flat_costs(proto.Profile(samples).write("other")) == [(name, 1) for name in system_names]
