@@ -133,6 +133,23 @@ def test_allocations_count_once_and_have_their_class():
     assert stacks_of(buffers.event("jdk.ObjectAllocationSample", "A.c", weight=128).encode()) == {"A.c": 128}
 
 
+@pytest.mark.parametrize(
+    ("uptime_seconds", "expected"),
+    [
+        (1, {"A.lucky": 9000, "A.busy": 700, "A.young": 600}),
+        (3600, {"[before the recording]": 9000, "A.busy": 700, "A.young": 600}),
+    ],
+)
+def test_what_a_thread_allocated_before_the_recording_is_blamed_on_no_method(uptime_seconds, expected):
+    chunk = Chunk()
+    chunk.start_ticks = uptime_seconds * 10**9
+    for ticks, stack, weight in (20, "A.busy", 300), (10, "A.lucky", 9000), (30, "A.busy", 400):
+        chunk.event("jdk.ObjectAllocationSample", stack, ticks=ticks, weight=weight)
+    chunk.event("jdk.ObjectAllocationSample", "A.young", weight=600, thread=("new", 8))
+    assert stacks_of(chunk.encode()) == expected
+    assert by_label("input", "thread", "alloc_space") == {"main": 9700, "new": 600}
+
+
 def test_waits_are_in_nanoseconds_and_labelled_apart():
     chunk = Chunk(ticks_per_second=2 * 10**9).event("jdk.JavaMonitorEnter", "A.a", duration=600, monitorClass="a/Lock")
     chunk.event("jdk.ThreadPark", "A.a", duration=80, thread=("", 0))

@@ -5,6 +5,7 @@
 
 #include "base/sort.h"
 #include "formats/format.h"
+#include "formats/jfr/backlog.h"
 #include "formats/jfr/constants.h"
 #include "formats/jfr/survey.h"
 #include "profile/expansion.h"
@@ -50,6 +51,7 @@ typedef struct {
     uint32_t columns[MEASURE_COUNT];                         // TP_NONE for what was not recorded
     uint32_t kinds[MEASURE_COUNT][TP_ACTIVITY_OTHER + 1][2]; // plus one; last by whether a sample is counted too
     uint64_t stack_count, truncated_count;
+    tp_jfr_backlog backlog;
 } jfr_reader;
 
 static void jfr_reader_free(jfr_reader *reader)
@@ -59,6 +61,7 @@ static void jfr_reader_free(jfr_reader *reader)
     tp_jfr_resolver_free(&reader->resolver);
     tp_vec_free(&reader->groups);
     tp_index_free(&reader->group_index);
+    tp_jfr_backlog_free(&reader->backlog);
 }
 
 static tp_error *add_sample_types(jfr_reader *reader)
@@ -229,6 +232,48 @@ static tp_error *charge_execution_sample(jfr_reader *reader, tp_event at, thread
     return charge(reader, at, (cost){.measure = CPU, .value = (uint64_t)sampling.cpu_interval, .is_sample = true});
 }
 
+static tp_error *charge_allocation(jfr_reader *reader, tp_event at)
+{
+    return charge(reader, at,
+                  (cost){.measure = ALLOC_SPACE, .value = (uint64_t)at.value, .activity = TP_ACTIVITY_OTHER});
+}
+
+static tp_error *offer_allocation_sample(jfr_reader *reader, tp_event at)
+{
+    bool is_due = true;
+    if (tp_jfr_may_have_backlog(&reader->survey.chunks.items[0].header))
+        TP_TRY(tp_jfr_backlog_offer(&reader->backlog, &at, &is_due));
+    return is_due ? charge_allocation(reader, at) : NULL;
+}
+
+// Neither the stack nor the class of such a sample says anything of its bytes.
+static tp_error *find_backlog_sample(jfr_reader *reader, tp_event at, uint32_t *index)
+{
+    static const int64_t zeros[MEASURE_COUNT];
+    uint32_t location;
+    label_list labels = {0};
+    tp_new_sample sample = {.stack = &location, .depth = 1, .values = zeros};
+    TP_TRY(
+        tp_named_frames_verbatim(&reader->resolver.frames, TP_STR("[before the recording]"), TP_STR(""), 0, &location));
+    if (at.thread != TP_NONE)
+        TP_TRY(add_label(reader->into, &labels, "thread", reader->into->profile->threads.items[at.thread].name));
+    TP_TRY(tp_builder_label_set(reader->into, labels.items, labels.count, &sample.labels));
+    return tp_builder_sum_sample(reader->into, sample, index);
+}
+
+static tp_error *charge_first_allocations(jfr_reader *reader)
+{
+    for (size_t i = 0; i < reader->backlog.firsts.count; i++) {
+        tp_event first = reader->backlog.firsts.items[i];
+        uint32_t sample = first.sample;
+        if (tp_jfr_is_backlog(&reader->backlog, &first))
+            TP_TRY(find_backlog_sample(reader, first, &sample));
+        first.sample = sample;
+        TP_TRY(charge_allocation(reader, first));
+    }
+    return NULL;
+}
+
 static tp_error *count_event(jfr_reader *reader, const tp_jfr_record *event)
 {
     event_group group;
@@ -249,6 +294,8 @@ static tp_error *count_event(jfr_reader *reader, const tp_jfr_record *event)
         paid = (cost){.measure = CPU, .value = duration, .is_sample = !reader->current->has[TP_JFR_EXECUTION_SAMPLE]};
         break;
     case TP_JFR_ALLOCATION_SAMPLE:
+        at.value = TP_MAX((int64_t)amount, 0);
+        return offer_allocation_sample(reader, at);
     case TP_JFR_TLAB_ALLOCATION:
         // The object that needed a new buffer stands for all of that buffer.
         paid.measure = ALLOC_SPACE;
@@ -385,6 +432,7 @@ static tp_error *read_jfr(const tp_read_context *input, tp_bytes bytes, tp_build
     TP_TRY(add_sample_types(&reader));
     for (size_t i = 0; i < reader.survey.chunks.count; i++)
         TP_TRY(read_chunk(&reader, bytes, &reader.survey.chunks.items[i]));
+    TP_TRY(charge_first_allocations(&reader));
     TP_TRY(tp_name_overloads(into->profile));
     choose_default_type(into->profile);
     TP_TRY(describe_input(&reader));

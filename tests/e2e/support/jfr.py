@@ -63,6 +63,7 @@ class Chunk:
         self.types, self.encoding, self.ticks_per_second, self.start = types, encoding, ticks_per_second, start
         self.ids = {name: first_id + n for n, name in enumerate([*PRIMITIVES, *types])}
         self.pools, self.events = {}, []
+        self.start_ticks = START_TICKS
 
     def string(self, text, encoding=None):
         encoding = encoding or self.encoding
@@ -111,7 +112,7 @@ class Chunk:
             method = {"type": owner, "name": method, "descriptor": f"({rest or ')V'}", "modifiers": 64 * ("^" in name)}
             frames.append({"method": method if name != "?" else None, "lineNumber": int(line or -1)})
         thread = thread and {"javaName": thread[0], "osName": "system's name", "osThreadId": thread[1]}
-        fields |= {"startTime": START_TICKS + ticks, "eventThread": thread, "sampledThread": thread}
+        fields |= {"startTime": self.start_ticks + ticks, "eventThread": thread, "sampledThread": thread}
         fields["stackTrace"] = stack and {"truncated": truncated, "frames": frames}
         self.events.append(framed(self.ids[kind], self.value(kind, fields)))
         return self
@@ -150,5 +151,5 @@ class Chunk:
         events, constants = b"".join(self.events), framed(1, bytes(4) + integer(len(pools)) + b"".join(pools))
         body = events + constants + self.metadata()
         offsets = 68 + len(body), 68 + len(events), 68 + len(events) + len(constants)
-        times = self.start, 10**10, START_TICKS, self.ticks_per_second
+        times = self.start, 10**10, self.start_ticks, self.ticks_per_second
         return b"FLR\0" + struct.pack(">HH7QI", version, 0, *offsets, *times, state << 24 | flags) + body
