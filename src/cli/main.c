@@ -164,7 +164,7 @@ int main(int argc, char **argv)
     if (strcmp(command, "record") == 0)
         return record(argv + 2);
 
-    TP_AUTO_FREE void *heap_filler = tp_heap_start_on_huge_pages();
+    __attribute__((unused)) TP_AUTO_FREE void *heap_filler = tp_heap_start_on_huge_pages();
     if (is_symbolizer)
         return tp_symbolize_main(argc, argv);
     if (is_addr2line)
